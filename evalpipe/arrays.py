@@ -1,0 +1,66 @@
+"""Array types, and the few array idioms that several tasks share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def ratio(numerator: Any, denominator: Any) -> Any:
+    """Division in which anything over zero is NaN, the internal mark of an undefined value."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator == 0, np.nan, np.divide(numerator, denominator))
+
+
+def mean_defined(values: Array, weights: Array | None = None) -> float:
+    """The mean of the values that are not NaN; NaN when there are none."""
+    defined = ~np.isnan(values)
+    weights = defined if weights is None else weights * defined
+    return float(ratio((np.where(defined, values, 0) * weights).sum(), weights.sum()))
+
+
+def totals(index: Array, weights: Array | None, size: int) -> Floats:
+    """The weight that falls on each of 0..size-1. Floats hold counts exactly up to 2**53."""
+    return np.bincount(index, weights, size).astype(np.float64, copy=False)
+
+
+def running(values: Array) -> Array:
+    """Cumulative sums with a leading zero: `running(v)[b] - running(v)[a]` sums `v[a:b]`."""
+    out = np.zeros(len(values) + 1, np.int64 if values.dtype.kind in "biu" else np.float64)
+    np.cumsum(values, out=out[1:])
+    return out
+
+
+def run_starts(values: Array) -> Ints:
+    """Where each run of equal values begins."""
+    begins = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
+
+
+def rank_in_run(values: Array) -> Ints:
+    """Each value's position within its run of equal values."""
+    starts = run_starts(values)
+    return np.arange(len(values)) - np.repeat(starts, np.diff(starts, append=len(values)))
+
+
+def spans(size: int, step: int) -> Iterator[slice]:
+    return (slice(start, min(start + step, size)) for start in range(0, size, step))
+
+
+def renumbering(kept: Ints, size: int) -> Ints:
+    """Old position to new position, or -1 for what is not kept."""
+    new = np.full(size, -1)
+    new[kept] = np.arange(len(kept))
+    return new
+
+
+def evenly(size: int, most: int) -> Ints:
+    """At most `most` positions spread over 0..size-1, both ends included."""
+    return np.unique(np.linspace(0, size - 1, min(size, most)).round().astype(np.int64))

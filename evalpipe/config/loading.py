@@ -1,0 +1,209 @@
+"""From a file or a dict, through `extends` and `--set`, to a checked config and back to YAML."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from evalpipe import limits
+from evalpipe.config.models import Config
+from evalpipe.config.paths import Tree, anchored, for_display, map_paths, portable
+from evalpipe.config.validation import validate
+from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
+from evalpipe.errors import InputError, nearest, shorten
+from evalpipe.shipped_files import BENCHMARKS
+
+# Changing one of these departs from a benchmark, whether or not the benchmark sets it.
+_METHOD_KEYS = (
+    "task", "protocol", "classes", "positive", "threshold", "class_weights", "on_missing", "iou",
+    "max_detections", "ignore", "truth.label_map", "truth.label_offset",
+)  # fmt: skip
+# These depart only where the benchmark sets them.
+_PINNED_KEYS = (
+    "metrics", "top_k", "score_type", "score_threshold", "image_list", "blacklist", "colors",
+    "criteria", "decision_rule", "truth.sha256",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class LoadedConfig:
+    """A checked config whose paths are absolute."""
+
+    settings: Config
+    root: Path
+    document: Document = field(repr=False)
+
+    def place(self, *path: str | int) -> str:
+        return self.document.place(path)
+
+    def to_dict(self) -> Tree:
+        """The resolved config, with absolute paths. `evaluate` accepts it."""
+        return _as_tree(self.settings)
+
+    def to_yaml(self) -> str:
+        """The resolved config, with paths from the data root so that it holds no location."""
+        tree = map_paths(self.to_dict(), lambda path: portable(path, self.root))
+        for source in (*tree.values(), *tree.get("baselines", {}).values()):
+            if isinstance(source, dict) and hasattr(source.get("data"), "shape"):
+                source["data"] = "in memory"
+        return yaml.safe_dump(
+            tree, allow_unicode=True, sort_keys=False, default_flow_style=None, width=96
+        )
+
+
+def load(
+    config: Path | Mapping[str, Any], overrides: Sequence[str] = (), root: Path | None = None
+) -> LoadedConfig:
+    """`root` is where a file's paths start, when that is not its own folder."""
+    if isinstance(config, Path):
+        root = root or config.absolute().parent
+        document, name = read_yaml(config, for_display(config)), config.stem
+    else:
+        root = root or Path.cwd()
+        document, name = Document(dict(config), {(): "config"}), "evaluation"
+    root = Path(anchored(".", root))
+    layers = _with_parents(document, root, name, ())
+    layers += [_override(text) for text in overrides]
+
+    merged = Document({"name": name}, {(): document.place(())})
+    standard: Tree | None = None
+    for layer in layers:
+        merged = Document(_merge(merged.tree, layer.tree), {**merged.places, **layer.places})
+        if isinstance(layer.tree.get("benchmark"), Mapping):
+            merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
+            standard = merged.tree
+    merged.places[()] = document.place(())
+    settings = validate(merged)
+    if settings.benchmark and standard is not None and standard is not merged.tree:
+        overridden = {**settings.benchmark.overridden, **_departures(standard, merged, settings)}
+        benchmark = settings.benchmark.model_copy(update={"overridden": overridden})
+        settings = settings.model_copy(update={"benchmark": benchmark})
+    return LoadedConfig(settings, root, merged)
+
+
+def shipped_benchmarks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BENCHMARKS.glob("*.yaml"))}
+
+
+def _with_parents(
+    document: Document, folder: Path, stem: str, chain: tuple[Path, ...]
+) -> list[Document]:
+    """The document after all that it extends, furthest ancestor first."""
+    tree = map_paths(document.tree, lambda path: anchored(path, folder))
+    if isinstance(tree.get("benchmark"), Mapping):
+        tree["benchmark"] = {"name": stem, **tree["benchmark"]}
+    parent_name, place = tree.pop("extends", None), document.place(("extends",))
+    if parent_name is None:
+        return [Document(tree, document.places)]
+    parent_path, version = _find_parent(str(parent_name), folder, place)
+    if parent_path in chain or len(chain) >= limits.EXTENDS_DEPTH:
+        raise InputError(
+            place,
+            f"`extends` goes round in a circle, or past the limit of {limits.EXTENDS_DEPTH} files",
+            "Remove one `extends`.",
+        )
+    parent = read_yaml(parent_path, for_display(parent_path))
+    parent.tree.pop("name", None)
+    benchmark = parent.tree.get("benchmark")
+    found = str(benchmark.get("version", 1)) if isinstance(benchmark, Mapping) else "none"
+    if version is not None and version != found:
+        raise InputError(
+            place,
+            f"version {version} of '{parent_path.stem}' was asked for, but its version is {found}",
+            "Pin the version that exists.",
+        )
+    parents = _with_parents(parent, parent_path.parent, parent_path.stem, (*chain, parent_path))
+    return [*parents, Document(tree, document.places)]
+
+
+def _find_parent(text: str, folder: Path, place: str) -> tuple[Path, str | None]:
+    name, _, version = text.rpartition("@")
+    if not (name and version.isdigit()):
+        name, version = text, ""
+    shipped = shipped_benchmarks()
+    path = shipped.get(name.lower(), Path(anchored(name, folder)))
+    if not path.is_file():
+        raise InputError(
+            place, f"'{name}' is neither a shipped benchmark nor a file", nearest(name, shipped)
+        )
+    return path, version or None
+
+
+def _override(text: str) -> Document:
+    key, equals, value = text.partition("=")
+    place, path = f"--set {shorten(text)}", tuple(key.strip().split("."))
+    if not equals or not all(path):
+        raise InputError(place, "this is not KEY=VALUE", "Write, say, --set report.language=ko.")
+    if path[0] in ("extends", "benchmark"):
+        raise InputError(place, f"`{path[0]}` cannot be set this way", "Write it in the config.")
+    # Only brackets and quotes make the value YAML, so a path may hold ` #` or `: `.
+    is_yaml = value.lstrip()[:1] in "[{'\"" or value.strip() in ("null", "~")
+    tree = parse_yaml(value, place).tree if is_yaml else value
+    for part in reversed(path):
+        tree = {part: tree}
+    places: dict[KeyPath, str] = {path: place}
+    return Document(map_paths(tree, lambda p: anchored(p, Path.cwd())), places)
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
+    """Mappings merge, lists replace and null removes."""
+    merged = dict(base)
+    for key, value in over.items():
+        key = key if isinstance(key, str) else str(key).lower()  # labels in a dict from Python
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, Mapping):
+            old = merged.get(key)
+            another_file = key in ("classes", "colors") and "path" in value
+            inline_over_file = key in ("classes", "colors") and not {*value} <= {
+                "encoding", "name", "value", "alias"
+            } and isinstance(old, Mapping) and "path" in old  # fmt: skip
+            keep = isinstance(old, Mapping) and not (another_file or inline_over_file)
+            merged[key] = _merge(old if keep and old else {}, value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _as_tree(settings: Config) -> Tree:
+    sources = {"truth": settings.truth, "metadata": settings.metadata, **settings.models}
+    tree = settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True, warnings=False)
+    for role, source in sources.items():
+        if source is not None and source.data is not None:
+            kind, _, name = role.partition(":")
+            (tree["baselines"][name] if name else tree[kind])["data"] = source.data
+    overridden = tree.get("benchmark", {}).get("overridden", {})
+    overridden.update({key: list(pair) for key, pair in overridden.items()})
+    return tree
+
+
+def _departures(standard: Tree, merged: Document, used: Config) -> dict[str, tuple[str, str]]:
+    """Each setting of the benchmark that the config changed, compared after parsing."""
+    stand_ins = {"task": used.task, "truth": {"path": "."}, "predictions": {"path": "."}}
+    official = validate(Document(_merge(stand_ins, standard), merged.places), complete=False)
+
+    def value_of(settings: Config, key: str) -> Any:
+        value: Any = settings
+        for part in key.split("."):
+            value = getattr(value, part)
+        return value
+
+    changed = {}
+    for key in (*_METHOD_KEYS, *_PINNED_KEYS):
+        before, after = value_of(official, key), value_of(used, key)
+        if before != after and (before or key in _METHOD_KEYS):
+            changed[key] = (_summary(before), _summary(after))
+    return changed
+
+
+def _summary(value: Any) -> str:
+    def plain(model: Any) -> Any:
+        fields = model.model_dump(by_alias=True, exclude_none=True)
+        return Path(fields["path"]).name if "path" in fields else fields
+
+    if value in (None, [], {}):
+        return "-"
+    return shorten(json.dumps(value, default=plain, ensure_ascii=False).replace('"', ""), 120)

@@ -1,0 +1,77 @@
+"""The keys of a config that hold paths, and ways to rewrite them all."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from evalpipe.shipped_files import BENCHMARKS
+
+Tree = dict[str, Any]
+Rewrite = Callable[[str], Any]
+
+SHIPPED = "evalpipe:"  # names a benchmark's file wherever the package is installed
+
+
+def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
+    """A copy with each path rewritten, and each bare file or source in its mapping form."""
+
+    def path(value: Any) -> Any:
+        return rewrite(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
+
+    def file(value: Any) -> Any:
+        if isinstance(value, str | os.PathLike):
+            value = {"path": value}
+        return change(value, {"path": path})
+
+    def source(value: Any) -> Any:
+        if hasattr(value, "shape"):
+            return {"data": value}
+        value = file(value)
+        if isinstance(value, Mapping) and hasattr(value.get("path"), "shape"):
+            value = {**value, "data": value["path"], "path": None}
+        return change(value, {"classes": file})
+
+    def sources(value: Any) -> Any:
+        return change(value, dict.fromkeys(value, source)) if isinstance(value, Mapping) else value
+
+    def change(value: Any, changes: Mapping[str, Callable[[Any], Any]]) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        return {key: changes[key](item) if key in changes else item for key, item in value.items()}
+
+    rewritten: Tree = change(
+        tree,
+        {
+            **dict.fromkeys(("truth", "predictions", "metadata"), source),
+            **dict.fromkeys(("classes", "colors", "image_list", "blacklist"), file),
+            "baselines": sources,
+            "images": path,
+            "report": lambda value: change(value, {"logo": path, "template": path}),
+        },
+    )
+    return rewritten
+
+
+def anchored(path: str, folder: Path) -> str:
+    """An absolute path. Backslashes separate folders on every system, as typed on Windows."""
+    if not path:
+        return path
+    if path.startswith(SHIPPED):
+        return str(BENCHMARKS / path.removeprefix(SHIPPED))
+    return os.path.normpath(folder / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111
+
+
+def portable(path: str, root: Path) -> str:
+    """The path as seen from the data root, when the two are near each other."""
+    target = Path(path)
+    if target.is_relative_to(BENCHMARKS):
+        return SHIPPED + target.relative_to(BENCHMARKS).as_posix()
+    near = target.is_relative_to(root) or target.parts[:2] == root.parts[:2]
+    return Path(os.path.relpath(target, root) if near else target).as_posix()
+
+
+def for_display(path: str | Path) -> str:
+    """The path from the working directory, when it lies within it."""
+    target = Path(path)
+    return str(target.relative_to(Path.cwd()) if target.is_relative_to(Path.cwd()) else target)

@@ -1,0 +1,123 @@
+"""Config models that say where data is and how to read it."""
+
+import codecs
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from evalpipe.config.values import Keyword, Label, Model, PathText, Scalar, Text, doc, under
+
+CLASSIFICATION = ("binary", "multiclass")
+OBJECTS = ("detection", "instance_segmentation")
+VISION = (*OBJECTS, "segmentation")
+
+Format = Literal[
+    "csv", "tsv", "parquet", "jsonl", "json", "xlsx", "npy", "coco", "voc", "voc_results",
+    "yolo", "text", "cvat", "labelme", "openimages", "masks",
+]  # fmt: skip
+BoxFormat = Literal["xywh", "xyxy", "cxcywh"]
+Role = Literal[
+    "id", "label", "score", "scores", "image", "box", "x1", "y1", "x2", "y2", "x", "y", "w", "h",
+    "cx", "cy", "area", "crowd", "difficult", "image_width", "image_height",
+]  # fmt: skip
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"'{name}' is not a text encoding|Use a name such as utf-8, cp949 or utf-16."
+        ) from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+_ENCODING = "The text encoding, such as cp949. Default: UTF-8, with or without a byte-order mark."
+
+
+class TextFile(Model):
+    """A small text file."""
+
+    path: PathText = doc("The file.", ...)
+    encoding: Encoding | None = doc(_ENCODING)
+
+
+class ClassFile(TextFile):
+    """Classes in a file: one name a line, or a table when `name` is given."""
+
+    name: Text | None = doc("The table's column of class names.")
+    value: Text | None = doc("The table's column of class values. Default: the row, from 0.")
+    alias: Text | None = doc("The table's column of second names, such as WordNet ids.")
+
+
+def _file_or_inline(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "<list>"
+    return "<mapping>" if isinstance(value, Mapping) and "path" not in value else "<file>"
+
+
+Classes = Annotated[
+    Annotated[list[Label], Tag("<list>")]
+    | Annotated[dict[Label, Label], Tag("<mapping>")]
+    | Annotated[ClassFile, Tag("<file>")],
+    Discriminator(_file_or_inline),
+    BeforeValidator(
+        lambda value: value,
+        json_schema_input_type=list[Scalar] | str | ClassFile | dict[str, Scalar],
+    ),
+]
+Rgb = Annotated[list[int], AfterValidator(lambda rgb: _checked_rgb(rgb))]
+Colors = Annotated[
+    Annotated[dict[Label, Rgb], Tag("<mapping>")] | Annotated[TextFile, Tag("<file>")],
+    Discriminator(lambda value: "<mapping>" if _file_or_inline(value) == "<mapping>" else "<file>"),
+    BeforeValidator(lambda v: v, json_schema_input_type=str | TextFile | dict[str, list[int]]),
+]
+TextFileField = Annotated[
+    TextFile, BeforeValidator(under("path"), json_schema_input_type=str | TextFile)
+]
+
+
+def _checked_rgb(rgb: list[int]) -> list[int]:
+    if len(rgb) != 3 or not all(0 <= part <= 255 for part in rgb):
+        raise ValueError(f"{rgb} is not a colour|Write [red, green, blue], each from 0 to 255.")
+    return rgb
+
+
+class Source(Model):
+    """Truth, predictions, a baseline or metadata."""
+
+    path: PathText | None = doc("A file or a folder.")
+    data: SkipJsonSchema[Any] = doc("From Python: a Polars or pandas frame, or a NumPy array.")
+    format: Annotated[Format, Keyword] | None = doc("Needed only where the path does not tell.")
+    columns: dict[Annotated[Role, Keyword], Text] = doc(
+        "Role to column, such as {id: file, label: y, score: p}.", {}
+    )
+    encoding: Encoding | None = doc(_ENCODING)
+    sheet: Text | None = doc("The sheet of a workbook that has several.")
+    box_format: Annotated[BoxFormat, Keyword] | None = doc(
+        "What a box's four numbers are.", tasks=("detection",)
+    )
+    normalized: bool | None = doc("Whether boxes are in 0..1.", tasks=("detection",))
+    classes: Classes | None = doc("This source's own numbering, in the forms of `classes`.")
+    label_map: dict[Label, Label] = doc("Labels to replace; the others pass unchanged.", {})
+    label_offset: int = doc("Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9)
+    palette: Annotated[Literal["index", "color"], Keyword] | None = doc(
+        "What a palette image's pixels mean. Default: `color` when `colors` is set, else `index`.",
+        tasks=("segmentation",),
+    )
+    suffix: Text | None = doc("Removed from the end of file stems or ids before pairing.")
+    sha256: Annotated[str, BeforeValidator(lambda text: str(text).strip().lower())] | None = doc(
+        "Pins the input: any other content is an error.", pattern="^[0-9a-f]{64}$"
+    )
+
+    @model_validator(mode="after")
+    def _has_content(self) -> "Source":
+        if self.path is None and self.data is None:
+            raise ValueError("no `path` is given|Add the path of the file or folder.")
+        return self
+
+
+SourceField = Annotated[Source, BeforeValidator(under("path"), json_schema_input_type=str | Source)]

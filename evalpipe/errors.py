@@ -1,0 +1,102 @@
+"""The errors that a user can mend, and helpers that word them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_PROBLEMS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Problem:
+    place: str
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}\n  Fix: {self.fix}"
+
+
+class InputError(ValueError):
+    """A config or an input is wrong. The message gives each problem's place, cause and fix."""
+
+    def __init__(self, place: str, cause: str, fix: str) -> None:
+        super().__init__(place, cause, fix)
+        self.problems = [Problem(place, cause, fix)]
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
+        if len(self.problems) > MOST_PROBLEMS_SHOWN:
+            lines.append(f"... and {len(self.problems) - MOST_PROBLEMS_SHOWN} more problems.")
+        return "\n".join(lines)
+
+
+class MachineError(RuntimeError):
+    """The machine lacks something: a library, disk space or a cluster."""
+
+
+class Problems:
+    """Collects problems, so that the user sees them all at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def add(self, place: str, cause: str, fix: str) -> None:
+        self.found.append(Problem(place, cause, fix))
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found.extend(error.problems)
+
+    def raise_any(self) -> None:
+        if self.found:
+            first = self.found[0]
+            error = InputError(first.place, first.cause, first.fix)
+            error.problems = list(dict.fromkeys(self.found))
+            raise error
+
+
+def try_each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Map over the items, and raise the problems of all of them together."""
+    problems, results = Problems(), []
+    for item in items:
+        with problems.collect():
+            results.append(function(item))
+    problems.raise_any()
+    return results
+
+
+def shorten(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def examples(values: Iterable[object], total: int | None = None, most: int = 5) -> str:
+    """The first few values, quoted: 'a', 'b', … (12 in all)."""
+    if total is None:
+        values = list(values)
+        total = len(values)
+    shown = ", ".join(f"'{shorten(str(value))}'" for value in islice(values, most))
+    return f"{shown}, … ({total:,} in all)" if total > most else shown or "none"
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice, or lists them when none is close."""
+    by_fold = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(word.casefold(), by_fold, n=1, cutoff=0.6)
+    if close:
+        return f"Did you mean '{by_fold[close[0]]}'?"
+    return f"Choose from {examples(by_fold.values(), most=40)}."
+
+
+def first_line(error: BaseException) -> str:
+    """What a library said, short enough to quote."""
+    return shorten((str(error).strip() or type(error).__name__).splitlines()[0], 200)

@@ -1,0 +1,14 @@
+"""Sizes past which input is refused. docs/formats.md states each of them."""
+
+CONFIG_BYTES = 1_000_000
+CONFIG_VALUES = 200_000  # after aliases are expanded
+NESTING = 32
+EXTENDS_DEPTH = 16
+IMAGE_PIXELS = 16_384 * 16_384
+CLASSES = 100_000
+VALUES_IN_A_LABEL_MAP = 65_536
+IOU_THRESHOLDS = 100
+RESAMPLES = 100_000
+SLICES_IN_A_COLUMN = 200
+POLYGON_OUTLINE = 5_000_000  # pixels; COCO's rasteriser allocates by outline length
+LOGO_BYTES = 5_000_000

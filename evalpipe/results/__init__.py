@@ -1,0 +1,48 @@
+"""The typed record behind results.json. Fields may be added; none changes its meaning."""
+
+from evalpipe.results.parts import (
+    Accounting,
+    Benchmark,
+    BridgeStep,
+    ClassResult,
+    Comparison,
+    CriterionResult,
+    Departure,
+    Difference,
+    Finding,
+    Input,
+    IntervalMethod,
+    Majority,
+    Method,
+    MetricInfo,
+    OperatingPoint,
+    ProtocolResult,
+    SliceResult,
+    Value,
+    Verdict,
+)
+from evalpipe.results.record import SCHEMA_VERSION, Results
+
+__all__ = [
+    "SCHEMA_VERSION",
+    "Accounting",
+    "Benchmark",
+    "BridgeStep",
+    "ClassResult",
+    "Comparison",
+    "CriterionResult",
+    "Departure",
+    "Difference",
+    "Finding",
+    "Input",
+    "IntervalMethod",
+    "Majority",
+    "Method",
+    "MetricInfo",
+    "OperatingPoint",
+    "ProtocolResult",
+    "Results",
+    "SliceResult",
+    "Value",
+    "Verdict",
+]

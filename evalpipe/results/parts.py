@@ -1,0 +1,220 @@
+"""The parts of the record that hold measurements and decisions."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Interval = tuple[float, float]
+
+
+def about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Part(Struct, omit_defaults=True):
+    pass
+
+
+class Value(Part):
+    """One measured number."""
+
+    value: Annotated[int | float | None, about("The value; null when it is undefined.")]
+    reason: Annotated[str | None, about("Why the value is undefined.")] = None
+    reason_code: Annotated[str | None, about("The reason as a stable code.")] = None
+    numerator: Annotated[int | None, about("For a proportion: the count above the line.")] = None
+    denominator: Annotated[int | None, about("For a proportion: out of how many.")] = None
+    ci: Annotated[Interval | None, about("The confidence interval, if one was asked for.")] = None
+    ci_method: Annotated[
+        str | None, about("wilson, wilson_groups, delong, influence or bootstrap.")
+    ] = None
+    standard_error: Annotated[float | None, about("The standard error behind `ci`.")] = None
+    ci_reason: Annotated[str | None, about("Why `ci` is null.")] = None
+    ci_reason_code: Annotated[str | None, about("That reason as a stable code.")] = None
+
+
+Values = Annotated[dict[str, Value], about("Values by metric name.")]
+
+
+class Difference(Part):
+    """The model's value minus a baseline's, on the same samples."""
+
+    baseline: Annotated[int | float | None, about("The baseline's own value.")]
+    difference: Annotated[int | float | None, about("Model minus baseline.")]
+    reason: Annotated[str | None, about("Why the difference is undefined.")] = None
+    reason_code: Annotated[str | None, about("The reason as a stable code.")] = None
+    ci: Annotated[Interval | None, about("The paired interval of the difference.")] = None
+    ci_method: Annotated[str | None, about("newcombe, delong, influence or bootstrap.")] = None
+    standard_error: Annotated[float | None, about("The standard error behind `ci`.")] = None
+    ci_reason: Annotated[str | None, about("Why `ci` is null.")] = None
+    ci_reason_code: Annotated[str | None, about("That reason as a stable code.")] = None
+    p_value: Annotated[float | None, about("Two-sided p-value for no difference.")] = None
+    p_holm: Annotated[float | None, about("The p-value, Holm-adjusted across baselines.")] = None
+
+
+Differences = Annotated[dict[str, Difference], about("Differences by metric name.")]
+
+
+class ClassResult(Part):
+    """One class."""
+
+    support: Annotated[int, about("Its samples, objects or pixels in the truth.")]
+    metrics: Values
+
+
+class Comparison(Part):
+    """The model against one baseline."""
+
+    metrics: Differences
+    classes: Annotated[dict[str, Differences], about("Differences by class.")] = {}
+    gained: Annotated[list[str], about("The classes that gained most, best first.")] = []
+    lost: Annotated[list[str], about("The classes that lost most, worst first.")] = []
+
+
+class SliceResult(Part):
+    """The samples that share one value of a column."""
+
+    samples: Annotated[int, about("The number of samples in the slice.")]
+    metrics: Values
+    worst: Annotated[bool, about("Whether this is the column's worst slice.")] = False
+    classes: Annotated[
+        dict[str, ClassResult], about("Per-class values, where a criterion needs them.")
+    ] = {}
+    comparisons: Annotated[
+        dict[str, Comparison], about("Baselines on this slice, where a criterion needs them.")
+    ] = {}
+
+
+class Majority(Part):
+    """What always answering with the commonest class would score."""
+
+    label: Annotated[str, about("The commonest class in the truth.")]
+    metrics: Values
+
+
+class OperatingPoint(Part):
+    """The highest recall that meets a stated target."""
+
+    target: Annotated[str, about("specificity, precision or fpr.")]
+    limit: Annotated[float, about("The value that the target must meet.")]
+    metric: Annotated[str, about("The name under which `metrics` holds this recall.")]
+    threshold: Annotated[float | None, about("The threshold; null when none meets the target.")]
+    chosen_on_test_data: Annotated[bool, about("True: the threshold was fitted to these samples.")]
+    metrics: Values
+
+
+class BridgeStep(Part):
+    """One rule changed on the way from the main protocol to another."""
+
+    rule: Annotated[str, about("thresholds, interpolation, pixel, matching, flags or cap.")]
+    value: Annotated[float | None, about("mAP once this rule and those before it are changed.")]
+    change: Annotated[float | None, about("This step's effect on mAP.")]
+
+
+class ProtocolResult(Part):
+    """The same predictions under another protocol."""
+
+    metrics: Values
+    bridge: Annotated[list[BridgeStep], about("Steps whose changes sum to the difference.")]
+
+
+class CriterionResult(Part, kw_only=True, rename={"class_name": "class"}):
+    """One acceptance criterion, for one class and slice."""
+
+    metric: Annotated[str, about("The metric that is judged.")]
+    class_name: Annotated[str | None, about("The class, if the criterion names one.")] = None
+    slice: Annotated[dict[str, str] | None, about("The slice, as {column: value}.")] = None
+    baseline: Annotated[str | None, about("The baseline, if the difference is judged.")] = None
+    min: Annotated[float | None, about("The lowest acceptable value.")] = None
+    max: Annotated[float | None, about("The highest acceptable value.")] = None
+    value: Annotated[int | float | None, about("The value that was judged.")]
+    ci: Annotated[Interval | None, about("Its interval.")] = None
+    verdict: Annotated[Verdict, about("The outcome under the decision rule.")]
+    reason: Annotated[str | None, about("Why the outcome is inconclusive.")] = None
+    reason_code: Annotated[str | None, about("The reason as a stable code.")] = None
+    samples_needed: Annotated[
+        int | None, about("About how many samples would settle it, at the same rate.")
+    ] = None
+    skipped: Annotated[list[str], about("Classes that `each` skipped for having no truth.")] = []
+
+
+class Finding(Part):
+    """Something that the checks noticed."""
+
+    code: Annotated[str, about("A stable name for the kind of finding.")]
+    level: Annotated[Literal["warning", "note"], about("A warning may affect the numbers.")]
+    count: Annotated[int, about("How many things it concerns.")]
+    message: Annotated[str, about("The finding in English.")]
+    details: Annotated[dict[str, str | int], about("The values within the message.")] = {}
+    baseline: Annotated[str | None, about("The baseline that it concerns, if any.")] = None
+
+
+class Input(Part):
+    """One input file or folder."""
+
+    role: Annotated[str, about("The config key that named it.")]
+    sha256: Annotated[str, about("The file's digest; for a folder, that of its digest list.")]
+    files: Annotated[int, about("The number of files read.")]
+    format: Annotated[str | None, about("The format that it was read as.")] = None
+    columns: Annotated[dict[str, str], about("For a table: the column used in each role.")] = {}
+
+
+class Accounting(Part):
+    """What became of every sample."""
+
+    unit: Annotated[Literal["sample", "image"], about("What a sample is.")]
+    read: Annotated[int, about("Samples in the truth.")]
+    matched: Annotated[int, about("Scored samples that have a prediction.")]
+    missing: Annotated[int, about("Samples without a prediction.")]
+    excluded: Annotated[int, about("Samples that were left out of the scores.")]
+    scored: Annotated[int, about("Samples that were scored: read minus excluded.")]
+    counts: Annotated[dict[str, int], about("Further counts: reasons, objects, pixels.")] = {}
+
+
+class Departure(Part):
+    """A setting that differs from the protocol's or the benchmark's."""
+
+    setting: Annotated[str, about("The config key, or `samples` for the size of the split.")]
+    standard: Annotated[str, about("The standard value.")]
+    used: Annotated[str, about("The value in this run.")]
+
+
+class Benchmark(Part):
+    """The benchmark that the config extends."""
+
+    name: Annotated[str, about("Its name.")]
+    version: Annotated[int, about("The version of its definition.")]
+    samples: Annotated[int | None, about("The size of its official split.")]
+
+
+class IntervalMethod(Part):
+    """How intervals were made."""
+
+    level: Annotated[float, about("The confidence level.")]
+    resamples: Annotated[int, about("The number of bootstrap draws.")]
+    seed: Annotated[int, about("The seed of the draws.")]
+    stream: Annotated[str, about("The name and version of the random stream.")]
+    group: Annotated[str | None, about("The column whose groups were resampled whole.")] = None
+    groups: Annotated[int | None, about("The number of such groups.")] = None
+
+
+class MetricInfo(Part):
+    """What a reader must know about a metric."""
+
+    direction: Annotated[Literal["higher", "lower"], about("Which way is better.")]
+    definition: Annotated[str | None, about("For a custom metric: its definition.")] = None
+    provider: Annotated[str | None, about("For a custom metric: package and version.")] = None
+
+
+class Method(Part):
+    """How the numbers were made."""
+
+    settings: Annotated[dict[str, str], about("Each setting that moves the numbers, as used.")]
+    standard: Annotated[bool, about("Whether a protocol or benchmark was followed unchanged.")]
+    departures: Annotated[list[Departure], about("Each change from the protocol or benchmark.")]
+    headline: Annotated[list[str], about("The headline metrics, the main one first.")]
+    class_metric: Annotated[str | None, about("The metric that classes are ranked by.")]
+    decision_rule: Annotated[Literal["point", "interval"], about("How criteria are judged.")]
+    metrics: Annotated[dict[str, MetricInfo], about("Each metric in the record.")]
+    intervals: Annotated[IntervalMethod | None, about("Null when intervals are off.")]
+    benchmark: Annotated[Benchmark | None, about("The benchmark, if any.")] = None

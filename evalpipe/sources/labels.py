@@ -1,0 +1,135 @@
+"""Turns the labels in a file into classes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from evalpipe import limits
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError, examples
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:[.,]0*)?")
+
+
+def tidy(label: object) -> str:
+    text = str(label).lower() if isinstance(label, bool) else str(label)
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def whole(label: str) -> int | None:
+    """The number that `3` or `3.0` stands for. `010` stays text."""
+    match = _WHOLE.fullmatch(label)
+    return int(match.group(1)) if match else None
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sorted with `2` before `10`."""
+
+    def key(label: str) -> tuple[object, ...]:
+        number = whole(label)
+        parts = re.split(r"([0-9]{1,18})", label.casefold())
+        pieces = [int(part) if i % 2 else part for i, part in enumerate(parts)]
+        return (number is None, number or 0, pieces, label)
+
+    return sorted(labels, key=key)
+
+
+def check_class_count(count: int, place: str) -> None:
+    if count > limits.CLASSES:
+        raise InputError(
+            place,
+            f"{count:,} distinct labels are more than the limit of {limits.CLASSES:,} classes",
+            "Check that these are labels, not ids or scores.",
+        )
+
+
+class Lookup:
+    """Finds a label among known ones: as typed, then as a whole number, then in any case."""
+
+    def __init__(self, known: Iterable[tuple[str, int]] = ()) -> None:
+        self._exact: dict[str, int] = {}
+        self._numbers: dict[int, int] = {}
+        self._folded: dict[str, set[int]] = {}
+        for text, index in known:
+            self.add(text, index)
+
+    def add(self, text: str, index: int) -> None:
+        self._exact.setdefault(text, index)
+        self._folded.setdefault(text.casefold(), set()).add(index)
+        if (number := whole(text)) is not None:
+            self._numbers.setdefault(number, index)
+
+    def strict(self, label: str) -> int | None:
+        if label in self._exact:
+            return self._exact[label]
+        number = whole(label)
+        return None if number is None else self._numbers.get(number)
+
+    def get(self, label: str) -> int | None:
+        index = self.strict(label)
+        matches = self._folded.get(label.casefold(), ())
+        return next(iter(matches)) if index is None and len(matches) == 1 else index
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Class names, and the value (or second name) that files may use for each."""
+
+    names: list[str]
+    values: list[str]
+    aliases: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, names_by_value: Mapping[str, str]) -> "Numbering":
+        return cls(list(names_by_value.values()), list(names_by_value))
+
+    @cached_property
+    def by_name(self) -> Lookup:
+        return Lookup((t, i) for texts in (self.names, self.aliases) for i, t in enumerate(texts))
+
+    @cached_property
+    def by_value(self) -> Lookup:
+        return Lookup((text, i) for i, text in enumerate(self.values))
+
+    def name_all(self, labels: Sequence[str], numbered: bool) -> list[str | None]:
+        """Each label's class name, or None. `numbered` formats hold values rather than names."""
+        lookups = [self.by_value, self.by_name]
+        if not numbered and any(whole(name) is not None for name in self.names):
+            # With names such as 1, 2, 3 a label could be either, and a wrong choice shifts them all.
+            positional = self.values == [str(i) for i in range(len(self.values))]
+            lookups = [self.by_name] if positional else [self.by_value]
+            if not positional and all(self.by_value.get(label) is None for label in labels):
+                lookups = [self.by_name]
+        elif not numbered:
+            lookups.reverse()
+        found = [[lookup.get(label) for lookup in lookups] for label in labels]
+        return [next((self.names[i] for i in row if i is not None), None) for row in found]
+
+    def described(self) -> str:
+        pairs = zip(self.values, self.names, strict=True)
+        return examples([name if name == value else f"{value}: {name}" for value, name in pairs])
+
+
+def relabel(labels: Sequence[str], source: Source, place: str) -> list[str]:
+    """Apply the source's `label_map`, then its `label_offset`."""
+    targets = list(source.label_map.values())
+    lookup = Lookup((key, i) for i, key in enumerate(source.label_map))
+    mapped = [label if (i := lookup.get(label)) is None else targets[i] for label in labels]
+    if not source.label_offset:
+        return mapped
+    numbers = [whole(label) for label in mapped]
+    if None in numbers:
+        raise InputError(
+            place,
+            f"`label_offset` cannot be added to the label '{mapped[numbers.index(None)]}'",
+            "Use `label_map` or `classes` for labels that are not numbers.",
+        )
+    return [str(number + source.label_offset) for number in numbers if number is not None]
+
+
+def plain_numbers(labels: Sequence[str]) -> list[str]:
+    """`1.0` as `1`, when every label is a whole number."""
+    numbers = [whole(label) for label in labels]
+    return list(labels) if None in numbers else [str(number) for number in numbers]
