@@ -44,7 +44,9 @@ class Executor:
         """Work that may leave this machine: the function and the items can be pickled."""
         return self.map(function, items, stage)
 
-    def _tracked(self, results: Iterator[Result], total: int, stage: str | None) -> Iterator[Result]:
+    def _tracked(
+        self, results: Iterator[Result], total: int, stage: str | None
+    ) -> Iterator[Result]:
         for done, result in enumerate(results, 1):
             if stage:
                 self.progress(stage, done, total)
@@ -112,3 +114,7 @@ def _installed_version() -> str:
     from evalpipe.version import __version__
 
     return __version__
+
+
+def executor_for(jobs: int | None, scheduler: str | None, progress: Progress | None) -> Executor:
+    return DaskExecutor(scheduler, jobs, progress) if scheduler else Executor(jobs, progress)

@@ -30,7 +30,11 @@ class Findings:
         return sorted(self.found, key=lambda f: (f.level != "warning", f.baseline is not None))
 
     def _add(
-        self, level: Literal["warning", "note"], code: str, count: int, details: dict[str, str | int]
+        self,
+        level: Literal["warning", "note"],
+        code: str,
+        count: int,
+        details: dict[str, str | int],
     ) -> None:
         if count:
             message = finding_text("en", code, count, details)

@@ -26,9 +26,9 @@ _UNPRINTABLE = re.compile(
 
 @cache
 def words(language: str, topic: str) -> dict[str, Any]:
-    text = (TEMPLATES / "text" / language / f"{topic}.yaml").read_text(encoding="utf-8")
-    loaded: dict[str, Any] = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    return loaded
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    files = sorted((TEMPLATES / "text" / language).glob(f"{topic}*.yaml"))
+    return {k: v for file in files for k, v in yaml.load(file.read_bytes(), loader).items()}
 
 
 def fill(sentence: str, details: Mapping[str, object]) -> str:

@@ -71,9 +71,7 @@ def _as_iou(value: Any) -> Any:
 
 
 Iou = Annotated[
-    Annotated[
-        list[Share], Field(min_length=1, max_length=limits.IOU_THRESHOLDS), Tag("<list>")
-    ]
+    Annotated[list[Share], Field(min_length=1, max_length=limits.IOU_THRESHOLDS), Tag("<list>")]
     | Annotated[IouRange, Tag("<range>")],
     Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<range>"),
     BeforeValidator(_as_iou, json_schema_input_type=float | list[float] | str | IouRange),
@@ -210,7 +208,9 @@ Names = Annotated[
     Field(min_length=1),
     BeforeValidator(as_list, json_schema_input_type=list[str] | str),
 ]
-Labels = Annotated[list[Label], BeforeValidator(as_list, json_schema_input_type=list[Scalar] | Scalar)]
+Labels = Annotated[
+    list[Label], BeforeValidator(as_list, json_schema_input_type=list[Scalar] | Scalar)
+]
 Ranks = Annotated[
     list[Annotated[int, Field(ge=1, le=limits.CLASSES)]],
     BeforeValidator(as_list, json_schema_input_type=list[int] | int),
@@ -291,7 +291,9 @@ class Config(Model):
         "Default: 0.5 for scores in [0, 1].",
         tasks=OBJECTS,
     )
-    compare_protocols: Protocols = doc("Other protocols to score and bridge to.", [], ("detection",))
+    compare_protocols: Protocols = doc(
+        "Other protocols to score and bridge to.", [], ("detection",)
+    )
     images: PathText | None = doc(
         "A folder of the images: sizes for normalised boxes, and pictures of the worst cases."
     )
@@ -304,7 +306,9 @@ class Config(Model):
         tasks=("segmentation",),
     )
 
-    intervals: IntervalsField = doc("Confidence intervals: settings, or false.", Intervals.model_construct())
+    intervals: IntervalsField = doc(
+        "Confidence intervals: settings, or false.", Intervals.model_construct()
+    )
     baselines: dict[Label, SourceField] = doc("Other models' predictions, by name.", {})
     metadata: SourceField | None = doc("A table of further columns, by sample id.")
     slices: Slices = doc("Columns to report results by.", [])
@@ -318,7 +322,9 @@ class Config(Model):
     )
 
     declared: Declared = doc("Statements for the report.", Declared.model_construct())
-    report: Report = doc("The report's title, language, formats and look.", Report.model_construct())
+    report: Report = doc(
+        "The report's title, language, formats and look.", Report.model_construct()
+    )
 
     @property
     def models(self) -> dict[str, SourceField]:

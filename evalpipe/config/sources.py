@@ -103,7 +103,9 @@ class Source(Model):
     normalized: bool | None = doc("Whether boxes are in 0..1.", tasks=("detection",))
     classes: Classes | None = doc("This source's own numbering, in the forms of `classes`.")
     label_map: dict[Label, Label] = doc("Labels to replace; the others pass unchanged.", {})
-    label_offset: int = doc("Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9)
+    label_offset: int = doc(
+        "Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9
+    )
     palette: Annotated[Literal["index", "color"], Keyword] | None = doc(
         "What a palette image's pixels mean. Default: `color` when `colors` is set, else `index`.",
         tasks=("segmentation",),

@@ -89,7 +89,9 @@ def _unused_keys(document: Document) -> Iterator[Problem]:
         for key in holder if isinstance(holder, Mapping) else ():
             users = tasks_using(model, key)
             if users and task not in users:
-                usable = [k for k in model.model_fields if task in (tasks_using(model, k) or [task])]
+                usable = [
+                    k for k in model.model_fields if task in (tasks_using(model, k) or [task])
+                ]
                 close = nearest(key, usable)
                 yield Problem(
                     document.place((*path, key)),
@@ -107,7 +109,9 @@ def _conflicts(config: Config, document: Document) -> Iterator[Problem]:
         )
     if config.task == "instance_segmentation" and config.protocol not in (None, "coco"):
         yield Problem(
-            document.place(("protocol",)), "masks are scored only as in COCO", "Use `protocol: coco`."
+            document.place(("protocol",)),
+            "masks are scored only as in COCO",
+            "Use `protocol: coco`.",
         )
     if config.decision_rule == "interval" and config.intervals is False:
         yield Problem(
@@ -128,5 +132,7 @@ def _conflicts(config: Config, document: Document) -> Iterator[Problem]:
     for index, column in enumerate(columns):
         if column in columns[:index]:
             yield Problem(
-                document.place(("slices", index)), f"'{column}' is sliced twice", "Keep one of them."
+                document.place(("slices", index)),
+                f"'{column}' is sliced twice",
+                "Keep one of them.",
             )

@@ -129,7 +129,9 @@ class _Builder:
                 for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     content = self.build(part, path, depth + 1)
                     if not isinstance(content, dict):
-                        raise InputError(self.place(key), "`<<` needs a mapping", "Point it at one.")
+                        raise InputError(
+                            self.place(key), "`<<` needs a mapping", "Point it at one."
+                        )
                     merged = {**content, **merged}
             elif key.value in own:
                 self.problems.add(

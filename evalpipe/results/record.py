@@ -155,12 +155,14 @@ def criterion_name(criterion: CriterionResult) -> str:
         for sign, limit in ((">=", criterion.min), ("<=", criterion.max))
         if limit is not None
     ]
-    return " ".join([criterion.metric, *([f"[{', '.join(scope)}]"] * bool(scope)), " and ".join(limits)])
+    return " ".join(
+        [criterion.metric, *([f"[{', '.join(scope)}]"] * bool(scope)), " and ".join(limits)]
+    )
 
 
 def _spelled(match: re.Match[str]) -> str:
-    """Keeps `< 40` and `≥ 40` apart."""
-    return {"<": "lt", "≥": "ge", ">": "gt"}.get(match.group(), f"_{ord(match.group()):x}_")
+    """Keeps `<40` and `>=40` apart."""
+    return {"<": "lt", ">": "gt", "=": "e"}.get(match.group(), f"_{ord(match.group()):x}_")
 
 
 def _state_missing_intervals(node: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from evalpipe.config.sources import ClassFile, Classes, Colors, TextFile
+from evalpipe.config.sources import Classes, ClassFile, Colors, TextFile
 from evalpipe.errors import InputError, examples
 from evalpipe.sources.labels import Numbering, check_class_count, tidy
 from evalpipe.sources.ledger import Entry, Ledger
@@ -40,7 +40,9 @@ def read_colors(ledger: Ledger, colors: Colors | None) -> dict[str, int]:
         names = table.texts(table.require("name", ("name", "class", "label"))).to_list()
         channels = [table.numbers(table.require(*channel)) for channel in _CHANNELS.items()]
         for channel in channels:
-            table.refuse(~channel.is_in([float(i) for i in range(256)]), channel, "is not in 0..255")
+            table.refuse(
+                ~channel.is_in([float(i) for i in range(256)]), channel, "is not in 0..255"
+            )
         rows, place = [[int(c) for c in row] for row in zip(*channels, strict=True)], entry.place()
     else:
         names, rows, place = list(colors), list(colors.values()), "`colors`"

@@ -40,7 +40,10 @@ def decode_label_map(data: bytes, place: str) -> LabelMap:
             import imagecodecs  # twice as fast as Pillow, but it would expand a palette
 
             return LabelMap(imagecodecs.png_decode(data))
-        if image.mode not in ("1", "L", "LA", "P", "I", "F", "RGB", "RGBA") and "I;16" not in image.mode:
+        if (
+            image.mode not in ("1", "L", "LA", "P", "I", "F", "RGB", "RGBA")
+            and "I;16" not in image.mode
+        ):
             raise InputError(place, f"a {image.mode} image holds no labels", _LOSSY_FIX)
         pixels = np.asarray(image)
         if image.mode == "P":
@@ -96,5 +99,7 @@ def _from_array(pixels: Array, place: str) -> LabelMap:
 
 
 def _packed(rgb: Array) -> Array:
-    packed: Array = rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
+    packed: Array = (
+        rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
+    )
     return packed

@@ -85,6 +85,10 @@ class Numbering:
     def of(cls, names_by_value: Mapping[str, str]) -> "Numbering":
         return cls(list(names_by_value.values()), list(names_by_value))
 
+    @property
+    def is_positional(self) -> bool:
+        return self.values == [str(i) for i in range(len(self.values))]
+
     @cached_property
     def by_name(self) -> Lookup:
         return Lookup((t, i) for texts in (self.names, self.aliases) for i, t in enumerate(texts))
@@ -96,12 +100,13 @@ class Numbering:
     def name_all(self, labels: Sequence[str], numbered: bool) -> list[str | None]:
         """Each label's class name, or None. `numbered` formats hold values rather than names."""
         lookups = [self.by_value, self.by_name]
-        if not numbered and any(whole(name) is not None for name in self.names):
+        numeric_names = any(whole(name) is not None for name in self.names)
+        if numbered and numeric_names:
+            lookups = [self.by_value]
+        elif numeric_names:
             # With names such as 1, 2, 3 a label could be either, and a wrong choice shifts them all.
-            positional = self.values == [str(i) for i in range(len(self.values))]
-            lookups = [self.by_name] if positional else [self.by_value]
-            if not positional and all(self.by_value.get(label) is None for label in labels):
-                lookups = [self.by_name]
+            all_values = all(self.by_value.get(label) is not None for label in labels)
+            lookups = [self.by_value if all_values and not self.is_positional else self.by_name]
         elif not numbered:
             lookups.reverse()
         found = [[lookup.get(label) for lookup in lookups] for label in labels]

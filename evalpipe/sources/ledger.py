@@ -43,13 +43,17 @@ class Entry:
         return self.decode(self.read(name), name)
 
     def decode(self, data: bytes, name: str = "") -> str:
-        fix = "Set `encoding` for this file: cp949 for Korean Excel, utf-16 for Excel's Unicode text."
+        fix = (
+            "Set `encoding` for this file: cp949 for Korean Excel, utf-16 for Excel's Unicode text."
+        )
         try:
             text = data.decode(self.encoding or "utf-8")
         except UnicodeError as error:
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(
-                f"{self.place(name)}, line {line}", f"this is not {self.encoding or 'UTF-8'} text", fix
+                f"{self.place(name)}, line {line}",
+                f"this is not {self.encoding or 'UTF-8'} text",
+                fix,
             ) from None
         if "\0" in text:
             raise InputError(self.place(name), "the text holds NUL characters", fix)
@@ -94,7 +98,9 @@ class Entry:
             )
         if self.mapped_state and self.mapped_state != file_state(self.location):
             raise InputError(
-                self.place(), "the file changed while it was scored", "Run again once it is written."
+                self.place(),
+                "the file changed while it was scored",
+                "Run again once it is written.",
             )
 
 

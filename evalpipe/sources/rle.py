@@ -83,7 +83,9 @@ def _from_polygons(parts: list[Any], size: tuple[int, int], place: str) -> Rle:
             raise InputError(place, "a polygon is not a list of three or more x, y points", _FIX)
         low, high = min(part), max(part)
         if not -reach <= low <= high <= reach or not abs(sum(part)) < np.inf:
-            raise InputError(place, "a polygon lies far outside its image", "Give points in pixels.")
+            raise InputError(
+                place, "a polygon lies far outside its image", "Give points in pixels."
+            )
         if len(part) * (high - low) > limits.POLYGON_OUTLINE:
             steps = np.abs(np.diff(np.reshape(part + part[:2], (-1, 2)), axis=0))
             if steps.max(axis=1).sum() > limits.POLYGON_OUTLINE:
@@ -110,7 +112,9 @@ def _miscounted(strings: list[bytes], pixels: Ints) -> Ints:
     ends = np.flatnonzero(codes < 32)
     lengths = np.diff(ends, prepend=-1)
     unfinished = bounds[1:][codes[bounds[1:] - 1] >= 32] - 1
-    broken = np.concatenate([np.flatnonzero(codes > 63), unfinished, ends[lengths > _MOST_CHARACTERS]])
+    broken = np.concatenate(
+        [np.flatnonzero(codes > 63), unfinished, ends[lengths > _MOST_CHARACTERS]]
+    )
     if broken.size:
         return np.searchsorted(bounds, np.sort(broken), side="right") - 1
 

@@ -28,7 +28,13 @@ PREDICTED_HEADERS = (
 )  # fmt: skip
 SCORE_HEADERS = ("score", "probability", "prob", "proba", "y_score", "logit", "점수", "확률")
 SCORE_LIST_HEADERS = ("scores", "probabilities", "probs", "logits")
-_ALL_HEADERS = (*ID_HEADERS, *TRUTH_HEADERS, *PREDICTED_HEADERS, *SCORE_HEADERS, *SCORE_LIST_HEADERS)
+_ALL_HEADERS = (
+    *ID_HEADERS,
+    *TRUTH_HEADERS,
+    *PREDICTED_HEADERS,
+    *SCORE_HEADERS,
+    *SCORE_LIST_HEADERS,
+)
 _SCORE_PREFIX = re.compile(r"^(?:score|prob|proba|probability|logit|class|p)[_ :.-](?=.)", re.I)
 
 

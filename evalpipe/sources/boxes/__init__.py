@@ -72,7 +72,9 @@ def _format_from_path(request: Request) -> str:
     commonest = max(counts, key=lambda ending: counts[ending])
     if not names:
         raise InputError(
-            entry.place(), "the folder holds no .xml, .json or .txt file", "Check `path` and `task`."
+            entry.place(),
+            "the folder holds no .xml, .json or .txt file",
+            "Check `path` and `task`.",
         )
     if commonest != ".txt":
         return "voc" if commonest == ".xml" else "labelme"

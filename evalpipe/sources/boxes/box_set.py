@@ -79,7 +79,9 @@ def object_cells(objects: Sequence[tuple[Any, ...]]) -> pl.DataFrame:
 
 def with_usable_sizes(images: pl.DataFrame) -> pl.DataFrame:
     """Labelling tools write 0 or nothing for a size that they do not know."""
-    sizes = pl.col("width", "height").cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+    sizes = (
+        pl.col("width", "height").cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+    )
     return images.with_columns(sizes).with_columns(
         pl.when(pl.col(side).is_between(1, 2**31)).then(side).alias(side)
         for side in ("width", "height")

@@ -52,7 +52,9 @@ def read_box_table(request: Request) -> BoxSet:
     if request.scored:
         columns["score"] = table.numbers(named["score"], optional=True)
     # A row with only an image's name lists an image that has no box.
-    has_box = pl.DataFrame(columns).select(pl.any_horizontal(pl.exclude("image").is_not_null()))[:, 0]
+    has_box = pl.DataFrame(columns).select(pl.any_horizontal(pl.exclude("image").is_not_null()))[
+        :, 0
+    ]
     for name, column in columns.items():
         shown = column.alias(named.get(name) or column.name)
         table.refuse(column.is_null() & has_box, shown, "leaves the box incomplete", "Fill it in.")
@@ -66,14 +68,18 @@ def read_box_table(request: Request) -> BoxSet:
     sizes = {"name": image}
     for side in ("width", "height"):
         found = table.find(f"image_{side}", _USUAL[f"image_{side}"], [c.name for c in cells])
-        sizes[side] = table.numbers(found, True) if found else pl.repeat(None, len(image), eager=True)
+        sizes[side] = (
+            table.numbers(found, True) if found else pl.repeat(None, len(image), eager=True)
+        )
     kept = has_box.arg_true()
     return BoxSet(
         pl.DataFrame(columns).filter(has_box),
         lambda row: table.place(kept[row]),
         box_format,
         normalized=is_open_images,
-        images=with_usable_sizes(pl.DataFrame(sizes).unique("name", keep="first", maintain_order=True)),
+        images=with_usable_sizes(
+            pl.DataFrame(sizes).unique("name", keep="first", maintain_order=True)
+        ),
         image_fields=table.frame.with_columns(name=image) if request.fields else None,
     )
 
@@ -105,5 +111,7 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
         )
     cells = table.number_lists(box) if table.frame.height else [table.frame[box].cast(pl.Null)] * 4
     if len(cells) != len(NUMBERS):
-        raise InputError(table.entry.place(), f"'{box}' has {len(cells)} numbers a box", "Give four.")
+        raise InputError(
+            table.entry.place(), f"'{box}' has {len(cells)} numbers a box", "Give four."
+        )
     return stated, cells

@@ -63,4 +63,6 @@ def _read(entry: Entry, name: str, known: Collection[str], sheet: str | None) ->
         return read_delimited(entry, known)
     if name == "xlsx":
         return read_workbook(entry, known, sheet)
-    return {"parquet": read_parquet, "json": read_json_records, "jsonl": read_json_lines}[name](entry)
+    return {"parquet": read_parquet, "json": read_json_records, "jsonl": read_json_lines}[name](
+        entry
+    )

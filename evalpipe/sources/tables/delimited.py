@@ -62,9 +62,7 @@ def _read_body(body: str, separator: str, width: int, entry: Entry) -> pl.DataFr
     # Polars refuses quotes as people type them, and cannot say on which line a row is broken.
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        rows = [
-            [*row, *[None] * width][:width] + ["".join(row[width:]) or None] for row in reader
-        ]
+        rows = [[*row, *[None] * width][:width] + ["".join(row[width:]) or None] for row in reader]
     except csv.Error as error:
         place = f"{entry.place()}, {reader.line_num} lines below the header"
         raise InputError(place, f"the quotes are broken ({error})", _QUOTES_FIX) from None

@@ -40,7 +40,9 @@ class Table:
             )
         return matches[0] if matches else None
 
-    def find(self, role: str, usual: Sequence[str], taken: Collection[str | None] = ()) -> str | None:
+    def find(
+        self, role: str, usual: Sequence[str], taken: Collection[str | None] = ()
+    ) -> str | None:
         """The column that the config names for a role, or else the first usual name present."""
         if role in self.named:
             found = self.column(self.named[role])
@@ -85,7 +87,9 @@ class Table:
         series = self.frame[column]
         if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
             raise InputError(
-                self.entry.place(), f"the column '{column}' holds {series.dtype}", "Use text or numbers."
+                self.entry.place(),
+                f"the column '{column}' holds {series.dtype}",
+                "Use text or numbers.",
             )
         return as_keys(series)
 

@@ -32,7 +32,9 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         raise InputError(
-            entry.place(), f"not a readable workbook ({first_line(error)})", "Save it again as .xlsx."
+            entry.place(),
+            f"not a readable workbook ({first_line(error)})",
+            "Save it again as .xlsx.",
         ) from None
     grid, position = _with_full_precision(grids[name], numbers), -ranks[name][2]
     return table_from_grid(grid.row(position), grid.slice(position + 1), position + 2, entry, "row")
@@ -41,7 +43,9 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
 def _choose_sheet(ranks: dict[str, tuple[int, ...]], entry: Entry) -> str:
     likely = [name for name, rank in ranks.items() if rank[0]] or list(ranks)
     if not likely:
-        raise InputError(entry.place(), "the workbook is empty", "Save a header row, then the data.")
+        raise InputError(
+            entry.place(), "the workbook is empty", "Save a header row, then the data."
+        )
     if len(likely) > 1:
         raise InputError(
             entry.place(),

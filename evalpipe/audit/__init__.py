@@ -1,0 +1,1 @@
+"""Run folders, and the means to check them."""

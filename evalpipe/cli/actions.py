@@ -1,0 +1,162 @@
+"""The commands other than `run`: each calls its work, prints, and gives the exit status."""
+
+from pathlib import Path
+from typing import get_args
+
+from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, finish, progress, say, warn
+from evalpipe.cli.summaries import print_accounting, print_findings, print_leaderboard, print_table
+from evalpipe.config.loading import shipped_benchmarks
+from evalpipe.config.models import OutputFormat, TaskName
+from evalpipe.config.paths import for_display
+from evalpipe.config.values import as_keyword
+from evalpipe.config.yaml_text import read_yaml
+from evalpipe.errors import InputError, nearest
+from evalpipe.executor import executor_for
+
+__all__ = ["benchmarks", "check", "compare", "finish", "init", "render", "verify"]
+
+_MOST_DIFFERENCES = 40
+
+
+def check(
+    config: Path, overrides: list[str], jobs: int | None, scheduler: str | None, quiet: bool
+) -> int:
+    from evalpipe.commands import run
+
+    loaded = run.open_config(config, overrides)
+    with progress(quiet) as report:
+        study = run.check(loaded, executor_for(jobs, scheduler, report)).study
+    findings = study.job.findings.ordered()
+    print_findings(findings, notes=not quiet)
+    if not quiet:
+        print_accounting(loaded.settings.name or "", loaded.settings.task, study.accounting)
+        counts = {**study.accounting.counts, "classes": len(study.evidence.classes)}
+        print_table(
+            [[key.replace("_", " "), f"{n:,}"] for key, n in counts.items() if n], right=[1]
+        )
+        warnings = sum(finding.level == "warning" for finding in findings)
+        say(f"The inputs can be scored. Warnings: {warnings}.")
+    return 0
+
+
+def verify(
+    run_dir: Path, data_root: Path | None, jobs: int | None, scheduler: str | None, quiet: bool
+) -> int:
+    from evalpipe.commands.verify import verify_with
+
+    with progress(quiet) as report:
+        found = verify_with(run_dir, data_root, executor_for(jobs, scheduler, report))
+    for line in [] if quiet else found.confirmed:
+        say(f"ok         {line}")
+    for line in found.differences[:_MOST_DIFFERENCES]:
+        say(f"DIFFERS    {line}", "red")
+    if len(found.differences) > _MOST_DIFFERENCES:
+        say(
+            f"           ... and {len(found.differences) - _MOST_DIFFERENCES:,} more differences",
+            "red",
+        )
+    for line in found.unchecked:
+        say(f"UNCHECKED  {line}", "yellow")
+    if not quiet:
+        say("Verified." if found.ok else "Not verified.", "green" if found.ok else "red")
+    return CRITERIA_NOT_MET if found.differences else BAD_INPUT if found.unchecked else 0
+
+
+def render(
+    run_dir: Path,
+    out: Path | None,
+    formats: str | None,
+    language: str | None,
+    template: Path | None,
+    force: bool,
+    quiet: bool,
+) -> int:
+    from evalpipe.commands.render import render_again
+
+    names = [
+        _choice("--format", name, get_args(OutputFormat))
+        for name in (formats or "html,pdf").split(",")
+    ]
+    folder, rendered = render_again(
+        run_dir, out, names, language and str(language), template, force
+    )
+    for warning in rendered.warnings:
+        warn(warning)
+    if not quiet:
+        say(f"Rendered to {for_display(folder)}")
+    if rendered.lacking:
+        raise rendered.lacking
+    return 0
+
+
+def compare(
+    run_dirs: list[Path],
+    out: Path | None,
+    metric: str | None,
+    language: str,
+    force: bool,
+    quiet: bool,
+) -> int:
+    from evalpipe.audit.manifest import stamp, time_of_issue
+    from evalpipe.audit.staging import staged, unused
+    from evalpipe.commands import compare as comparing
+    from evalpipe.commands.issuing import write_files
+    from evalpipe.report.listings import leaderboard_files
+
+    with progress(quiet) as report:
+        board = comparing.compare(run_dirs, metric, executor_for(None, None, report))
+    out = out or unused(Path("reports", "leaderboard", stamp(time_of_issue())))
+    if (out / "manifest.json").exists():
+        raise InputError(
+            for_display(out), "an issued run folder is never changed", "Name another folder."
+        )
+    with staged(out, force) as stage:
+        write_files(stage, leaderboard_files(board, str(language)))
+    if not quiet:
+        print_leaderboard(board)
+        say(f"\nLeaderboard: {for_display(out / 'leaderboard.html')}")
+    return 0
+
+
+def init(
+    truth: Path | None, predictions: Path | None, task: str | None, force: bool, quiet: bool
+) -> int:
+    from evalpipe.commands.init import CONFIG_FILE, copy_example, write_config
+
+    task = None if task is None else _choice("--task", task, get_args(TaskName))
+    if truth is None:
+        copy_example(task or "binary", force)
+        lines = [f"Wrote {CONFIG_FILE} and its data: the {task or 'binary'} example."]
+    else:
+        draft = write_config(truth, predictions or truth, task, force)
+        lines = [f"Wrote {CONFIG_FILE} for the task {draft.task}."]
+        lines += [f"  guessed {key}: {why}" for key, why in draft.guesses.items()]
+        if draft.open_question:
+            warn(f"{CONFIG_FILE} needs one more thing from you.\n{draft.open_question}")
+    if not quiet:
+        say("\n".join([*lines, f"Next: evalpipe run {CONFIG_FILE}"]))
+    return 0
+
+
+def benchmarks() -> int:
+    rows = [["benchmark", "task", "samples", "split"]]
+    for name, path in shipped_benchmarks().items():
+        tree = read_yaml(path, name).tree
+        info = tree["benchmark"]
+        rows.append(
+            [
+                f"{name}@{info['version']}",
+                tree["task"],
+                f"{int(info['samples']):,}",
+                info["description"],
+            ]
+        )
+    print_table(rows, right=[2])
+    return 0
+
+
+def _choice(flag: str, text: str, choices: tuple[str, ...]) -> str:
+    word = str(as_keyword(text))
+    if word not in choices:
+        raise InputError(flag, f"'{text}' is not one of its values", nearest(text, choices))
+    return word

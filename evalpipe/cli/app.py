@@ -1,0 +1,293 @@
+"""The commands and their flags."""
+
+import os
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalpipe.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+class Language(StrEnum):
+    en = "en"
+    ko = "ko"
+
+
+class SchemaKind(StrEnum):
+    config = "config"
+    results = "results"
+
+
+RunDir = Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run folder.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a config key; may be repeated."),
+]
+Formats = Annotated[
+    str | None,
+    typer.Option(
+        "--format", metavar="LIST", help="Any of json,html,pdf,md,junit. Default: html,pdf."
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads. Default: one a core."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="tcp://HOST:PORT", help="Send per-image work to this Dask cluster."),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace what an earlier command wrote there.")
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"evalpipe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Evaluate classification and vision models from a YAML file.
+
+    \b
+    Examples:
+      evalpipe init truth.csv predictions.csv
+      evalpipe run evalpipe.yaml
+      evalpipe verify reports/evalpipe/20260301T093000Z-1a2b3c4d
+
+    \b
+    Exit status:
+      0  done, and any criteria pass
+      1  a criterion fails or is inconclusive, or verify finds a difference
+      2  bad config or input, or verify cannot recompute
+      3  the machine lacks something
+      4  an internal error
+    """
+
+
+def _limit_threads(jobs: int | None) -> None:
+    if jobs is not None:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(jobs))
+
+
+@app.command()
+def run(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder; for several configs, their parent."),
+    ] = None,
+    formats: Formats = None,
+    overrides: Overrides = None,
+    sign: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="KEY.p12",
+            help="Sign the PDF. The passphrase comes from EVALPIPE_SIGN_PASSPHRASE or a prompt.",
+        ),
+    ] = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+) -> None:
+    """Evaluate, and write a run folder with the reports.
+
+    \b
+    Examples:
+      evalpipe run evalpipe.yaml
+      evalpipe run coco.yaml --set predictions=epoch12.json --format json,md
+      evalpipe run evalpipe.yaml --set report.language=ko --sign lab.p12
+    """
+    _limit_threads(jobs)
+    from evalpipe.cli.console import finish
+    from evalpipe.cli.running import RunOptions, run_configs
+
+    changes = [*(overrides or []), *([f"report.formats=[{formats}]"] if formats else [])]
+    finish(
+        lambda: run_configs(configs, RunOptions(out, changes, force, sign, jobs, scheduler, quiet))
+    )
+
+
+@app.command()
+def check(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+) -> None:
+    """Check a config and its inputs, and write nothing.
+
+    \b
+    Example:
+      evalpipe check evalpipe.yaml
+    """
+    _limit_threads(jobs)
+    from evalpipe.cli import actions
+
+    actions.finish(lambda: actions.check(config, overrides or [], jobs, scheduler, quiet))
+
+
+@app.command()
+def verify(
+    run_dir: RunDir,
+    data_root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the inputs are, if they have moved.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+) -> None:
+    """Check a run's files and signature, and recompute its results.
+
+    \b
+    Example:
+      evalpipe verify received/run --data-root received/data
+    """
+    _limit_threads(jobs)
+    from evalpipe.cli import actions
+
+    actions.finish(lambda: actions.verify(run_dir, data_root, jobs, scheduler, quiet))
+
+
+@app.command()
+def render(
+    run_dir: RunDir,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: RUN_DIR-<language>, beside it.")
+    ] = None,
+    language: Annotated[Language | None, typer.Option(help="Default: the run's own.")] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Templates that extend the built-in ones.")
+    ] = None,
+    formats: Formats = None,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> None:
+    """Make a run's report again, leaving the issued one untouched.
+
+    \b
+    Example:
+      evalpipe render RUN_DIR --language ko
+    """
+    from evalpipe.cli import actions
+
+    actions.finish(lambda: actions.render(run_dir, out, formats, language, template, force, quiet))
+
+
+@app.command()
+def compare(
+    run_dirs: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...", help="Run folders.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: reports/leaderboard/<time>.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Rank by this. Default: the main metric.")
+    ] = None,
+    language: Annotated[Language, typer.Option(help="Of the page.")] = Language.en,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> None:
+    """Rank finished runs on the same truth, with paired differences.
+
+    \b
+    Example:
+      evalpipe compare runs/v1 runs/v2 runs/v3 --metric map50
+    """
+    from evalpipe.cli import actions
+
+    actions.finish(lambda: actions.compare(run_dirs, out, metric, language, force, quiet))
+
+
+@app.command()
+def init(
+    truth: Annotated[
+        Path | None, typer.Argument(metavar="[TRUTH]", help="A file or folder.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Argument(metavar="[PREDICTIONS]", help="Default: the same file.")
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="binary, multiclass, detection, segmentation or instance_segmentation.",
+        ),
+    ] = None,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> None:
+    """Write evalpipe.yaml for your files, or copy a working example.
+
+    \b
+    Examples:
+      evalpipe init labels.csv scores.csv
+      evalpipe init --task detection
+    """
+    from evalpipe.cli import actions
+
+    actions.finish(lambda: actions.init(truth, predictions, task, force, quiet))
+
+
+@app.command()
+def benchmarks() -> None:
+    """List the standard benchmarks that a config can extend.
+
+    \b
+    Example, in a config:
+      extends: coco-val2017@1
+    """
+    from evalpipe.cli import actions
+
+    actions.finish(actions.benchmarks)
+
+
+@app.command()
+def schema(
+    kind: Annotated[SchemaKind, typer.Argument(help="Which file to describe.")] = SchemaKind.config,
+) -> None:
+    """Print the JSON Schema of configs, or of results.json.
+
+    \b
+    Examples:
+      evalpipe schema > evalpipe.schema.json
+      evalpipe schema results
+    """
+    from evalpipe.commands.schema import schema_text
+
+    typer.echo(schema_text(kind), nl=False)
+
+
+def main() -> None:
+    # No matrix product is ever computed, and BLAS's idle threads slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A terminated run cleans up as an interrupted one does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console that lacks a character must not end a run
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="evalpipe")

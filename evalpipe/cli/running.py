@@ -1,0 +1,91 @@
+"""`evalpipe run` on one config or several."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+
+from evalpipe.audit.run_folder import HTML, PDF, RESULTS
+from evalpipe.audit.signing import PASSPHRASE_VARIABLE, SigningKey
+from evalpipe.cli.console import CRITERIA_NOT_MET, progress, say, status_of, warn
+from evalpipe.cli.summaries import print_findings, print_results
+from evalpipe.commands.issuing import Destination
+from evalpipe.commands.run import Outcome, open_config, run
+from evalpipe.config.paths import for_display
+from evalpipe.errors import InputError
+from evalpipe.executor import executor_for
+
+DEFAULT_OUT = Path("reports")
+
+
+@dataclass
+class RunOptions:
+    out: Path | None
+    overrides: list[str]
+    force: bool
+    sign: Path | None
+    jobs: int | None
+    scheduler: str | None
+    quiet: bool
+
+
+def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
+    key = _signing_key(options.sign) if options.sign else None
+    single, out = len(configs) == 1, options.out or DEFAULT_OUT
+    destination = Destination(out, single and options.out is not None, options.force)
+    outcomes: dict[int, Outcome] = {}
+
+    def run_one(index: int) -> int:
+        loaded = open_config(configs[index], options.overrides)
+        with progress(options.quiet) as report:
+            executor = executor_for(options.jobs, options.scheduler, report)
+            outcome = run(loaded, executor, destination, ["evalpipe", *sys.argv[1:]], key)
+        outcomes[index] = outcome
+        _print_outcome(outcome, options.quiet)
+        if outcome.lacking:
+            raise outcome.lacking
+        return CRITERIA_NOT_MET if outcome.results.verdict in ("fail", "inconclusive") else 0
+
+    if single:
+        return run_one(0)
+    from evalpipe.report.listings import IndexRow, refuse_foreign_index, write_index
+
+    refuse_foreign_index(out, options.force)
+    rows = []
+    for index, config in enumerate(configs):
+        status, message = status_of(lambda: run_one(index))  # noqa: B023
+        folder = outcomes[index].folder if index in outcomes else None
+        rows.append(IndexRow(str(config), status, folder, message))
+        if not options.quiet:
+            say()
+    page = write_index(out, rows)
+    if not options.quiet:
+        say(f"Index: {for_display(page)}")
+    return max(row.status for row in rows)
+
+
+def _print_outcome(outcome: Outcome, quiet: bool) -> None:
+    manifest, folder = outcome.folder.manifest, outcome.folder.path
+    print_findings(outcome.results.findings, notes=not quiet)
+    for warning in manifest.warnings:
+        warn(warning)
+    if quiet:
+        return
+    print_results(manifest.name, outcome.results)
+    shown = [
+        name for name in (PDF, HTML, RESULTS, "summary.md", "junit.xml") if name in manifest.outputs
+    ]
+    say(f"\nRun folder: {for_display(folder)}\n  {', '.join(shown)}")
+
+
+def _signing_key(path: Path) -> SigningKey:
+    passphrase = os.environ.get(PASSPHRASE_VARIABLE)
+    try:
+        return SigningKey(path, passphrase)
+    except InputError:
+        if passphrase is not None or not path.is_file() or not sys.stdin.isatty():
+            raise
+    return SigningKey(path, typer.prompt(f"Passphrase for {path}", hide_input=True, err=True))

@@ -1,0 +1,128 @@
+"""What the commands print."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from evalpipe.cli.console import say, warn
+from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
+from evalpipe.results import Accounting, Difference, Finding, Results, Value
+from evalpipe.results.leaderboard import Leaderboard
+from evalpipe.results.record import criterion_name
+
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+_MOST_CRITERIA = 20
+
+
+def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
+    def width(text: str) -> int:
+        return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (total - width(cell)) for cell, total in zip(row, widths, strict=True)]
+        cells = (gaps[i] + cell if i in right else cell + gaps[i] for i, cell in enumerate(row))
+        say(("  " + "  ".join(cells)).rstrip())
+
+
+def print_findings(findings: Sequence[Finding], notes: bool = True) -> None:
+    for finding in findings:
+        text = (
+            f"baseline {finding.baseline}: {finding.message}"
+            if finding.baseline
+            else finding.message
+        )
+        if finding.level == "warning":
+            warn(text)
+        elif notes:
+            say(f"note: {text}", err=True)
+
+
+def print_accounting(name: str, task: str, counts: Accounting) -> None:
+    say(
+        f"{name}: {task}, {counts.scored:,} {counts.unit}s scored ({counts.read:,} read, "
+        f"{counts.matched:,} matched, {counts.missing:,} missing, {counts.excluded:,} excluded)"
+    )
+
+
+def print_results(name: str, results: Results) -> None:
+    print_accounting(name, results.task, results.accounting)
+    method = results.method
+    if "protocol" in method.settings:
+        say(
+            f"Protocol: {method.settings['protocol']}{'' if method.standard else ', with departures'}"
+        )
+    level = f"{method.intervals.level * 100:g}% interval" if method.intervals else ""
+    rows = [["metric", "value", level]]
+    unavailable: dict[str, list[str]] = {}
+    for metric, value in results.metrics.items():
+        if value.value is None:
+            unavailable.setdefault(value.reason or "", []).append(metric)
+        elif (
+            len(results.metrics) <= 24 or value.ci or metric in method.headline or "_" not in metric
+        ):
+            rows.append([metric, figure(value.value), _interval(value)])
+    say()
+    print_table(rows, right=[1])
+    for reason, metrics in unavailable.items():
+        say(f"  n/a ({reason}): {', '.join(metrics)}")
+    for main in method.headline[:1]:
+        lines = [
+            f"{main} minus {n}: {_gap(c.metrics[main])}" for n, c in results.comparisons.items()
+        ]
+        lines += [
+            f"worst slice of {column}: {key} ({main} {figure(entry.metrics[main].value)})"
+            for column, entries in results.slices.items()
+            for key, entry in entries.items()
+            if entry.worst
+        ]
+        lines += [
+            f"map under {n}: {figure(p.metrics['map'].value)}" for n, p in results.protocols.items()
+        ]
+        if lines:
+            say("\n" + "\n".join(f"  {line}" for line in lines))
+    _print_criteria(results)
+
+
+def _print_criteria(results: Results) -> None:
+    if results.verdict is None:
+        return
+    say()
+    shown = results.criteria
+    if len(shown) > _MOST_CRITERIA:
+        shown = [criterion for criterion in shown if criterion.verdict != "pass"][:_MOST_CRITERIA]
+    for criterion in shown:
+        digits = digits_to_decide(criterion)
+        parts = [figure(criterion.value, digits)]
+        parts += [f"({span(criterion.ci, digits)})"] * (criterion.ci is not None)
+        parts += [f"- {criterion.reason}"] * (criterion.reason is not None)
+        parts += [f"- about {criterion.samples_needed or 0:,} samples would settle it"] * bool(
+            criterion.samples_needed
+        )
+        line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
+        say(line, _COLOURS[criterion.verdict])
+    passed = sum(criterion.verdict == "pass" for criterion in results.criteria)
+    rule = results.method.decision_rule
+    say(
+        f"Verdict: {results.verdict} ({passed} of {len(results.criteria)} criteria pass, {rule} rule)",
+        _COLOURS[results.verdict],
+    )
+
+
+def print_leaderboard(board: Leaderboard) -> None:
+    rows = [["rank", "run", board.metric, "interval", "leader minus run"]]
+    for run in board.runs:
+        value = run.metrics[board.metric]
+        gap = _gap(run.behind) if run.behind else ""
+        rows.append([str(run.rank), run.name, figure(value.value), _interval(value), gap])
+    print_table(rows, right=[0, 2])
+
+
+def _interval(value: Value) -> str:
+    return span(value.ci) if value.ci else f"n/a ({value.ci_reason})" if value.ci_reason else ""
+
+
+def _gap(entry: Difference) -> str:
+    text = figure(entry.difference, signed=True)
+    text += f" ({span(entry.ci, signed=True)})" if entry.ci else ""
+    return text + (f", p {p_value(entry.p_value, '= ')}" if entry.p_value is not None else "")

@@ -1,0 +1,99 @@
+"""`run`, `check` and `evaluate`."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from evalpipe.audit.run_folder import CONFIG, MANIFEST, RunFolder
+from evalpipe.audit.signing import SigningKey
+from evalpipe.audit.staging import refuse_occupied
+from evalpipe.commands.issuing import Destination, issue, read_branding
+from evalpipe.config.loading import LoadedConfig, load
+from evalpipe.errors import InputError, MachineError
+from evalpipe.executor import Executor
+from evalpipe.results import Results
+from evalpipe.runner.evaluation import Evaluation
+from evalpipe.tasks.study import Job
+
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass
+class Outcome:
+    results: Results
+    folder: RunFolder
+    lacking: MachineError | None  # the folder is whole, but for what this machine cannot make
+
+
+def load_config(config: ConfigLike) -> dict[str, Any]:
+    """Check a config, given as a path or a dict, and resolve its `extends` and its paths.
+
+    The dict that comes back can be changed and passed to `evaluate`. Raises InputError.
+    """
+    return open_config(config).to_dict()
+
+
+def evaluate(config: ConfigLike, *, out: str | os.PathLike[str] | None = None) -> Results:
+    """Evaluate a config, given as a path or a dict, and return the record.
+
+    Nothing is written unless `out` names a new folder, which then becomes a run folder. Raises
+    InputError for a bad config or input, and MachineError when the machine lacks something.
+    """
+    loaded = open_config(config)
+    if out is None:
+        return Evaluation.prepare(Job(with_diagnostics_settled(loaded, reports=False))).record()
+    outcome = run(loaded, Executor(), Destination(Path(out), exact=True), ["evalpipe.evaluate"])
+    if outcome.lacking:
+        raise outcome.lacking
+    return outcome.results
+
+
+def open_config(config: ConfigLike, overrides: Sequence[str] = ()) -> LoadedConfig:
+    if isinstance(config, Mapping):
+        return load(config, overrides)
+    path = Path(config)
+    if path.name == CONFIG and (path.parent / MANIFEST).is_file():
+        return load(path, overrides, Path(RunFolder.open(path.parent).manifest.data_root))
+    return load(path, overrides)
+
+
+def with_diagnostics_settled(loaded: LoadedConfig, reports: bool = True) -> LoadedConfig:
+    """The resolved config states the choice, so that `verify` repeats it."""
+    config = loaded.settings
+    if config.diagnostics is not None:
+        return loaded
+    read_by_people = reports and bool({"html", "pdf"} & set(config.report.formats))
+    wanted = read_by_people or config.metrics is None or bool(config.intervals)
+    return replace(loaded, settings=config.model_copy(update={"diagnostics": wanted}))
+
+
+def check(loaded: LoadedConfig, executor: Executor) -> Evaluation:
+    job = Job(loaded, executor)
+    read_branding(loaded.settings.report.logo, loaded.settings.report.template)
+    if job.config.images:
+        job.ledger.open("images", job.config.images)
+    return Evaluation.prepare(job)
+
+
+def run(
+    loaded: LoadedConfig,
+    executor: Executor,
+    destination: Destination,
+    command: list[str],
+    key: SigningKey | None = None,
+) -> Outcome:
+    if destination.exact:
+        refuse_occupied(destination.path, destination.force)
+    if key and "pdf" not in loaded.settings.report.formats:
+        raise InputError(
+            "--sign", "only the PDF is signed, and none is asked for", "Add pdf to --format."
+        )
+    evaluation = check(with_diagnostics_settled(loaded), executor)
+    results = evaluation.record()
+    if not destination.exact:
+        name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", loaded.settings.name or "").strip(". ")
+        destination = replace(destination, path=destination.path / (name[:80] or "evaluation"))
+    return Outcome(results, *issue(evaluation, results, destination, command, key))

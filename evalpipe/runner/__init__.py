@@ -1,0 +1,1 @@
+"""Config, sources, checks, evidence, metrics, record: the line that every evaluation follows."""

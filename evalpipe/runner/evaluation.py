@@ -1,0 +1,187 @@
+"""Runs one evaluation, up to its record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalpipe.errors import examples, try_each
+from evalpipe.findings import Findings
+from evalpipe.results import SCHEMA_VERSION, Comparison, Method, Results, SliceResult
+from evalpipe.runner.method import describe, results_id, signature
+from evalpipe.runner.plan import Plan, criterion_key, make_plan
+from evalpipe.stats.criteria import judge, overall_verdict
+from evalpipe.stats.measure import Measurement, measure
+from evalpipe.stats.metric import Metric
+from evalpipe.stats.slices import mark_worst
+from evalpipe.tasks import study_class
+from evalpipe.tasks.study import Job, Study
+
+SMALL_SUPPORT = 30
+FEW_GROUPS = 30
+LARGE_BIAS = 0.5  # in standard errors
+MOST_MOVERS = 5
+
+
+@dataclass
+class Evaluation:
+    """Checked inputs and their evidence. `check` stops here; `record` goes on to the numbers."""
+
+    study: Study
+    plan: Plan
+    method: Method
+
+    @classmethod
+    def prepare(cls, job: Job) -> "Evaluation":
+        job.executor.progress("Reading and checking", 0, 0)
+        try:
+            study = study_class(job.config.task)(job)
+        finally:
+            # Data that is not the pinned data explains any other fault in it.
+            whole = [e for e in job.ledger.used() if e.path is None or e.path.is_file()]
+            try_each(lambda entry: entry.check(), whole)
+        try_each(lambda entry: entry.check(), job.ledger.used())
+        plan = make_plan(study)
+        method = describe(study, plan)
+        _flag_small_samples(study, plan)
+        changed = [departure.setting for departure in method.departures]
+        job.findings.warn("departures", len(changed), settings=", ".join(changed))
+        return cls(study, plan, method)
+
+    def record(self) -> Results:
+        study, plan, job = self.study, self.plan, self.study.job
+        job.executor.progress("Measuring", 0, 0)
+        overall = measure(
+            study.evidence,
+            plan.metrics,
+            study.baselines,
+            plan.sampling,
+            plan.with_interval,
+            job.executor,
+        )
+        for comparison in overall.comparisons.values():
+            _name_movers(comparison, plan.class_metric)
+        _flag_bias(overall, plan, job.findings)
+        slices = {column: self._slices(column) for column in plan.slices}
+        z = plan.sampling.z if plan.sampling and job.config.decision_rule == "interval" else None
+        criteria = judge(plan.criteria, overall, slices, z)
+
+        majority = diagnostics = None
+        if job.config.diagnostics:
+            job.executor.progress("Analysing errors", 0, 0)
+            majority, diagnostics = study.majority(self.method.headline), study.diagnose()
+        protocols, points = study.protocols(), study.operating_points()
+        try_each(lambda entry: entry.check(), job.ledger.used())
+        inputs = job.ledger.inputs()
+        return Results(
+            schema_version=SCHEMA_VERSION,
+            id=results_id(study, inputs),
+            task=job.config.task,
+            signature=signature(study, self.method),
+            verdict=overall_verdict(criteria),
+            metrics=overall.metrics,
+            classes=overall.classes,
+            slices=slices,
+            comparisons=overall.comparisons,
+            protocols=protocols,
+            criteria=criteria,
+            inputs=inputs,
+            findings=job.findings.ordered(),
+            accounting=study.accounting,
+            method=self.method,
+            majority=majority,
+            operating_points=points,
+            diagnostics=diagnostics,
+        )
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The evidence, with each sample's group and slices, and each baseline's evidence."""
+        plan, tables = self.plan, self.study.tables()
+        columns = {} if plan.groups is None else {"group": plan.groups}
+        for column, members in plan.slices.items():
+            position = np.zeros(len(self.study.evidence), np.int64)
+            for index, samples in enumerate(members.values()):
+                position[samples] = index
+            columns[f"slice.{column}"] = pl.Series(list(members)).gather(position)
+        tables["samples"] = tables["samples"].with_columns(**columns)
+        for number, baseline in enumerate(self.study.baselines.values(), 1):
+            tables |= {f"baseline-{number}/{name}": t for name, t in baseline.tables().items()}
+        return tables
+
+    def _slices(self, column: str) -> dict[str, SliceResult]:
+        study, plan = self.study, self.plan
+        criteria = [c for c in plan.criteria if column in (c.slice or ())]
+        judged = {criterion_key(criterion) for criterion in criteria}
+        metrics = [m for m in plan.metrics if not m.per_class or m.key in judged]
+        with_interval = {key for key in plan.with_interval if not key[1]} | judged
+        compared = any(criterion.baseline for criterion in criteria)
+        results = {}
+        for name, samples in plan.slices[column].items():
+            found = measure(
+                study.evidence.take(samples),
+                metrics,
+                {key: other.take(samples) for key, other in study.baselines.items() if compared},
+                plan.sampling.take(samples) if plan.sampling else None,
+                with_interval,
+                study.job.executor,
+            )
+            classes = found.classes if any(metric.per_class for metric in metrics) else {}
+            results[name] = SliceResult(
+                len(samples), found.metrics, False, classes, found.comparisons
+            )
+        if plan.headline:
+            mark_worst(results, plan.headline[0])
+        return results
+
+
+def _name_movers(comparison: Comparison, metric: Metric | None) -> None:
+    if metric is None:
+        return
+    sign = 1 if metric.direction == "higher" else -1
+    gains = {
+        name: sign * difference
+        for name, entries in comparison.classes.items()
+        if (difference := entries[metric.name].difference)
+    }
+    comparison.gained = sorted((n for n in gains if gains[n] > 0), key=lambda n: -gains[n])[
+        :MOST_MOVERS
+    ]
+    comparison.lost = sorted((n for n in gains if gains[n] < 0), key=lambda n: gains[n])[
+        :MOST_MOVERS
+    ]
+
+
+def _flag_small_samples(study: Study, plan: Plan) -> None:
+    if plan.sampling is None:
+        return
+    evidence, findings = study.evidence, study.job.findings
+    samples, classes = evidence.presence("truth")
+    support = evidence.support
+    if study.accounting.unit == "image":  # boxes and pixels of one image are not independent
+        size = max(len(support), 1)
+        support = np.bincount(np.unique(samples * size + classes) % size, minlength=len(support))
+    small = [
+        name for name, n in zip(evidence.classes, support, strict=True) if 0 < n < SMALL_SUPPORT
+    ]
+    findings.warn("small_support", len(small), limit=SMALL_SUPPORT, classes=examples(small))
+    thin = [
+        f"{column}: {name}"
+        for column, members in plan.slices.items()
+        for name, rows in members.items()
+        if len(rows) < SMALL_SUPPORT
+    ]
+    findings.warn("small_slices", len(thin), limit=SMALL_SUPPORT, slices=examples(thin))
+    if plan.groups is not None and plan.groups.n_unique() < FEW_GROUPS:
+        findings.warn("few_groups", plan.groups.n_unique(), limit=FEW_GROUPS)
+
+
+def _flag_bias(overall: Measurement, plan: Plan, findings: Findings) -> None:
+    def in_errors(name: str) -> float:
+        error = overall.metrics[name].standard_error
+        return abs(overall.bias.get(name, 0)) / error if error else 0
+
+    biased = [metric.name for metric in plan.headline if in_errors(metric.name) > LARGE_BIAS]
+    if biased:
+        worst = max(biased, key=in_errors)
+        bias, errors = f"{overall.bias[worst]:+.3f}", f"{in_errors(worst):.1f}"
+        findings.warn("bootstrap_bias", len(biased), metric=worst, bias=bias, errors=errors)

@@ -1,0 +1,196 @@
+"""What to measure on which samples. Every name in the config is checked before any is computed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe import limits
+from evalpipe.arrays import Ints
+from evalpipe.config.models import Criterion, Slice
+from evalpipe.errors import InputError, Problems, examples, nearest
+from evalpipe.sources.labels import Lookup, natural_order
+from evalpipe.stats import slices
+from evalpipe.stats.criteria import EACH
+from evalpipe.stats.metric import Catalogue, Key, Metric
+from evalpipe.stats.resampling import Sampling, numbered_by_name
+from evalpipe.tasks.custom import custom_metrics
+from evalpipe.tasks.study import Study
+
+MOST_HEADLINES = 7
+
+
+@dataclass
+class Plan:
+    metrics: list[Metric]
+    headline: list[Metric]
+    class_metric: Metric | None
+    with_interval: set[Key]
+    criteria: list[Criterion]  # with classes and slices spelled as in the data
+    slices: dict[str, dict[str, Ints]]
+    sampling: Sampling | None
+    groups: pl.Series | None
+
+
+def make_plan(study: Study) -> Plan:
+    job, config, problems = study.job, study.job.config, Problems()
+    catalogue = study.catalogue
+    named = [name for name in job.named_metrics if name != "all"]
+    if foreign := [name for name in named if name not in catalogue.names()]:
+        extra = custom_metrics(foreign, config.task, job.loaded.place("metrics"))
+        catalogue = replace(catalogue, metrics=[*catalogue.metrics, *extra])
+    _check_names(study, catalogue, problems)
+
+    cut: dict[str, dict[str, Ints]] = {}
+    orders: dict[str, list[str]] = {}
+    for entry, place in _slice_columns(study):
+        with problems.collect():
+            orders[entry.column], cut[entry.column] = _cut(study, entry, place)
+    criteria = []
+    for index, criterion in enumerate(config.criteria):
+        with problems.collect():
+            criteria.append(_resolved(study, catalogue, criterion, index, orders))
+    sampling, groups = None, None
+    with problems.collect():
+        sampling, groups = _sampling(study)
+    problems.raise_any()
+
+    standard = [name for name in catalogue.names() if name not in catalogue.optional]
+    points = [name for name in standard if name.startswith("recall_at_")]
+    metrics = catalogue.select([*(config.metrics or standard), *named, *points])
+    headline = _headline(catalogue, metrics, config.metrics)
+    per_class = {metric.name: metric for metric in metrics if metric.per_class}
+    class_metric = per_class.get(catalogue.class_metric, next(iter(per_class.values()), None))
+
+    asked = config.intervals.metrics if config.intervals else []
+    wanted = catalogue.select([*(metric.name for metric in headline), *asked, *points])
+    keys = {metric.key for metric in (metrics if "all" in asked else wanted)}
+    keys |= {criterion_key(criterion) for criterion in criteria}
+    keys |= {class_metric.key} if class_metric else set()
+    return Plan(metrics, headline, class_metric, keys, criteria, cut, sampling, groups)
+
+
+def criterion_key(criterion: Criterion) -> Key:
+    return criterion.metric, criterion.class_name is not None
+
+
+def _headline(
+    catalogue: Catalogue, metrics: list[Metric], listed: list[str] | None
+) -> list[Metric]:
+    """A short `metrics` list is itself the headline."""
+    overall = {metric.name: metric for metric in metrics if not metric.per_class}
+    chosen = [name for name in dict.fromkeys(listed or ()) if name in overall]
+    if not 0 < len(chosen) <= MOST_HEADLINES:
+        chosen = [name for name in catalogue.headline if name in overall] or list(overall)
+    return [overall[name] for name in chosen[:MOST_HEADLINES]]
+
+
+def _check_names(study: Study, catalogue: Catalogue, problems: Problems) -> None:
+    config, known = study.job.config, catalogue.names()
+    asked = config.intervals.metrics if config.intervals else []
+    uses: list[tuple[str, tuple[str | int, ...]]] = [
+        *((name, ("metrics", i)) for i, name in enumerate(config.metrics or ())),
+        *((c.metric, ("criteria", i, "metric")) for i, c in enumerate(config.criteria)),
+        *((name, ("intervals", "metrics")) for name in asked if name != "all"),
+    ]
+    for name, path in uses:
+        if name not in known:
+            what = (
+                f"the protocol {config.protocol}" if config.protocol else f"the task {config.task}"
+            )
+            problems.add(
+                study.job.loaded.place(*path),
+                f"{what} has no metric '{name}'",
+                nearest(name, known),
+            )
+
+
+def _slice_columns(study: Study) -> list[tuple[Slice, str]]:
+    """A column that only a criterion names is sliced too."""
+    config, place = study.job.config, study.job.loaded.place
+    columns = {s.column: (s, place("slices", i)) for i, s in enumerate(config.slices)}
+    for i, criterion in enumerate(config.criteria):
+        for column in criterion.slice or ():
+            columns.setdefault(
+                column, (Slice(column=column, bins=[]), place("criteria", i, "slice"))
+            )
+    return list(columns.values())
+
+
+def _cut(study: Study, entry: Slice, place: str) -> tuple[list[str], dict[str, Ints]]:
+    values = study.columns.get(entry.column, place, numeric=bool(entry.bins))
+    if entry.bins:
+        values, order = slices.binned(values, entry.bins), slices.bin_names(entry.bins)
+    elif values.n_unique() > limits.SLICES_IN_A_COLUMN:
+        raise InputError(
+            place,
+            f"'{entry.column}' has {values.n_unique():,} values, past the limit of "
+            f"{limits.SLICES_IN_A_COLUMN} slices",
+            f"Cut numbers into bins, such as {{column: {entry.column}, bins: [40, 65]}}.",
+        )
+    else:
+        order = natural_order(values.drop_nulls().unique())
+    return [*order, slices.MISSING], slices.members(values, order)
+
+
+def _resolved(
+    study: Study,
+    catalogue: Catalogue,
+    criterion: Criterion,
+    index: int,
+    orders: dict[str, list[str]],
+) -> Criterion:
+    place, name = study.job.loaded.place("criteria", index), criterion.metric
+    metric = next((m for m in catalogue.metrics if m.key == criterion_key(criterion)), None)
+    if metric is None and name in catalogue.names():
+        per_class = criterion.class_name is not None
+        raise InputError(
+            place,
+            f"'{name}' has {'no value for one class' if per_class else 'only per-class values'}",
+            f"Use one of {examples(catalogue.names(True), most=20)}, or remove `class`."
+            if per_class
+            else f"Add `class: each` or one class, or use an average. {nearest(name, catalogue.names(False))}",
+        )
+    for limit in (criterion.min, criterion.max):
+        if metric and limit is not None:
+            low, high = metric.bounds
+            low, high = (low - high, high - low) if criterion.baseline else (low, high)
+            if not low <= limit <= high:
+                raise InputError(
+                    place,
+                    f"the limit {limit:g} is outside the range of '{name}', {low:g} to {high:g}",
+                    "Write a share as a fraction: 0.9, not 90.",
+                )
+
+    def spelled(text: str, choices: list[str], what: str) -> str:
+        at = Lookup((choice, i) for i, choice in enumerate(choices)).get(text)
+        if text != EACH and at is None:
+            raise InputError(place, f"'{text}' is not {what}", nearest(text, [*choices, EACH]))
+        return text if text == EACH or at is None else choices[at]
+
+    changes: dict[str, object] = {}
+    if criterion.class_name is not None:
+        changes["class_name"] = spelled(criterion.class_name, study.evidence.classes, "a class")
+    for column, value in (criterion.slice or {}).items():
+        if column in orders:
+            changes["slice"] = {column: spelled(value, orders[column], f"a slice of '{column}'")}
+    return criterion.model_copy(update=changes)
+
+
+def _sampling(study: Study) -> tuple[Sampling | None, pl.Series | None]:
+    settings = study.job.config.intervals
+    if not settings:
+        return None, None
+    sampling = Sampling(settings.level, settings.resamples, settings.seed)
+    if settings.group is None:
+        return sampling, None
+    place = study.job.loaded.place("intervals", "group")
+    groups = study.columns.get(settings.group, place)
+    if groups.has_nulls():
+        without = study.evidence.ids.gather(np.flatnonzero(groups.is_null().to_numpy()))
+        raise InputError(
+            place,
+            f"these samples have no '{settings.group}': {examples(without, len(without))}",
+            "Give every sample its group.",
+        )
+    return replace(sampling, groups=numbered_by_name(groups)), groups

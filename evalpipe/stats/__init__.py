@@ -1,0 +1,1 @@
+"""Intervals, paired tests, slices and criteria. Nothing here knows any task."""

@@ -1,0 +1,121 @@
+"""The bootstrap: a draw is a count for each sample, and every model gets the same draws."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Floats, Ints, ratio, spans
+from evalpipe.executor import Executor
+from evalpipe.stats.formulas import z_for
+from evalpipe.stats.metric import Evidence, Key, Metric
+
+# NumPy has frozen RandomState's algorithms, but not Generator's.
+STREAM = "pcg64-randomstate-1"
+_DRAWS_AT_ONCE = 25
+
+Draw = Callable[[np.random.RandomState], Ints]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    level: float
+    resamples: int
+    seed: int
+    groups: Ints | None = None  # each sample's group, numbered from 0 without gaps
+
+    @property
+    def z(self) -> float:
+        return z_for(self.level)
+
+    def take(self, samples: Ints) -> "Sampling":
+        if self.groups is None:
+            return self
+        return replace(self, groups=np.unique(self.groups[samples], return_inverse=True)[1])
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Row 0 is the model; each later row is the model minus a baseline. A column is a class."""
+
+    error: Floats
+    bias: Floats
+
+
+def numbered_by_name(names: pl.Series) -> Ints:
+    """Numbers that do not depend on the order of a file's rows or the type of its ids."""
+    return names.cast(pl.String).rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def values_of(metric: Metric, tallies: Sequence[object]) -> Floats:
+    """The model's values, then its differences from each baseline."""
+    values = np.array([np.atleast_1d(metric.compute(tally)) for tally in tallies], np.float64)
+    values[1:] = values[0] - values[1:]
+    return values
+
+
+def bootstrap(
+    models: Sequence[Evidence], metrics: Sequence[Metric], sampling: Sampling, executor: Executor
+) -> dict[Key, Spread]:
+    counted = [m for m in metrics if m.from_counts and sampling.groups is None]
+    others = [m for m in metrics if m not in counted]
+    spreads: dict[Key, Spread] = {}
+    if counted:
+        spreads |= _spreads(*_by_kind(models), counted, models, sampling, executor)
+    if others:
+        draw = _by_unit(models[0], sampling)
+        spreads |= _spreads(models, draw, others, models, sampling, executor)
+    return spreads
+
+
+def _by_unit(evidence: Evidence, sampling: Sampling) -> Draw:
+    units = numbered_by_name(evidence.ids) if sampling.groups is None else sampling.groups
+    size = int(units.max()) + 1
+    return lambda rng: np.bincount(rng.randint(0, size, size, np.int64), minlength=size)[units]
+
+
+def _by_kind(models: Sequence[Evidence]) -> tuple[list[Evidence], Draw]:
+    """Draws how often each kind of sample comes up, which costs the same for any number of rows."""
+    columns = {str(i): c for i, c in enumerate(c for m in models for c in m.kinds() or ())}
+    kinds = (
+        pl.DataFrame(columns)
+        .with_row_index()
+        .group_by(*columns)
+        .agg(pl.col("index").min(), pl.len())
+        .sort(*columns)
+    )
+    first, size = kinds["index"].to_numpy().astype(np.int64), len(models[0])
+    shares, order = kinds["len"].to_numpy() / size, np.argsort(first)
+    condensed = [model.take(first[order]) for model in models]
+    return condensed, lambda rng: rng.multinomial(size, shares)[order].astype(np.int64)
+
+
+def _spreads(
+    drawn_from: Sequence[Evidence],
+    draw: Draw,
+    metrics: Sequence[Metric],
+    models: Sequence[Evidence],
+    sampling: Sampling,
+    executor: Executor,
+) -> dict[Key, Spread]:
+    centres = [values_of(metric, [model.plain for model in models]) for metric in metrics]
+    centre = np.hstack(centres)
+
+    def moments(span: slice) -> Floats:
+        rows = []
+        for number in range(span.start, span.stop):
+            weights = draw(np.random.RandomState(np.random.PCG64([sampling.seed, number])))
+            tallies = [model.tally(weights) for model in drawn_from]
+            rows.append(np.hstack([values_of(metric, tallies) for metric in metrics]) - centre)
+        defined, gaps = ~np.isnan(rows), np.nan_to_num(rows)
+        return np.array([defined.sum(0), gaps.sum(0), (gaps * gaps).sum(0)])
+
+    batches = list(spans(sampling.resamples, _DRAWS_AT_ONCE))
+    # Batches are fixed and added in order, so the sums do not depend on the number of threads.
+    draws, total, squares = sum(executor.map(moments, batches, "Resampling"), np.zeros(1))
+    bias = ratio(total, draws)
+    error = np.sqrt(np.maximum(ratio(squares - total * bias, draws - 1), 0))
+    edges = np.cumsum([part.shape[1] for part in centres])[:-1]
+    parts = zip(metrics, np.hsplit(error, edges), np.hsplit(bias, edges), strict=True)
+    return {metric.key: Spread(errors, biases) for metric, errors, biases in parts}

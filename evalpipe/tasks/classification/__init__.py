@@ -1,0 +1,1 @@
+"""Binary and multi-class classification."""

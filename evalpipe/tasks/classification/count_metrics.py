@@ -1,0 +1,172 @@
+"""Metrics of the confusion counts, for both classification tasks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evalpipe.arrays import Floats, mean_defined, ratio, totals
+from evalpipe.stats.metric import Metric, Proportion, count, share
+from evalpipe.tasks.classification.tally import Tally
+
+Weigh = Callable[[Tally], Floats]
+
+
+def _why(code: str) -> Callable[[Tally, int], str]:
+    return lambda tally, index: "no_threshold" if tally.evidence.predicted is None else code
+
+
+def _why_for_class(code: str) -> Callable[[Tally, int], str]:
+    return lambda tally, index: _why(code if tally.occurs[index] else "class_absent")(tally, index)
+
+
+def _both_right(a: Tally, b: Tally) -> Floats:
+    return totals(a.evidence.truth, a.evidence.correct & b.evidence.correct, a.size)
+
+
+def _both_false(a: Tally, b: Tally) -> Floats:
+    assert a.evidence.predicted is not None
+    same_mistake = (a.evidence.predicted == b.evidence.predicted) & ~a.evidence.correct
+    return totals(a.evidence.predicted, same_mistake, a.size)
+
+
+def _both_rejected(a: Tally, b: Tally) -> Floats:
+    return a.negatives - a.fp - b.fp + _both_false(a, b)
+
+
+def f1(tally: Tally) -> Floats:
+    value: Floats = ratio(2 * tally.tp, tally.support + tally.called)
+    return value
+
+
+def balanced_accuracy(tally: Tally) -> float:
+    return mean_defined(ratio(tally.tp, tally.support))
+
+
+def mcc(t: Tally) -> float:
+    chance = (t.support * t.called).sum()
+    spread = (t.n**2 - (t.called**2).sum()) * (t.n**2 - (t.support**2).sum())
+    return float(np.clip(ratio(t.tp.sum() * t.n - chance, np.sqrt(spread)), -1, 1))
+
+
+def kappa(t: Tally) -> float:
+    chance = (t.support * t.called).sum()
+    return float(ratio(t.tp.sum() * t.n - chance, t.n**2 - chance))
+
+
+_ACCURACY = Proportion(lambda t: (t.tp.sum(), t.n), both=lambda a, b: _both_right(a, b).sum())
+_RATES = {
+    "precision": (Proportion(lambda t: (t.tp, t.called), "predicted"), "never_predicted"),
+    "recall": (Proportion(lambda t: (t.tp, t.support), "truth", both=_both_right), "no_truth"),
+    "specificity": (Proportion(lambda t: (t.tn, t.negatives), both=_both_rejected), "no_negatives"),
+    "fpr": (Proportion(lambda t: (t.fp, t.negatives), both=_both_false), "no_negatives"),
+}
+_COUNTS: dict[str, Weigh] = {
+    "tp": lambda t: t.tp,
+    "fp": lambda t: t.fp,
+    "tn": lambda t: t.tn,
+    "fn": lambda t: t.fn,
+}
+
+
+def _direction(name: str) -> dict[str, Any]:
+    return {"direction": "lower" if name == "fpr" or name.endswith("error") else "higher"}
+
+
+def _per_class(names: tuple[str, ...]) -> list[Metric]:
+    metrics = {
+        name: share(name, rate, _why_for_class(code), **_direction(name))
+        for name, (rate, code) in _RATES.items()
+    }
+    metrics["f1"] = Metric("f1", f1, _why_for_class("class_absent"))
+    metrics |= {name: count(name, compute, _why("no_samples")) for name, compute in _COUNTS.items()}
+    return [replace(metrics[name], per_class=True) for name in names]
+
+
+def _agreement() -> list[Metric]:
+    return [
+        Metric("balanced_accuracy", balanced_accuracy, _why("no_samples"), companion="recall"),
+        Metric("mcc", mcc, _why("one_class_only"), bounds=(-1, 1)),
+    ]
+
+
+def binary_counts(positive: int) -> list[Metric]:
+    def of_class(name: str, index: int, shown: str, code: str) -> Metric:
+        rate = _RATES[name][0]
+        both = rate.both
+        picked = Proportion(
+            lambda t: (rate.parts(t)[0][index], rate.parts(t)[1][index]),
+            rate.side or "truth",
+            index if rate.side else 1 - index,
+            (lambda a, b: both(a, b)[index]) if both else None,
+        )
+        return share(shown, picked, _why(code), **_direction(name))
+
+    def of_positive(compute: Weigh) -> Callable[[Tally], float]:
+        return lambda tally: float(compute(tally)[positive])
+
+    metrics = [
+        *(count(name, of_positive(compute), "no_threshold") for name, compute in _COUNTS.items()),
+        share("accuracy", _ACCURACY, "no_threshold"),
+        of_class("precision", positive, "precision", "no_predicted_positives"),
+        of_class("recall", positive, "recall", "no_positives"),
+        Metric("f1", of_positive(f1), _why("no_positives")),
+        of_class("specificity", positive, "specificity", "no_negatives"),
+        of_class("fpr", positive, "fpr", "no_negatives"),
+        of_class("precision", 1 - positive, "npv", "no_predicted_negatives"),
+        *_agreement(),
+        *_per_class(("precision", "recall", "f1")),
+    ]
+    return [replace(metric, from_counts=True) for metric in metrics]
+
+
+def multiclass_counts(ks: list[int], weigh: Weigh) -> list[Metric]:
+    per_class = _per_class(("precision", "recall", "f1", "specificity", "fpr", *_COUNTS))
+    metrics = [
+        share("accuracy", _ACCURACY, "no_samples", companion="recall"),
+        *(_top(k, is_error) for k in ks for is_error in (False, True)),
+        *_agreement(),
+        Metric("kappa", kappa, "one_class_only", bounds=(-1, 1)),
+        *(average for metric in per_class[:5] for average in _averages(metric, weigh)),
+        *per_class,
+    ]
+    return [replace(metric, from_counts=True) for metric in metrics]
+
+
+def _top(k: int, is_error: bool) -> Metric:
+    def parts(tally: Tally) -> tuple[float, float]:
+        within = tally.within_top(k)
+        return np.nan if within is None else tally.total(within != is_error), tally.n
+
+    def both(a: Tally, b: Tally) -> int:
+        return np.count_nonzero((a.within_top(k) != is_error) & (b.within_top(k) != is_error))
+
+    name = f"top{k}_{'error' if is_error else 'accuracy'}"
+    return share(name, Proportion(parts, both=both), "no_scores", **_direction(name))
+
+
+def _averages(metric: Metric, weigh: Weigh) -> list[Metric]:
+    of_hits = metric.name in ("precision", "recall", "f1")
+
+    def values(tally: Tally) -> Floats:
+        # Skipping a class that was never predicted would flatter the model.
+        own: Floats = metric.compute(tally)
+        return np.where(tally.occurs, np.nan_to_num(own), np.nan) if of_hits else own
+
+    def pooled(tally: Tally) -> float:
+        assert metric.proportion is not None
+        return float(ratio(*(part.sum() for part in metric.proportion.parts(tally))))
+
+    shared = {"companion": metric.name, **_direction(metric.name)}
+    name, code = metric.name, "no_samples" if of_hits else "no_negatives"
+    return [
+        Metric(f"{name}_macro", lambda t: mean_defined(values(t)), code, **shared),
+        # With one label a sample, pooled precision, recall and F1 all equal accuracy.
+        share(f"{name}_micro", _ACCURACY, code, **shared)
+        if of_hits
+        else Metric(f"{name}_micro", pooled, code, **shared),
+        Metric(
+            f"{name}_weighted", lambda t: mean_defined(values(t), weigh(t)), "no_weight", **shared
+        ),
+    ]

@@ -1,0 +1,251 @@
+"""Reads truth and predictions, settles the classes, and accounts for every sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Bools, Ints
+from evalpipe.errors import InputError, Problems, examples, nearest, try_each
+from evalpipe.results import Accounting
+from evalpipe.sources.class_lists import read_classes
+from evalpipe.sources.labels import Lookup
+from evalpipe.sources.samples import TRUTH_HEADERS, Rows, read_rows
+from evalpipe.tasks.class_book import ClassBook, Labels, distinct, first_place, percent
+from evalpipe.tasks.classification.pairing import pair, refuse_repeated_ids, why_ids_differ
+from evalpipe.tasks.classification.predictions import PredictionReader, Predictions
+from evalpipe.tasks.study import Job
+
+_USUAL_PAIRS = (("0", "1"), ("false", "true"))
+
+
+@dataclass
+class Inputs:
+    book: ClassBook
+    truth_rows: Rows
+    kept: Ints  # the truth rows that are scored
+    ids: pl.Series
+    truth: Ints
+    positive: int | None
+    models: dict[str, tuple[Predictions, Ints]]  # each with the row of every scored sample
+    accounting: Accounting
+
+
+def read_inputs(job: Job) -> Inputs:
+    config, problems = job.config, Problems()
+    sources = {"truth": config.truth, **config.models}
+    with problems.collect():
+        book = ClassBook(read_classes(job.ledger, "classes", config.classes), job.findings)
+    with problems.collect():
+        opened = try_each(
+            lambda r: read_rows(job.ledger.open_source(r, sources[r]), sources[r]), sources
+        )
+    problems.raise_any()
+    tables = dict(zip(sources, opened, strict=True))
+    truth_rows = tables.pop("truth")
+    for rows in opened:
+        with problems.collect():
+            refuse_repeated_ids(rows)
+    ids_are_unique = not problems.found
+
+    models: dict[str, Predictions] = {}
+    partners: dict[str, Ints] = {}
+    truth_names = None
+    with problems.collect():
+        labels, codes = _truth_labels(job, truth_rows)
+        names = book.add_truth(labels)
+        positive = _settle_positive(job, book, labels.texts) if config.task == "binary" else None
+        truth_names = names
+    for role, rows in tables.items():
+        with problems.collect():
+            if truth_names is not None:
+                models[role] = PredictionReader(job, role, sources[role], rows, book).read(
+                    truth_rows
+                )
+        with problems.collect():
+            if ids_are_unique:
+                partners[role] = pair(truth_rows, rows, job.findings.about(role))
+    if truth_names is None:
+        problems.raise_any()
+    assert truth_names is not None
+    if positive is not None and len(book.names) == 1 and not book.ensure(f"not {positive}"):
+        problems.add(job.loaded.place("classes"), "a binary task has two classes", "List both.")
+
+    truth = book.numbers(truth_names)[codes]
+    ids = pl.int_range(len(truth), eager=True) if truth_rows.ids is None else truth_rows.ids
+    keep, counts = truth >= 0, {}
+    for role, model in models.items():
+        with problems.collect():
+            _check_labels(job, book, role, model, truth, partners.get(role))
+        if role in partners:
+            keep = _account(job, role, ids, model, partners[role], keep, counts, problems)
+    problems.raise_any()
+    if not keep.any():
+        raise InputError(
+            truth_rows.table.entry.place(),
+            "no sample has both truth and a prediction",
+            "Check the ids.",
+        )
+    classes, kept, whole = book.ordered(), np.flatnonzero(keep), bool(keep.all())
+    missing = counts.pop("missing")
+    return Inputs(
+        book,
+        truth_rows,
+        kept,
+        ids if whole else ids.gather(kept),
+        truth if whole else truth[kept],
+        None if positive is None else classes.index(positive),
+        {r: (m, partners[r] if whole else partners[r][kept]) for r, m in models.items()},
+        Accounting(
+            "sample", len(keep), len(kept), missing, len(keep) - len(kept), len(kept), counts
+        ),
+    )
+
+
+def _truth_labels(job: Job, rows: Rows) -> tuple[Labels, Ints]:
+    table, source = rows.table, job.config.truth
+    if rows.matrix is not None:
+        if not ((rows.matrix == 1).sum(axis=1) == 1).all() or np.count_nonzero(rows.matrix) != len(
+            rows
+        ):
+            raise InputError(
+                table.entry.place(),
+                f"the truth is a matrix of shape {rows.matrix.shape}, and not one-hot",
+                "Save one label a sample, and check that `truth` and `predictions` are not swapped.",
+            )
+        series = pl.Series(rows.matrix.argmax(axis=1))
+    else:
+        series = table.keys("values" if rows.is_array else table.require("label", TRUTH_HEADERS))
+    if job.config.on_missing == "error":
+        fix = "Give it a label, or set `on_missing: exclude` to leave it out and count it."
+        table.refuse(series.is_null(), series, "is not a label", fix)
+    texts, codes = distinct(series, table.entry.place())
+    own = read_classes(job.ledger, "truth.classes", source.classes)
+    return Labels("truth", texts, first_place(codes, table.place), source, own), codes
+
+
+def _settle_positive(job: Job, book: ClassBook, in_truth: list[str]) -> str:
+    """Also completes the pair of classes when the truth holds only one of them."""
+    stated, place = job.config.positive, job.loaded.place("positive")
+    if len(book.names) > 2:
+        raise InputError(
+            job.ledger.entries["truth"].place(),
+            f"a binary task has two classes, but there are {len(book.names):,}: {examples(book.ordered())}",
+            "Use `task: multiclass`, or merge labels with `label_map`. Case and spelling count.",
+        )
+    for usual in _USUAL_PAIRS:
+        lookup = Lookup((label, index) for index, label in enumerate(usual))
+        named_so = all(lookup.get(name) is not None for name in book.names)
+        # Truth of 0 and 1 also says which is positive when `classes` gives the two names.
+        written_so = not job.config.truth.label_map and all(
+            lookup.get(t) is not None for t in in_truth
+        )
+        if named_so or (written_so and all(map(book.find, usual))):
+            names = [book.find(label) or book.ensure(label) for label in usual]
+            if stated is None and names[1] is not None:
+                return names[1]
+    if stated is None:
+        raise InputError(
+            job.loaded.place("task"),
+            f"the labels {examples(book.ordered())} do not say which class is positive",
+            f"Add `positive:` with one of them, such as `positive: {book.ordered()[-1]}`.",
+        )
+    name = book.find(stated) or (book.ensure(stated) if len(book.names) < 2 else None)
+    if name is None:
+        raise InputError(place, f"'{stated}' is not a class", nearest(stated, book.names))
+    return name
+
+
+def _check_labels(
+    job: Job, book: ClassBook, role: str, model: Predictions, truth: Ints, partners: Ints | None
+) -> None:
+    if model.labels is None or model.names is None:
+        return
+    place, likely = model.rows.table.entry.place(), None
+    if partners is not None:
+        rows = np.flatnonzero((partners >= 0) & (truth >= 0))[:20_000]
+        if model.scores is None:
+            assert model.codes is not None
+            codes = model.codes[partners[rows]]
+        else:
+            rows = rows[:2000]
+            codes = model.scores[partners[rows]].argmax(axis=1)
+        classes = truth[rows][codes >= 0]
+        likely = book.better_numbering(
+            model.labels, model.names, codes[codes >= 0], book.ordered(), classes
+        )
+    book.refuse_unknown(model.labels, model.names, likely[0] if likely else None)
+    if likely:
+        line, now, then = likely
+        job.findings.about(role).warn(
+            "numbering", 1, line=line, now=percent(now), then=percent(then)
+        )
+    if job.config.task == "binary" and len(book.names) > 2:
+        raise InputError(
+            place,
+            f"a binary task has two classes, but with these there are {examples(book.ordered())}",
+            "Mend the labels. If they are scores, name them with `columns: {score: ...}` or, for an "
+            "array, set `score_type`.",
+        )
+
+
+def _account(
+    job: Job,
+    role: str,
+    ids: pl.Series,
+    model: Predictions,
+    partners: Ints,
+    keep: Bools,
+    counts: dict[str, int],
+    problems: Problems,
+) -> Bools:
+    """The samples still kept. Only the main model may exclude any."""
+    table, is_main = model.rows.table, role == "predictions"
+    absent, empty = partners < 0, model.empty
+    blank = ~absent & empty[partners] if empty.any() else np.zeros(len(partners), bool)
+    unknown = np.zeros(0, np.int64)
+    if len(model.rows) > len(partners) - np.count_nonzero(absent):
+        unknown = np.setdiff1d(np.arange(len(model.rows)), partners)
+    excluding = job.config.on_missing == "exclude"
+    fix = "Or set `on_missing: exclude` to leave them out and count them."
+    if not is_main:
+        fix = "A baseline must cover every scored sample."
+    lacking = np.flatnonzero(absent & keep)
+    strangers = ids.clear() if model.rows.ids is None else model.rows.ids.gather(unknown)
+    slip = why_ids_differ(ids.gather(lacking), strangers) if len(lacking) and len(unknown) else ""
+    if len(lacking) and not (excluding and is_main and len(lacking) < keep.sum()):
+        problems.add(
+            table.entry.place(),
+            f"there is no prediction for {len(lacking):,} of the truth's {len(ids):,} ids: "
+            f"{examples(ids.gather(lacking), len(lacking))}.{slip}",
+            f"Add them. {fix}",
+        )
+    if (blank & keep).any() and not (excluding and is_main):
+        rows = np.flatnonzero(blank & keep)
+        problems.add(
+            table.place(int(partners[rows[0]])),
+            f"the prediction is empty for the ids {examples(ids.gather(rows), len(rows))}",
+            f"Fill them in. {fix}",
+        )
+    if len(unknown) and not excluding:
+        problems.add(
+            table.place(int(unknown[0])),
+            f"these ids are not in the truth: {examples(strangers, len(strangers))}",
+            "Remove them, or set `on_missing: exclude` to leave them out and count them.",
+        )
+    if not is_main:
+        return keep
+    lost = (absent | blank) & keep
+    counts |= {
+        "missing": int(np.count_nonzero(absent | blank)),
+        "predictions_read": len(model.rows),
+        "without_label": int(np.count_nonzero(~keep)),
+        "without_prediction": int(np.count_nonzero(lost)),
+        "without_truth": len(unknown),
+    }
+    left_out = np.flatnonzero(lost | ~keep)
+    job.findings.warn(
+        "excluded", len(left_out), total=len(ids), ids=examples(ids.gather(left_out), len(left_out))
+    )
+    job.findings.warn("without_truth", len(unknown), ids=examples(strangers, len(strangers)))
+    return keep & ~lost

@@ -1,0 +1,266 @@
+"""Works out what a predictions file holds: one score, a score a class, or labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Array, Ints, spans
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError, examples
+from evalpipe.sources.class_lists import read_classes
+from evalpipe.sources.labels import Numbering, whole
+from evalpipe.sources.samples import (
+    PREDICTED_HEADERS,
+    SCORE_HEADERS,
+    SCORE_LIST_HEADERS,
+    TRUTH_HEADERS,
+    Rows,
+    class_in_header,
+    score_matrix,
+)
+from evalpipe.sources.tables.table import fold
+from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_place
+from evalpipe.tasks.classification.pairing import same_file
+from evalpipe.tasks.study import Job
+
+_RESERVED = {
+    *TRUTH_HEADERS,
+    *PREDICTED_HEADERS,
+    *SCORE_HEADERS,
+    "confidence",
+    "index",
+    "unnamed:_0",
+}
+
+
+@dataclass
+class Predictions:
+    """Either `scores`, whose columns `names` names, or label `codes`, which index `names`."""
+
+    rows: Rows
+    labels: Labels | None = None
+    names: Names | None = None  # None for a single score of the positive class
+    scores: Array | None = None
+    codes: Ints | None = None
+    stated: tuple[str, Names, Ints] | None = None  # a label column beside the scores
+
+    @property
+    def empty(self) -> Array:
+        """Rows that have an id but no prediction."""
+        if self.scores is None:
+            assert self.codes is not None
+            return self.codes < 0
+        return (
+            np.zeros(len(self.scores), bool) if self.rows.is_array else np.isnan(self.scores[:, 0])
+        )
+
+
+class PredictionReader:
+    def __init__(self, job: Job, role: str, source: Source, rows: Rows, book: ClassBook) -> None:
+        self.job, self.role, self.source, self.rows, self.book = job, role, source, rows, book
+        self.table, self.place = rows.table, rows.table.entry.place()
+        self.own = read_classes(job.ledger, f"{role}.classes", source.classes)
+        self.binary = job.config.task == "binary"
+
+    def read(self, truth: Rows) -> Predictions:
+        table, named = self.table, self.source.columns
+        if self.rows.matrix is not None:
+            return self._by_position(_finite(self.rows.matrix, self.place))
+        if self.rows.is_array:
+            return self._scores_or_labels("values")
+        shared = same_file(truth, self.rows)
+        taken = {table.entry.columns.get("id")}
+        taken |= {truth.table.entry.columns.get("label")} if shared else set()
+        label = table.find("label", PREDICTED_HEADERS, taken)
+        if label in taken and label is not None:
+            raise InputError(
+                self.place,
+                f"the column '{label}' is named as both the truth and the prediction",
+                "Name the predictions' own column.",
+            )
+        found = None
+        if "label" not in named or "score" in named or "scores" in named:
+            found = self._scores(taken | {label}, shared)
+        if found is not None:
+            table.entry.columns.pop("label", None)
+            if label is not None and fold(label) not in TRUTH_HEADERS and not self.binary:
+                labels, codes = self._labels(label)
+                found.stated = (label, self.book.peek(labels), codes)
+            return found
+        if label is None:
+            wanted = "score" if self.binary else "label"
+            error = table.lacks(wanted, wanted)
+            [problem] = error.problems
+            raise InputError(
+                problem.place,
+                problem.cause.replace(" column;", " column, nor one for each class;"),
+                problem.fix,
+            )
+        return self._scores_or_labels(label)
+
+    def _scores(self, taken: set[str | None], shared: bool) -> Predictions | None:
+        table = self.table
+        single = table.find("score", SCORE_HEADERS, taken) if self.binary else None
+        listed = None if single else table.find("scores", SCORE_LIST_HEADERS, taken)
+        if not self.binary and listed is None:
+            column = table.find("score", SCORE_HEADERS, taken)
+            table.entry.columns.pop("score", None)
+            listed = column if column and self._holds_lists(column) else None
+        if single and self._holds_lists(single):
+            single, listed = None, single
+        if single:
+            return Predictions(self.rows, scores=score_matrix(table, [table.frame[single]]))
+        if listed:
+            table.entry.columns["scores"] = listed
+            return self._by_position(score_matrix(table, table.number_lists(listed)))
+        return self._by_header([c for c in table.frame.columns if c not in taken], shared)
+
+    def _holds_lists(self, column: str) -> bool:
+        series = self.table.frame[column]
+        is_text = series.dtype == pl.String
+        return series.dtype.is_nested() or (
+            is_text and series.head(9).str.contains(r"^\s*\[").any()
+        )
+
+    def _by_header(self, headers: list[str], shared: bool) -> Predictions | None:
+        """A column a class, bound by name whatever their order."""
+        spellings = [headers, [class_in_header(header) for header in headers]]
+        found = [[self._peek_header(text) for text in texts] for texts in spellings]
+        choice = int(sum(map(bool, found[1])) > sum(map(bool, found[0])))
+        columns = {
+            h: t for h, t, n in zip(headers, spellings[choice], found[choice], strict=True) if n
+        }
+        if not columns:
+            return None
+        others = {
+            header: text
+            for header, text in zip(headers, spellings[choice], strict=True)
+            if header not in columns
+            and fold(header) not in _RESERVED
+            and (not choice or header != text)
+            and self._is_numeric(header)
+        }
+        if others and not (self.binary and len(self.book.names) > 1):
+            columns |= self._further_classes(columns, others, shared)
+        scores = score_matrix(self.table, [self.table.frame[header] for header in columns])
+        self.table.entry.columns["scores"] = (
+            ", ".join(columns) if len(columns) <= 3 else "a column a class"
+        )
+        return self._with_names(scores, self._wrap(list(columns.values())))
+
+    def _peek_header(self, text: str) -> str | None:
+        if self.source.label_offset and whole(text) is None:
+            return None
+        return self.book.peek(self._wrap([text]))[0]
+
+    def _is_numeric(self, header: str) -> bool:
+        try:
+            return (
+                not self.table.to_numbers(self.table.frame[header].head(100), True).is_null().all()
+            )
+        except InputError:
+            return False
+
+    def _further_classes(
+        self, columns: dict[str, str], others: dict[str, str], shared: bool
+    ) -> dict[str, str]:
+        """Numeric columns that name no known class: classes without truth, or something else."""
+
+        def sum_to_one(headers: list[str]) -> bool:
+            cells = [self.table.frame[header].head(1000) for header in headers]
+            sums = sum(self.table.to_numbers(column, True).to_numpy() for column in cells)
+            return not (np.abs(sums - 1) > 0.02).any()
+
+        findings, shown = self.job.findings.about(self.role), examples(others)
+        closed = self.book.declared is not None or self.own is not None
+        if not closed and sum_to_one([*columns, *others]):
+            return others
+        if closed or sum_to_one(list(columns)):
+            findings.note("columns_unused", len(others), columns=shown)
+            return {}
+        if shared:
+            raise InputError(
+                self.place,
+                f"the columns {shown} could be classes without truth, or other data",
+                "List the classes under `classes`.",
+            )
+        findings.warn("columns_as_classes", len(others), columns=shown)
+        return others
+
+    def _by_position(self, scores: Array) -> Predictions:
+        """Columns without names follow the class order."""
+        width, source, order = scores.shape[1], self.source, self.book.ordered()
+        if width == 1 and self.binary:
+            return Predictions(self.rows, scores=scores)
+        numbers = [str(i) for i in range(width)]
+        own, listed = self.own, self.book.declared or self.book.truth_numbering
+        if own is None and (source.label_map or source.label_offset):
+            return self._with_names(scores, replace(self._wrap(numbers), numbered=True))
+        if own is None and listed is None and set(order) <= set(numbers):
+            return self._with_names(scores, self._wrap(numbers))
+        names = own.names if own else order
+        if len(names) != width:
+            raise InputError(
+                self.place,
+                f"there are {width:,} scores a row, but {len(names):,} classes: {examples(names)}",
+                "List the class of each column, in order, under `classes`.",
+            )
+        if own is None and listed is None:
+            self.job.findings.about(self.role).warn(
+                "column_order_assumed", width, order=examples(order)
+            )
+        labels = replace(self._wrap(numbers), own=Numbering(names, numbers), numbered=True)
+        return self._with_names(scores, labels)
+
+    def _with_names(self, scores: Array, labels: Labels) -> Predictions:
+        names = self.book.add(labels)
+        self.book.refuse_unknown(labels, names)
+        if len(set(names)) < len(names):
+            twice = {name for name in names if names.count(name) > 1}
+            raise InputError(
+                self.place,
+                f"several columns score the class {examples(twice)}",
+                "Keep one a class.",
+            )
+        return Predictions(self.rows, labels, names, scores)
+
+    def _scores_or_labels(self, column: str) -> Predictions:
+        config, series = self.job.config, self.table.frame[column]
+        if self.binary and "label" not in self.source.columns and self._is_numeric(column):
+            numbers = self.table.numbers(column, optional=not self.rows.is_array)
+            stated = config.score_type is not None or config.threshold is not None
+            if (numbers != numbers.round()).any() or (stated and self.rows.is_array):
+                if self.table.entry.columns.pop("label", None):
+                    self.table.entry.columns["score"] = column
+                return Predictions(self.rows, scores=numbers.to_numpy()[:, None])
+        if series.dtype.is_float() and (series != series.round()).any() and not self.binary:
+            self.table.refuse(
+                series != series.round(),
+                series,
+                "is not a label",
+                "Give labels, or a score a class.",
+            )
+        labels, codes = self._labels(column)
+        return Predictions(self.rows, labels, self.book.add(labels), codes=codes)
+
+    def _labels(self, column: str) -> tuple[Labels, Ints]:
+        texts, codes = distinct(self.table.keys(column), self.place)
+        return replace(self._wrap(texts), place=first_place(codes, self.table.place)), codes
+
+    def _wrap(self, texts: list[str]) -> Labels:
+        return Labels(self.role, texts, lambda _: self.place, self.source, self.own)
+
+
+def _finite(matrix: Array, place: str) -> Array:
+    if matrix.dtype.kind != "f":
+        return matrix.astype(np.float64)
+    for span in spans(len(matrix), max(1_000_000 // matrix.shape[1], 1)):
+        if not (finite := np.isfinite(matrix[span])).all():
+            row, column = np.argwhere(~finite)[0]
+            raise InputError(
+                f"{place}, index [{span.start + row}, {column}]",
+                f"the score {matrix[span][row, column]} is not finite",
+                "Every score must be a finite number; clip probabilities before taking their log.",
+            )
+    return matrix

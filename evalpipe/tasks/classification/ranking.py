@@ -1,0 +1,132 @@
+"""ROC AUC, average precision and their variances, from how scores rank.
+
+All three need only the distinct scores of the positives, and how many negatives lie below and on
+each. Equal scores therefore form one step, in any row order.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalpipe.arrays import Array, Bools, Floats, Ints, ratio, run_starts, totals
+
+
+@dataclass(frozen=True)
+class Ranking:
+    levels: Array  # rising
+    positives: Floats
+    below: Floats
+    tied: Floats
+    negatives: float
+
+    def plus_negatives(self, other: "Ranking") -> "Ranking":
+        below, tied = self.below + other.below, self.tied + other.tied
+        return Ranking(self.levels, self.positives, below, tied, self.negatives + other.negatives)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.positives.sum())
+
+    @cached_property
+    def tp(self) -> Floats:
+        """With each level as the threshold."""
+        return np.cumsum(self.positives[::-1])[::-1]
+
+    @cached_property
+    def fp(self) -> Floats:
+        return self.negatives - self.below
+
+    @cached_property
+    def precision(self) -> Floats:
+        return self.tp / np.maximum(self.tp + self.fp, 1)
+
+    @cached_property
+    def auc(self) -> float:
+        wins = (self.positives * (self.below + self.tied / 2)).sum()
+        return float(ratio(wins, self.total * self.negatives))
+
+    @cached_property
+    def average_precision(self) -> float:
+        return float(ratio((self.positives * self.precision).sum(), self.total))
+
+    def auc_influence(self) -> tuple[Floats, Floats]:
+        """DeLong's components by bucket, for a positive and for a negative.
+
+        They are scaled so that their squares sum to the variance.
+        """
+        m, n = self.total, self.negatives
+        beats = _by_bucket(np.zeros(len(self.levels) + 1), (self.below + self.tied / 2) / n)
+        beaten = _by_bucket(np.append(self.tp, 0), self.tp - self.positives / 2) / m
+        return (
+            ratio(beats - self.auc, np.sqrt(m * (m - 1))),
+            ratio(beaten - self.auc, np.sqrt(n * (n - 1))),
+        )
+
+    def ap_influence(self) -> tuple[Floats, Floats]:
+        """The derivative of average precision by one sample's weight, by bucket."""
+        scale = self.positives / (self.tp + self.fp) ** 2 / self.total
+        gain, loss = np.cumsum(scale * self.fp), np.cumsum(scale * self.tp)
+        own = (self.precision - self.average_precision) / self.total
+        return _by_bucket(np.zeros(len(own) + 1), own + gain), -_by_bucket(np.append(0, loss), loss)
+
+
+def _by_bucket(between: Floats, on: Floats) -> Floats:
+    out = np.empty(len(between) + len(on))
+    out[0::2], out[1::2] = between, on
+    return out
+
+
+def buckets(levels: Array, scores: Array) -> Ints:
+    """2i for a score just below level i, and 2i + 1 for a score on it."""
+    if not len(levels):
+        return np.zeros(scores.shape, np.int64)
+    index = np.searchsorted(levels, scores)
+    found: Ints = 2 * index + (levels.take(index, mode="clip") == scores)
+    return found
+
+
+def distinct_levels(positive_scores: Array) -> tuple[Array, Floats]:
+    ordered = np.sort(positive_scores)
+    starts = run_starts(ordered)
+    return ordered[starts], np.diff(starts, append=len(ordered)).astype(np.float64)
+
+
+def rank_against(levels: Array, positives: Floats, sorted_negatives: Array) -> Ranking:
+    below = np.searchsorted(sorted_negatives, levels, side="left").astype(np.float64)
+    tied = np.searchsorted(sorted_negatives, levels, side="right") - below
+    return Ranking(levels, positives, below, tied, len(sorted_negatives))
+
+
+def rank_weighted(levels: Array, positives: Floats, negatives_by_bucket: Floats) -> Ranking:
+    upto = np.cumsum(negatives_by_bucket)
+    return Ranking(levels, positives, upto[:-1:2], negatives_by_bucket[1::2], float(upto[-1]))
+
+
+class ScoredSet:
+    """One score a sample, and which samples are positive."""
+
+    def __init__(self, scores: Array, is_positive: Bools) -> None:
+        self.scores, self.is_positive = scores, is_positive
+        self.levels, self.counts = distinct_levels(scores[is_positive])
+
+    @cached_property
+    def sorted_negatives(self) -> Array:
+        negatives = self.scores[~self.is_positive]
+        negatives.sort()
+        return negatives
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Each sample's bucket; the positives' follow all of the negatives'."""
+        return buckets(self.levels, self.scores) + self.is_positive * (2 * len(self.levels) + 1)
+
+    def ranking(self, weights: Ints | None) -> Ranking:
+        if weights is None:
+            return rank_against(self.levels, self.counts, self.sorted_negatives)
+        negatives, positives = np.split(totals(self.cells, weights, 4 * len(self.levels) + 2), 2)
+        return rank_weighted(self.levels, positives[1::2], negatives)
+
+    def spread(self, by_bucket: tuple[Floats, Floats]) -> Floats:
+        """Values by bucket, for positives and negatives, as one value a sample."""
+        return np.concatenate(by_bucket[::-1])[self.cells]

@@ -1,0 +1,186 @@
+"""Metrics that need scores: ranking, operating points and calibration."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evalpipe.arrays import Floats, mean_defined, ratio
+from evalpipe.stats.metric import Influence, Metric
+from evalpipe.tasks.classification.count_metrics import Weigh
+from evalpipe.tasks.classification.evidence import CALIBRATION_BINS, Calibration
+from evalpipe.tasks.classification.ranking import Ranking, ScoredSet, buckets
+from evalpipe.tasks.classification.tally import Tally
+
+Reading = Callable[[Ranking], float]
+Sensitivity = Callable[[Ranking], tuple[Floats, Floats]]
+
+_RANKED: dict[str, tuple[Reading, Sensitivity, Any]] = {
+    "roc_auc": (lambda r: r.auc, Ranking.auc_influence, "delong"),
+    "average_precision": (lambda r: r.average_precision, Ranking.ap_influence, "influence"),
+}
+_ROUNDING = 1e-12
+
+
+def _why_unranked(tally: Tally, index: int) -> str:
+    if tally.evidence.score_type is None:
+        return "no_scores"
+    if tally.ranking is not None:
+        return "no_negatives" if tally.ranking.total else "no_positives"
+    return "one_class_only" if tally.support[index] else "no_truth"
+
+
+def _why_no_average(tally: Tally, index: int) -> str:
+    return "no_scores" if tally.evidence.matrix is None else "one_class_only"
+
+
+def binary_ranked() -> list[Metric]:
+    def metric(name: str, read: Reading, sensitivity: Sensitivity, method: Any) -> Metric:
+        return Metric(
+            name,
+            lambda t: np.nan if t.ranking is None else read(t.ranking),
+            _why_unranked,
+            influence=Influence(
+                lambda t, _: t.evidence.scored_set.spread(sensitivity(t.ranking)), method
+            ),
+        )
+
+    return [metric(name, *parts) for name, parts in _RANKED.items()]
+
+
+def operating_level(ranking: Ranking, target: str, limit: float) -> int | None:
+    """The lowest level, and so the highest recall, at which the target is met."""
+    rate = ranking.fp / max(ranking.negatives, 1)
+    met = {
+        "specificity": 1 - rate >= limit - _ROUNDING,
+        "fpr": rate <= limit + _ROUNDING,
+        "precision": ranking.precision >= limit - _ROUNDING,
+    }[target] & (ranking.positives > 0)
+    return int(met.argmax()) if met.any() else None
+
+
+def operating_name(target: str, limit: float) -> str:
+    return f"recall_at_{target}_{limit:.12g}"
+
+
+def recall_at(target: str, limit: float) -> Metric:
+    def compute(tally: Tally) -> float:
+        ranking = tally.ranking
+        if ranking is None or not ranking.total or not ranking.negatives:
+            return np.nan
+        level = operating_level(ranking, target, limit)
+        return 0.0 if level is None else float(ranking.tp[level] / ranking.total)
+
+    return Metric(operating_name(target, limit), compute, _why_unranked)
+
+
+def multiclass_ranked(weigh: Weigh, by_support: bool) -> list[Metric]:
+    return [m for name in _RANKED for m in _ranked_family(name, weigh, by_support)]
+
+
+def _ranked_family(name: str, weigh: Weigh, by_support: bool) -> list[Metric]:
+    read, sensitivity, method = _RANKED[name]
+
+    def values(tally: Tally) -> Floats:
+        rankings = tally.class_rankings
+        return np.array([read(r) for r in rankings]) if rankings else np.full(tally.size, np.nan)
+
+    def of_column(tally: Tally, index: int, scores: Floats) -> Floats:
+        assert tally.class_rankings is not None
+        scored = ScoredSet(scores, tally.evidence.truth == index)
+        return scored.spread(sensitivity(tally.class_rankings[index]))
+
+    def of_class(tally: Tally, index: int) -> Floats:
+        assert tally.evidence.matrix is not None
+        return of_column(tally, *next(tally.evidence.matrix.class_scores(slice(index, index + 1))))
+
+    def of_mean(tally: Tally, weights: Floats, weights_vary: bool) -> Floats:
+        matrix, own = tally.evidence.matrix, values(tally)
+        assert matrix is not None
+        weights = weights * ~np.isnan(own)
+
+        def of_block(classes: slice) -> Floats:
+            total = np.zeros(len(matrix))
+            for index, scores in matrix.class_scores(classes):
+                if weights[index]:  # a class of one sample has no variance of its own to add
+                    total += weights[index] * np.nan_to_num(of_column(tally, index, scores))
+            return total
+
+        total = sum(matrix.executor.map(of_block, matrix.column_spans()), np.zeros(len(matrix)))
+        if weights_vary:
+            total += np.nan_to_num(own - mean_defined(own, weights))[tally.evidence.truth]
+        scaled: Floats = total / weights.sum()
+        return scaled
+
+    def of_pool(tally: Tally, _: int) -> Floats:
+        matrix, ranking = tally.evidence.matrix, tally.pooled_ranking
+        assert matrix is not None and ranking is not None
+        as_positive, as_negative = sensitivity(ranking)
+        others = matrix.executor.map(
+            lambda span: as_negative[buckets(ranking.levels, tally.other_scores(span))].sum(axis=1),
+            matrix.row_spans(),
+        )
+        own = as_positive[buckets(ranking.levels, matrix.at(tally.evidence.truth))]
+        total: Floats = own + np.concatenate(list(others))
+        return total
+
+    def average(kind: str, compute: Callable[[Tally], float], influence: Any) -> Metric:
+        closed_form = Influence(influence, method, always=True)
+        return Metric(
+            f"{name}_{kind}", compute, _why_no_average, influence=closed_form, companion=name
+        )
+
+    return [
+        average(
+            "macro",
+            lambda t: mean_defined(values(t)),
+            lambda t, _: of_mean(t, np.ones(t.size), False),
+        ),
+        average("micro", lambda t: read(t.pooled_ranking) if t.pooled_ranking else np.nan, of_pool),
+        average(
+            "weighted",
+            lambda t: mean_defined(values(t), weigh(t)),
+            lambda t, _: of_mean(t, weigh(t), by_support),
+        ),
+        Metric(name, values, _why_unranked, True, influence=Influence(of_class, method, True)),
+    ]
+
+
+def _calibration_gaps(tally: Tally, calibration: Calibration) -> Floats:
+    return tally.by(calibration.bin, calibration.came_true - calibration.forecast, CALIBRATION_BINS)
+
+
+def calibration_metrics(binary: bool) -> list[Metric]:
+    """Each is a mean of per-sample terms; ECE's terms take the sign of their bin's gap."""
+
+    def metric(name: str, terms: Callable[[Tally, Calibration], Floats], top: float) -> Metric:
+        def compute(tally: Tally) -> float:
+            calibration = tally.evidence.calibration
+            return (
+                float(ratio(tally.total(terms(tally, calibration)), tally.n))
+                if calibration
+                else np.nan
+            )
+
+        def influence(tally: Tally, _: int) -> Floats:
+            assert tally.evidence.calibration is not None
+            return (terms(tally, tally.evidence.calibration) - compute(tally)) / tally.n
+
+        return Metric(
+            name,
+            compute,
+            lambda t, _: "no_scores" if t.evidence.score_type is None else "not_probabilities",
+            direction="lower",
+            bounds=(0, top),
+            influence=Influence(influence),
+        )
+
+    return [
+        metric("log_loss", lambda t, c: c.loss, np.inf),
+        metric("brier", lambda t, c: c.squared_error, 1 if binary else 2),
+        metric(
+            "ece",
+            lambda t, c: np.sign(_calibration_gaps(t, c))[c.bin] * (c.came_true - c.forecast),
+            1,
+        ),
+    ]

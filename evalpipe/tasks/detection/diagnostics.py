@@ -1,0 +1,207 @@
+"""Curves, the confusion matrix, the threshold sweep and the worst images."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Floats, Ints, mean_defined, renumbering, totals
+from evalpipe.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
+from evalpipe.tasks.class_book import as_names
+from evalpipe.tasks.confusions import with_confusions
+from evalpipe.tasks.detection.errors import (
+    BACKGROUND_IOU,
+    KINDS,
+    MISSED,
+    NONE,
+    Errors,
+    breakdown,
+    sort_errors,
+)
+from evalpipe.tasks.detection.evidence import DetectionEvidence, Scene, in_ranked_order, needed_iou
+from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, match
+from evalpipe.tasks.detection.overlaps import Pairs
+from evalpipe.tasks.detection.precision import envelope
+from evalpipe.tasks.detection.protocols import PROTOCOLS, RECALL_LEVELS
+
+MOST_CLASS_CURVES = 200
+MOST_WORST_IMAGES = 10
+_RECALLS = RECALL_LEVELS["101"]
+
+
+class Diagnosis:
+    def __init__(self, scene: Scene, evidence: DetectionEvidence) -> None:
+        self.scene, self.evidence = scene, evidence
+
+    @cached_property
+    def needed(self) -> Floats:
+        protocol = self.evidence.protocol
+        return needed_iou(self.evidence.objects, protocol)[:, protocol.reference]
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        """Detections with counted objects of any class."""
+        evidence = self.evidence
+        floor = np.where(evidence.ignored[:, 0], np.inf, np.minimum(self.needed, BACKGROUND_IOU))
+        pairs = self.scene.overlaps(evidence.protocol, floor, False)
+        return in_ranked_order(pairs, evidence.detections, len(self.scene.detections))
+
+    @cached_property
+    def errors(self) -> Errors:
+        return sort_errors(self.evidence, self.pairs)
+
+    @cached_property
+    def taken_for(self) -> tuple[Ints, Ints]:
+        """At the score threshold: each object's predicted class and each detection's true class.
+
+        Hits come first; false positives then take the remaining objects of other classes.
+        """
+        evidence, background = self.evidence, len(self.evidence.classes)
+        object_label, label = (
+            evidence.objects["label"].to_numpy(),
+            evidence.detections["label"].to_numpy(),
+        )
+        hits = np.flatnonzero(evidence.confident & (evidence.outcome == HIT))
+        predicted, truth = np.full(len(object_label), background), np.full(len(label), background)
+        predicted[evidence.partner[hits]] = truth[hits] = label[hits]
+
+        wrong = np.flatnonzero(evidence.confident & (evidence.outcome == UNMATCHED))
+        wrong = wrong[np.argsort(-evidence.detections["score"].to_numpy()[wrong], kind="stable")]
+        pairs = self.pairs[object_label[self.pairs.object] != label[self.pairs.detection]]
+        pairs = replace(pairs, detection=renumbering(wrong, len(label))[pairs.detection])
+        is_open = (predicted[pairs.object] == background) & (pairs.iou >= self.needed[pairs.object])
+        nothing = np.zeros(len(object_label), bool)
+        second = match(
+            pairs[is_open & (pairs.detection >= 0)],
+            self.needed[:, None],
+            nothing[:, None],
+            nothing,
+            evidence.objects["sample"].to_numpy(),
+            PROTOCOLS["imagenet"],
+        )
+        second = second[second.partner >= 0]
+        predicted[second.partner] = label[wrong[second.candidates]]
+        truth[wrong[second.candidates]] = object_label[second.partner]
+        return predicted, truth
+
+    def columns(self) -> dict[str, dict[str, pl.Series]]:
+        """What the evidence tables need for the error counts and the confusion matrix."""
+        classes, (predicted, truth) = self.evidence.classes, self.taken_for
+        return {
+            "objects": {
+                "error": as_names(KINDS, np.where(self.errors.missed, MISSED, NONE)),
+                "predicted_class": as_names(classes, predicted),
+            },
+            "detections": {
+                "error": as_names(KINDS, self.errors.kind),
+                "true_class": as_names(classes, truth),
+            },
+        }
+
+    def record(self, baselines: Mapping[str, DetectionEvidence]) -> Diagnostics:
+        evidence, found = self.evidence, Diagnostics()
+        if evidence.score_threshold is not None:
+            counted, (predicted, truth) = ~evidence.ignored[:, 0], self.taken_for
+            stray = (
+                evidence.confident
+                & (evidence.outcome == UNMATCHED)
+                & (truth == len(evidence.classes))
+            )
+            found = with_confusions(
+                evidence.classes,
+                np.append(evidence.objects["label"].to_numpy()[counted], truth[stray]),
+                np.append(predicted[counted], evidence.detections["label"].to_numpy()[stray]),
+            )
+            found.worst_images = _worst_images(evidence)
+        found.errors, found.thresholds = breakdown(evidence, self.errors), _sweep(evidence)
+        if not evidence.support.any():
+            return found
+        precision, ap = _precision_by_recall(evidence), evidence.plain.ap().mean(axis=0)
+        weakest = np.argsort(ap, kind="stable")[
+            : min(MOST_CLASS_CURVES, np.count_nonzero(evidence.support))
+        ]
+        found.class_curves = {
+            evidence.classes[i]: {"pr": _curve(precision[i])} for i in sorted(weakest)
+        }
+        found.curves = {"pr": _mean_curve(evidence), "ap_by_iou": self._ap_by_iou()}
+        found.baseline_curves = {
+            name: {"pr": _mean_curve(other)} for name, other in baselines.items()
+        }
+        return found
+
+    def _ap_by_iou(self) -> Curve:
+        evidence = self.evidence
+        if len(evidence.protocol.thresholds) < 3:
+            thresholds = {*evidence.protocol.thresholds, *PROTOCOLS["coco"].thresholds}
+            swept = replace(
+                evidence.protocol, thresholds=tuple(sorted(thresholds)), per_object=False
+            )
+            evidence = self.scene.evidence(replace(swept, size_bands=False))
+        values = [mean_defined(row) for row in evidence.plain.ap()]
+        return Curve([round(t, 12) for t in evidence.protocol.thresholds], values)
+
+
+def _precision_by_recall(evidence: DetectionEvidence) -> Floats:
+    """Class × recall level: the interpolated precision at the reference threshold."""
+    counted = evidence.outcome != IGNORED
+    label = evidence.detections["label"].to_numpy()[counted]
+    hits = np.flatnonzero(evidence.outcome[counted] == HIT)
+    hit_label = label[hits]
+    found = np.arange(1, len(hits) + 1) - np.searchsorted(hit_label, hit_label)
+    best = envelope(found / (hits + 1 - np.searchsorted(label, hit_label)), hit_label)
+    reached = hit_label + 1j * (found / evidence.support[hit_label])
+    classes = np.arange(len(evidence.classes))[:, None]
+    at = np.searchsorted(reached, classes + 1j * _RECALLS)
+    return np.where(np.append(hit_label, -1)[at] == classes, np.append(best, 0)[at], 0)
+
+
+def _curve(precision: Floats) -> Curve:
+    return Curve(_RECALLS.round(2).tolist(), precision.tolist())
+
+
+def _mean_curve(evidence: DetectionEvidence) -> Curve:
+    return _curve(_precision_by_recall(evidence)[evidence.support > 0].mean(axis=0))
+
+
+def _sweep(evidence: DetectionEvidence) -> list[ThresholdRow]:
+    score = evidence.detections["score"].to_numpy()
+    if not len(score):
+        return []
+    steps = np.arange(20) / 20
+    if score.min() < -1e-4 or score.max() > 1 + 1e-4:
+        steps = np.quantile(score, steps, method="inverted_cdf")
+    steps = np.unique(
+        [*steps, *([] if evidence.score_threshold is None else [evidence.score_threshold])]
+    )
+    tps, fps = (
+        len(scores) - np.searchsorted(scores, steps)
+        for scores in (np.sort(score[evidence.outcome == kind]) for kind in (HIT, UNMATCHED))
+    )
+    objects = int(evidence.support.sum())
+    return [
+        ThresholdRow(
+            step,
+            {
+                "tp": tp,
+                "fp": fp,
+                "fn": objects - tp,
+                "precision": tp / (tp + fp) if tp + fp else None,
+                "recall": tp / objects if objects else None,
+                "f1": 2 * tp / (tp + fp + objects) if fp + objects else None,
+            },
+        )
+        for step, tp, fp in zip(steps.tolist(), tps.tolist(), fps.tolist(), strict=True)
+    ]
+
+
+def _worst_images(evidence: DetectionEvidence) -> list[WorstImage]:
+    counted, size = evidence.counted, len(evidence)
+    tp, fp = (totals(counted["sample"], which, size) for which in (counted["hit"], ~counted["hit"]))
+    fn = totals(evidence.presence("truth")[0], None, size) - tp
+    return [
+        WorstImage(evidence.ids[int(i)], {"tp": int(tp[i]), "fp": int(fp[i]), "fn": int(fn[i])})
+        for i in np.lexsort((tp, -(fp + fn)))[:MOST_WORST_IMAGES]
+        if fp[i] + fn[i]
+    ]

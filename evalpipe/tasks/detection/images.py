@@ -1,0 +1,170 @@
+"""Settles which images are scored, and finds the image of every box."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Ints, renumbering
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError, examples
+from evalpipe.sources.boxes import BoxSet
+from evalpipe.sources.boxes.box_set import IMAGE_SCHEMA
+from evalpipe.sources.class_lists import read_image_list
+from evalpipe.sources.images import PHOTO_ENDINGS, upright_size
+from evalpipe.sources.tables.table import as_keys
+from evalpipe.tasks.image_index import ImageIndex, path_key, without_suffix
+from evalpipe.tasks.study import Job
+
+
+@dataclass
+class ImageSet:
+    known: pl.DataFrame  # every image of the truth or the list, in the order that breaks ties
+    index: ImageIndex
+    sample: Ints  # each known image's sample, or -1 when it is off the list
+    numbers: dict[str, str]  # an ImageNet list's number to its image's name
+
+    @property
+    def scored(self) -> pl.DataFrame:
+        return self.known.filter(self.sample >= 0)
+
+    def find(self, references: pl.Series) -> Ints:
+        """The sample of each name or id, or -1."""
+        return np.append(self.sample, -1)[self.index.find_rows(references)]
+
+
+def settle_images(job: Job, truth: BoxSet) -> ImageSet:
+    config, place = job.config, job.ledger.entries["truth"].place()
+    assert truth.images is not None
+    known = truth.images.with_columns(
+        name=pl.Series(
+            without_suffix(truth.images["name"].to_list(), config.truth.suffix), dtype=pl.String
+        )
+    )
+    if known["name"].is_duplicated().any():
+        twice = known["name"].filter(known["name"].is_duplicated()).unique(maintain_order=True)
+        raise InputError(place, f"images are listed twice: {examples(twice)}", "List each once.")
+    listed = read_image_list(job.ledger, config.image_list)
+    names = list(listed) if listed else None
+    is_yolo = job.ledger.entries["truth"].format == "yolo"
+    if names is None and is_yolo and config.images:
+        names = job.ledger.open("images", config.images).files(PHOTO_ENDINGS)
+    known = known.with_columns(scored=names is None)
+    if names is not None:
+        found = _index(known).find(names)
+        if (found < 0).all():
+            raise InputError(
+                job.loaded.place("image_list" if listed else "images"),
+                f"none of its images is in the truth: it has {examples(names)}, and the truth has "
+                f"{examples(known['name'], len(known))}",
+                "Name the list or folder that belongs to this truth.",
+            )
+        known = known.with_columns(scored=np.isin(np.arange(len(known)), found))
+        extra = [path_key(name) for name, at in zip(names, found, strict=True) if at < 0]
+        report = job.findings.note if is_yolo else job.findings.warn
+        report("images_without_truth", len(extra), images=examples(extra))
+        empty = pl.DataFrame({"name": extra}, {"name": pl.String}).with_columns(scored=True)
+        known = pl.concat([known, empty], how="diagonal")
+        off_list = known.filter(~pl.col("scored"))["name"]
+        report = job.findings.note if listed else job.findings.warn
+        report("images_off_list", len(off_list), images=examples(off_list, len(off_list)))
+    if known.is_empty():
+        raise InputError(place, "the truth lists no image", "Check `path` and `format`.")
+    known = known.sort(
+        "id" if "id" in known else pl.Series(map(path_key, known["name"])),
+        nulls_last=True,
+        maintain_order=True,
+    )
+    numbers = {number: name for name, number in (listed or {}).items() if number}
+    sample = renumbering(np.flatnonzero(known["scored"].to_numpy()), len(known))
+    return ImageSet(known, _index(known), sample, numbers)
+
+
+def _index(images: pl.DataFrame) -> ImageIndex:
+    ids = images["id"].cast(pl.String).fill_null("").to_list() if "id" in images else None
+    return ImageIndex(images["name"].to_list(), ids)
+
+
+def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: ImageSet) -> Ints:
+    """Each box's sample, or -1 for an image that is off the list."""
+    column = boxes.rows["image"]
+    if column.has_nulls():
+        raise InputError(
+            boxes.place(column.is_null().arg_true()[0]), "the image id is empty", "Fill it in."
+        )
+    used = column.unique().sort()
+    references = used.cast(pl.String).to_list()
+    names, ids_first = references, boxes.refers_to_ids
+    own_ids = boxes.images is not None and "id" in boxes.images
+    if own_ids and boxes.images is not None:
+        own = dict(zip(boxes.images["id"].cast(pl.String), boxes.images["name"], strict=True))
+        if missing := [reference for reference in references if reference not in own]:
+            raise _unknown(
+                boxes, missing, f"its own `images` has the ids {examples(own)}", "Add them."
+            )
+        names = [own[reference] for reference in references]
+        # Without file names, a data set's ids can only be the truth's.
+        ids_first = names == references and role != "truth"
+    found = images.index.find(without_suffix(names, source.suffix), ids_first)
+    if len(unknown := np.flatnonzero(found < 0)):
+        known = images.index.ids if ids_first and images.index.ids else images.index.names
+        raise _unknown(
+            boxes,
+            [references[i] for i in unknown],
+            (f"the first is named '{names[unknown[0]]}', and " if own_ids else "")
+            + f"the truth has {examples(known, len(known))}",
+            "Use the truth's names or ids; `suffix` removes the end of a name. If these images "
+            "have no objects, name every image in `image_list`.",
+        )
+    if (
+        role != "truth"
+        and not (ids_first or own_ids)
+        and images.index.by_id_disagrees(names, found)
+    ):
+        job.findings.about(role).warn("names_or_ids", len(names))
+    if column.dtype == pl.Int64:
+        return images.sample[found][np.searchsorted(used.to_numpy(), column.to_numpy())]
+    return column.replace_strict(used, images.sample[found], return_dtype=pl.Int64).to_numpy()
+
+
+def _unknown(boxes: BoxSet, references: list[str], known: str, fix: str) -> InputError:
+    first = (as_keys(boxes.rows["image"]).cast(pl.String) == references[0]).arg_true()[0]
+    return InputError(boxes.place(first), f"unknown images {examples(references)}; {known}", fix)
+
+
+def with_sizes(job: Job, images: ImageSet, others: list[BoxSet]) -> pl.DataFrame:
+    """The scored images, with sizes that the truth lacks taken from other sources or the files."""
+    scored = images.scored.select(*IMAGE_SCHEMA)
+    for boxes in others:
+        if boxes.images is not None and scored["width"].has_nulls():
+            at = np.full(len(scored), len(boxes.images))
+            samples = images.find(boxes.images["name"])
+            at[samples[samples >= 0]] = np.flatnonzero(samples >= 0)
+            scored = scored.with_columns(
+                pl.col(side).fill_null(boxes.images[side].extend_constant(None, 1).gather(at))
+                for side in ("width", "height")
+            )
+    lacking = (scored["width"].is_null() | scored["height"].is_null()).arg_true()
+    if job.config.images is None or not len(lacking):
+        return scored
+    entry = job.ledger.open("images", job.config.images)
+    files, names = entry.files(PHOTO_ENDINGS), scored["name"].gather(lacking).to_list()
+    found = ImageIndex(files).find(names)
+    if absent := [name for name, at in zip(names, found, strict=True) if at < 0]:
+        raise InputError(
+            entry.place(),
+            f"there is no image, and so no size, for {examples(absent)}",
+            "Add the files.",
+        )
+    sizes = np.array(
+        list(
+            job.executor.map(
+                lambda at: upright_size(entry, files[at]), list(found), "Reading sizes"
+            )
+        ),
+        np.float64,
+    )
+    return scored.with_columns(
+        scored[side].clone().scatter(lacking, sizes[:, i])
+        for i, side in enumerate(("width", "height"))
+    )

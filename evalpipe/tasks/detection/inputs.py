@@ -1,0 +1,240 @@
+"""Reads truth and predictions, joins them by image and class, and makes a scene for each model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Ints
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError, Problems, examples, try_each
+from evalpipe.sources.boxes import BoxSet, Request, read_boxes
+from evalpipe.sources.class_lists import read_classes
+from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_place, percent
+from evalpipe.tasks.detection.evidence import Scene
+from evalpipe.tasks.detection.images import ImageSet, samples_of, settle_images, with_sizes
+from evalpipe.tasks.detection.likely_causes import Written, better_classes, better_reading
+from evalpipe.tasks.detection.masks import measure_masks
+from evalpipe.tasks.detection.overlaps import box_overlaps
+from evalpipe.tasks.detection.protocols import PROTOCOLS
+from evalpipe.tasks.study import Job
+
+DEFAULT_SCORE_THRESHOLD = 0.5
+_LARGEST_COORDINATE = 1e9
+
+
+@dataclass
+class Side:
+    """One source on its way from rows to boxes."""
+
+    role: str
+    boxes: BoxSet
+    labels: Labels
+    codes: Ints
+    names: Names
+    samples: Ints
+    left_out: int = 0
+
+
+class Inputs:
+    def __init__(self, job: Job) -> None:
+        self.job, config = job, job.config
+        self.masks = config.task == "instance_segmentation"
+        sources = {"truth": config.truth, **config.models}
+        problems = Problems()
+        with problems.collect():
+            self.book = ClassBook(read_classes(job.ledger, "classes", config.classes), job.findings)
+        with problems.collect():
+            read = dict(
+                zip(sources, try_each(lambda r: self._read(r, sources[r]), sources), strict=True)
+            )
+        problems.raise_any()
+        self.images: ImageSet = settle_images(job, read["truth"])
+        self.truth = self._joined("truth", config.truth, read["truth"], problems)
+        problems.raise_any()
+        self.models = {
+            role: self._joined(role, source, read[role], problems)
+            for role, source in config.models.items()
+        }
+        self.classes = self.book.ordered()
+        self.sizes = self._sizes(list(read.values()))
+        self.blacklist = self._read_blacklist()
+        self.written = {
+            side.role: self._written(side) for side in (self.truth, *self.models.values())
+        }
+        self.scenes: dict[str, Scene] = {}
+        for role, side in self.models.items():
+            with problems.collect():
+                self.scenes[role] = self._scene(side)
+        problems.raise_any()
+
+    def _read(self, role: str, source: Source) -> BoxSet:
+        entry, is_truth = self.job.ledger.open_source(role, source), role == "truth"
+        return read_boxes(
+            Request(entry, source, not is_truth, self.masks, is_truth and self.job.needs_columns)
+        )
+
+    def _joined(self, role: str, source: Source, boxes: BoxSet, problems: Problems) -> Side:
+        samples = np.full(len(boxes.rows), -1)
+        with problems.collect():
+            samples = samples_of(self.job, role, source, boxes, self.images)
+        column = boxes.rows["label"]
+        if column.has_nulls():
+            raise InputError(
+                boxes.place(column.is_null().arg_true()[0]), "the class is empty", "Fill it in."
+            )
+        texts, codes = distinct(column, self.job.ledger.entries[role].place())
+        own = read_classes(self.job.ledger, f"{role}.classes", source.classes)
+        place = (
+            first_place(codes, boxes.place)
+            if texts
+            else lambda _: self.job.ledger.entries[role].place()
+        )
+        labels = Labels(
+            role, texts, place, source, own, boxes.categories, boxes.numbered, boxes.refers_to_ids
+        )
+        names = self.book.add_truth(labels) if role == "truth" else self.book.add(labels)
+        return Side(role, boxes, labels, codes, names, samples)
+
+    def _sizes(self, read: list[BoxSet]) -> pl.DataFrame | None:
+        """Each scored image's size; None when no pixel is needed and not all sizes are known."""
+        normalized = [boxes.normalized for boxes in read if len(boxes.rows)]
+        needed = any(normalized) or self.masks
+        sizes = with_sizes(self.job, self.images, read[1:]) if needed else self.images.scored
+        lacking = sizes.filter(pl.col("width").is_null() | pl.col("height").is_null())["name"]
+        sides = (self.truth, *self.models.values())
+        used = np.unique(np.concatenate([side.samples for side in sides])) if len(lacking) else []
+        lacking = sizes[[i for i in used if i >= 0]].filter(
+            pl.col("name").is_in(lacking.to_list())
+        )["name"]
+        if not len(lacking):
+            return sizes
+        config = self.job.config
+        in_pixels = [
+            p for p in (config.protocol, *config.compare_protocols) if p and PROTOCOLS[p].pixel
+        ]
+        if needed and (self.masks or in_pixels or not all(normalized)):
+            why = "one source is normalised and another is in pixels"
+            why = f"boxes are normalised, but {in_pixels[0]} counts pixels" if in_pixels else why
+            raise InputError(
+                self.job.ledger.entries["truth"].place(),
+                f"{'masks need them' if self.masks else why}, and no size is known for the images "
+                f"{examples(lacking, len(lacking))}",
+                "Add `images: <folder>`, or use a truth that gives each image's width and height.",
+            )
+        self.job.findings.note("no_image_sizes", len(lacking) * needed)
+        return None
+
+    def _read_blacklist(self) -> pl.DataFrame | None:
+        file = self.job.config.blacklist
+        if file is None:
+            return None
+        entry = self.job.ledger.open("blacklist", file.path, file.encoding)
+        lines = entry.lines()
+        pairs = [
+            line.replace(",", " ", not any(map(str.isspace, line))).split(None, 1) for line in lines
+        ]
+        names = [self.book.find(parts[1]) if len(parts) == 2 else None for parts in pairs]
+        if None in names:
+            raise InputError(
+                f"{entry.place()}, at '{lines[names.index(None)]}'",
+                f"this is not an image and one of the classes {examples(self.classes)}",
+                "Write `image class` on each line.",
+            )
+        images = [self.images.numbers.get(parts[0], parts[0]) for parts in pairs]
+        samples = self.images.find(pl.Series(images, dtype=pl.String))
+        unknown = [image for image, sample in zip(images, samples, strict=True) if sample < 0]
+        self.job.findings.warn("blacklist_unknown", len(unknown), images=examples(unknown))
+        return pl.DataFrame({"sample": samples, "label": self.book.numbers(names)[:-1]})
+
+    def _written(self, side: Side) -> Written:
+        rows = side.boxes.rows.drop("image", "id", "ignore", "has_box", strict=False).with_columns(
+            sample=side.samples,
+            label=self.book.numbers(side.names)[side.codes],
+            code=side.codes.astype(np.int32),
+            row=pl.int_range(pl.len(), dtype=pl.Int32),
+        )
+        if side.role == "truth":
+            defaults = {"area": pl.lit(None, pl.Float64), "crowd": False, "difficult": False}
+            rows = rows.with_columns(**{k: v for k, v in defaults.items() if k not in rows})
+        if (side.samples < 0).any():
+            rows = rows.filter(pl.col("sample") >= 0)
+        if self.blacklist is not None:
+            rows = rows.join(
+                self.blacklist, on=["sample", "label"], how="anti", maintain_order="left"
+            )
+        side.left_out = len(side.boxes.rows) - len(rows)
+        return Written(rows, side.boxes.box_format, side.boxes.normalized)
+
+    def _scene(self, side: Side) -> Scene:
+        truth, model, problems = self.written["truth"], self.written[side.role], Problems()
+        if self.masks:
+            assert self.sizes is not None
+            objects, detections, overlaps = measure_masks(
+                (truth.rows, model.rows),
+                (self.truth.boxes, side.boxes),
+                self.sizes,
+                bool(self.job.config.diagnostics),
+                self.job.executor,
+            )
+            own_area = pl.col("own_area")
+        else:
+            objects, detections = truth.boxes(self.sizes), model.boxes(self.sizes)
+            for owner, boxes in ((self.truth, objects), (side, detections)):
+                with problems.collect():
+                    self._refuse_bad_boxes(owner, boxes, side)
+            overlaps = box_overlaps(objects, detections)
+            no_pixels = self.sizes is None and (truth.normalized or model.normalized)
+            own_area = pl.lit(None, pl.Float64) if no_pixels else pl.col("w") * pl.col("h")
+        if None in side.names:
+            guess = (
+                None
+                if problems.found
+                else better_classes(self.book, side.labels, side.names, objects, detections)
+            )
+            with problems.collect():
+                self.book.refuse_unknown(
+                    side.labels, side.names, guess.line or None if guess else None
+                )
+        if len(negative := (objects["area"] < 0).arg_true()):
+            problems.add(
+                self.truth.boxes.place(objects["row"][negative[0]]),
+                "the area is negative",
+                "Mend it.",
+            )
+        problems.raise_any()
+        threshold = self.job.config.score_threshold
+        if threshold is None and detections["score"].is_between(-1e-4, 1 + 1e-4).all():
+            threshold = DEFAULT_SCORE_THRESHOLD
+        return Scene(
+            self.images.scored["name"],
+            self.classes,
+            objects.with_columns(pl.col("area").fill_null(own_area)),
+            detections.with_columns(area=own_area),
+            overlaps,
+            threshold,
+        )
+
+    def _refuse_bad_boxes(self, owner: Side, boxes: pl.DataFrame, model: Side) -> None:
+        sound = pl.all_horizontal(pl.col("x", "y", "x2", "y2").abs() < _LARGEST_COORDINATE)
+        scores = pl.col("score").is_finite() if "score" in boxes else pl.lit(True)
+        bad = boxes.filter(~(sound & scores & (pl.col("w") >= 0) & (pl.col("h") >= 0)))
+        if bad.is_empty():
+            return
+        row = owner.boxes.rows.row(bad["row"][0], named=True)
+        numbers, fix = (
+            ", ".join(f"{row[name]:g}" for name in "abcd"),
+            "Check `box_format`, or mend the box.",
+        )
+        if boxes.select((sound & scores).all()).item():
+            cause = f"read as {owner.boxes.box_format}, the box {numbers} has a negative width or height"
+            if guess := better_reading(self.written["truth"], self.written[model.role], self.sizes):
+                fix = (
+                    f"With `{guess.line}` on `{guess.side}`, {percent(guess.then)} of objects would "
+                    f"have a matching box. If that is not it, mend the box."
+                )
+        else:
+            cause, fix = f"the box {numbers} or its score is not a usable number", "Mend it."
+        raise InputError(
+            owner.boxes.place(bad["row"][0]), f"{cause} ({len(bad):,} such boxes)", fix
+        )

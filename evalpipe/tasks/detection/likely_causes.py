@@ -1,0 +1,99 @@
+"""When few objects are found, tries the usual slips. A guess is reported and never applied."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import run_starts
+from evalpipe.tasks.class_book import ClassBook, Labels, Names, fits_far_better
+from evalpipe.tasks.detection.geometry import BOX_FORMATS, as_boxes
+from evalpipe.tasks.detection.overlaps import Pairs, box_overlaps
+from evalpipe.tasks.detection.protocols import PROTOCOLS
+
+_IMAGES_TRIED = 200
+_ROWS_TRIED = 30_000
+
+
+@dataclass(frozen=True)
+class Written:
+    """A source's rows with `sample`, `label` and `a b c d`, and how the numbers are read."""
+
+    rows: pl.DataFrame
+    box_format: str
+    normalized: bool
+
+    def boxes(self, sizes: pl.DataFrame | None) -> pl.DataFrame:
+        return as_boxes(self.rows, self.box_format, sizes if self.normalized else None)
+
+
+@dataclass(frozen=True)
+class Guess:
+    side: str
+    line: str
+    now: float
+    then: float
+
+
+def better_reading(truth: Written, model: Written, sizes: pl.DataFrame | None) -> Guess | None:
+    """Another box format or scale, for either side, under which far more objects have a box."""
+    samples = truth.rows["sample"].unique().sort().head(_IMAGES_TRIED).to_list()
+    truth, model = (
+        replace(
+            side,
+            rows=side.rows.filter(pl.col("sample").is_in(samples))
+            .sort("sample", maintain_order=True)
+            .head(_ROWS_TRIED),
+        )
+        for side in (truth, model)
+    )
+
+    def fit(truth: Written, model: Written) -> float:
+        objects, detections = truth.boxes(sizes), model.boxes(sizes)
+        valid = (pl.col("w") > 0) & (pl.col("h") > 0)
+        pairs = close_pairs(objects.filter(valid), detections.filter(valid))
+        return len(np.unique(pairs.object)) / max(len(objects), 1)
+
+    now, guesses = fit(truth, model), []
+    for name, side in (("predictions", model), ("truth", truth)):
+        for box_format in BOX_FORMATS:
+            for normalized in (side.normalized, *([not side.normalized] * (sizes is not None))):
+                other = replace(side, box_format=box_format, normalized=normalized)
+                lines = [f"box_format: {box_format}"] * (box_format != side.box_format)
+                lines += [f"normalized: {str(normalized).lower()}"] * (
+                    normalized != side.normalized
+                )
+                if lines:
+                    then = fit(truth, other) if name == "predictions" else fit(other, model)
+                    guesses.append(Guess(name, ", ".join(lines), now, then))
+    best = max(guesses, key=lambda guess: guess.then)
+    return best if fits_far_better(now, best.then) else None
+
+
+def close_pairs(objects: pl.DataFrame, detections: pl.DataFrame) -> Pairs:
+    """Pairs of any classes with an IoU of at least 0.5."""
+    objects = objects.with_columns(crowd=False)
+    return box_overlaps(objects, detections)(PROTOCOLS["coco"], np.full(len(objects), 0.5), False)
+
+
+def better_classes(
+    book: ClassBook, labels: Labels, names: Names, objects: pl.DataFrame, detections: pl.DataFrame
+) -> Guess | None:
+    """Judges the numbering by the best detection on each object. `code` indexes the labels."""
+    objects = objects.head(_ROWS_TRIED)
+    pairs = close_pairs(objects, detections)
+    pairs = pairs[np.lexsort((-detections["score"].to_numpy()[pairs.detection], pairs.object))]
+    pairs = pairs[run_starts(pairs.object)]
+    codes = detections["code"].to_numpy()[pairs.detection]
+    classes = objects["label"].to_numpy()[pairs.object]
+    if found := book.better_numbering(labels, names, codes, book.ordered(), classes):
+        return Guess("predictions", *found)
+    # No simple slip fits, but each label may still sit on one other class: another class order.
+    cells = pl.DataFrame({"code": codes, "class": classes}).group_by("code", "class").len()
+    if len(codes) < 20 or len(np.unique(classes)) < 2:
+        return None
+    now = float((book.numbers(names)[codes] == classes).mean())
+    then = int(cells.group_by("code").agg(pl.col("len").max())["len"].sum()) / len(codes)
+    by_chance = np.bincount(classes).max() / len(codes)
+    fits = fits_far_better(now, then) and fits_far_better(by_chance, then)
+    return Guess("predictions", "", now, then) if fits else None

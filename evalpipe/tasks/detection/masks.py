@@ -1,0 +1,151 @@
+"""Instance masks: areas, boxes and overlaps, worked out for a batch of images at a time."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Bools, Floats, Ints, spans
+from evalpipe.errors import InputError
+from evalpipe.executor import Executor
+from evalpipe.sources.boxes import BoxSet
+from evalpipe.sources.rle import Rle, to_rles
+from evalpipe.tasks.detection.overlaps import Overlaps, Pairs
+from evalpipe.tasks.detection.protocols import Protocol
+
+_IMAGES_AT_ONCE = 20
+_MASKS_AT_ONCE = 250  # pycocotools cannot size more than 255 in one call
+
+
+@dataclass(frozen=True)
+class _Masks:
+    """One side of a batch, in order of image."""
+
+    positions: Ints
+    image: Ints
+    label: Ints
+    segments: list[bytes]
+
+
+@dataclass(frozen=True)
+class _Batch:
+    sizes: list[tuple[int, int]]
+    crowd: Bools
+    sides: tuple[_Masks, _Masks]  # objects, detections
+    across_classes: bool
+
+
+@dataclass(frozen=True)
+class _Fault:
+    side: int
+    position: int
+    cause: str
+    fix: str
+
+
+def measure_masks(
+    frames: tuple[pl.DataFrame, pl.DataFrame],
+    sources: tuple[BoxSet, BoxSet],
+    images: pl.DataFrame,
+    across_classes: bool,
+    executor: Executor,
+) -> tuple[pl.DataFrame, pl.DataFrame, Overlaps]:
+    """The objects and the detections with their masks' boxes and areas, and their overlaps."""
+    sizes = list(zip(images["height"].cast(pl.Int64), images["width"].cast(pl.Int64), strict=True))
+    orders = [np.argsort(frame["sample"].to_numpy(), kind="stable") for frame in frames]
+    samples = [
+        frame["sample"].to_numpy()[order] for frame, order in zip(frames, orders, strict=True)
+    ]
+
+    def side(index: int, span: slice) -> _Masks:
+        start, stop = np.searchsorted(samples[index], [span.start, span.stop])
+        positions, frame, segments = (
+            orders[index][start:stop],
+            frames[index],
+            sources[index].segments,
+        )
+        assert segments is not None
+        return _Masks(
+            positions,
+            samples[index][start:stop] - span.start,
+            frame["label"].to_numpy()[positions],
+            [segments[row] for row in frame["row"].to_numpy()[positions].tolist()],
+        )
+
+    crowd, batches = frames[0]["crowd"].to_numpy(), []
+    for span in spans(len(images), _IMAGES_AT_ONCE):
+        objects = side(0, span)
+        batches.append(
+            _Batch(sizes[span], crowd[objects.positions], (objects, side(1, span)), across_classes)
+        )
+    shapes, parts = [np.zeros((len(frame), 5)) for frame in frames], []
+    for batch, result in zip(
+        batches, executor.distribute(_reduce, batches, "Comparing masks"), strict=True
+    ):
+        if isinstance(result, _Fault):
+            row = frames[result.side]["row"][result.position]
+            raise InputError(sources[result.side].place(row), result.cause, result.fix)
+        for shape, masks, measured in zip(shapes, batch.sides, result[0], strict=True):
+            shape[masks.positions] = measured
+        parts.append(result[1])
+    pairs = Pairs.joined(parts)
+    labels = [frame["label"].to_numpy() for frame in frames]
+
+    def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+        agree = labels[0][pairs.object] == labels[1][pairs.detection]
+        return pairs[(pairs.iou >= floor[pairs.object]) & (agree | (not same_class))]
+
+    objects, detections = (
+        frame.with_columns(
+            pl.DataFrame(shape, ["x", "y", "w", "h", "own_area"], orient="row")
+        ).with_columns(x2=pl.col("x") + pl.col("w"), y2=pl.col("y") + pl.col("h"))
+        for frame, shape in zip(frames, shapes, strict=True)
+    )
+    return objects, detections, overlaps
+
+
+def _reduce(batch: _Batch) -> tuple[list[Floats], Pairs] | _Fault:
+    from pycocotools import mask
+
+    rles: list[list[Rle]] = []
+    for index, masks in enumerate(batch.sides):
+        try:
+            rles.append(
+                to_rles(masks.segments, [batch.sizes[i] for i in masks.image.tolist()], str)
+            )
+        except InputError as error:
+            [problem] = error.problems
+            return _Fault(
+                index, int(masks.positions[int(problem.place)]), problem.cause, problem.fix
+            )
+    shapes = [np.zeros((len(side), 5)) for side in rles]
+    for shape, side in zip(shapes, rles, strict=True):
+        for span in spans(len(side), _MASKS_AT_ONCE):
+            shape[span, :4], shape[span, 4] = mask.toBbox(side[span]), mask.area(side[span])
+
+    objects, detections = batch.sides
+    edges = [np.searchsorted(side.image, np.arange(len(batch.sizes) + 1)) for side in batch.sides]
+    parts = []
+    for ours, theirs in zip(pairwise(edges[0]), pairwise(edges[1]), strict=True):
+        o, d = np.arange(*ours), np.arange(*theirs)
+        if not len(o) or not len(d):
+            continue
+        # Only masks whose boxes meet can overlap, and boxes are far cheaper to compare.
+        touch = mask.iou(shapes[1][d, :4], shapes[0][o, :4], np.zeros(len(o), np.uint8)) > 0
+        if not batch.across_classes:
+            touch &= detections.label[d, None] == objects.label[o]
+        rows, columns = np.flatnonzero(touch.any(axis=1)), np.flatnonzero(touch.any(axis=0))
+        if len(rows):
+            d, o = d[rows], o[columns]
+            iou = mask.iou(
+                [rles[1][i] for i in d], [rles[0][i] for i in o], batch.crowd[o].astype(np.uint8)
+            )
+            rows, columns = np.nonzero(iou > 0)
+            parts.append(Pairs(d[rows], o[columns], iou[rows, columns]))
+    pairs = Pairs.joined(parts)
+    return shapes, replace(
+        pairs,
+        detection=detections.positions[pairs.detection],
+        object=objects.positions[pairs.object],
+    )

@@ -1,0 +1,91 @@
+"""Greedy matching of detections to objects, for all images, size bands and thresholds at once."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from evalpipe.arrays import Array, Bools, Floats, Ints, rank_in_run, run_starts
+from evalpipe.tasks.detection.overlaps import Pairs
+from evalpipe.tasks.detection.protocols import Protocol
+
+UNMATCHED, HIT, IGNORED = 0, 1, 2
+_PAIRS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Only for candidates: the detections that reach some object's lowest threshold."""
+
+    candidates: Ints  # rising
+    outcomes: Array  # candidate × band × threshold
+    partner: Ints  # the object taken at the reference threshold over all sizes, or -1
+    iou: Floats  # with that partner
+
+    def __getitem__(self, which: Bools) -> "Matches":
+        return Matches(
+            self.candidates[which], self.outcomes[which], self.partner[which], self.iou[which]
+        )
+
+
+def match(
+    pairs: Pairs, needed: Floats, ignored: Bools, reusable: Bools, group: Ints, protocol: Protocol
+) -> Matches:
+    """Detections are numbered best score first within each group of objects that they compete for.
+
+    By object: `needed` IoU (× threshold), `ignored` (× band), `reusable` and `group`.
+    """
+    listed = pairs.object if protocol.equal_iou == "last" else -pairs.object
+    pairs = pairs[np.lexsort((listed, pairs.iou, pairs.detection))]  # least preferred first
+    if protocol.takes == "best":
+        pairs = pairs[
+            np.append(pairs.detection[1:] != pairs.detection[:-1], True)[: len(pairs.iou)]
+        ]
+    starts = run_starts(pairs.detection)
+    sizes = np.diff(starts, append=len(pairs.iou))
+    candidate = np.repeat(np.arange(len(starts)), sizes)
+
+    # Round r holds every group's r-th candidate, so no two in a round want the same object.
+    groups = group[pairs.object[starts]]
+    by_group = np.argsort(groups, kind="stable")
+    rounds = np.empty(len(starts), np.int64)
+    rounds[by_group] = rank_in_run(groups[by_group])
+    order = np.argsort(rounds[candidate], kind="stable")
+    steps = (
+        rounds[candidate][order] * len(order) + _first_of_run(candidate[order]) // _PAIRS_AT_ONCE
+    )
+
+    shape = (ignored.shape[1], needed.shape[1])
+    outcomes = np.zeros((len(starts), *shape), np.int8)
+    chosen = np.full(len(starts), -1)
+    free = np.ones((len(ignored), *shape), bool)
+    for start, stop in pairwise([*run_starts(steps), len(order)]):
+        step = order[start:stop]
+        objects, owner = pairs.object[step], candidate[step]
+        open_ = free[objects] & (pairs.iou[step, None] >= needed[objects])[:, None, :]
+        # An object that counts beats any ignored one; after that, a later pair beats an earlier.
+        rank = np.arange(1, len(step) + 1, dtype=np.int32)[:, None]
+        priority = open_ * (rank + np.int32(len(step)) * ~ignored[objects])[:, :, None]
+        firsts = run_starts(owner)
+        best = _best_of_runs(priority, firsts)
+        won = open_ & (priority == np.repeat(best, np.diff(firsts, append=len(step)), axis=0))
+        free[objects] &= ~won | reusable[objects, None, None]
+        outcomes[owner[firsts]] = (best > 0) * np.int8(IGNORED) - (best > len(step))
+        winners = won[:, 0, protocol.reference]
+        chosen[owner[winners]] = step[winners]
+    partner, iou = np.append(pairs.object, -1)[chosen], np.append(pairs.iou, 0.0)[chosen]
+    return Matches(pairs.detection[starts], outcomes, partner, iou)
+
+
+def _first_of_run(values: Ints) -> Ints:
+    return np.arange(len(values)) - rank_in_run(values)
+
+
+def _best_of_runs(values: Array, firsts: Ints) -> Array:
+    """As maximum.reduceat along the first axis, which is slow for runs as short as these."""
+    best, sizes = values[firsts], np.diff(firsts, append=len(values))
+    longer = np.flatnonzero(sizes > 1)
+    for offset in range(1, int(sizes.max())):
+        best[longer] = np.maximum(best[longer], values[firsts[longer] + offset])
+        longer = longer[sizes[longer] > offset + 1]
+    return best

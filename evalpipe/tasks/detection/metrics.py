@@ -1,0 +1,112 @@
+"""The metrics of detection and instance segmentation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evalpipe.arrays import Floats, mean_defined, ratio
+from evalpipe.stats.metric import Catalogue, Metric, Proportion, count, share
+from evalpipe.tasks.detection.protocols import Protocol
+from evalpipe.tasks.detection.tally import Tally
+
+PerClass = Callable[[Tally], Floats]
+
+
+def class_ap(tally: Tally) -> Floats:
+    ap: Floats = tally.ap().mean(axis=0)
+    return ap
+
+
+def mean_ap(tally: Tally) -> float:
+    return mean_defined(class_ap(tally))
+
+
+def median_ap(tally: Tally) -> float:
+    defined = class_ap(tally)[tally.support > 0]
+    return float(np.median(defined)) if len(defined) else np.nan
+
+
+def detection_catalogue(protocol: Protocol) -> Catalogue:
+    """COCO's twelve numbers come with its size bands, and the median with ImageNet's rule."""
+    metrics = [Metric("map", mean_ap, "no_objects", companion="ap")]
+    per_class = [Metric("ap", class_ap, "no_truth", per_class=True)]
+    headline = ["map"]
+    if protocol.size_bands:
+        for iou, name in ((0.5, "ap50"), (0.75, "ap75")):
+            values, missing = _at_threshold(protocol.position(iou)), protocol.position(iou) is None
+            metrics.append(_mean(f"m{name}", values, "iou_not_used" if missing else "no_objects"))
+            per_class.append(Metric(name, values, "iou_not_used" if missing else "no_truth", True))
+            headline += [] if missing else [f"m{name}"]
+        bands = list(enumerate(protocol.bands))[1:]
+        metrics += [
+            _mean(f"map_{name}", _band_ap(band), _why_no_band(name)) for band, name in bands
+        ]
+        caps = [cap for cap in (1, 10) if cap < (protocol.cap or 0)] + [protocol.cap]
+        metrics += [_mean(f"mar{cap}", _recall(0, cap), "no_objects") for cap in caps]
+        metrics += [
+            _mean(f"mar_{name}", _recall(band, None), _why_no_band(name)) for band, name in bands
+        ]
+        per_class.append(Metric("ar", _recall(0, None), "no_truth", per_class=True))
+        headline.append(f"mar{protocol.cap}")
+    if protocol.per_object:
+        metrics.append(Metric("median_ap", median_ap, "no_objects", companion="ap"))
+        headline.append("median_ap")
+    counted = [*_at_score_threshold(False), *_at_score_threshold(True)]
+    return Catalogue([*metrics, *per_class, *counted], [*headline, "precision", "recall"], "ap")
+
+
+def _mean(name: str, values: PerClass, undefined: Any) -> Metric:
+    return Metric(name, lambda tally: mean_defined(values(tally)), undefined)
+
+
+def _at_threshold(position: int | None) -> PerClass:
+    return lambda t: np.full(t.size, np.nan) if position is None else t.ap()[position]
+
+
+def _band_ap(band: int) -> PerClass:
+    return lambda tally: tally.ap(band).mean(axis=0)
+
+
+def _recall(band: int, cap: int | None) -> PerClass:
+    return lambda tally: tally.recall(band, cap).mean(axis=0)
+
+
+def _why_no_band(band: str) -> Callable[[Tally, int], str]:
+    def why(tally: Tally, _: int) -> str:
+        return (
+            "no_image_sizes" if tally.evidence.objects["area"].has_nulls() else f"no_{band}_objects"
+        )
+
+    return why
+
+
+def _at_score_threshold(per_class: bool) -> list[Metric]:
+    """Overall values pool the classes."""
+
+    def pool(values: Floats) -> Any:
+        return values if per_class else values.sum()
+
+    def why(code: str) -> Callable[[Tally, int], str]:
+        return lambda t, _: "no_score_threshold" if t.evidence.score_threshold is None else code
+
+    def f1(t: Tally) -> Any:
+        return ratio(2 * pool(t.tp), pool(t.called + t.support))
+
+    precision = Proportion(lambda t: (pool(t.tp), pool(t.called)), "predicted", independent=False)
+    recall = Proportion(lambda t: (pool(t.tp), pool(t.support)), "truth", independent=False)
+    no_truth, scope = why("no_truth" if per_class else "no_objects"), {"per_class": per_class}
+    return [
+        count("tp", lambda t: pool(t.tp), no_truth, **scope),
+        count("fp", lambda t: pool(t.called - t.tp), no_truth, **scope),
+        count("fn", lambda t: pool(t.support - t.tp), no_truth, **scope),
+        share("precision", precision, why("no_detections"), **scope),
+        share("recall", recall, no_truth, **scope),
+        Metric("f1", f1, no_truth, per_class),
+        Metric(
+            "matched_iou",
+            lambda t: ratio(pool(t.iou_sum), pool(t.tp)),
+            why("no_matches"),
+            per_class,
+        ),
+    ]

@@ -1,0 +1,109 @@
+"""Which detections overlap which objects, and by how much."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Bools, Floats, Ints, running
+from evalpipe.tasks.detection.protocols import Protocol
+
+_PAIRS_AT_ONCE = 250_000
+_GRID = 1 << 20
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Positions in the frames of detections and objects."""
+
+    detection: Ints
+    object: Ints
+    iou: Floats
+
+    def __getitem__(self, which: Bools | Ints) -> "Pairs":
+        return Pairs(self.detection[which], self.object[which], self.iou[which])
+
+    @classmethod
+    def joined(cls, parts: list["Pairs"]) -> "Pairs":
+        parts = parts or [cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+        return cls(
+            np.concatenate([part.detection for part in parts]),
+            np.concatenate([part.object for part in parts]),
+            np.concatenate([part.iou for part in parts]),
+        )
+
+
+# (protocol, the least IoU worth keeping for each object, whether classes must agree)
+Overlaps = Callable[[Protocol, Floats, bool], Pairs]
+
+
+def box_overlaps(objects: pl.DataFrame, detections: pl.DataFrame) -> Overlaps:
+    def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+        if objects.is_empty() or detections.is_empty():
+            return Pairs.joined([])
+        crowd = objects["crowd"].to_numpy() & (protocol.flags == "crowd")
+        ours, theirs = _Boxes(objects, protocol.pixel), _Boxes(detections, protocol.pixel)
+        order, active, first, counts = _neighbours(objects, detections, protocol.pixel, same_class)
+        upto = running(counts)
+        cuts = np.searchsorted(upto, np.arange(0, upto[-1], _PAIRS_AT_ONCE))
+        parts = []
+        for start, stop in pairwise(np.unique([*cuts, len(active)])):
+            span = slice(start, stop)
+            d = np.repeat(active[span], counts[span])
+            offsets = np.repeat(first[span] - upto[span], counts[span])
+            o = order[offsets + np.arange(upto[start], upto[stop])]
+            height = np.minimum(theirs.y2[d], ours.y2[o]) - np.maximum(theirs.y[d], ours.y[o])
+            near = np.flatnonzero(height + protocol.pixel > 0)
+            d, o, height = d[near], o[near], height[near] + protocol.pixel
+            width = np.minimum(theirs.x2[d], ours.x2[o]) - np.maximum(theirs.x[d], ours.x[o])
+            common = np.maximum(width + protocol.pixel, 0) * height
+            union = np.where(crowd[o], theirs.area[d], theirs.area[d] + ours.area[o] - common)
+            iou = np.divide(common, union, out=np.zeros(len(d)), where=(common > 0) & (union > 0))
+            parts.append(Pairs(d, o, iou)[iou >= floor[o]])
+        return Pairs.joined(parts)
+
+    return overlaps
+
+
+def sides(boxes: pl.DataFrame, pixel: int) -> tuple[Floats, Floats]:
+    """Width and height as the protocol's own kit computes them, to the last bit."""
+    if not pixel:
+        return boxes["w"].to_numpy(), boxes["h"].to_numpy()
+    return (boxes["x2"] - boxes["x"]).to_numpy() + pixel, (
+        boxes["y2"] - boxes["y"]
+    ).to_numpy() + pixel
+
+
+class _Boxes:
+    def __init__(self, boxes: pl.DataFrame, pixel: int) -> None:
+        self.x, self.y, self.x2, self.y2 = (boxes[c].to_numpy() for c in ("x", "y", "x2", "y2"))
+        self.area = np.multiply(*sides(boxes, pixel))
+
+
+def _neighbours(
+    objects: pl.DataFrame, detections: pl.DataFrame, pixel: int, same_class: bool
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """Sweeps along x, so that a dense scene does not pair every box with every other.
+
+    Gives an order of the objects, the detections with any neighbour, and for each of those the
+    first and the number of its neighbours in that order.
+    """
+    left = float(objects["x"].to_numpy().min()) - 1
+    scale = (_GRID - 3) / (float(objects["x2"].to_numpy().max()) + 1 - left)
+    classes = max(int(frame["label"].to_numpy().max()) for frame in (objects, detections)) + 1
+
+    def keys(boxes: pl.DataFrame) -> tuple[Ints, Ints]:
+        group = boxes["sample"].to_numpy().astype(np.int64)
+        group = (group * classes + boxes["label"].to_numpy() if same_class else group) * _GRID
+        edges = (boxes["x"].to_numpy(), boxes["x2"].to_numpy() + pixel)
+        low, high = (((edge - left) * scale).clip(0, _GRID - 1).astype(np.int64) for edge in edges)
+        return group + low, group + high
+
+    (object_low, object_high), (low, high) = keys(objects), keys(detections)
+    order = np.argsort(object_low, kind="stable")
+    first = np.searchsorted(np.maximum.accumulate(object_high[order]), low, side="left")
+    counts = np.searchsorted(object_low[order], high, side="right") - first
+    active = np.flatnonzero(counts > 0)
+    return order, active, first[active], counts[active]

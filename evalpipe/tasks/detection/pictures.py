@@ -1,0 +1,89 @@
+"""Draws the truth and the detections on the worst images."""
+
+import numpy as np
+import polars as pl
+from PIL import Image, ImageDraw, ImageFont
+
+from evalpipe.errors import shorten
+from evalpipe.font_files import korean_font
+from evalpipe.sources.boxes import BoxSet
+from evalpipe.sources.rle import to_rles
+from evalpipe.tasks.detection.evidence import DetectionEvidence
+from evalpipe.tasks.detection.inputs import Inputs
+from evalpipe.tasks.detection.matching import HIT, IGNORED
+from evalpipe.tasks.photos import encoded, find_photos, fitted, resized
+from evalpipe.tasks.study import Pictures
+from evalpipe.wording import printable
+
+MOST_PICTURES = 4
+_MOST_LABELS = 15
+_COLOURS = {"right": (86, 180, 233), "wrong": (255, 140, 0), "ignored": (190, 190, 190)}
+
+
+def draw_worst(inputs: Inputs, evidence: DetectionEvidence, names: list[str]) -> Pictures:
+    found = np.zeros(len(evidence.objects), bool)
+    found[evidence.partner[evidence.confident & (evidence.outcome == HIT)]] = True
+    panels = {
+        "truth": (_with_state(evidence.objects, found, evidence.ignored[:, 0]), inputs.truth.boxes),
+        "predicted": (
+            _with_state(
+                evidence.detections, evidence.outcome == HIT, evidence.outcome == IGNORED
+            ).filter(evidence.confident),
+            inputs.models["predictions"].boxes,
+        ),
+    }
+    pictures: Pictures = {}
+    for name, photo in find_photos(inputs.job, names[:MOST_PICTURES]).items():
+        sample = evidence.ids.to_list().index(name)
+        frame: tuple[float, float] = (1, 1) if inputs.truth.boxes.normalized else photo.size
+        if inputs.sizes is not None:
+            frame = inputs.sizes["width"][sample], inputs.sizes["height"][sample]
+        small = resized(photo, fitted(photo.size))
+        pictures[name] = {
+            panel: encoded(
+                _drawn(small, rows.filter(sample=sample), source, evidence.classes, frame)
+            )
+            for panel, (rows, source) in panels.items()
+        }
+    return pictures
+
+
+def _with_state(rows: pl.DataFrame, right: np.ndarray, ignored: np.ndarray) -> pl.DataFrame:
+    return rows.with_columns(
+        state=pl.Series(np.select([ignored, right], ["ignored", "right"], "wrong"))
+    )
+
+
+def _drawn(
+    photo: Image.Image,
+    rows: pl.DataFrame,
+    source: BoxSet,
+    classes: list[str],
+    frame: tuple[float, float],
+) -> Image.Image:
+    picture = photo.copy()
+    draw, font = ImageDraw.Draw(picture), ImageFont.truetype(korean_font(bold=True), 14)
+    x_scale, y_scale = picture.width / frame[0], picture.height / frame[1]
+    boxes = list(rows.sort("state", maintain_order=True).iter_rows(named=True))  # wrong ones on top
+    for box in boxes:
+        colour = _COLOURS[box["state"]]
+        if source.segments is not None:
+            picture.paste(colour, mask=_tint(source.segments[box["row"]], frame, picture.size))
+        corners = (box["x"] * x_scale, box["y"] * y_scale, box["x2"] * x_scale, box["y2"] * y_scale)
+        corners = tuple(np.clip(corners, -10, 10 + max(picture.size)).tolist())
+        draw.rectangle(corners, outline=colour, width=3 if box["state"] == "wrong" else 1)
+    for box in boxes[-_MOST_LABELS:]:
+        text = shorten(" ".join(printable(classes[box["label"]]).split()), 18)
+        text += f" {box['score']:.2f}" if "score" in box else ""
+        left = min(max(box["x"] * x_scale, 0), picture.width - draw.textlength(text, font))
+        at = (left, min(max(box["y"] * y_scale - 16, 0), picture.height - 16))
+        draw.rectangle(draw.textbbox(at, text, font), fill=_COLOURS[box["state"]])
+        draw.text(at, text, fill=(0, 0, 0), font=font)
+    return picture
+
+
+def _tint(segment: bytes, frame: tuple[float, float], size: tuple[int, int]) -> Image.Image:
+    from pycocotools import mask
+
+    [rle] = to_rles([segment], [(int(frame[1]), int(frame[0]))], str)
+    return Image.fromarray(mask.decode(rle) * np.uint8(130)).resize(size, Image.Resampling.NEAREST)

@@ -1,0 +1,53 @@
+"""Average precision from the hits alone, for many classes and thresholds in one pass."""
+
+import numpy as np
+
+from evalpipe.arrays import Array, Floats, Ints, ratio, running, totals
+from evalpipe.tasks.detection.protocols import RECALL_LEVELS
+
+
+def envelope(precision: Floats, segment: Ints) -> Floats:
+    """The highest precision at each hit or any later one in its segment."""
+    # Complex numbers compare by their real part first, so the maximum restarts at each segment.
+    keyed = np.empty(len(precision), np.complex128)
+    keyed.real, keyed.imag = -segment[::-1], precision[::-1]
+    return np.maximum.accumulate(keyed, out=keyed).imag[::-1]
+
+
+def average_precision(
+    segment: Ints, weight: Ints, seen: Array, positives: Floats, repeats: int, interpolation: str
+) -> Floats:
+    """AP as an array of `repeats` × classes; NaN for a class without objects.
+
+    Each hit has its rising `segment` (repeat × classes + class), a `weight` above zero, and the
+    weight of the detections `seen` up to and including it.
+    """
+    size = repeats * len(positives)
+    upto = running(weight)
+    before = upto[np.searchsorted(segment, np.arange(size))]
+    found = upto[1:] - before[segment]
+    best = envelope(found / seen, segment)
+    if interpolation == "all":
+        covered, whole = weight, positives
+    else:
+        # How many recall levels are met with k of a class's objects found, for every class and k.
+        levels, slots = RECALL_LEVELS[interpolation], positives.astype(np.int64) + 1
+        offsets = running(slots)[:-1]
+        k = np.arange(slots.sum()) - np.repeat(offsets, slots)
+        met = np.searchsorted(levels, k / np.repeat(np.maximum(positives, 1), slots), side="right")
+        met[offsets] = 0
+        slot = np.tile(offsets, repeats)[segment] + found
+        covered, whole = met[slot] - met[slot - weight], len(levels) * (positives > 0)
+    ap: Floats = ratio(totals(segment, best * covered, size).reshape(repeats, -1), whole)
+    return ap
+
+
+def plain_average_precision(
+    label: Ints, is_hit: Array, positives: Floats, interpolation: str
+) -> Floats:
+    """Of counted detections in order of class, then falling score."""
+    hits = np.flatnonzero(is_hit)
+    seen = hits + 1 - np.searchsorted(label, label[hits])
+    weight = np.ones(len(hits), np.int64)
+    ap: Floats = average_precision(label[hits], weight, seen, positives, 1, interpolation)[0]
+    return ap

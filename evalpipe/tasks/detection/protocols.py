@@ -1,0 +1,97 @@
+"""The rules of each protocol, as data."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from evalpipe.config.models import IouRange
+
+SIZE_BANDS = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
+RECALL_LEVELS = {
+    "101": np.linspace(0, 1, 101),  # as COCO makes them: some lie just above their hundredth
+    "11": np.arange(11) / 10,
+}
+
+
+@dataclass(frozen=True)
+class Protocol:
+    thresholds: tuple[float, ...]
+    interpolation: Literal["101", "11", "all"]
+    per_object: bool = False  # small objects need less IoU
+    pixel: int = 1  # added to every width and height
+    takes: Literal["best_free", "best"] = "best"
+    equal_iou: Literal["first", "last"] = "first"
+    equal_scores: Literal["image", "file"] = "file"
+    flags: Literal["crowd", "difficult", "none"] = "difficult"
+    cap: int | None = None  # detections per image and class
+    size_bands: bool = False
+
+    def position(self, iou: float) -> int | None:
+        return next((i for i, t in enumerate(self.thresholds) if abs(t - iou) < 1e-9), None)
+
+    @property
+    def reference(self) -> int:
+        """The threshold at which counts, curves and errors are taken: 0.5, or else the lowest."""
+        return self.position(0.5) or 0
+
+    @property
+    def bands(self) -> list[str]:
+        return ["all", *(SIZE_BANDS if self.size_bands else ())]
+
+
+PROTOCOLS = {
+    "coco": Protocol(
+        tuple(np.linspace(0.5, 0.95, 10).tolist()),
+        "101",
+        pixel=0,
+        takes="best_free",
+        equal_iou="last",
+        equal_scores="image",
+        flags="crowd",
+        cap=100,
+        size_bands=True,
+    ),
+    "voc2007": Protocol((0.5,), "11"),
+    "voc2012": Protocol((0.5,), "all"),
+    "imagenet": Protocol(
+        (0.5,), "all", per_object=True, takes="best_free", equal_scores="image", flags="none"
+    ),
+}
+
+# The bridge between two protocols changes these groups of rules, in this order.
+RULES = {
+    "thresholds": ("thresholds", "per_object"),
+    "interpolation": ("interpolation",),
+    "pixel": ("pixel",),
+    "matching": ("takes", "equal_iou", "equal_scores"),
+    "flags": ("flags",),
+    "cap": ("cap",),
+}
+
+
+def adjusted(name: str, iou: list[float] | IouRange | None, cap: int | None) -> Protocol:
+    protocol = PROTOCOLS[name]
+    if isinstance(iou, IouRange):
+        iou = np.linspace(iou.start, iou.stop, iou.count).tolist()
+    if iou is not None:
+        wanted = sorted(set(iou))
+        if len(wanted) != len(protocol.thresholds) or not np.allclose(
+            wanted, protocol.thresholds, 0, 1e-12
+        ):
+            protocol = replace(protocol, thresholds=tuple(wanted))
+    return replace(protocol, cap=cap or protocol.cap)
+
+
+def thresholds_text(thresholds: tuple[float, ...]) -> str:
+    steps = np.diff(thresholds)
+    if len(thresholds) > 3 and np.allclose(steps, steps[0], 0, 1e-12):
+        return f"{thresholds[0]:.12g}:{steps[0]:.9g}:{thresholds[-1]:.12g}"
+    return ",".join(f"{threshold:.12g}" for threshold in thresholds)
+
+
+def thresholds_from(text: str) -> list[float] | IouRange:
+    if ":" not in text:
+        return [float(part) for part in text.split(",")]
+    start, step, stop = map(float, text.split(":"))
+    return IouRange.model_construct(start=start, stop=stop, step=step)

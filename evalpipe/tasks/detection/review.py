@@ -1,0 +1,132 @@
+"""Findings about boxes that can be scored, but may not be what the user meant."""
+
+import numpy as np
+import polars as pl
+
+from evalpipe.errors import examples
+from evalpipe.findings import Findings
+from evalpipe.tasks.class_book import percent
+from evalpipe.tasks.detection.evidence import DetectionEvidence
+from evalpipe.tasks.detection.inputs import Inputs
+from evalpipe.tasks.detection.likely_causes import better_classes, better_reading
+from evalpipe.tasks.detection.matching import HIT
+
+_SUSPICIOUS_RECALL = 0.6
+_MANY_TIES = 0.05
+_MANY_OUTSIDE = 0.2
+_CUT_SCORE = 0.1
+
+
+def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings) -> None:
+    rows, objects, protocol = inputs.truth.boxes.rows, evidence.objects, evidence.protocol
+    if protocol.flags == "crowd" and "id" in rows:
+        ids = rows["id"].drop_nulls().cast(pl.String)
+        findings.warn("annotation_ids", int(((ids == "0") | ids.is_duplicated()).sum()))
+    if "ignore" in rows:
+        findings.warn("ignore_field", int((rows["ignore"] & ~rows["crowd"]).sum()))
+    if protocol.size_bands and not objects["area"].has_nulls():
+        findings.note("area_derived", inputs.written["truth"].rows["area"].null_count())
+    crowds, difficult = int(objects["crowd"].sum()), int(objects["difficult"].sum())
+    findings.note("crowds_as_difficult", crowds * (protocol.flags == "difficult"))
+    findings.note("crowds_counted", crowds * (protocol.flags == "none"))
+    findings.note("difficult_counted", difficult * (protocol.flags != "difficult"))
+    findings.warn("no_objects", not evidence.support.any())
+    if not inputs.masks:
+        twice = len(objects) - objects.select("sample", "label", "x", "y", "w", "h").n_unique()
+        findings.warn("duplicate_objects", twice)
+    _review_boxes(inputs, "truth", objects, findings)
+
+
+def review_model(
+    inputs: Inputs, role: str, evidence: DetectionEvidence, findings: Findings
+) -> None:
+    side, detections = inputs.models[role], inputs.scenes[role].detections
+    if detections.is_empty():
+        findings.warn("no_detections")
+        return
+    _review_boxes(inputs, "predictions", detections, findings, role)
+    if inputs.masks:
+        findings.note("mask_area", int(side.boxes.rows["has_box"].sum()))
+    findings.warn("cap", len(detections) - len(evidence.detections), cap=evidence.protocol.cap or 0)
+
+    label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
+    lowest = float(detections["score"].to_numpy().min())
+    if evidence.score_threshold is None:
+        findings.warn("raw_detection_scores", 1, low=f"{lowest:.4g}", high=f"{score.max():.4g}")
+    elif _CUT_SCORE <= lowest <= 1:
+        findings.warn("scores_cut", 1, low=f"{lowest:.4g}")
+    else:
+        findings.note("lowest_score", 1, low=f"{lowest:.4g}")
+    hit = evidence.outcome == HIT
+    level = np.cumsum(np.append(False, (np.diff(score) != 0) | (np.diff(label) != 0)))
+    mixed = np.bincount(level, ~hit) > 0
+    tied = int(np.count_nonzero(hit & mixed[level]))
+    findings.warn("score_ties", tied * (tied >= _MANY_TIES * hit.sum()))
+
+    names, called = (
+        np.array(evidence.classes, object),
+        np.bincount(label, minlength=len(evidence.classes)),
+    )
+    without_truth, undetected = (
+        (called > 0) & (evidence.support == 0),
+        (called == 0) & (evidence.support > 0),
+    )
+    findings.warn(
+        "detected_without_truth",
+        without_truth.sum(),
+        classes=examples(names[without_truth]),
+        detections=int(called[without_truth].sum()),
+    )
+    findings.warn("never_detected", undetected.sum(), classes=examples(names[undetected]))
+    with_objects = np.unique(evidence.presence("truth")[0])
+    silent = np.setdiff1d(with_objects, detections["sample"].unique().to_numpy())
+    report = findings.warn if len(silent) > 0.1 * len(with_objects) else findings.note
+    report(
+        "images_without_detections",
+        len(silent),
+        images=examples(evidence.ids.gather(silent), len(silent)),
+    )
+    if hit.sum() < _SUSPICIOUS_RECALL * evidence.support.sum():
+        _test_likely_causes(inputs, role, evidence, findings)
+
+
+def _review_boxes(
+    inputs: Inputs, side: str, boxes: pl.DataFrame, findings: Findings, role: str = "truth"
+) -> None:
+    source = (inputs.truth if role == "truth" else inputs.models[role]).boxes
+    findings.warn("shapes_skipped", source.skipped_shapes, side=side)
+    findings.warn("zero_size", int(((boxes["w"] == 0) | (boxes["h"] == 0)).sum()), side=side)
+    if inputs.masks or boxes.is_empty():
+        return
+    numbers = (
+        inputs.written[role].rows.select(pl.max_horizontal(pl.col("a", "b", "c", "d").max())).item()
+    )
+    if not source.normalized and numbers <= 1.0:
+        findings.warn("looks_normalized", len(boxes), side=side)
+    if source.normalized and numbers > 2:
+        findings.warn("looks_like_pixels", len(boxes), side=side)
+    if inputs.sizes is not None:
+        width, height = (inputs.sizes[name].gather(boxes["sample"]) for name in ("width", "height"))
+        beyond = (boxes["x2"] > width + 1) | (boxes["y2"] > height + 1)
+        outside = int((beyond | (boxes["x"] < -1) | (boxes["y"] < -1)).sum())
+        report = findings.warn if outside > _MANY_OUTSIDE * len(boxes) else findings.note
+        report("outside_image", outside, side=side, total=len(boxes))
+
+
+def _test_likely_causes(
+    inputs: Inputs, role: str, evidence: DetectionEvidence, findings: Findings
+) -> None:
+    side, scene = inputs.models[role], inputs.scenes[role]
+    guess, code = None, "box_reading"
+    if not inputs.masks:
+        guess = better_reading(inputs.written["truth"], inputs.written[role], inputs.sizes)
+    if guess is None:
+        guess = better_classes(
+            inputs.book, side.labels, side.names, scene.objects, scene.detections
+        )
+        code = "numbering" if guess and guess.line else "class_order"
+    if guess is not None:
+        shares = {"now": percent(guess.now), "then": percent(guess.then)}
+        findings.warn(code, 1, line=guess.line, side=guess.side, **shares)
+    elif not (evidence.outcome == HIT).any():
+        findings.warn("nothing_matched")

@@ -1,0 +1,106 @@
+"""Fixtures that every test may use."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from evalpipe.cli.app import app
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "configs" / "examples"
+REFERENCE_DATA = Path(os.environ.get("EVALPIPE_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Public cases with reference values. Their licences keep them out of this repository."""
+    if not REFERENCE_DATA.is_dir():
+        if os.environ.get("EVALPIPE_REQUIRE_REFERENCE_DATA"):
+            pytest.fail(f"the reference data is required, but {REFERENCE_DATA} is missing")
+        pytest.skip("the reference data is not here; see EVALPIPE_REFERENCE_DATA")
+    return REFERENCE_DATA
+
+
+@dataclass
+class Done:
+    status: int
+    stdout: str
+    stderr: str
+    folder: Path | None = None
+
+    @property
+    def results(self):
+        assert self.folder and self.folder.is_dir(), self.stderr
+        return json.loads((self.folder / "results.json").read_text(encoding="utf-8"))
+
+    @property
+    def findings(self):
+        return {finding["code"]: finding for finding in self.results["findings"]}
+
+    def value(self, metric):
+        return self.results["metrics"][metric]["value"]
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the command line in this process: `cli("check", "a.yaml")`."""
+
+    def invoke(*arguments, **options):
+        result = CliRunner().invoke(
+            app, [str(a) for a in arguments], catch_exceptions=False, **options
+        )
+        return Done(result.exit_code, result.stdout, result.stderr)
+
+    return invoke
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    """`evalpipe run` on a config given as a dict, YAML text or a path. JSON only by default."""
+    count = 0
+
+    def invoke(config, *flags, formats="json"):
+        nonlocal count
+        count += 1
+        path, folder = config, tmp_path / f"run{count}"
+        if not isinstance(config, Path):
+            if not isinstance(config, str):
+                config = yaml.safe_dump(
+                    json.loads(json.dumps(config, default=str)), sort_keys=False
+                )
+            path = tmp_path / "config.yaml"
+            path.write_text(config, encoding="utf-8")
+        done = cli("run", path, "--out", folder, "--format", formats, *flags)
+        done.folder = folder
+        return done
+
+    return invoke
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, bytes or JSON data to a file in the scratch folder, and gives its path."""
+
+    def to_file(name, content):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return to_file
