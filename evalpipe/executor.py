@@ -70,7 +70,9 @@ class DaskExecutor(Executor):
                 "--scheduler needs Dask.\n  Fix: Install evalpipe with its 'dask' extra."
             ) from None
         try:
-            client = distributed.Client(self.scheduler, timeout=SCHEDULER_TIMEOUT)
+            client = distributed.Client(
+                self.scheduler, timeout=SCHEDULER_TIMEOUT, set_as_default=False
+            )
         except (OSError, ValueError) as error:
             raise MachineError(
                 f"Cannot reach the Dask scheduler at {self.scheduler}: {first_line(error)}\n"
@@ -88,6 +90,8 @@ class DaskExecutor(Executor):
                             result: Result = future.result(timeout=SCHEDULER_TIMEOUT)
                             return result
                         except TimeoutError:
+                            if future.status == "error":  # the work's own, so waiting is no cure
+                                raise
                             client.wait_for_workers(1, timeout=3 * SCHEDULER_TIMEOUT)
 
                 yield from self._tracked(map(wait, futures), len(items), stage)

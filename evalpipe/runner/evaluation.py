@@ -143,23 +143,22 @@ def _name_movers(comparison: Comparison, metric: Metric | None) -> None:
         for name, entries in comparison.classes.items()
         if (difference := entries[metric.name].difference)
     }
-    comparison.gained = sorted((n for n in gains if gains[n] > 0), key=lambda n: -gains[n])[
-        :MOST_MOVERS
-    ]
-    comparison.lost = sorted((n for n in gains if gains[n] < 0), key=lambda n: gains[n])[
-        :MOST_MOVERS
-    ]
+    largest = sorted(gains, key=lambda name: -abs(gains[name]))
+    comparison.gained = [name for name in largest if gains[name] > 0][:MOST_MOVERS]
+    comparison.lost = [name for name in largest if gains[name] < 0][:MOST_MOVERS]
 
 
 def _flag_small_samples(study: Study, plan: Plan) -> None:
     if plan.sampling is None:
         return
     evidence, findings = study.evidence, study.job.findings
-    samples, classes = evidence.presence("truth")
-    support = evidence.support
-    if study.accounting.unit == "image":  # boxes and pixels of one image are not independent
-        size = max(len(support), 1)
-        support = np.bincount(np.unique(samples * size + classes) % size, minlength=len(support))
+    groups, support = plan.sampling.groups, evidence.support
+    # Boxes and pixels of one image, and samples of one group, count once.
+    if groups is not None or study.accounting.unit == "image":
+        samples, classes = evidence.presence("truth")
+        units, size = samples if groups is None else groups[samples], max(len(support), 1)
+        pairs = np.unique(units.astype(np.int64) * size + classes)
+        support = np.bincount(pairs % size, minlength=len(support))
     small = [
         name for name, n in zip(evidence.classes, support, strict=True) if 0 < n < SMALL_SUPPORT
     ]
@@ -168,7 +167,7 @@ def _flag_small_samples(study: Study, plan: Plan) -> None:
         f"{column}: {name}"
         for column, members in plan.slices.items()
         for name, rows in members.items()
-        if len(rows) < SMALL_SUPPORT
+        if len(rows if groups is None else np.unique(groups[rows])) < SMALL_SUPPORT
     ]
     findings.warn("small_slices", len(thin), limit=SMALL_SUPPORT, slices=examples(thin))
     if plan.groups is not None and plan.groups.n_unique() < FEW_GROUPS:

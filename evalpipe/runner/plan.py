@@ -45,6 +45,12 @@ def make_plan(study: Study) -> Plan:
     orders: dict[str, list[str]] = {}
     for entry, place in _slice_columns(study):
         with problems.collect():
+            if entry.column in cut:
+                raise InputError(
+                    place,
+                    f"'{entry.column}' is already sliced",
+                    "Name each column once. To cut it in two ways, copy the column.",
+                )
             orders[entry.column], cut[entry.column] = _cut(study, entry, place)
     criteria = []
     for index, criterion in enumerate(config.criteria):
@@ -108,13 +114,12 @@ def _check_names(study: Study, catalogue: Catalogue, problems: Problems) -> None
 def _slice_columns(study: Study) -> list[tuple[Slice, str]]:
     """A column that only a criterion names is sliced too."""
     config, place = study.job.config, study.job.loaded.place
-    columns = {s.column: (s, place("slices", i)) for i, s in enumerate(config.slices)}
+    columns = [(entry, place("slices", i)) for i, entry in enumerate(config.slices)]
     for i, criterion in enumerate(config.criteria):
         for column in criterion.slice or ():
-            columns.setdefault(
-                column, (Slice(column=column, bins=[]), place("criteria", i, "slice"))
-            )
-    return list(columns.values())
+            if all(entry.column != column for entry, _ in columns):
+                columns.append((Slice(column=column, bins=[]), place("criteria", i, "slice")))
+    return columns
 
 
 def _cut(study: Study, entry: Slice, place: str) -> tuple[list[str], dict[str, Ints]]:
@@ -149,7 +154,8 @@ def _resolved(
             f"'{name}' has {'no value for one class' if per_class else 'only per-class values'}",
             f"Use one of {examples(catalogue.names(True), most=20)}, or remove `class`."
             if per_class
-            else f"Add `class: each` or one class, or use an average. {nearest(name, catalogue.names(False))}",
+            else "Add `class: each` or one class, or use an average. "
+            + nearest(name, catalogue.names(False)),
         )
     for limit in (criterion.min, criterion.max):
         if metric and limit is not None:

@@ -10,9 +10,9 @@ import numpy as np
 from evalpipe.arrays import Floats, Ints, totals
 from evalpipe.executor import Executor
 from evalpipe.results import ClassResult, Comparison, Difference, Value
-from evalpipe.stats import formulas
+from evalpipe.stats import formulas, student
 from evalpipe.stats.metric import Evidence, Key, Metric, Proportion
-from evalpipe.stats.resampling import Sampling, Spread, bootstrap, values_of
+from evalpipe.stats.resampling import Sampling, bootstrap, values_of
 from evalpipe.wording import reason_text
 
 # Past this many samples, a closed form stands in for drawing every row a thousand times.
@@ -119,6 +119,10 @@ class _Estimator:
         self.tallies = [model.plain for model in models]
         groups = sampling.groups
         self.units = len(models[0]) if groups is None else int(groups.max()) + 1
+        # Resampling n units finds (n - 1) / n of their variance, and that only roughly. Without
+        # this factor and Student's t, a 95% interval on ten groups covers 89% of the time.
+        self.freedom = max(self.units - 1, 1)
+        self.small_sample = math.sqrt(self.units / self.freedom)
         drawn = [m for m in metrics if self._needs_draws(m)]
         self.drawn = bootstrap(models, drawn, sampling, executor)
 
@@ -127,22 +131,24 @@ class _Estimator:
     ) -> None:
         if all(value.value is None for value in values):
             return
-        spread, method = self.drawn.get(metric.key), "bootstrap"
+        errors, method = None, "bootstrap"
         if metric.influence and self._uses_influence(metric):
-            spread, method = self._closed_form(metric), metric.influence.method
+            errors, method = self._closed_form(metric), metric.influence.method
+        elif metric.key in self.drawn:
+            errors = self.drawn[metric.key].error * self.small_sample
         for index, value in enumerate(values):
             if value.value is None:
                 continue
             if self._uses_wilson(metric) and value.denominator:
                 value.ci = formulas.wilson(value.value, value.denominator, self.sampling.z)
                 value.ci_method = "wilson"
-            elif spread is not None:
-                self._from_error(value, float(spread.error[0, index]), method, metric, index)
+            elif errors is not None:
+                self._from_error(value, float(errors[0, index]), method, metric, index)
         for row, entries in enumerate(differences, 1):
             if metric.proportion and metric.proportion.both and self._uses_wilson(metric):
                 self._paired_counts(metric.proportion, metric.proportion.both, row, entries)
-            elif spread is not None:
-                for entry, error in zip(entries, spread.error[row].tolist(), strict=True):
+            elif errors is not None:
+                for entry, error in zip(entries, errors[row].tolist(), strict=True):
                     self._paired_error(entry, error, method, metric)
 
     def _uses_wilson(self, metric: Metric) -> bool:
@@ -152,7 +158,7 @@ class _Estimator:
     def _uses_influence(self, metric: Metric) -> bool:
         if metric.influence is None:
             return False
-        plain_delong = metric.influence.method == "delong" and self.sampling.groups is None
+        plain_delong = self._is_normal(metric.influence.method)
         return metric.influence.always or plain_delong or len(self.models[0]) > MOST_ROWS_DRAWN
 
     def _needs_draws(self, metric: Metric) -> bool:
@@ -162,7 +168,7 @@ class _Estimator:
             return len(self.models) > 1 and metric.proportion.both is None
         return True
 
-    def _closed_form(self, metric: Metric) -> Spread:
+    def _closed_form(self, metric: Metric) -> Floats:
         assert metric.influence is not None
         influence, groups = metric.influence.values, self.sampling.groups
         undefined = np.isnan(values_of(metric, self.tallies))
@@ -175,13 +181,19 @@ class _Estimator:
             for row in np.flatnonzero(~undefined[:, index]):
                 values = own - influence(self.tallies[row], index) if row else own
                 if groups is not None:
-                    small_sample = math.sqrt(self.units / max(self.units - 1, 1))
-                    values = totals(groups, values, self.units) * small_sample
+                    values = totals(groups, values, self.units) * self.small_sample
                 out[row] = math.sqrt((values * values).sum())
             return out
 
-        error = np.array(list(self.executor.map(errors, range(undefined.shape[1])))).T
-        return Spread(error, np.zeros_like(error))
+        return np.array(list(self.executor.map(errors, range(undefined.shape[1])))).T
+
+    def _is_normal(self, method: str) -> bool:
+        return method == "delong" and self.sampling.groups is None
+
+    def _half_width(self, error: float, method: str) -> float:
+        if self._is_normal(method):
+            return self.sampling.z * error
+        return student.critical_value(self.sampling.level, self.freedom) * error
 
     def _from_error(
         self, entry: Value, error: float, method: str, metric: Metric, index: int
@@ -190,7 +202,7 @@ class _Estimator:
         if error > _NO_SPREAD:
             # DeLong's interval is symmetric and then clipped, as pROC's is.
             scale = formulas.clipped if method == "delong" else formulas.in_range
-            entry.ci = scale(entry.value, self.sampling.z * error, metric.bounds)
+            entry.ci = scale(entry.value, self._half_width(error, method), metric.bounds)
             entry.ci_method, entry.standard_error = method, error
         elif metric.proportion:
             units = self._units_behind(metric.proportion, index if metric.per_class else None)
@@ -221,19 +233,22 @@ class _Estimator:
             if entry.difference is not None:
                 a, b, shared, n = map(int, counts)
                 entry.ci = formulas.newcombe(a, b, shared, n, self.sampling.z)
-                entry.ci_method, entry.p_value = (
-                    "newcombe",
-                    formulas.mcnemar(a - shared, b - shared),
-                )
+                entry.ci_method = "newcombe"
+                entry.p_value = formulas.mcnemar(a - shared, b - shared)
 
     def _paired_error(self, entry: Difference, error: float, method: str, metric: Metric) -> None:
         if entry.difference is None:
             return
         if error > _NO_SPREAD:
             width = metric.bounds[1] - metric.bounds[0]
-            entry.ci = formulas.clipped(entry.difference, self.sampling.z * error, (-width, width))
+            half = self._half_width(error, method)
+            entry.ci = formulas.clipped(entry.difference, half, (-width, width))
             entry.ci_method, entry.standard_error = method, error
-            entry.p_value = formulas.normal_p(entry.difference, error)
+            entry.p_value = (
+                formulas.normal_p(entry.difference, error)
+                if self._is_normal(method)
+                else student.two_sided_p(entry.difference / error, self.freedom)
+            )
         else:
             _no_interval(entry, "too_few" if math.isnan(error) else "no_spread")
             entry.p_value = 1.0 if entry.difference == 0 and not math.isnan(error) else None

@@ -13,6 +13,7 @@ from evalpipe.errors import InputError, first_line
 from evalpipe.stats.metric import Evidence, Metric
 
 ENTRY_POINT_GROUP = "evalpipe.metrics"
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,12 @@ def _adopt(name: str, load: Callable[[], Any], provider: str, task: str, place: 
             number = math.nan if value is None else float(value)
         except Exception as error:
             raise failed(f"failed ({type(error).__name__}: {first_line(error)})") from error
-        return number if math.isfinite(number) else math.nan
+        if not math.isfinite(number):
+            return math.nan
+        low, high = custom.bounds
+        if not low - _ROUNDING <= number <= high + _ROUNDING:
+            raise failed(f"gave {number:g}, outside its own bounds of {low:g} to {high:g}")
+        return min(max(number, low), high)
 
     return Metric(
         name,

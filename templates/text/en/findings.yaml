@@ -12,6 +12,6 @@ label_case: "Labels were matched to classes despite their letter case: {labels}.
 metadata_by_position: "The truth has no ids, so the rows of `metadata` were paired with it by position."
 metadata_missing: "Scored samples with no row in `metadata`: {count}."
 numbering: "The class numbers look wrong. Labels agree with the truth {now} of the time, and would agree {then} of the time with `{line}` on this source. The guess was not applied."
-small_slices: "Slices with fewer than {limit} samples have unreliable values and intervals: {slices}."
-small_support: "Classes found in fewer than {limit} samples have unreliable values and intervals: {classes}."
+small_slices: "Slices with fewer than {limit} samples (or groups, if set) have unreliable values and intervals: {slices}."
+small_support: "Classes found in fewer than {limit} samples (or groups, if set) have unreliable values and intervals: {classes}."
 without_truth: "Predictions with no truth were left out: {count} ({ids})."
