@@ -1,0 +1,75 @@
+"""Times evalpipe and its peers as whole processes, and prints a Markdown table."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import tempfile
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tests.speed.cases import CASES
+from tests.speed.timing import AGREEMENT, SLOW_SECONDS, Bench, Failure
+
+
+def hardware():
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    return (
+        f"{model[1] if model else platform.machine()}, {cores} cores, {memory:.0f} GB, "
+        f"{platform.system()}, Python {platform.python_version()}"
+    )
+
+
+def parse():
+    parser = argparse.ArgumentParser("python -m tests.speed", description=__doc__)
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE", help=f"names or patterns: {', '.join(CASES)}")
+    add("--data", type=Path, metavar="DIR", help="keep workloads here, and reuse them")
+    add("--scale", type=float, default=1.0, help="multiply the size of every workload")
+    add("--no-peers", action="store_true", help="time evalpipe alone")
+    add("--skip-peer", action="append", default=[], metavar="NAME", help="leave one peer out")
+    add("--repeats", type=int, default=5, metavar="N", help="runs of each program (default: 5)")
+    add("--slow-repeats", type=int, metavar="N", help=f"runs of one over {SLOW_SECONDS} s")
+    options, chosen = parser.parse_intermixed_args(), []
+    for pattern in options.cases or ["*"]:
+        matches = [name for name in CASES if fnmatchcase(name, pattern)]
+        chosen += matches or parser.error(f"no case matches '{pattern}'")
+    options.cases = list(dict.fromkeys(chosen))
+    return options
+
+
+def main():
+    options, failed = parse(), False
+
+    def wanted(peer):
+        return not options.no_peers and peer not in options.skip_peer
+
+    def show(*cells):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+    print(
+        f"{hardware()}. Scale {options.scale:g}. Medians. A ratio on a peer's row is evalpipe's "
+        f"figure over the peer's, and their numbers agree to {AGREEMENT:g}.\n"
+    )
+    show("Case", "Program", "Seconds", "Peak MB", "Runs", "Against the target")
+    show("---", "---", "--:", "--:", "--:", "---")
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(options.data or scratch).resolve()
+        bench = Bench(data, options.scale, options.repeats, options.slow_repeats or options.repeats)
+        for case in options.cases:
+            try:
+                for row in CASES[case](bench, wanted):
+                    cost = f"{row.timing.seconds:.2f}", f"{row.timing.megabytes:,.0f}"
+                    show(case, row.program, *cost, row.timing.runs, row.remark)
+            except Failure as failure:
+                failed = True
+                show(case, "**failed**", "", "", "", failure)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

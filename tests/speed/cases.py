@@ -1,0 +1,199 @@
+"""What is timed, and against which target. A case yields the rows of the table."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from tests.speed.peers import COCO_NUMBERS, DENSE_CAP
+from tests.speed.timing import ROOT, Timing, require_agreement
+
+OUR_DRAWS, HOTCOCO_DRAWS = 1000, 20
+GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    program: str
+    timing: Timing
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Peer:
+    """`time` and `memory` are the most that evalpipe may take, as multiples of this peer's."""
+
+    name: str
+    call: tuple[str, ...]
+    time: float | None = None
+    memory: float | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    suffix: str
+    settings: dict
+    metrics: list[str]
+    peers: list[Peer]
+    most_megabytes: int | None = None
+
+
+_BOXES = {"task": "detection", "protocol": "coco"}
+_ULTRAFAST = Peer("ultrafast-pycocotools", ("cocoeval", "ultrafast_pycocotools", "bbox"))
+_PYCOCOTOOLS = Peer("pycocotools", ("cocoeval", "pycocotools", "bbox"))
+WORKLOADS = {
+    "coco": Workload(
+        ".json",
+        _BOXES,
+        COCO_NUMBERS,
+        [
+            replace(_ULTRAFAST, time=2, memory=2.5),
+            Peer("hotcoco", ("cocoeval", "hotcoco", "bbox")),
+            Peer("vernier", ("vernier_boxes",)),
+            Peer("faster-coco-eval", ("cocoeval", "faster_coco_eval", "bbox")),
+            _PYCOCOTOOLS,
+        ],
+    ),
+    "binary": Workload(
+        ".parquet",
+        {"task": "binary"},
+        ["roc_auc", "average_precision", "f1"],
+        [
+            Peer("rapidstats", ("rapidstats_binary",), 1),
+            Peer("scikit-learn", ("sklearn_binary",), 1 / 3),
+        ],
+    ),
+    "imagenet": Workload(
+        ".npy",
+        {"task": "multiclass"},
+        ["top5_accuracy", "f1_macro", "roc_auc_macro"],
+        [Peer("scikit-learn", ("sklearn_imagenet",), 1 / 5)],
+    ),
+    "cityscapes": Workload(
+        "",
+        {"task": "segmentation", "classes": [f"class_{i}" for i in range(19)], "ignore": 255},
+        ["miou", "pixel_accuracy"],
+        [Peer("vernier", ("vernier_maps",), 2), Peer("Pillow and bincount", ("pillow_maps",))],
+        most_megabytes=400,
+    ),
+    "masks": Workload(
+        ".json",
+        {"task": "instance_segmentation", "protocol": "coco"},
+        COCO_NUMBERS,
+        [
+            replace(_ULTRAFAST, call=("cocoeval", "ultrafast_pycocotools", "segm")),
+            Peer("pycocotools", ("cocoeval", "pycocotools", "segm"), 1 / 5),
+        ],
+    ),
+    "dense": Workload(
+        ".json",
+        {**_BOXES, "max_detections": DENSE_CAP},
+        ["map"],
+        [replace(_ULTRAFAST, call=("cocoeval_dense", "ultrafast_pycocotools"))],
+    ),
+    "lvis": Workload(".json", _BOXES, COCO_NUMBERS, [_ULTRAFAST]),
+    "labels": Workload(
+        ".parquet",
+        {"task": "multiclass"},
+        ["accuracy", "f1_macro"],
+        [Peer("scikit-learn", ("sklearn_labels",))],
+    ),
+}
+
+
+def _against(what, value, most, unit="×"):
+    text = f"{what} {value:.3g}{unit}" if value < 1000 else f"{what} {value:,.0f}{unit}"
+    if most is None:
+        return text
+    return f"{text} (at most {most:.3g}{unit}: {'met' if value <= most else '**missed**'})"
+
+
+def _ratios(ours, other, time=None, memory=None):
+    return (
+        f"{_against('time', ours.seconds / other.seconds, time)}; "
+        f"{_against('memory', ours.megabytes / other.megabytes, memory)}"
+    )
+
+
+def _config(bench, name, growth=1):
+    folder, workload = bench.workload(name, growth), WORKLOADS[name]
+    files = {role: folder / f"{role}{workload.suffix}" for role in ("truth", "predictions")}
+    return workload.settings | files
+
+
+def _bare(bench, name, growth=1):
+    asked = {"metrics": WORKLOADS[name].metrics, "intervals": False}
+    return bench.evalpipe(_config(bench, name, growth) | asked, "json")
+
+
+def _peer(bench, name, peer, ours):
+    theirs = bench.peer(peer.call[0], bench.workload(name), *peer.call[1:])
+    require_agreement(ours, theirs, peer.name)
+    return theirs
+
+
+def bare(name, bench, wanted):
+    ours, most = _bare(bench, name), WORKLOADS[name].most_megabytes
+    yield Row("evalpipe", ours, _against("memory", ours.megabytes, most, " MB") if most else "")
+    for peer in WORKLOADS[name].peers:
+        if wanted(peer.name):
+            theirs = _peer(bench, name, peer, ours)
+            yield Row(peer.name, theirs, _ratios(ours, theirs, peer.time, peer.memory))
+
+
+def default(name, bench, wanted):
+    ours = bench.evalpipe(_config(bench, name), "json,html,pdf")
+    if name != "coco":
+        extra = ours.seconds - _bare(bench, name).seconds
+        yield Row("evalpipe", ours, _against("over the bare run", extra, 20, " s"))
+        return
+    yield Row("evalpipe", ours)
+    if wanted(_PYCOCOTOOLS.name):
+        theirs = _peer(bench, name, _PYCOCOTOOLS, ours)
+        yield Row("pycocotools, bare", theirs, _ratios(ours, theirs, 1 / 4))
+
+
+def interval(bench, wanted):
+    """A draw costs the difference between a run with draws and one without, over their number."""
+    config = _config(bench, "coco") | {"metrics": ["map"], "diagnostics": False}
+    without, ours = (
+        bench.evalpipe(config | {"intervals": intervals}, "json")
+        for intervals in (False, {"resamples": OUR_DRAWS})
+    )
+    own = (ours.seconds - without.seconds) / OUR_DRAWS
+    yield Row(f"evalpipe, {OUR_DRAWS:,} draws", ours, f"{own * 1000:.2f} ms a draw")
+    if wanted("hotcoco"):
+        without, theirs = (
+            _peer(bench, "coco", Peer("hotcoco", ("hotcoco_compare", str(draws))), ours)
+            for draws in (0, HOTCOCO_DRAWS)
+        )
+        other = (theirs.seconds - without.seconds) / HOTCOCO_DRAWS / 2
+        remark = f"{other * 1000:.1f} ms a draw and model; {_against('time', own / other, 1 / 15)}"
+        yield Row(f"hotcoco, {HOTCOCO_DRAWS} draws of two models", theirs, remark)
+
+
+def growth(name, bench, wanted):
+    small, large = _bare(bench, name), _bare(bench, name, GROWTH)
+    flat = 1.25  # the memory for label maps must not grow with their number
+    limits = 12, flat if name == "cityscapes" else GROWTH
+    yield Row(f"evalpipe, {GROWTH}× the data", large, _ratios(large, small, *limits))
+
+
+def examples(bench, wanted):
+    for config in sorted((ROOT / "configs" / "examples").glob("*.yaml")):
+        ours = bench.evalpipe(config, "pdf")
+        yield Row(f"{config.stem} to PDF", ours, _against("time", ours.seconds, 5, " s"))
+
+
+def show_help(bench, wanted):
+    ours = bench.help()
+    yield Row("evalpipe --help", ours, _against("time", ours.seconds, 0.3, " s"))
+
+
+_STANDARD = ("coco", "binary", "imagenet", "cityscapes")
+CASES = {
+    **{name: partial(bare, name) for name in WORKLOADS},
+    "coco-interval": interval,
+    **{f"{name}-default": partial(default, name) for name in _STANDARD},
+    "examples": examples,
+    "help": show_help,
+    **{f"{name}-growth": partial(growth, name) for name in _STANDARD},
+}

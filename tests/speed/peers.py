@@ -1,0 +1,156 @@
+"""Other tools' programs: `python -m tests.speed.peers FUNCTION FOLDER [ARGUMENT ...]`.
+
+Each imports only what it uses. The last line printed is its numbers, under evalpipe's names.
+"""
+
+import json
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+COCO_NUMBERS = [
+    *("map", "map50", "map75", "map_small", "map_medium", "map_large"),
+    *("mar1", "mar10", "mar100", "mar_small", "mar_medium", "mar_large"),
+]
+DENSE_CAP = 5000
+
+
+def _twelve(stats):
+    return {k: None if v == -1 else float(v) for k, v in zip(COCO_NUMBERS, stats, strict=True)}
+
+
+def _evaluators(package, folder, kind, models=("predictions",)):
+    if package == "pycocotools":
+        from pycocotools.coco import COCO
+        from pycocotools.cocoeval import COCOeval
+    else:
+        module = import_module(package)
+        COCO, COCOeval = module.COCO, getattr(module, "COCOeval_faster", None) or module.COCOeval
+    truth = COCO(str(folder / "truth.json"))
+    return [COCOeval(truth, truth.loadRes(str(folder / f"{m}.json")), kind) for m in models]
+
+
+def cocoeval(folder, package, kind):
+    [evaluator] = _evaluators(package, folder, kind)
+    evaluator.evaluate()
+    evaluator.accumulate()
+    evaluator.summarize()
+    return _twelve(evaluator.stats[:12])
+
+
+def cocoeval_dense(folder, package):
+    [evaluator] = _evaluators(package, folder, "bbox")
+    evaluator.params.maxDets = [1, 10, DENSE_CAP]
+    evaluator.evaluate()
+    evaluator.accumulate()
+    # The summary's first number assumes a cap of 100.
+    return {"map": float(evaluator.eval["precision"][:, :, 0, 0, -1].mean())}
+
+
+def hotcoco_compare(folder, draws):
+    import hotcoco
+
+    models = _evaluators("hotcoco", folder, "bbox", ("baseline", "predictions"))
+    for model in models:
+        model.evaluate()
+    return {"map": hotcoco.compare(*models, n_bootstrap=int(draws))["metrics_b"]["AP"]}
+
+
+def vernier_boxes(folder):
+    from vernier.instance import Evaluator
+
+    files = [(folder / f"{name}.json").read_bytes() for name in ("truth", "predictions")]
+    return _twelve(
+        Evaluator(parity_mode="strict").evaluate(*files, num_threads=os.cpu_count()).stats
+    )
+
+
+def _joined(folder):
+    import polars as pl
+
+    truth, found = (pl.read_parquet(folder / f"{n}.parquet") for n in ("truth", "predictions"))
+    return truth.join(found, on="id")
+
+
+def sklearn_binary(folder):
+    from sklearn import metrics
+
+    truth, score = (column.to_numpy() for column in _joined(folder)["label", "score"])
+    return {
+        "roc_auc": metrics.roc_auc_score(truth, score),
+        "average_precision": metrics.average_precision_score(truth, score),
+        "f1": metrics.f1_score(truth, score >= 0.5),
+    }
+
+
+def rapidstats_binary(folder):
+    from rapidstats import metrics
+
+    truth, score = _joined(folder)["label", "score"]
+    return {
+        "roc_auc": metrics.roc_auc(truth, score),
+        "average_precision": metrics.average_precision(truth, score),
+        "f1": metrics.confusion_matrix(truth, score >= 0.5).fbeta,
+    }
+
+
+def sklearn_labels(folder):
+    from sklearn import metrics
+
+    truth, found = (column.to_numpy() for column in _joined(folder)["label", "label_right"])
+    return {
+        "accuracy": metrics.accuracy_score(truth, found),
+        "f1_macro": metrics.f1_score(truth, found, average="macro"),
+    }
+
+
+def sklearn_imagenet(folder):
+    import numpy as np
+    from sklearn import metrics
+
+    truth, scores = (np.load(folder / f"{name}.npy") for name in ("truth", "predictions"))
+    classes = np.arange(scores.shape[1])
+    # One against the rest, over the classes with truth: a small scale lacks some.
+    areas = [metrics.roc_auc_score(truth == c, scores[:, c]) for c in np.unique(truth)]
+    return {
+        "top5_accuracy": metrics.top_k_accuracy_score(truth, scores, k=5, labels=classes),
+        "f1_macro": metrics.f1_score(truth, scores.argmax(axis=1), average="macro"),
+        "roc_auc_macro": np.mean(areas),
+    }
+
+
+def _maps(folder):
+    return [dict(enumerate(sorted((folder / side).iterdir()))) for side in ("truth", "predictions")]
+
+
+def vernier_maps(folder):
+    from vernier.semantic import Evaluator
+
+    summary = Evaluator().evaluate_from_pngs(
+        *_maps(folder), n_classes=19, ignore_label=255, num_threads=os.cpu_count()
+    )
+    return {"miou": summary.miou, "pixel_accuracy": summary.pixel_accuracy}
+
+
+def pillow_maps(folder):
+    import numpy as np
+    from PIL import Image
+
+    cells = np.zeros((19, 19), np.int64)
+    for paths in zip(*(side.values() for side in _maps(folder)), strict=True):
+        truth, found = (np.asarray(Image.open(path)) for path in paths)
+        kept = truth != 255
+        pairs = truth[kept].astype(np.int64) * 19 + found[kept]
+        cells += np.bincount(pairs, minlength=19 * 19).reshape(19, 19)
+    right = cells.diagonal()
+    union = cells.sum(0) + cells.sum(1) - right
+    return {
+        "miou": (right[union > 0] / union[union > 0]).mean(),
+        "pixel_accuracy": right.sum() / cells.sum(),
+    }
+
+
+if __name__ == "__main__":
+    function, folder, *arguments = sys.argv[1:]
+    print("\n" + json.dumps(globals()[function](Path(folder), *arguments)))
