@@ -1,0 +1,81 @@
+"""`init`: writes a config for the user's files, or copies a working example."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from evalpipe.commands.init import boxes, label_maps, samples
+from evalpipe.commands.init.draft import Draft
+from evalpipe.commands.schema import SCHEMA_FILE, SCHEMA_LINE, schema_text
+from evalpipe.config.paths import map_paths
+from evalpipe.config.sources import OBJECTS
+from evalpipe.config.yaml_text import read_yaml
+from evalpipe.errors import InputError, examples
+from evalpipe.shipped_files import EXAMPLES
+from evalpipe.sources.ledger import list_files
+
+__all__ = ["CONFIG_FILE", "Draft", "copy_example", "write_config"]
+
+CONFIG_FILE = "evalpipe.yaml"
+
+
+def copy_example(task: str, force: bool) -> None:
+    config, named = EXAMPLES / f"{task}.yaml", list[str]()
+    map_paths(read_yaml(config, config.name).tree, named.append)
+    body = config.read_text(encoding="utf-8").partition("\n")[2]
+    files = {CONFIG_FILE: f"{SCHEMA_LINE}\n{body}".encode()}
+    for path in named:
+        is_folder = (EXAMPLES / path).is_dir()
+        names = [f"{path}/{n}" for n in list_files(EXAMPLES / path, [""])] if is_folder else [path]
+        files |= {name: (EXAMPLES / name).read_bytes() for name in names}
+    _write(files, force)
+
+
+def write_config(truth: Path, predictions: Path, task: str | None, force: bool) -> Draft:
+    _refuse_existing([CONFIG_FILE] if os.path.lexists(CONFIG_FILE) else [], force)
+    draft = Draft.of(truth, predictions)
+    for role in ("truth", "predictions"):
+        draft.entry(role)  # a mistyped path is an error, not a question
+    try:
+        if task in OBJECTS or (task is None and boxes.recognises(draft)):
+            boxes.fill(draft, task)
+        elif task == "segmentation" or (task is None and label_maps.recognises(draft)):
+            label_maps.fill(draft, task)
+        else:
+            samples.fill(draft, task)
+        draft.check()
+    except InputError as error:
+        if not draft.task:
+            draft.guess("task", task or "multiclass", "the files could not be read")
+        draft.open_question = str(error)
+    _write({CONFIG_FILE: f"{SCHEMA_LINE}\n{draft.to_yaml()}".encode()}, force)
+    return draft
+
+
+def _write(files: Mapping[str, bytes], force: bool) -> None:
+    files = {**files, SCHEMA_FILE: schema_text("config").encode()}
+    try:
+        changed = [
+            name
+            for name, data in files.items()
+            if Path(name).exists() and (name == CONFIG_FILE or Path(name).read_bytes() != data)
+        ]
+        _refuse_existing(changed, force)
+        for name, data in reversed(files.items()):  # the config last, once all it names is there
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(data)
+    except OSError as error:
+        raise InputError(
+            str(error.filename or CONFIG_FILE),
+            f"cannot write the file ({error.strerror})",
+            "Run `evalpipe init` in a folder that you may write to.",
+        ) from None
+
+
+def _refuse_existing(names: list[str], force: bool) -> None:
+    if names and not force:
+        raise InputError(
+            names[0],
+            f"init would replace {examples(names)}",
+            "Run it in another folder, or add --force.",
+        )

@@ -1,0 +1,159 @@
+"""Fills in a config for a detector."""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from evalpipe.commands.init.beside import class_lists
+from evalpipe.commands.init.draft import Draft, Reading, relative
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError
+from evalpipe.sources.boxes import BoxSet, Request, read_boxes
+from evalpipe.sources.boxes.box_set import NUMBERS
+from evalpipe.sources.label_maps import LABEL_MAP_ENDINGS
+from evalpipe.sources.labels import whole
+from evalpipe.sources.ledger import list_files, read_bytes
+from evalpipe.sources.tables import TABLE_FORMATS
+
+_ANNOTATION_ENDINGS = (".xml", ".json", ".txt")
+_EDGE = 0.05  # how far a normalised box may leave the image
+
+
+def recognises(draft: Draft) -> bool:
+    path = draft.path("truth")
+    if path.is_dir():  # annotations often share a folder with their photographs
+        annotations, images = (
+            len(list_files(path, endings)) for endings in (_ANNOTATION_ENDINGS, LABEL_MAP_ENDINGS)
+        )
+        return annotations > 0 and 2 * annotations > images
+    if path.suffix.lower() == ".xml":
+        return True
+    if path.suffix.lower() == ".json" and b'"annotations"' in read_bytes(path):
+        return True
+    with suppress(InputError):
+        return bool(_read(draft, "truth", box_format="xywh"))
+    return False
+
+
+def fill(draft: Draft, task: str | None) -> None:
+    _settle_task(draft, task)
+    if draft.task == "instance_segmentation":
+        draft.adopt_best("map", _offsets())
+        return
+    truth, truth_format, readings = _readings(draft, "truth")
+    # By its geometry alone: corners read as sizes would enlarge every box and flatter the model.
+    draft.adopt(readings[0])
+    model, model_format, readings = _readings(draft, "predictions")
+    _settle_protocol(draft, truth_format, model_format)
+    _settle_image_set(draft, truth_format, model_format)
+    if _bare_numbers(truth) and (listed := next(class_lists(draft, "truth"), None)):
+        draft.adopt(listed.under("truth.classes"))
+    numberings: list[Reading] = [{}]
+    if _bare_numbers(model):
+        lists = [c.under("predictions.classes") for c in class_lists(draft, "predictions", "truth")]
+        by_truth = model.refers_to_ids or _bare_numbers(truth)
+        numberings = [{}, *lists, *_offsets()[1:]] if by_truth else [*lists, *_offsets()]
+        # Numbers that are not the truth's own say nothing of which name each stands for.
+        if not by_truth and truth.categories is None:
+            numberings = lists or [{}]
+    draft.adopt_best("map", numberings, readings)
+
+
+def _offsets() -> list[Reading]:
+    why = "shifted so, the class numbers fit the truth"
+    return [{}, *({"predictions.label_offset": (step, why)} for step in (1, -1))]
+
+
+def _settle_task(draft: Draft, task: str | None) -> None:
+    if task:
+        return draft.guess("task", task, "")
+    path = draft.path("predictions")
+    data = read_bytes(path) if path.is_file() and path.suffix.lower() == ".json" else b""
+    if b'"segmentation"' in data and b'"bbox"' not in data:
+        return draft.guess("task", "instance_segmentation", "the predictions hold masks, not boxes")
+    both = "; write instance_segmentation to score the masks" if b'"counts"' in data else ""
+    return draft.guess("task", "detection", f"the files hold boxes{both}")
+
+
+def _settle_protocol(draft: Draft, *formats: str) -> None:
+    if not {"voc", "voc_results"} & set(formats):
+        draft.guess("protocol", "coco", "the commonest; or voc2007, voc2012, imagenet")
+    elif any("voc2007" in part.lower() for part in draft.path("truth").parts[-3:]):
+        draft.guess("protocol", "voc2007", "VOC files, in a folder named for VOC2007")
+    else:
+        draft.guess("protocol", "voc2012", "VOC files; or voc2007, imagenet, coco")
+
+
+def _settle_image_set(draft: Draft, truth_format: str, model_format: str) -> None:
+    truth = draft.path("truth")
+    if truth_format == "yolo":
+        for images in (truth.parent / "images", truth.parent.parent / "images" / truth.name):
+            if images.is_dir() and images != truth:
+                return draft.guess("images", relative(images), "where YOLO keeps its images")
+    if model_format == "voc_results":
+        results = [path.name for path in draft.path("predictions").glob("*.txt")]
+        for split in sorted((truth.parent / "ImageSets" / "Main").glob("*.txt")):
+            if any(f"det_{split.stem}_" in name for name in results):
+                return draft.guess("image_list", relative(split), "the result files name this set")
+    return None
+
+
+def _bare_numbers(boxes: BoxSet) -> bool:
+    labels = boxes.rows["label"].drop_nulls().unique().cast(pl.String)
+    return boxes.categories is None and all(whole(label) is not None for label in labels)
+
+
+def _read(draft: Draft, role: str, **keys: Any) -> tuple[BoxSet, str]:
+    entry = draft.entry(role)
+    source = Source.model_validate({"path": str(entry.path), **keys})
+    return read_boxes(Request(entry, source, role != "truth")), entry.format or ""
+
+
+def _readings(draft: Draft, role: str) -> tuple[BoxSet, str, list[Reading]]:
+    """The boxes, their format, and each way to read them, likeliest first."""
+
+    def reading(why: str, **keys: Any) -> Reading:
+        return {f"{role}.{key}": (value, why) for key, value in keys.items()}
+
+    why = "the likeliest reading of the numbers"
+    try:
+        boxes, name = _read(draft, role)
+    except InputError:
+        boxes, name = _read(draft, role, box_format="xywh")  # the format does not say
+    else:
+        is_table = name in TABLE_FORMATS
+        scale = {"normalized": True} if is_table and _is_normalized(boxes) else {}
+        stated = {**reading("", format=name), **reading("no number is far above 1", **scale)}
+        if name != "coco" or role == "truth":
+            return boxes, name, [stated]
+        return boxes, name, [stated, {**stated, **reading(why, box_format="xyxy")}]
+    scale = {"normalized": True} if _is_normalized(boxes) else {}
+    readings = [
+        {**reading("", format=name), **reading(why, box_format=box_format, **scale)}
+        for box_format in _box_formats(boxes, bool(scale))
+    ]
+    if name == "text" and scale:
+        yolo, _ = _read(draft, role, format="yolo")
+        if _inside_from_centre(yolo, share=1 if role == "truth" else 0.9):
+            return yolo, "yolo", [reading(why, format="yolo"), *readings]
+        readings.append(reading(why, format="yolo"))
+    return boxes, name, readings
+
+
+def _is_normalized(boxes: BoxSet) -> bool:
+    small = pl.all_horizontal(pl.col(NUMBERS).abs() <= 2).all()
+    return len(boxes.rows) > 0 and bool(boxes.rows.select(small).item())
+
+
+def _inside_from_centre(boxes: BoxSet, share: float) -> bool:
+    a, b, c, d = (pl.col(name) for name in NUMBERS)
+    inside = pl.max_horizontal((a - 0.5).abs() + c / 2, (b - 0.5).abs() + d / 2) <= 0.5 + _EDGE
+    return bool(boxes.rows.select(inside.mean() >= share).item())
+
+
+def _box_formats(boxes: BoxSet, normalized: bool) -> list[str]:
+    a, b, c, d = (pl.col(name) for name in NUMBERS)
+    corners = ["xyxy"] if boxes.rows.select(((c >= a) & (d >= b)).all()).item() else []
+    centred = normalized and _inside_from_centre(boxes, share=1)
+    return [*corners, *(["cxcywh", "xywh"] if centred else ["xywh", "cxcywh"])]

@@ -1,0 +1,130 @@
+"""A config in the making, with the reason for each guess."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from evalpipe.commands.run import check, open_config
+from evalpipe.config.paths import anchored
+from evalpipe.errors import InputError
+from evalpipe.executor import Executor
+from evalpipe.sources.ledger import Entry, Ledger
+
+Reading = Mapping[str, tuple[Any, str]]  # a dotted key to its value and the reason for it
+
+_NEXT = """
+# Optional: remove the # to use a line. `evalpipe schema` describes every key.
+# criteria: [{{metric: {metric}, min: 0.9}}]  # sets the verdict and the exit status
+# declared: {{issuer: ..., model: ..., dataset: ...}}  # printed in the report
+# report: {{language: ko}}
+"""
+_MAIN_METRIC = {"binary": "roc_auc", "multiclass": "accuracy", "segmentation": "miou"}
+
+
+def relative(path: Path) -> str:
+    near = path.absolute().anchor == Path.cwd().anchor  # Windows has no path across drives
+    return Path(os.path.relpath(path) if near else path).as_posix()
+
+
+@dataclass
+class Draft:
+    values: dict[str, Any]  # by dotted key
+    guesses: dict[str, str] = field(default_factory=dict)
+    open_question: str | None = None
+
+    @classmethod
+    def of(cls, truth: Path, predictions: Path) -> "Draft":
+        return cls(
+            {"task": "", "truth.path": relative(truth), "predictions.path": relative(predictions)}
+        )
+
+    @property
+    def task(self) -> str:
+        return str(self.values["task"])
+
+    def path(self, role: str) -> Path:
+        return Path(anchored(self.values[f"{role}.path"], Path.cwd()))
+
+    def entry(self, role: str) -> Entry:
+        return Ledger().open(role, str(self.path(role)))
+
+    def guess(self, key: str, value: Any, why: str) -> None:
+        """An empty reason marks what the files state outright."""
+        self.values[key] = value
+        if why:
+            self.guesses[key] = why
+
+    def adopt(self, reading: Reading) -> None:
+        for key, (value, why) in reading.items():
+            self.guess(key, value, why)
+
+    def adopt_best(self, metric: str, *choices: Iterable[Reading]) -> None:
+        """Of all combinations, likeliest first, keep the first that runs, or a far better fit."""
+        readings = [
+            {key: item for part in parts for key, item in part.items()}
+            for parts in product(*choices)
+        ]
+        best, to_beat = readings[0], -1.0
+        for reading in readings if len(readings) > 1 else ():
+            fit = self._fit(reading, metric)
+            if fit is not None and fit > to_beat:
+                # A wrong reading scores near 0, so a slightly higher score is no evidence.
+                best, to_beat = reading, 2 * fit + 0.02
+            if to_beat >= 1:
+                break
+        self.adopt(best)
+
+    def check(self) -> None:
+        check(open_config(_nested(self.values)), Executor())
+
+    def to_yaml(self) -> str:
+        lines = ["# Written by `evalpipe init`. Check each line marked `guessed`."]
+        if self.open_question:
+            lines += ["#", "# This config cannot run yet:"]
+            lines += [f"#   {_one_line(line)}" for line in self.open_question.splitlines()]
+        lines += self._lines(_nested(self.values), "")
+        return "\n".join(lines) + "\n" + _NEXT.format(metric=_MAIN_METRIC.get(self.task, "map"))
+
+    def _fit(self, reading: Reading, metric: str) -> float | None:
+        values = self.values | {key: value for key, (value, _) in reading.items()}
+        values |= {"metrics": [metric], "intervals": False, "diagnostics": False}
+        try:
+            results = check(open_config(_nested(values)), Executor()).record()
+        except InputError:
+            return None
+        return results.metrics[metric].value or 0.0
+
+    def _lines(self, tree: Mapping[str, Any], prefix: str) -> list[str]:
+        lines, indent = [], "  " * prefix.count(".")
+        for name, value in tree.items():
+            key = prefix + name
+            if key not in self.values and list(value) != ["path"]:
+                lines += [f"{indent}{name}:", *self._lines(value, f"{key}.")]
+                continue
+            shown = value if key in self.values else value["path"]
+            text = yaml.safe_dump(
+                [shown], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**9
+            )
+            why = f"  # guessed: {_one_line(self.guesses[key])}" if key in self.guesses else ""
+            lines.append(f"{indent}{name}: {text.strip()[1:-1]}{why}")
+        return lines
+
+
+def _one_line(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for key, value in values.items():
+        *parents, name = key.split(".")
+        node = tree
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[name] = value
+    return tree

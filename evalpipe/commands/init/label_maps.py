@@ -1,0 +1,96 @@
+"""Fills in a config for semantic segmentation."""
+
+import re
+from itertools import product
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from evalpipe.commands.init.beside import class_lists, colour_tables
+from evalpipe.commands.init.draft import Draft, Reading
+from evalpipe.sources.label_maps import LABEL_MAP_ENDINGS, decode_label_map
+
+_VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore")
+_FILES_SAMPLED = 100
+_USUAL_VOID = 255
+
+
+def recognises(draft: Draft) -> bool:
+    path = draft.path("truth")
+    ending = path.suffix.lower()
+    return path.is_dir() or (ending in LABEL_MAP_ENDINGS and ending != ".npy")
+
+
+def fill(draft: Draft, task: str | None) -> None:
+    draft.guess("task", "segmentation", "" if task else "the files are label maps")
+    _settle_suffixes(draft)
+    values, predicted = (_values(draft, role) for role in ("truth", "predictions"))
+    legends: list[Reading] = []
+    if values is None or predicted is None:
+        for path, names in colour_tables(draft):
+            colors = {"colors": (path, "a table of colours beside the data")}
+            legends.append({**colors, **_void_by_name(names)})
+    elif values == {0, _USUAL_VOID} and predicted == {0, 1}:
+        draft.guess("truth.label_map", {_USUAL_VOID: 1}, "the truth is 0/255, the predictions 0/1")
+        values = predicted
+    elif values == {0, 1} and predicted == {0, _USUAL_VOID}:
+        why = "the predictions are 0/255, the truth 0/1"
+        draft.guess("predictions.label_map", {_USUAL_VOID: 1}, why)
+    if values is not None:
+        for listed in class_lists(draft, "truth", "predictions"):
+            known = listed.numbering
+            spare = {v for v in values if known.by_value.get(str(v)) is None}
+            if spare <= {0, _USUAL_VOID} and values != {0, _USUAL_VOID}:
+                void = {"ignore": (sorted(spare), "in the truth, but not among the classes")}
+                void = void if spare else {}
+                legends.append({**listed.under("classes"), **_void_by_name(known.names), **void})
+        # In a mask of 0 and 255, that value is the foreground.
+        is_void = _USUAL_VOID in values and len(values) > 2 and _USUAL_VOID - 1 not in values
+        legends.append({"ignore": (_USUAL_VOID, "the usual void value")} if is_void else {})
+    offsets: list[Reading] = [{}]
+    # Between two classes, a shift could only hide an inverted model.
+    if values is not None and predicted is not None and len(values) > 2:
+        why = "shifted so, the values fit the truth"
+        offsets += [{"predictions.label_offset": (step, why)} for step in (1, -1)]
+    draft.adopt_best("pixel_accuracy", legends or [{}], offsets)
+
+
+def _void_by_name(names: list[str]) -> Reading:
+    void = [name for name in names if name.casefold() in _VOID_NAMES]
+    return {"ignore": (void, "by its name, not a class to score")} if void else {}
+
+
+def _files(draft: Draft, role: str) -> dict[str, str]:
+    """Each file, and its stem without folders."""
+    entry, suffix = draft.entry(role), draft.values.get(f"{role}.suffix", "")
+    stems = {n: PurePosixPath(entry.stem(n)).name for n in entry.files(LABEL_MAP_ENDINGS)}
+    return {name: stem for name, stem in stems.items() if stem.endswith(suffix)}
+
+
+def _settle_suffixes(draft: Draft) -> None:
+    """The shortest ends whose removal pairs the most names."""
+
+    def trimmed(role: str) -> dict[str, set[str]]:
+        stems = list(_files(draft, role).values())
+        ends = {s[m.start() :] for s in stems[:8] for m in re.finditer(r"(?<=.)[_.-]", s)}
+        # Cityscapes keeps colour and instance maps beside its `_labelIds` files.
+        order = sorted(ends, key=lambda end: ("label" not in end.lower(), len(end), end))
+        return {e: {s.removesuffix(e) for s in stems if s.endswith(e)} for e in ("", *order)}
+
+    ours, theirs = trimmed("truth"), trimmed("predictions")
+    ends = max(product(ours, theirs), key=lambda pair: len(ours[pair[0]] & theirs[pair[1]]))
+    for role, end in zip(("truth", "predictions"), ends, strict=True):
+        if end:
+            draft.guess(f"{role}.suffix", end, "without it, the names pair up")
+
+
+def _values(draft: Draft, role: str) -> set[int] | None:
+    """The pixel values in a sample of the files; None for RGB."""
+    entry, names, values = draft.entry(role), list(_files(draft, role)), set[int]()
+    for name in names[:: len(names) // _FILES_SAMPLED + 1]:
+        label_map = decode_label_map(entry.read(name), entry.place(name))
+        if label_map.is_rgb:
+            return None
+        pixels = label_map.pixels.ravel()
+        values.update(np.unique(pixels[np.append(True, pixels[1:] != pixels[:-1])]).tolist())
+    return values

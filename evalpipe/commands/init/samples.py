@@ -1,0 +1,204 @@
+"""Fills in a config for a classifier."""
+
+import numpy as np
+import polars as pl
+
+from evalpipe.arrays import Array
+from evalpipe.commands.init.beside import class_lists
+from evalpipe.commands.init.draft import Draft
+from evalpipe.config.sources import Source
+from evalpipe.errors import InputError, examples
+from evalpipe.sources.labels import plain_numbers, whole
+from evalpipe.sources.samples import (
+    PREDICTED_HEADERS,
+    SCORE_HEADERS,
+    SCORE_LIST_HEADERS,
+    TRUTH_HEADERS,
+    Rows,
+    class_in_header,
+    read_rows,
+)
+from evalpipe.sources.tables import Table
+
+_SLACK = 1e-4
+
+
+def fill(draft: Draft, task: str | None) -> None:
+    if task:
+        draft.guess("task", task, "")
+    truth, model = (
+        read_rows(draft.entry(role), Source.model_validate({"path": str(draft.path(role))}))
+        for role in ("truth", "predictions")
+    )
+    _settle_ids(draft, truth, model)
+    labels = _truth_labels(draft, truth, model).drop_nulls().cast(pl.String)
+    counts = labels.alias("label").value_counts().sort("count", "label")
+    names = plain_numbers(counts["label"].to_list())
+    width = None if model.matrix is None else model.matrix.shape[1]
+    if not task:
+        guess = "binary" if max(len(names), width or 0) <= 2 else "multiclass"
+        draft.guess("task", guess, f"the truth has {len(names):,} distinct labels")
+    _settle_classes(draft, names, width)
+    if draft.task == "binary":
+        _settle_positive(draft, names, counts["count"].to_list())
+    scores = model.matrix if model.matrix is not None else _scores(draft, model, names)
+    if scores is not None:
+        _settle_score_type(draft, scores)
+
+
+def _column_key(role: str, column_role: str) -> str:
+    return f"{role}.columns.{column_role}"
+
+
+def _settle_ids(draft: Draft, truth: Rows, model: Rows) -> None:
+    """Without this, two tables with an unusual id header would be paired by position."""
+    tables = {"truth": truth.table, "predictions": model.table}
+    if truth.is_array or model.is_array or draft.path("truth") == draft.path("predictions"):
+        return
+    if truth.ids is None or model.ids is None:
+        unique = [_unique_columns(rows) for rows in (truth, model)]
+        shared = [
+            (len(np.intersect1d(ours, theirs)), a, b)
+            for a, ours in unique[0].items()
+            for b, theirs in unique[1].items()
+        ]
+        common, *columns = max(shared, key=lambda found: found[0], default=(0, "", ""))
+        if 2 * common <= min(len(truth), len(model)):
+            return
+        for (role, table), column in zip(tables.items(), columns, strict=True):
+            draft.guess(_column_key(role, "id"), column, "both files have these unique values")
+            table.entry.columns["id"] = column
+
+
+def _unique_columns(rows: Rows) -> dict[str, Array]:
+    if rows.ids is not None:
+        return {rows.table.entry.columns["id"]: rows.ids.cast(pl.String).to_numpy().astype(str)}
+    return {
+        name: keys.to_numpy().astype(str)
+        for name, keys in _key_columns(rows.table).items()
+        if keys.n_unique() == len(keys) and not _has_fractions(keys)
+    }
+
+
+def _key_columns(table: Table) -> dict[str, pl.Series]:
+    return {
+        column.name: table.keys(column.name).cast(pl.String)
+        for column in table.frame
+        if not column.dtype.is_nested() and column.name != table.entry.columns.get("id")
+    }
+
+
+def _has_fractions(keys: pl.Series) -> bool:
+    numbers = keys.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return bool((numbers != numbers.round()).any())
+
+
+def _truth_labels(draft: Draft, truth: Rows, model: Rows) -> pl.Series:
+    table = truth.table
+    if truth.matrix is not None:
+        return pl.Series(truth.matrix.argmax(axis=1))
+    if truth.is_array:
+        return table.keys("values")
+    column = table.find("label", TRUTH_HEADERS)
+    if column is None:
+        sizes = {
+            name: keys.drop_nulls().n_unique()
+            for name, keys in _key_columns(table).items()
+            if not _has_fractions(keys) and name.casefold() not in PREDICTED_HEADERS
+        }
+        fewest = min((size for size in sizes.values() if size > 1), default=0)
+        likely = [name for name, size in sizes.items() if size == fewest]
+        if len(likely) != 1:
+            raise table.lacks("label", "label")
+        column = likely[0]
+        draft.guess(_column_key("truth", "label"), column, "it has the fewest distinct values")
+    else:
+        draft.guess(_column_key("truth", "label"), column, "")
+    if draft.path("truth") == draft.path("predictions"):
+        model.table.frame = model.table.frame.drop(column)
+    return table.keys(column)
+
+
+def _settle_classes(draft: Draft, names: list[str], width: int | None) -> None:
+    for listed in class_lists(draft, "truth", "predictions"):
+        known = listed.numbering
+        if None not in known.name_all(names, False) and len(known.names) == (width or len(names)):
+            draft.adopt(listed.under("classes"))
+            return
+
+
+def _settle_positive(draft: Draft, names: list[str], counts: list[int]) -> None:
+    """By rarity alone: choosing by the scores would turn an inverted model into a good one."""
+    folded = {name.casefold() for name in names}
+    if folded <= {"0", "1"} or folded <= {"false", "true"}:
+        return
+    if len(names) == 2 and counts[0] < counts[1]:
+        draft.guess("positive", names[0], "the rarer class; a high score must mean this class")
+
+
+def _scores(draft: Draft, model: Rows, names: list[str]) -> Array | None:
+    """A table's scores, where it has any. Names the predictions' column if its header is odd."""
+    table, binary = model.table, draft.task == "binary"
+    if listed := table.find("scores", SCORE_LIST_HEADERS):
+        return _matrix(table, table.number_lists(listed))
+    columns, folded = _key_columns(table), {name.casefold() for name in names}
+    by_class = [c for c in columns if {c.casefold(), class_in_header(c).casefold()} & folded]
+    score = table.find("score", SCORE_HEADERS) if binary else None
+    if by_class and score is None:
+        return _matrix(table, [table.frame[column] for column in by_class])
+    if score is None and not model.is_array:
+        if table.find("label", PREDICTED_HEADERS):
+            return None
+        score = _odd_column(draft, table, columns, names)
+    elif score is not None:
+        draft.guess(_column_key("predictions", "score"), score, "")
+    column = "values" if model.is_array and binary else score
+    if column not in columns or columns[column].str.contains("[", literal=True).any():
+        return None
+    if model.is_array and not _has_fractions(columns["values"]):
+        return None
+    return _matrix(table, [table.frame[column]])
+
+
+def _odd_column(
+    draft: Draft, table: Table, columns: dict[str, pl.Series], names: list[str]
+) -> str | None:
+    """Names the one column that can hold the predictions, and gives it if it holds scores."""
+    labels = [c for c, keys in columns.items() if keys.drop_nulls().is_in(names).all()]
+    numeric = [
+        name
+        for name, keys in columns.items()
+        if name not in labels
+        and keys.drop_nulls().str.replace(",", ".").cast(pl.Float64, strict=False).null_count() == 0
+    ]
+    role, likely = ("score", numeric) if draft.task == "binary" and numeric else ("label", labels)
+    if len(likely) > 1 and not all(whole(name) is not None for name in likely):
+        raise InputError(
+            table.entry.place(),
+            f"each of the columns {examples(likely)} could be the model's {role}",
+            f"Add `columns: {{{role}: <column>}}` to `predictions`.",
+        )
+    if len(likely) != 1:
+        return None
+    draft.guess(_column_key("predictions", role), likely[0], f"no other column can be the {role}")
+    return likely[0] if role == "score" else None
+
+
+def _matrix(table: Table, columns: list[pl.Series]) -> Array:
+    return np.column_stack([table.to_numbers(c, optional=True).to_numpy() for c in columns])
+
+
+def _settle_score_type(draft: Draft, scores: Array) -> None:
+    sample = np.asarray(scores[:: len(scores) // 5000 + 1], np.float64)
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    if not sample.size or (sample.min() >= -_SLACK and sample.max() <= 1 + _SLACK):
+        return  # probabilities are the default, which the run tests on every score
+    if sample.shape[1] == 1:
+        why = "scores leave [0, 1]; add a `threshold`, or write logit if they are logits"
+        draft.guess("score_type", "raw", why)
+    elif sample.max() <= _SLACK and np.allclose(np.exp(sample).sum(axis=1), 1, atol=1e-3):
+        draft.guess("score_type", "log_probability", "exp of each row sums to 1")
+    elif sample.min() < 0:
+        draft.guess("score_type", "logit", "scores leave [0, 1], and some are negative")
+    else:
+        draft.guess("score_type", "raw", "scores pass 1, and none is negative")
