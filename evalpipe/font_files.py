@@ -16,6 +16,10 @@ def fallback_font(bold: bool = False) -> Path:
     return _file("matplotlib", f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf")
 
 
+def monospace_font() -> Path:
+    return _file("matplotlib", "mpl-data/fonts/ttf/DejaVuSansMono.ttf")
+
+
 def _file(package: str, name: str) -> Path:
     spec = find_spec(package)
     path = Path(spec.origin).parent / name if spec and spec.origin else None

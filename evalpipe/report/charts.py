@@ -1,0 +1,182 @@
+"""The three kinds of chart that reports use: lines, rows and a matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from evalpipe.report.svg import (
+    BLUE,
+    GREY,
+    INK,
+    LINE_STYLES,
+    MUTED,
+    RULE,
+    Canvas,
+    fit,
+    scale,
+    text_width,
+    ticks,
+)
+
+FULL, HALF, SMALL = 660, 320, 126
+_ROW = 17
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    dots: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    text: str
+    bar: tuple[float, float] | None = None
+    point: float | None = None
+    interval: tuple[float, float] | None = None
+    colour: str = BLUE
+    strong: bool = False
+
+
+def line_chart(
+    title: str,
+    series: Sequence[Series],
+    axes: tuple[str, str],
+    x_range: tuple[float, float] = (0, 1),
+    diagonal: bool = False,
+    rule_at: float | None = None,
+    mark: tuple[float, float] | None = None,
+) -> Markup:
+    series = series[: len(LINE_STYLES)]
+    legend = series if len(series) > 1 else []
+    left, right, top, bottom = 42, HALF - 12, 8, 188
+    canvas = Canvas(HALF, bottom + 38 + 15 * ((len(legend) + 1) // 2), title)
+    xs, ys = ticks(*x_range), ticks(0, 1)
+    x, y = scale(xs, left, right), scale(ys, bottom, top)
+    canvas.lines(
+        [[(x(v), top), (x(v), bottom)] for v in xs] + [[(left, y(v)), (right, y(v))] for v in ys],
+        RULE,
+    )
+    for value in xs:
+        canvas.text(x(value), bottom + 10, f"{value:g}", "middle", MUTED)
+    for value in ys:
+        canvas.text(left - 5, y(value), f"{value:g}", "end", MUTED)
+    canvas.text((left + right) / 2, bottom + 26, axes[0], "middle")
+    canvas.text(8, (top + bottom) / 2, axes[1], "middle", turn=-90)
+    if diagonal:
+        canvas.lines([[(left, bottom), (right, top)]], GREY, 0.8, "3 3")
+    if rule_at is not None:
+        canvas.lines([[(x(rule_at), top), (x(rule_at), bottom)]], INK, 0.8)
+    for line, (colour, dash) in reversed(list(zip(series, LINE_STYLES, strict=False))):
+        points = [(x(a), y(b)) for a, b in zip(line.x, line.y, strict=True)]
+        canvas.lines([points], colour, 1.7, dash)
+        for cx, cy in points if line.dots else ():
+            canvas.add("circle", cx=cx, cy=cy, r=2.5, fill=colour)
+    if mark is not None:
+        canvas.add(
+            "circle", cx=x(mark[0]), cy=y(mark[1]), r=3.5, fill="#fff", stroke=INK, stroke_width=1.5
+        )
+    for index, (line, (colour, dash)) in enumerate(zip(legend, LINE_STYLES, strict=False)):
+        at, level = left + index % 2 * 138, bottom + 43 + index // 2 * 15
+        canvas.lines([[(at, level), (at + 20, level)]], colour, 1.7, dash)
+        canvas.text(at + 25, level, fit(line.label, 110))
+    return canvas.markup()
+
+
+def small_curve(label: str, text: str, series: Series) -> Markup:
+    """One of many, on axes from 0 to 1 that the caption names."""
+    canvas = Canvas(SMALL, 108, f"{label}: {text}")
+    canvas.text(4, 7, fit(label, SMALL - 8), font_weight="bold")
+    canvas.text(4, 20, text, fill=MUTED)
+    x, y = scale([0, 1], 4, SMALL - 6), scale([0, 1], 102, 30)
+    canvas.add(
+        "rect", x=x(0), y=y(1), width=x(1) - x(0), height=y(0) - y(1), fill="none", stroke=RULE
+    )
+    canvas.lines([[(x(a), y(b)) for a, b in zip(series.x, series.y, strict=True)]], BLUE, 1.5)
+    return canvas.markup()
+
+
+def row_chart(title: str, rows: Sequence[Row], axis: str, rule_at: float | None = None) -> Markup:
+    """Bars, a forest plot or a waterfall, by what the rows hold."""
+    left = min(max(text_width(row.label) for row in rows) * 1.08, 210) + 10
+    right = FULL - max(text_width(row.text) for row in rows) - 22
+    bottom = len(rows) * _ROW + 4
+    canvas = Canvas(FULL, bottom + 33, title)
+    values = [v for row in rows for v in (*(row.bar or ()), *(row.interval or ()), row.point)]
+    known = [v for v in (*values, rule_at) if v is not None] or [0, 1]
+    marks = ticks(min(known), max(known))
+    x = scale(marks, left, right)
+    canvas.lines([[(x(v), 0), (x(v), bottom)] for v in marks], RULE)
+    for value in marks:
+        canvas.text(x(value), bottom + 9, f"{value:,g}", "middle", MUTED)
+    canvas.text((left + right) / 2, bottom + 24, axis, "middle")
+    if rule_at is not None:
+        canvas.lines([[(x(rule_at), 0), (x(rule_at), bottom)]], INK, 0.9, "3 2")
+    for index, row in enumerate(rows):
+        y, weight = 2 + (index + 0.5) * _ROW, "bold" if row.strong else ""
+        canvas.text(left - 8, y, fit(row.label, left - 9), "end", font_weight=weight)
+        canvas.text(FULL - 1, y, row.text, "end", font_weight=weight)
+        if row.bar:
+            start, end = sorted(map(x, row.bar))
+            canvas.add(
+                "rect", x=start, y=y - 5.5, width=max(end - start, 0.8), height=11, fill=row.colour
+            )
+        if row.interval:
+            low, high = map(x, row.interval)
+            caps = [[(end, y - 3), (end, y + 3)] for end in (low, high)]
+            canvas.lines([[(low, y), (high, y)], *caps], INK if row.bar else row.colour, 1.1)
+        if row.point is not None:
+            canvas.add("circle", cx=x(row.point), cy=y, r=3.4, fill=row.colour)
+    return canvas.markup()
+
+
+def matrix_chart(
+    title: str,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    cells: Sequence[Sequence[tuple[str, float]]],
+    axes: tuple[str, str],
+) -> Markup:
+    """Each cell has its text, and its shade from 0 to 1."""
+    left = min(max(map(text_width, rows)), 130) + 26
+    widest = max(text_width(text, 9) for row in cells for text, _ in row) + 6
+    width = min((FULL - left - 2) / len(columns), max(widest, 72 if len(columns) < 5 else 36))
+    height = 30 if len(rows) < 5 else 19
+    upright = max(map(text_width, columns)) <= width - 3
+    top = 36 if upright else min(max(map(text_width, columns)), 110) + 24
+    canvas = Canvas(left + width * len(columns) + 2, top + height * len(rows) + 2, title)
+    canvas.text(left + width * len(columns) / 2, 7, axes[1], "middle", MUTED)
+    canvas.text(7, top + height * len(rows) / 2, axes[0], "middle", MUTED, -90)
+    for j, name in enumerate(columns):
+        at = left + (j + 0.5) * width
+        if upright:
+            canvas.text(at, top - 9, fit(name, width), "middle")
+        else:
+            canvas.text(at, top - 5, fit(name, 110), turn=-90)
+    size = min(10, 9 * width / widest)
+    for i, (name, row) in enumerate(zip(rows, cells, strict=True)):
+        y = top + i * height
+        canvas.text(left - 6, y + height / 2, fit(name, 130), "end")
+        for j, (text, shade) in enumerate(row):
+            if text:
+                # The root makes rare confusions visible beside the diagonal.
+                depth = 0.06 + 0.94 * shade**0.6
+                fill = (
+                    "#"
+                    + bytes(round(255 - depth * (255 - c)) for c in bytes.fromhex(BLUE[1:])).hex()
+                )
+                canvas.add("rect", x=left + j * width, y=y, width=width, height=height, fill=fill)
+                ink = "#fff" if depth > 0.65 else INK
+                canvas.text(
+                    left + (j + 0.5) * width, y + height / 2, text, "middle", ink, font_size=size
+                )
+    xs = [left + j * width for j in range(len(columns) + 1)]
+    ys = [top + i * height for i in range(len(rows) + 1)]
+    canvas.lines(
+        [[(x, ys[0]), (x, ys[-1])] for x in xs] + [[(xs[0], y), (xs[-1], y)] for y in ys], RULE, 0.7
+    )
+    return canvas.markup()

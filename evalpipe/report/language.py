@@ -1,0 +1,71 @@
+"""The report's words in one language, and numbers as that language writes them."""
+
+from dataclasses import dataclass, field
+
+from evalpipe import wording
+from evalpipe.report import numbers
+from evalpipe.results import CriterionResult, Finding, MetricInfo
+
+
+@dataclass(frozen=True)
+class Words:
+    language: str
+    task: str = ""
+    metrics: dict[str, MetricInfo] = field(default_factory=dict)
+
+    def __call__(self, key: str, /, **details: object) -> str:
+        return wording.fill(wording.words(self.language, "report")[key], details)
+
+    def named(self, group: str, code: str) -> str:
+        """The words for a code in the record, or the code itself if it is from a later release."""
+        return str(wording.words(self.language, "report")[group].get(code, code))
+
+    def metric(self, name: str) -> str:
+        return self._metric_text(name)[0]
+
+    def definition(self, name: str) -> str:
+        return self._metric_text(name)[1]
+
+    def _metric_text(self, name: str) -> tuple[str, str]:
+        info = self.metrics.get(name)
+        if info is not None and info.provider is not None:
+            return name, self("custom_metric", definition=info.definition, provider=info.provider)
+        return wording.metric_text(self.language, self.task, name) or (name, "")
+
+    def reason(self, code: str | None, english: str | None = None) -> str:
+        return str(wording.words(self.language, "reasons").get(code, english or ""))
+
+    def finding(self, finding: Finding) -> str:
+        try:
+            text = wording.finding_text(self.language, finding.code, finding.count, finding.details)
+        except KeyError:  # another release worded it with other details
+            text = finding.message
+        return self("of_baseline", name=finding.baseline, text=text) if finding.baseline else text
+
+    def span(
+        self, ends: tuple[float, float] | None, digits: int = numbers.DIGITS, signed: bool = False
+    ) -> str:
+        return numbers.span(ends, digits, signed, self("to"))
+
+    def slice_name(self, name: str) -> str:
+        return self.named("slice_names", name)
+
+    def scope(self, criterion: CriterionResult) -> str:
+        parts = []
+        if criterion.class_name is not None:
+            parts.append(self("scope_class", name=criterion.class_name))
+        parts += [f"{k}: {self.slice_name(v)}" for k, v in (criterion.slice or {}).items()]
+        if criterion.baseline is not None:
+            parts.append(self("scope_baseline", name=criterion.baseline))
+        return ", ".join(parts) or self("scope_all")
+
+    def why(self, criterion: CriterionResult) -> str:
+        parts = [self.reason(criterion.reason_code, criterion.reason)]
+        if criterion.samples_needed:
+            parts.append(self("samples_needed", count=criterion.samples_needed))
+        return "; ".join(filter(None, parts))
+
+
+def limit_text(criterion: CriterionResult) -> str:
+    limits = (("≥", criterion.min), ("≤", criterion.max))
+    return ", ".join(f"{sign} {limit:.12g}" for sign, limit in limits if limit is not None)

@@ -1,0 +1,1 @@
+"""Builds each section of the report as frozen data."""

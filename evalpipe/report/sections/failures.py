@@ -1,0 +1,182 @@
+"""Where the model fails: confusions, kinds of error, and the worst samples."""
+
+import base64
+import mimetypes
+from collections import Counter
+from pathlib import Path
+
+from evalpipe.errors import shorten
+from evalpipe.palette import class_colours
+from evalpipe.report.charts import Row, matrix_chart, row_chart
+from evalpipe.report.grid import Cell, Grid, grid, number, numeric
+from evalpipe.report.numbers import figure, percent
+from evalpipe.report.page import Figure, Gallery, Page, Picture, Topic
+from evalpipe.report.sections.scores import PALE_BLUE
+from evalpipe.results.diagnostics import ConfusedPair
+
+MOST_MATRIX_CLASSES = 21
+MOST_LEGEND = 32
+
+
+def failures(page: Page) -> list[Topic]:
+    return [
+        *_error_kinds(page),
+        *page.topic("confusions", _matrix(page), _pairs(page)),
+        *page.topic(
+            "mistakes", _mistakes(page), _gallery(page) if page.diagnostics.mistakes else None
+        ),
+        *page.topic(
+            "worst_images", _worst(page), _gallery(page) if page.diagnostics.worst_images else None
+        ),
+    ]
+
+
+def data_url(path: Path) -> str:
+    kind = mimetypes.guess_type(path.name)[0]
+    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _error_kinds(page: Page) -> list[Topic]:
+    t, errors = page.t, page.diagnostics.errors
+    if errors is None:
+        return []
+    kinds = {t.named("error_kinds", key): (key, kind) for key, kind in errors.kinds.items()}
+    table = grid(
+        [t("error_kind"), t("meaning"), t("number"), t("ap_gain")],
+        [
+            [
+                Cell(label, "term"),
+                t.named("error_meanings", key),
+                number(k.count),
+                number(k.ap_gain, True),
+            ]
+            for label, (key, k) in kinds.items()
+        ],
+    )
+    rows = [
+        Row(label, figure(k.ap_gain, signed=True), (0, k.ap_gain or 0), colour=PALE_BLUE)
+        for label, (_, k) in kinds.items()
+    ]
+    chart = Figure(t("figure_errors"), (row_chart(t("figure_errors"), rows, t("ap_gain")),))
+    intro = t("errors_intro", iou=errors.iou, map=figure(errors.map))
+    return page.topic(
+        "error_kinds", intro, table, chart if any(k.ap_gain for _, k in kinds.values()) else None
+    )
+
+
+def _no_class(page: Page) -> str:
+    return page.t("no_object" if page.is_detection else "ignore_value")
+
+
+def _matrix(page: Page) -> Figure | None:
+    t, found = page.t, page.diagnostics.confusion
+    if found is None or not found.counts:
+        return None
+    counts = dict(zip(zip(found.truth, found.predicted, strict=True), found.counts, strict=True))
+    in_row: Counter[int] = Counter()
+    for (row, _), count in counts.items():
+        in_row[row] += count
+    none = len(found.labels)
+    used = {*found.truth, *found.predicted} - {none}
+    shown = list(range(none)) if none <= MOST_MATRIX_CLASSES else sorted(used)
+    in_pixels = page.results.task == "segmentation"
+    caption = t(
+        "figure_matrix_" + ("pixels" if in_pixels else "boxes" if page.is_detection else "samples")
+    )
+    if len(shown) > MOST_MATRIX_CLASSES:
+        wrong = sorted(
+            (c for c in counts if c[0] != c[1] and none not in c), key=lambda c: -counts[c]
+        )
+        confused = dict.fromkeys(index for cell in wrong for index in cell) or dict.fromkeys(shown)
+        shown = list(confused)[: MOST_MATRIX_CLASSES - 5]
+        caption += " " + t("matrix_cut", shown=len(shown), total=none)
+    rows = shown + [none] * (none in found.truth or page.is_detection)
+    columns = shown + [none] * (none in found.predicted or page.is_detection)
+
+    def cell(row: int, column: int) -> tuple[str, float]:
+        count = counts.get((row, column), 0)
+        share = count / (in_row[row] or 1)
+        if not in_pixels or not count:
+            return f"{count:,}" if count or len(rows) < 5 else "", share
+        return "<1" if share < 0.01 else ">99" if 0.99 < share < 1 else f"{share * 100:.0f}", share
+
+    names = [*found.labels, _no_class(page)]
+    chart = matrix_chart(
+        caption,
+        [names[i] for i in rows],
+        [names[i] for i in columns],
+        [[cell(row, column) for column in columns] for row in rows],
+        (t("truth"), t("predicted")),
+    )
+    return Figure(caption, (chart,), "full" if len(rows) > 4 else "half")
+
+
+def _pairs(page: Page) -> Grid | None:
+    t, found = page.t, page.diagnostics
+    by_class = page.results.task == "segmentation"
+    pairs: list[ConfusedPair] = found.mistaken_for if by_class else found.confused_pairs
+    if page.results.task == "binary":
+        return None
+    most = (25 if by_class else 10) if page.on_paper else 300
+    if len(pairs) > most:
+        pairs = sorted(pairs, key=lambda pair: -pair.count)[:most]
+    return grid(
+        [t("truth"), t("taken_for"), t("number"), t("share_of_class"), t("reverse")],
+        [
+            [
+                p.truth,
+                p.predicted or _no_class(page),
+                number(p.count),
+                numeric(percent(p.share), p.share),
+                number(p.reverse),
+            ]
+            for p in pairs
+        ],
+        t("mistaken_for" if by_class else "largest_confusions"),
+        [t("see_csv", file="tables/confusion.csv")],
+    )
+
+
+def _mistakes(page: Page) -> Grid | None:
+    t, mistakes = page.t, page.diagnostics.mistakes[: 12 if page.on_paper else None]
+    score = t("positive_score" if page.results.task == "binary" else "predicted_score")
+    return grid(
+        [t("id"), t("truth"), t("predicted"), score],
+        [[m.id, m.truth, m.predicted, number(m.score)] for m in mistakes],
+    )
+
+
+def _worst(page: Page) -> Grid | None:
+    images = page.diagnostics.worst_images
+    heads = [page.t("image"), *map(page.t.metric, images[0].values if images else ())]
+    return grid(heads, [[image.id, *map(number, image.values.values())] for image in images])
+
+
+def _gallery(page: Page) -> Gallery | None:
+    t, run, results = page.t, page.run, page.results
+    said = {
+        m.id: f": {shorten(m.truth, 24)} → {shorten(m.predicted, 24)}"
+        for m in page.diagnostics.mistakes
+    }
+    pictures = tuple(
+        Picture(
+            shorten(name, 24 if said else 120) + said.get(name, ""),
+            tuple(
+                (t.named("panels", panel), data_url(run.file(file)))
+                for panel, file in panels.items()
+            ),
+        )
+        for name, panels in run.manifest.pictures.items()
+    )
+    if not pictures:
+        return None
+    legend: list[tuple[str, str]] = []
+    if results.task == "segmentation":
+        coloured = list(zip(results.classes, class_colours(len(results.classes)), strict=True))
+        if len(coloured) > MOST_LEGEND:
+            coloured.sort(key=lambda pair: -results.classes[pair[0]].support)
+        legend = [
+            (shorten(name, 24), f"#{bytes(rgb).hex()}") for name, rgb in coloured[:MOST_LEGEND]
+        ]
+    kind = "samples" if said else "boxes" if page.is_detection else "pixels"
+    return Gallery(t(f"gallery_{kind}"), pictures, tuple(legend))

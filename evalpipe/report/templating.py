@@ -1,0 +1,94 @@
+"""Jinja, in its sandbox. A user's templates come first; ours are also under `evalpipe/`."""
+
+import re
+import traceback
+from pathlib import Path
+from typing import Any
+
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+)
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
+
+from evalpipe.config.paths import for_display
+from evalpipe.errors import InputError, first_line
+from evalpipe.report.numbers import figure
+from evalpipe.shipped_files import TEMPLATES
+from evalpipe.wording import printable
+
+_MARKDOWN_MARKS = re.compile(r"([\\`*_{}\[\]()<>#+!|~&@$:])|(?<=www)(\.)")
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """The record's methods lead to frames, which can read and write files."""
+        return not attr.startswith("to_") and super().is_safe_attribute(obj, attr, value)
+
+
+class _InsideLoader(FileSystemLoader):
+    """Does not follow a link out of the template folder."""
+
+    def get_source(self, environment: Any, template: str) -> Any:
+        found = super().get_source(environment, template)
+        if not Path(found[1]).resolve().is_relative_to(Path(self.searchpath[0]).resolve()):
+            raise ValueError(f"{template} links to a file outside the template folder")
+        return found
+
+
+class Templates:
+    def __init__(self, own: Path | None = None) -> None:
+        ours = FileSystemLoader(TEMPLATES)
+        loaders: list[BaseLoader] = [PrefixLoader({"evalpipe": ours})]
+        loaders += [_InsideLoader(own, "utf-8-sig")] if own else []
+        self.own = own
+        self._environment = _Sandbox(
+            loader=ChoiceLoader([*loaders, ours]),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            finalize=lambda value: printable(value) if type(value) is str else value,
+        )
+        self._environment.filters |= {"figure": figure, "prose": _prose, "markdown": _markdown}
+        self._environment.tests["kind"] = lambda value, name: type(value).__name__ == name
+
+    def render(self, name: str, /, **context: object) -> str:
+        try:
+            return self._environment.get_template(name).render(context)
+        except Exception as error:
+            if self.own is None:
+                raise
+            raise InputError(
+                self._place(error, self.own),
+                f"the template fails: {type(error).__name__}: {first_line(error)}",
+                "Mend the template; docs/reports.md lists its blocks and variables.",
+            ) from None
+
+    @staticmethod
+    def _place(error: Exception, own: Path) -> str:
+        lines = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+        lines += (
+            [(error.filename or "", error.lineno)] if isinstance(error, TemplateSyntaxError) else []
+        )
+        inside = [(Path(name), line) for name, line in lines if Path(name).is_relative_to(own)]
+        if not inside:
+            return for_display(own)
+        return f"{inside[-1][0].relative_to(own)} in the template folder, line {inside[-1][1]}"
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with `config keys` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def _markdown(text: str) -> Markup:
+    flat = " ".join(printable(str(text)).split())
+    escaped = _MARKDOWN_MARKS.sub(lambda mark: "\\" + mark.group(), flat)
+    return Markup(escaped.replace("\\<", "&lt;").replace("\\>", "&gt;"))

@@ -1,0 +1,29 @@
+# 값이나 신뢰구간이 정의되지 않는 이유.
+class_absent: 정답과 예측 어디에도 없는 클래스
+custom: 사용자 정의 지표가 값을 내지 않음
+empty_slice: 하위 집단에 표본이 없음
+iou_not_used: 사용한 IoU 임계값에 포함되지 않음
+never_predicted: 한 번도 예측되지 않은 클래스
+no_detections: 점수 임계값 이상인 검출이 없음
+no_image_sizes: 박스가 정규화되어 있고 이미지 크기를 알 수 없음
+no_large_objects: 대형 객체가 없음
+no_matches: 매칭된 검출이 없음
+no_medium_objects: 중형 객체가 없음
+no_negatives: 정답에 음성 표본이 없음
+no_objects: 정답에 객체가 없음
+no_pixels: 평가 대상 픽셀이 없음
+no_positives: 정답에 양성 표본이 없음
+no_predicted_negatives: 음성으로 예측된 표본이 없음
+no_predicted_positives: 양성으로 예측된 표본이 없음
+no_samples: 표본이 없음
+no_score_threshold: 점수가 [0, 1] 범위를 벗어나고 score_threshold가 지정되지 않음
+no_scores: 예측에 점수 없이 레이블만 있음
+no_small_objects: 소형 객체가 없음
+no_spread: 표준오차가 0이어서 이 표본으로는 불확실성을 추정할 수 없음
+no_threshold: 원점수이며 임계값이 지정되지 않음
+no_truth: 정답이 없는 클래스
+no_weight: 값이 있는 클래스에 가중치가 없음
+not_probabilities: 확률이 아닌 원점수임
+one_class_only: 정답 또는 예측에 클래스가 하나뿐임
+straddles: 신뢰구간이 기준값에 걸쳐 있음
+too_few: 신뢰구간을 추정하기에 표본이 너무 적음
