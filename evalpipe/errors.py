@@ -1,5 +1,6 @@
 """The errors that a user can mend, and helpers that word them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -76,7 +77,9 @@ def try_each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
 
 
 def shorten(text: str, most: int = 80) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+    """Fit to quote on one line: short, and with control characters made visible."""
+    text = text if len(text) <= most else text[: most - 1] + "…"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match.group())[1:-1], text)
 
 
 def examples(values: Iterable[object], total: int | None = None, most: int = 5) -> str:

@@ -1,6 +1,7 @@
 """From a file or a dict, through `extends` and `--set`, to a checked config and back to YAML."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from evalpipe import limits
 from evalpipe.config.models import Config
 from evalpipe.config.paths import Tree, anchored, for_display, map_paths, portable
+from evalpipe.config.sources import ClassFile
 from evalpipe.config.validation import validate
 from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
 from evalpipe.errors import InputError, nearest, shorten
@@ -76,6 +78,13 @@ def load(
             merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
             standard = merged.tree
     merged.places[()] = document.place(())
+    # A misspelt `key: null` has removed nothing, and must not pass in silence.
+    merged.tree |= {
+        key: None
+        for layer in layers
+        for key, value in layer.tree.items()
+        if value is None and key not in Config.model_fields
+    }
     settings = validate(merged)
     if settings.benchmark and standard is not None and standard is not merged.tree:
         overridden = {**settings.benchmark.overridden, **_departures(standard, merged, settings)}
@@ -125,7 +134,7 @@ def _find_parent(text: str, folder: Path, place: str) -> tuple[Path, str | None]
         name, version = text, ""
     shipped = shipped_benchmarks()
     path = shipped.get(name.lower(), Path(anchored(name, folder)))
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (never raises)
         raise InputError(
             place, f"'{name}' is neither a shipped benchmark nor a file", nearest(name, shipped)
         )
@@ -133,9 +142,9 @@ def _find_parent(text: str, folder: Path, place: str) -> tuple[Path, str | None]
 
 
 def _override(text: str) -> Document:
-    key, equals, value = text.partition("=")
+    key, _, value = text.partition("=")
     place, path = f"--set {shorten(text)}", tuple(key.strip().split("."))
-    if not equals or not all(path):
+    if not value.strip() or not all(path):
         raise InputError(place, "this is not KEY=VALUE", "Write, say, --set report.language=ko.")
     if path[0] in ("extends", "benchmark"):
         raise InputError(place, f"`{path[0]}` cannot be set this way", "Write it in the config.")
@@ -157,15 +166,18 @@ def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
             merged.pop(key, None)
         elif isinstance(value, Mapping):
             old = merged.get(key)
-            another_file = key in ("classes", "colors") and "path" in value
-            inline_over_file = key in ("classes", "colors") and not {*value} <= {
-                "encoding", "name", "value", "alias"
-            } and isinstance(old, Mapping) and "path" in old  # fmt: skip
-            keep = isinstance(old, Mapping) and not (another_file or inline_over_file)
-            merged[key] = _merge(old if keep and old else {}, value)
+            if not isinstance(old, Mapping) or _is_another_list(key, old, value):
+                old = {}
+            merged[key] = _merge(old, value)
         else:
             merged[key] = value
     return merged
+
+
+def _is_another_list(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """A new file of classes, or classes written out in place of a file, keeps nothing."""
+    inline_over_file = "path" in old and not set(new) <= set(ClassFile.model_fields)
+    return key in ("classes", "colors") and ("path" in new or inline_over_file)
 
 
 def _as_tree(settings: Config) -> Tree:

@@ -56,7 +56,8 @@ class IouRange(Model):
             raise ValueError(f"steps of {self.step} do not lead from start to stop|{_IOU_FORMS}")
         if self.count > limits.IOU_THRESHOLDS:
             raise ValueError(
-                f"this is more than the limit of {limits.IOU_THRESHOLDS} thresholds|Use a larger step."
+                f"this is more than the limit of {limits.IOU_THRESHOLDS} thresholds|"
+                "Use a larger step."
             )
         return self
 

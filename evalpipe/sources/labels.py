@@ -104,7 +104,7 @@ class Numbering:
         if numbered and numeric_names:
             lookups = [self.by_value]
         elif numeric_names:
-            # With names such as 1, 2, 3 a label could be either, and a wrong choice shifts them all.
+            # With names such as 1, 2, 3 a label could be either; a wrong choice shifts them all.
             all_values = all(self.by_value.get(label) is not None for label in labels)
             lookups = [self.by_value if all_values and not self.is_positional else self.by_name]
         elif not numbered:

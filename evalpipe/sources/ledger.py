@@ -111,8 +111,8 @@ class Ledger:
     def open(self, role: str, path: str | None, encoding: str | None = None) -> Entry:
         location = None if path is None else Path(path)
         if location is not None and not os.path.exists(location):  # noqa: PTH110 (never raises)
-            beside = os.listdir(location.parent) if os.path.isdir(location.parent) else []  # noqa: PTH
-            close = nearest(location.name, beside)
+            _, folders, files = next(os.walk(location.parent), ("", [], []))
+            close = nearest(location.name, [*folders, *files])
             raise InputError(
                 for_display(location),
                 f"`{role}` names a file or folder that does not exist",

@@ -18,8 +18,9 @@ ID_HEADERS = (
     "id", "sample_id", "image_id", "image", "image_name", "file", "filename", "file_name", "path",
     "아이디", "파일명",
 )  # fmt: skip
+# Names that can only mean the truth come first: beside one of them, `label` is the prediction.
 TRUTH_HEADERS = (
-    "label", "truth", "ground_truth", "true_label", "y_true", "target", "actual", "class", "정답",
+    "truth", "ground_truth", "true_label", "y_true", "actual", "정답", "label", "target", "class",
     "라벨",
 )  # fmt: skip
 PREDICTED_HEADERS = (

@@ -70,7 +70,7 @@ def as_indices(classes: Sequence[str], names: pl.Series) -> Ints:
 
 
 class ClassBook:
-    """Add the truth first. With declared classes the book is closed, and other labels are errors."""
+    """Add the truth first. Declared classes close the book: other labels are errors."""
 
     def __init__(self, declared: Numbering | None, findings: Findings) -> None:
         self.declared, self.findings = declared, findings
@@ -84,7 +84,7 @@ class ClassBook:
             # The list's unused entries are classes too, and predictions may use their values.
             everything = replace(labels, texts=listed.values, numbered=True)
             if labels.own:
-                everything = replace(everything, source=_without_relabelling(labels.source))
+                everything = replace(everything, source=_without_renumbering(labels.source))
             names = self._enter(self._spelled(everything), strict=True)
             names = self._renamed_by_value(listed, names) if labels.own is None else names
             values = listed.values
@@ -222,10 +222,10 @@ class ClassBook:
             return []
         mapped = relabel(texts, source, labels.place(0))
         if labels.own is not None:
-            return labels.own.name_all(mapped, labels.numbered)
+            return _mapped_by_name(labels, labels.own.name_all(mapped, labels.numbered))
         numbering = self._numbering_for(labels)
         if numbering is not None:
-            named = numbering.name_all(mapped, labels.numbered)
+            named = _mapped_by_name(labels, numbering.name_all(mapped, labels.numbered))
             is_name = [whole(text) is None for text in mapped]
             spelled = [
                 n or (t if ok else None) for n, t, ok in zip(named, mapped, is_name, strict=True)
@@ -290,5 +290,20 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def _without_relabelling(source: Source) -> Source:
-    return source.model_copy(update={"label_map": {}, "label_offset": 0})
+def _mapped_by_name(labels: Labels, names: Names) -> Names:
+    """`label_map` may speak of a class by its name, though the file holds its number."""
+    pairs = list(labels.source.label_map.items())
+    lookup = Lookup((key, i) for i, (key, _) in enumerate(pairs))
+    mapped = []
+    for text, name in zip(labels.texts, names, strict=True):
+        if (at := lookup.get(text)) is not None:  # already replaced, perhaps by a new name
+            name = name or (pairs[at][1] if whole(pairs[at][1]) is None else None)
+        elif name and whole(name) is None and (at := lookup.get(name)) is not None:
+            name = pairs[at][1]
+        mapped.append(name)
+    return mapped
+
+
+def _without_renumbering(source: Source) -> Source:
+    names = {key: name for key, name in source.label_map.items() if whole(key) is None}
+    return source.model_copy(update={"label_map": names, "label_offset": 0})

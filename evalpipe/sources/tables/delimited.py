@@ -35,16 +35,17 @@ def read_delimited(entry: Entry, known: Collection[str]) -> Table:
     if len(header) == 1:  # one column, whose values may hold decimal commas
         separator = _NO_SEPARATOR
     body = text[sum(map(len, head[: position + 1])) :]
-    return table_from_grid(
-        header, _read_body(body, separator, len(header), entry), position + 2, entry, "line"
-    )
+    grid = _read_body(body, separator, len(header), entry, position + 2)
+    return table_from_grid(header, grid, position + 2, entry, "line")
 
 
 def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _read_body(body: str, separator: str, width: int, entry: Entry) -> pl.DataFrame:
+def _read_body(
+    body: str, separator: str, width: int, entry: Entry, first_line: int
+) -> pl.DataFrame:
     # One spare column catches a row with too many values.
     schema = {str(i): pl.String for i in range(width + 1)}
     if not body.strip():
@@ -60,10 +61,13 @@ def _read_body(body: str, separator: str, width: int, entry: Entry) -> pl.DataFr
         except pl.exceptions.PolarsError:
             pass
     # Polars refuses quotes as people type them, and cannot say on which line a row is broken.
+    body = re.sub(rf'" +(?=[{separator}\n]|$)', '"', body)
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        rows = [[*row, *[None] * width][:width] + ["".join(row[width:]) or None] for row in reader]
+        rows = [
+            (*row[:width], *[None] * (width - len(row)), "".join(row[width:])) for row in reader
+        ]
     except csv.Error as error:
-        place = f"{entry.place()}, {reader.line_num} lines below the header"
+        place = f"{entry.place()}, line {first_line + reader.line_num - 1}"
         raise InputError(place, f"the quotes are broken ({error})", _QUOTES_FIX) from None
     return pl.DataFrame(rows, schema=schema, orient="row")

@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from evalpipe.errors import InputError, examples, nearest, shorten
 from evalpipe.sources.ledger import Entry
 
+_SAMPLE_ROWS = 1000
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -66,10 +68,11 @@ class Table:
             raise self.lacks(role, usual[0])
         return found
 
-    def lacks(self, role: str, name: str) -> InputError:
+    def lacks(self, role: str, name: str, nor: str = "") -> InputError:
         return InputError(
             self.entry.place(),
-            f"there is no '{name}' column; the columns are {examples(self.frame.columns, most=12)}",
+            f"there is no '{name}' column{nor}; "
+            f"the columns are {examples(self.frame.columns, most=12)}",
             f"Rename the column, or add `columns: {{{role}: <column>}}` to this source.",
         )
 
@@ -142,21 +145,41 @@ class Table:
     def _parse(self, text: pl.Series) -> pl.Series:
         values = text.cast(pl.Float64, strict=False)
         if values.null_count() == text.null_count():
+            if _could_mark_thousands(text.head(_SAMPLE_ROWS), ".") and self._has_decimal_commas:
+                self._refuse_mark(text, ".", "point")
             return values
-        commas = text.str.contains(",", literal=True)
         values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         self.refuse(
             values.is_null() & text.is_not_null(), text, "is not a number", "Write a plain number."
         )
-        thousands = text.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$")
-        if text.str.contains(".", literal=True).any() or thousands.sum() == commas.sum():
-            self.refuse(
-                commas,
-                text,
-                "could have a decimal comma or a thousands separator",
-                "Write every number with a decimal point and no thousands separator.",
-            )
+        unclear = _could_mark_thousands(text, ",") and not self._has_decimal_commas
+        if unclear or text.str.contains(".", literal=True).any():
+            self._refuse_mark(text, ",", "comma")
         return values
+
+    def _refuse_mark(self, text: pl.Series, mark: str, name: str) -> None:
+        self.refuse(
+            text.str.contains(mark, literal=True),
+            text,
+            f"could have a decimal {name} or a thousands separator",
+            "Write every number with a decimal point and no thousands separator.",
+        )
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """Whether some column shows it beyond doubt, as 0,25 does and 1,250 does not."""
+        return any(
+            cells.str.contains(r"^[+-]?\d*,?\d*$").all()
+            and cells.str.contains(",").any()
+            and not _could_mark_thousands(cells, ",")
+            for cells in self.frame.head(_SAMPLE_ROWS).select(pl.col(pl.String).str.strip_chars())
+        )
+
+
+def _could_mark_thousands(text: pl.Series, mark: str) -> bool:
+    marked = text.filter(text.str.contains(mark, literal=True))
+    grouped = marked.str.contains(rf"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+$")
+    return len(marked) > 0 and grouped.all()
 
 
 def as_keys(series: pl.Series) -> pl.Series:

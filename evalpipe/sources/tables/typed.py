@@ -40,25 +40,39 @@ def read_json_lines(entry: Entry) -> Table:
 
 def adopt_frame(entry: Entry, data: Any) -> Table:
     if isinstance(data, pl.Series):
-        frame = data.to_frame(data.name or "label")
+        frame = data.to_frame(_series_name(entry, data.name))
     elif isinstance(data, pl.DataFrame):
         frame = data
     elif type(data).__module__.startswith("pandas"):
-        frame = _from_pandas(data)
+        is_series = data.ndim == 1
+        frame = _from_pandas(data.to_frame(_series_name(entry, data.name)) if is_series else data)
     else:
         raise InputError(
             entry.place(),
             f"a {type(data).__name__} cannot be read",
             "Pass a path, a Polars or pandas frame, or a NumPy array.",
         )
-    entry.digests[""] = hashlib.sha256(frame.write_ndjson().encode()).hexdigest()
+    try:
+        # JSON cannot hold these two types, and no role accepts them.
+        text = frame.select(pl.exclude(pl.Binary, pl.Object)).write_ndjson()
+    except _POLARS_ERRORS as error:
+        raise InputError(
+            entry.place(),
+            f"the frame cannot be read ({first_line(error)})",
+            "Keep only the columns of numbers, text and lists of numbers.",
+        ) from None
+    entry.digests[""] = hashlib.sha256(text.encode()).hexdigest()
     entry.format = "frame"
     return _table(frame, entry, "row")
 
 
+def _series_name(entry: Entry, name: object) -> str:
+    """A lone series can only be the labels or scores, whatever it is called."""
+    return str(name) if entry.role == "metadata" else "label"
+
+
 def _from_pandas(data: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs PyArrow."""
-    data = data.to_frame(data.name or "label") if data.ndim == 1 else data
     if data.index.name is not None and data.index.name not in data.columns:
         data = data.reset_index()
     columns = []
@@ -88,14 +102,14 @@ def _from_records(records: list[dict[str, Any]], entry: Entry) -> Table:
             f"the records do not form a table ({first_line(error)})",
             "Give each key the same kind of value in every record.",
         ) from None
-    # {"scores": {"cat": 0.9, "dog": 0.1}} is a column per class.
-    if isinstance(frame.schema.get("scores"), pl.Struct):
-        refuse_repeated_headers([*frame.columns, *frame["scores"].struct.fields], entry.place())
-        frame = frame.unnest("scores")
     return _table(frame, entry, "record")
 
 
 def _table(frame: pl.DataFrame, entry: Entry, unit: str) -> Table:
+    # {"scores": {"cat": 0.9, "dog": 0.1}} is a column per class.
+    if isinstance(frame.schema.get("scores"), pl.Struct):
+        refuse_repeated_headers([*frame.columns, *frame["scores"].struct.fields], entry.place())
+        frame = frame.unnest("scores")
     names = [unicodedata.normalize("NFC", name).strip() for name in frame.columns]
     refuse_repeated_headers(names, entry.place())
     frame = frame.rename(dict(zip(frame.columns, names, strict=True)))

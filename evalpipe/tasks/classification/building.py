@@ -12,6 +12,7 @@ from evalpipe.tasks.classification.scores import ScoreMatrix, settle_score_type,
 from evalpipe.tasks.study import Job
 
 DEFAULT_THRESHOLD = 0.5
+_TOO_MANY_TO_BE_ALL_RIGHT = 30
 
 
 def threshold_for(job: Job, score_type: str | None) -> float | None:
@@ -33,6 +34,8 @@ def build_evidence(job: Job, inputs: Inputs, role: str) -> ClassEvidence:
         evidence.predicted = inputs.book.numbers(model.names)[model.codes[rows]]
         unused = [k for k in ("threshold", "score_type") if getattr(job.config, k) is not None]
         findings.warn("needs_scores", len(unused), keys=", ".join(unused))
+        if len(evidence) >= _TOO_MANY_TO_BE_ALL_RIGHT and evidence.correct.all():
+            findings.warn("same_as_truth", len(evidence))
     elif inputs.positive is not None:
         _add_binary_scores(job, evidence, model, rows, findings)
     else:

@@ -82,6 +82,8 @@ class ClassEvidence(Evidence):
             forecast = to_probability(self.score, self.score_type).clip(0, 1)
             came_true = self.truth == self.positive
             own, squared = np.where(came_true, forecast, 1 - forecast), (forecast - came_true) ** 2
+            if self.score_type == "logit":  # 1 - forecast has few digits left for a large logit
+                own = to_probability(np.where(came_true, self.score, -self.score), "logit")
         elif self.matrix is not None and self.predicted is not None:
             matrix = self.matrix
 

@@ -105,17 +105,19 @@ def read_inputs(job: Job) -> Inputs:
 def _truth_labels(job: Job, rows: Rows) -> tuple[Labels, Ints]:
     table, source = rows.table, job.config.truth
     if rows.matrix is not None:
-        if not ((rows.matrix == 1).sum(axis=1) == 1).all() or np.count_nonzero(rows.matrix) != len(
-            rows
-        ):
+        one_each = ((rows.matrix == 1).sum(axis=1) == 1).all()
+        if not one_each or np.count_nonzero(rows.matrix) != len(rows):
             raise InputError(
                 table.entry.place(),
                 f"the truth is a matrix of shape {rows.matrix.shape}, and not one-hot",
-                "Save one label a sample, and check that `truth` and `predictions` are not swapped.",
+                "Save one label a sample, and check that truth and predictions are not swapped.",
             )
         series = pl.Series(rows.matrix.argmax(axis=1))
     else:
-        series = table.keys("values" if rows.is_array else table.require("label", TRUTH_HEADERS))
+        column = "values" if rows.is_array else table.find("label", TRUTH_HEADERS)
+        if column is None:
+            raise table.lacks("label", "label")
+        series = table.keys(column)
     if job.config.on_missing == "error":
         fix = "Give it a label, or set `on_missing: exclude` to leave it out and count it."
         table.refuse(series.is_null(), series, "is not a label", fix)
@@ -130,7 +132,8 @@ def _settle_positive(job: Job, book: ClassBook, in_truth: list[str]) -> str:
     if len(book.names) > 2:
         raise InputError(
             job.ledger.entries["truth"].place(),
-            f"a binary task has two classes, but there are {len(book.names):,}: {examples(book.ordered())}",
+            f"a binary task has two classes, but there are {len(book.names):,}: "
+            f"{examples(book.ordered())}",
             "Use `task: multiclass`, or merge labels with `label_map`. Case and spelling count.",
         )
     for usual in _USUAL_PAIRS:
@@ -184,8 +187,8 @@ def _check_labels(
         raise InputError(
             place,
             f"a binary task has two classes, but with these there are {examples(book.ordered())}",
-            "Mend the labels. If they are scores, name them with `columns: {score: ...}` or, for an "
-            "array, set `score_type`.",
+            "Mend the labels. If they are scores, name them with `columns: {score: ...}` or, for "
+            "an array, set `score_type`.",
         )
 
 

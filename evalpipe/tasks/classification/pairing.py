@@ -55,7 +55,7 @@ def pair(truth: Rows, other: Rows, findings: Findings) -> Ints:
     if len(truth) != len(other):
         raise InputError(
             other.table.entry.place(),
-            f"it has {len(other):,} rows and the truth has {len(truth):,}, with no ids to pair them",
+            f"it has {len(other):,} rows and the truth has {len(truth):,}, and no ids pair them",
             "Give both an `id` column, or save the same samples in the same order.",
         )
     if not (truth.is_array and other.is_array) and not same_file(truth, other):

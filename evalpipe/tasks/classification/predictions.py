@@ -84,20 +84,28 @@ class PredictionReader:
             found = self._scores(taken | {label}, shared)
         if found is not None:
             table.entry.columns.pop("label", None)
-            if label is not None and fold(label) not in TRUTH_HEADERS and not self.binary:
+            if label is not None and self.binary:
+                self._warn_of_confidence(label, found)
+            elif label is not None and fold(label) not in TRUTH_HEADERS:
                 labels, codes = self._labels(label)
                 found.stated = (label, self.book.peek(labels), codes)
             return found
+        given = self.job.config.truth
+        if label is None and (self.source.path != given.path or self.source.data is not given.data):
+            label = table.find("label", PREDICTED_HEADERS)  # a faultless model writes the same file
         if label is None:
-            wanted = "score" if self.binary else "label"
-            error = table.lacks(wanted, wanted)
-            [problem] = error.problems
-            raise InputError(
-                problem.place,
-                problem.cause.replace(" column;", " column, nor one for each class;"),
-                problem.fix,
-            )
+            role, name = ("score", "score") if self.binary else ("label", "predicted")
+            raise table.lacks(role, name, ", nor one for each class")
         return self._scores_or_labels(label)
+
+    def _warn_of_confidence(self, label: str, found: Predictions) -> None:
+        """Many libraries write the predicted label, and beside it that label's own probability."""
+        assert found.scores is not None
+        scores = found.scores
+        if found.names is None and not ((scores < 0.5) | (scores > 1)).any():
+            varies = self.table.keys(label).drop_nulls().n_unique() > 1
+            findings = self.job.findings.about(self.role)
+            findings.warn("score_looks_like_confidence", int(varies), column=label)
 
     def _scores(self, taken: set[str | None], shared: bool) -> Predictions | None:
         table = self.table
@@ -227,20 +235,14 @@ class PredictionReader:
 
     def _scores_or_labels(self, column: str) -> Predictions:
         config, series = self.job.config, self.table.frame[column]
-        if self.binary and "label" not in self.source.columns and self._is_numeric(column):
+        is_numeric = series.dtype.is_float() or self._is_numeric(column)
+        if self.binary and "label" not in self.source.columns and is_numeric:
             numbers = self.table.numbers(column, optional=not self.rows.is_array)
             stated = config.score_type is not None or config.threshold is not None
             if (numbers != numbers.round()).any() or (stated and self.rows.is_array):
                 if self.table.entry.columns.pop("label", None):
                     self.table.entry.columns["score"] = column
                 return Predictions(self.rows, scores=numbers.to_numpy()[:, None])
-        if series.dtype.is_float() and (series != series.round()).any() and not self.binary:
-            self.table.refuse(
-                series != series.round(),
-                series,
-                "is not a label",
-                "Give labels, or a score a class.",
-            )
         labels, codes = self._labels(column)
         return Predictions(self.rows, labels, self.book.add(labels), codes=codes)
 

@@ -60,7 +60,7 @@ def operating_level(ranking: Ranking, target: str, limit: float) -> int | None:
 
 
 def operating_name(target: str, limit: float) -> str:
-    return f"recall_at_{target}_{limit:.12g}"
+    return f"recall_at_{target}_{np.format_float_positional(limit, 12, trim='-')}"
 
 
 def recall_at(target: str, limit: float) -> Metric:
