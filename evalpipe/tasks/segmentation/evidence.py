@@ -13,7 +13,7 @@ from evalpipe.tasks.class_book import as_names
 
 @dataclass(eq=False)
 class PixelEvidence(Evidence):
-    """A prediction of the ignore value is the class past the last: a miss, and no false positive."""
+    """A prediction of the ignore value is the class past the last: a miss, not a false one."""
 
     ids: pl.Series
     classes: list[str]

@@ -122,7 +122,7 @@ class Legend:
         assert self.numbering is not None or any(self.own.values())
         values = relabel(self.stored(source, codes, lambda _: place), source, place)
         known = self.numbering or next(filter(None, self.own.values()))
-        fix = "Name a void value under `ignore`, or translate values with `label_map` or `label_offset`."
+        fix = "Name a void value under `ignore`, or translate with `label_map` or `label_offset`."
         return InputError(
             place,
             f"the values {examples(values)} are not classes. The classes are {known.described()}",
