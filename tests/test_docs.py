@@ -1,0 +1,195 @@
+"""Follows the manual's pages as a reader would, and holds its tables to the code.
+
+A block is saved as a file when the text before it ends in "`name`:". Otherwise `sh` and `python`
+blocks are run, and a `text` block lists lines that the last command printed.
+`python -m tests.test_docs` rewrites the key tables of docs/config.md.
+"""
+
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import typer
+import yaml
+
+import evalpipe
+from evalpipe import limits
+from evalpipe.cli.app import app
+from evalpipe.config.loading import shipped_benchmarks
+from evalpipe.config.models import Config
+from evalpipe.config.validation import models_within, tasks_using
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+PAGES = ["tutorial", "quickstart-ko", "config", "formats", "benchmarks", "python", "ci"]
+BLOCK = re.compile(r"(?:`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+HEADINGS = {
+    "Config": "Top level",
+    "Source": "A source",
+    "ClassFile": "classes, from a file",
+    "TextFile": "image_list, blacklist and colors, from a file",
+    "BenchmarkInfo": "benchmark",
+    "OperatingTarget": "An entry of operating_points",
+    "IouRange": "iou, as a range",
+    "Intervals": "intervals",
+    "Slice": "An entry of slices",
+    "Criterion": "An entry of criteria",
+    "Declared": "declared",
+    "Report": "report",
+}
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text(encoding="utf-8")
+
+
+def models_under(model, found):
+    found[model.__name__] = model
+    for field in model.model_fields.values():
+        for inner in models_within(field.annotation):
+            models_under(inner, found)
+    return found
+
+
+def choices(annotation):
+    if isinstance(annotation, str):
+        return [annotation]
+    is_model = isinstance(annotation, type)
+    return [] if is_model else [word for part in get_args(annotation) for word in choices(part)]
+
+
+def key_row(model, name, field):
+    text = field.description
+    if words := choices(field.annotation):
+        text += f" {'Roles' if name == 'columns' else 'Values'}: `{'`, `'.join(words)}`."
+    if field.is_required():
+        text += " Required."
+    elif isinstance(field.default, str | int | float | list) and field.default != []:
+        text += f" Default: `{json.dumps(field.default).replace(chr(34), '')}`."
+    if tasks := tasks_using(model, name):
+        text += f" Only for {', '.join(tasks)}."
+    return f"| `{field.alias or name}` | {text} |\n"
+
+
+def config_page():
+    models = models_under(Config, {})
+    assert set(models) == set(HEADINGS)
+    tables = [
+        f"\n### {heading}\n\n| Key | Meaning |\n|---|---|\n"
+        + "".join(key_row(models[name], *item) for item in models[name].model_fields.items())
+        for name, heading in HEADINGS.items()
+    ]
+    return page("config").partition("\n### ")[0] + "".join(tables)
+
+
+def install(project, monkeypatch):
+    """What pip would leave of a package's entry points."""
+    folder = Path(f"{project['name'].replace('-', '_')}-{project['version']}.dist-info")
+    folder.mkdir()
+    (folder / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    lines = [
+        line
+        for group, points in project["entry-points"].items()
+        for line in (f"[{group}]", *(f"{name} = {target}" for name, target in points.items()))
+    ]
+    (folder / "entry_points.txt").write_text("\n".join(lines))
+    monkeypatch.syspath_prepend(Path.cwd())
+
+
+@pytest.fixture
+def follow(cli, write, monkeypatch):
+    def command(line):
+        words = [
+            found
+            for word in shlex.split(line, comments=True)[1:]
+            for found in (sorted(Path().glob(word)) if "*" in word else [word])
+        ]
+        done, stated = cli(*words), re.search(r"# exit status (\d)", line)
+        assert done.status == (int(stated[1]) if stated else 0), f"{line}\n{done.stderr}"
+        return done.stdout
+
+    def through(name):
+        printed, names = "", {}
+        for file, language, body in BLOCK.findall(page(name)):
+            if file:
+                write(file, body)
+                if file == "pyproject.toml":
+                    install(tomllib.loads(body)["project"], monkeypatch)
+            elif language == "sh":
+                for line in re.findall(r"^evalpipe .*", body, re.MULTILINE):
+                    printed = command(line)
+            elif language == "python":
+                exec(body, names)
+            elif language == "text":
+                assert [line for line in body.splitlines() if line not in printed] == []
+            else:  # a CI recipe, whose command has been run above
+                assert yaml.safe_load(body)
+                assert f"```sh\n{re.search('evalpipe run .*', body)[0]}\n" in page(name)
+
+    return through
+
+
+@pytest.mark.parametrize("name", ["tutorial", "quickstart-ko", "config", "benchmarks", "python"])
+def test_the_page_works_as_written(follow, name):
+    follow(name)
+    assert list(Path().rglob("results.json"))
+
+
+def test_the_ci_recipe_writes_the_files_that_it_names(follow):
+    follow("ci")
+    named = set(re.findall(r"evaluation/\w+\.\w+", page("ci")))
+    assert len(named) == 2
+    assert all(Path(name).is_file() for name in named)
+
+
+def test_every_format_on_the_page_gives_a_perfect_score(follow):
+    follow("formats")
+    configs = sorted(Path().glob("*.yaml"))
+    assert len(configs) == page("formats").count("```yaml")
+    for config in configs:
+        results = evalpipe.evaluate(evalpipe.load_config(config) | {"intervals": False})
+        [main] = {"accuracy", "map", "miou"} & set(results.metrics)
+        assert results.metrics[main].value == pytest.approx(1), config
+        assert all(c.metrics[main].difference == 0 for c in results.comparisons.values())
+
+
+def test_the_config_reference_matches_the_models():
+    assert page("config") == config_page(), "run: python -m tests.test_docs"
+
+
+def test_the_command_table_matches_the_command_line():
+    rows = re.findall(r"^\| `(\w+)[^`]*` \|[^|]+\|([^|]*)\|$", page("config"), re.MULTILINE)
+    commands = typer.main.get_command(app).commands
+    assert {name: set(re.findall(r"--[\w-]+", flags)) for name, flags in rows} == {
+        name: {flag for option in command.params for flag in option.opts if flag[:2] == "--"}
+        for name, command in commands.items()
+    }
+
+
+def test_every_limit_is_stated():
+    stated = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) \|", page("formats"), re.MULTILINE)
+    assert dict(stated) == {k: f"{v:,}" for k, v in vars(limits).items() if k.isupper()}
+
+
+def test_every_benchmark_is_listed():
+    rows = re.findall(r"^\| `([\w-]+)` \| (\w+) \| ([\d,]+) \|", page("benchmarks"), re.MULTILINE)
+    trees = {name: yaml.safe_load(path.read_bytes()) for name, path in shipped_benchmarks().items()}
+    assert set(rows) == {(n, t["task"], f"{t['benchmark']['samples']:,}") for n, t in trees.items()}
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in evalpipe.__all__ if f"`{name}`" not in page("python")] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    targets = re.findall(r"\]\(([^)#]+)", page(name))
+    assert targets
+    assert [target for target in targets if not (DOCS / target).exists()] == []
+
+
+if __name__ == "__main__":
+    (DOCS / "config.md").write_text(config_page(), encoding="utf-8")
