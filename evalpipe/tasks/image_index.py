@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -42,31 +42,31 @@ class ImageIndex:
 
     def find(self, references: Sequence[str], ids_first: bool = False) -> Ints:
         """Each reference's image, or -1. One rule serves them all: the strictest that fits most."""
-        ways = [lambda rule=rule: self._by_name(rule, references) for rule in _RULES]
+        ways: list[Callable[[Sequence[str]], Ints]] = [partial(self._by_name, r) for r in _RULES]
         if self.ids is not None:
-            ways.insert(0 if ids_first else len(ways) - 1, lambda: self._by_id(references))  # type: ignore[misc]
-        best = np.full(len(references), -1)
+            ways.insert(0 if ids_first else len(ways) - 1, self._by_id)
+        best: Ints = np.full(len(references), -1)
         for way in ways:
-            found = way()
+            found = way(references)
             if (found >= 0).sum() > (best >= 0).sum():
                 best = found
-            # A results list whose ids are partly known holds ids; its other ids are faults.
-            if (best >= 0).all() or (ids_first and self.ids and (best >= 0).mean() > 0.5):
+            # A results list with half of its ids known holds ids; its other ids are faults.
+            if (best >= 0).all() or (way == self._by_id == ways[0] and (best >= 0).mean() >= 0.5):
                 break
-        return np.maximum(best, -1)
+        return best
 
     def find_rows(self, references: pl.Series) -> Ints:
         """As `find`, for a column in which references repeat."""
         distinct = references.unique(maintain_order=True)
-        found = self.find(distinct.cast(pl.String).to_list())
-        return references.replace_strict(distinct, found, return_dtype=pl.Int64).to_numpy()
+        return looked_up(references, distinct, self.find(distinct.cast(pl.String).to_list()))
 
-    def by_id_disagrees(self, references: Sequence[str], found: Ints) -> bool:
-        """Whether the references are all valid ids too, but of other images."""
+    def by_id_disagrees(self, references: Sequence[str], found: Ints, ids_first: bool) -> bool:
+        """Whether references matched as names could well have been ids of other images."""
         if self.ids is None or not references:
             return False
         by_id = self._by_id(references)
-        return bool((by_id >= 0).all() and (by_id != found).any())
+        valid = by_id >= 0
+        return bool((ids_first or valid.all()) and (by_id != found)[valid].any())
 
     @cached_property
     def _id_table(self) -> dict[str, int]:
@@ -84,6 +84,12 @@ class ImageIndex:
         # Two names for one image are two images, such as a/1.jpg and b/1.jpg.
         shared = np.bincount(found[found >= 0], minlength=len(self.names) + 1) > 1
         return np.where((found >= 0) & ~shared[np.maximum(found, 0)], found, -1)
+
+
+def looked_up(column: pl.Series, keys: pl.Series, values: Ints) -> Ints:
+    """The value of each row's key."""
+    # With nothing to replace, Polars keeps the column's type whatever `return_dtype` says.
+    return column.replace_strict(keys, values, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 
 
 def without_suffix(names: Sequence[str], suffix: str | None) -> list[str]:

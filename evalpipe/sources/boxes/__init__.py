@@ -30,7 +30,8 @@ READERS: dict[str, Callable[[Request], BoxSet]] = {
 
 def read_boxes(request: Request) -> BoxSet:
     entry, source = request.entry, request.source
-    name, data = "frame" if source.data is not None else source.format, None
+    name: str | None = "frame" if source.data is not None else source.format
+    data = None
     if name in (None, "json") and format_by_ending(entry) == "json" and entry.location.is_file():
         data = json_bytes(entry)
         name = _json_format(data, bool(source.columns) or name == "json")

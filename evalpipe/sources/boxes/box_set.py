@@ -1,5 +1,6 @@
 """What every reader of boxes returns."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,6 +76,13 @@ def object_cells(objects: Sequence[tuple[Any, ...]]) -> pl.DataFrame:
     """Rows of (file, position, image, label, a, b, c, d, score, difficult)."""
     texts = dict.fromkeys(("image", "label", *NUMBERS, "score", "difficult"), pl.String)
     return pl.DataFrame(objects, {"file": pl.Int64, "position": pl.String, **texts}, orient="row")
+
+
+def box_around(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, ...]:
+    """NaN if any point is not finite, which min and max alone would hide."""
+    if not math.isfinite(sum(xs) + sum(ys)):
+        return (math.nan,) * 4
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 def with_usable_sizes(images: pl.DataFrame) -> pl.DataFrame:

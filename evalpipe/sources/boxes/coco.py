@@ -97,6 +97,10 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
         own_id = f"id {ids[row]}, " if ids is not None and ids[row] is not None else ""
         return f"{entry.place()}, {unit} {row + 1} ({own_id}image {images[row]})"
 
+    # The lax decoder reads the text "nan" as a number.
+    measure = "score" if request.scored else "area"
+    if len(bad := (~rows[measure].is_finite()).arg_true()):
+        raise InputError(place(bad[0]), f"the {measure} is not a finite number", "Mend it.")
     boxes = BoxSet(rows, place, "xywh", numbered=True, segments=segments, refers_to_ids=True)
     if is_list:
         return boxes

@@ -5,7 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from evalpipe.errors import InputError
-from evalpipe.sources.boxes.box_set import BoxSet, Request, from_text_rows, object_cells
+from evalpipe.sources.boxes.box_set import BoxSet, Request, box_around, from_text_rows, object_cells
 from evalpipe.sources.boxes.xml_text import read_xml
 from evalpipe.sources.labels import tidy
 
@@ -51,4 +51,4 @@ def _corners(shape: Element, place: str) -> list[str | None]:
         xs, ys = [float(x) for x, _ in points], [float(y) for _, y in points]
     except ValueError:
         raise InputError(place, "the points are not `x,y;x,y`", "Export the task again.") from None
-    return [repr(value) for value in (min(xs), min(ys), max(xs), max(ys))]
+    return [repr(value) for value in box_around(xs, ys)]

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from evalpipe.errors import InputError, Problems
-from evalpipe.sources.boxes.box_set import BoxSet, Request, from_text_rows, object_cells
+from evalpipe.sources.boxes.box_set import BoxSet, Request, box_around, from_text_rows, object_cells
 from evalpipe.sources.json_text import decode_json, json_bytes
 
 _FEWEST_POINTS = {"rectangle": 2, "circle": 2, "mask": 2, "polygon": 3}
@@ -18,6 +18,10 @@ class _Shape(msgspec.Struct):
     shape_type: str | None = None
     score: float | None = None
     difficult: bool | None = None
+
+    @property
+    def kind(self) -> str:
+        return (self.shape_type or "polygon").strip().lower()
 
 
 class _File(msgspec.Struct, rename="camel"):
@@ -38,7 +42,7 @@ def read_labelme(request: Request) -> BoxSet:
             image = entry.stem(name)
             images.append((image, *_texts(content.image_width, content.image_height)))
             for position, shape in enumerate(content.shapes, 1):
-                if (shape.shape_type or "polygon") not in _FEWEST_POINTS:
+                if shape.kind not in _FEWEST_POINTS:
                     skipped += 1
                     continue
                 corners = _corners(shape, f"{entry.place(name)}, shape {position}")
@@ -56,12 +60,12 @@ def _texts(*values: object) -> list[str | None]:
     return [None if value is None else str(value) for value in values]
 
 
-def _corners(shape: _Shape, place: str) -> tuple[float, float, float, float]:
-    kind = shape.shape_type or "polygon"
+def _corners(shape: _Shape, place: str) -> tuple[float, ...]:
+    kind = shape.kind
     if len(shape.points) < _FEWEST_POINTS[kind]:
         raise InputError(place, f"the {kind} has too few points", "Draw it again, or remove it.")
     xs, ys = zip(*shape.points, strict=True)
     if kind == "circle":
         radius = math.dist(*shape.points[:2])
         return xs[0] - radius, ys[0] - radius, xs[0] + radius, ys[0] + radius
-    return min(xs), min(ys), max(xs), max(ys)
+    return box_around(xs, ys)

@@ -7,9 +7,11 @@ import polars as pl
 
 from evalpipe.errors import InputError, shorten, try_each
 from evalpipe.sources.boxes.box_set import NUMBERS, BoxSet, Request, from_text_rows
-from evalpipe.sources.ledger import Entry
+from evalpipe.sources.ledger import Entry, read_bytes
 
 VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
+_ENDS_IN_A_BOX = re.compile(rb"[^ \t,;]([ \t,;]++[-+.\d][-+.\deE]*+){4}[ \t,;]*+(\r|\n|$)")
+_IMAGENET_LINE = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\S+){5}")
 _STRAY_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", "valid", "test"}
 
 
@@ -33,6 +35,7 @@ def read_text(request: Request) -> BoxSet:
 
 
 def read_voc_results(request: Request) -> BoxSet:
+    """A file a class; or ImageNet's one file, which numbers each line's image and class."""
     entry = request.entry
     if not request.scored:
         raise InputError(
@@ -41,6 +44,10 @@ def read_voc_results(request: Request) -> BoxSet:
             "Check that `truth` and `predictions` are not swapped.",
         )
     files = entry.files([".txt"])
+    if files == [""] and _IMAGENET_LINE.match(entry.text()):
+        fields = ["image", "label", "score", *NUMBERS]
+        cells = _cells(entry, files, fields, "image class score xmin ymin xmax ymax")
+        return from_text_rows(entry, cells, files, None, "line", "xyxy", scored=True)
     stems = {name: entry.stem(name).rpartition("/")[2] for name in files}
     files = [name for name in files if VOC_RESULT_PREFIX.match(stems[name])] or files
     labels = [VOC_RESULT_PREFIX.sub("", stems[name]) for name in files]
@@ -75,9 +82,8 @@ def _is_stray(entry: Entry, name: str) -> bool:
     """A class list or a note, unless it holds boxes: an image may be called test.jpg."""
     if entry.stem(name).rpartition("/")[2].lower().partition(".")[0] not in _STRAY_FILES:
         return False
-    holds_boxes = re.match(rb"\W*\S+(\s+[-+\d.,eE]+){4}", entry.read(name))
-    del entry.digests[name]
-    return not holds_boxes
+    data = read_bytes(entry.location / name).replace(b"\0", b"")  # UTF-16 has these between digits
+    return bool(data.strip()) and not _ENDS_IN_A_BOX.search(data)
 
 
 def _cells(entry: Entry, files: Sequence[str], fields: list[str], layout: str) -> pl.DataFrame:
@@ -106,7 +112,8 @@ def _cells(entry: Entry, files: Sequence[str], fields: list[str], layout: str) -
         raise InputError(
             f"{entry.place(files[row['file']])}, line {row['position']}",
             f"'{shorten(row['line'].strip())}' is not `{layout}` ({len(bad):,} such lines)",
-            "Write exactly those values. Predictions need a score (YOLO's save_conf); truth has none.",
+            "Write exactly those values. Predictions need a score (YOLO's save_conf); "
+            "truth has none.",
         )
     others = {name: parts.list.get(i - after_first) for i, name in enumerate(fields[1:])}
     return lines.select("file", "position", first.alias(fields[0]), **others)

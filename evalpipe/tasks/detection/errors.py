@@ -38,7 +38,7 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
     needed = needed_iou(objects, protocol)[:, protocol.reference]
 
     def best(which: Bools) -> tuple[Ints, Floats, Bools]:
-        """Each detection's closest object among these pairs, its IoU, and whether that is enough."""
+        """Each detection's closest object among these pairs, its IoU, and if that is enough."""
         top = pairs[which]
         top = top[run_starts(top.detection)]
         target, iou, enough = np.full(size, -1), np.zeros(size), np.zeros(size, bool)

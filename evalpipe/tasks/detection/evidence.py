@@ -156,7 +156,8 @@ def flagged(objects: pl.DataFrame, protocol: Protocol) -> Bools:
 
 
 def ignored_objects(objects: pl.DataFrame, protocol: Protocol) -> Bools:
-    return ~in_bands(objects, protocol) | flagged(objects, protocol)[:, None]
+    ignored: Bools = ~in_bands(objects, protocol) | flagged(objects, protocol)[:, None]
+    return ignored
 
 
 def needed_iou(objects: pl.DataFrame, protocol: Protocol) -> Floats:

@@ -13,7 +13,7 @@ from evalpipe.sources.boxes.box_set import IMAGE_SCHEMA
 from evalpipe.sources.class_lists import read_image_list
 from evalpipe.sources.images import PHOTO_ENDINGS, upright_size
 from evalpipe.sources.tables.table import as_keys
-from evalpipe.tasks.image_index import ImageIndex, path_key, without_suffix
+from evalpipe.tasks.image_index import ImageIndex, looked_up, path_key, without_suffix
 from evalpipe.tasks.study import Job
 
 
@@ -76,6 +76,8 @@ def settle_images(job: Job, truth: BoxSet) -> ImageSet:
         maintain_order=True,
     )
     numbers = {number: name for name, number in (listed or {}).items() if number}
+    if len(numbers) < len(listed or ()):  # VOC's lists by class have a flag there, not a number
+        numbers = {}
     sample = renumbering(np.flatnonzero(known["scored"].to_numpy()), len(known))
     return ImageSet(known, _index(known), sample, numbers)
 
@@ -106,6 +108,8 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
         # Without file names, a data set's ids can only be the truth's.
         ids_first = names == references and role != "truth"
     found = images.index.find(without_suffix(names, source.suffix), ids_first)
+    if (found < 0).any() and role != "truth" and all(name in images.numbers for name in names):
+        found = images.index.find([images.numbers[name] for name in names])
     if len(unknown := np.flatnonzero(found < 0)):
         known = images.index.ids if ids_first and images.index.ids else images.index.names
         raise _unknown(
@@ -116,15 +120,11 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
             "Use the truth's names or ids; `suffix` removes the end of a name. If these images "
             "have no objects, name every image in `image_list`.",
         )
-    if (
-        role != "truth"
-        and not (ids_first or own_ids)
-        and images.index.by_id_disagrees(names, found)
-    ):
+    if role != "truth" and not own_ids and images.index.by_id_disagrees(names, found, ids_first):
         job.findings.about(role).warn("names_or_ids", len(names))
     if column.dtype == pl.Int64:
         return images.sample[found][np.searchsorted(used.to_numpy(), column.to_numpy())]
-    return column.replace_strict(used, images.sample[found], return_dtype=pl.Int64).to_numpy()
+    return looked_up(column, used, images.sample[found])
 
 
 def _unknown(boxes: BoxSet, references: list[str], known: str, fix: str) -> InputError:

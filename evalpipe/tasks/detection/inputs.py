@@ -94,19 +94,18 @@ class Inputs:
             role, texts, place, source, own, boxes.categories, boxes.numbered, boxes.refers_to_ids
         )
         names = self.book.add_truth(labels) if role == "truth" else self.book.add(labels)
-        return Side(role, boxes, labels, codes, names, samples)
+        return Side(role, boxes, labels, codes.astype(np.int64, copy=False), names, samples)
 
     def _sizes(self, read: list[BoxSet]) -> pl.DataFrame | None:
         """Each scored image's size; None when no pixel is needed and not all sizes are known."""
         normalized = [boxes.normalized for boxes in read if len(boxes.rows)]
         needed = any(normalized) or self.masks
         sizes = with_sizes(self.job, self.images, read[1:]) if needed else self.images.scored
-        lacking = sizes.filter(pl.col("width").is_null() | pl.col("height").is_null())["name"]
-        sides = (self.truth, *self.models.values())
-        used = np.unique(np.concatenate([side.samples for side in sides])) if len(lacking) else []
-        lacking = sizes[[i for i in used if i >= 0]].filter(
-            pl.col("name").is_in(lacking.to_list())
-        )["name"]
+        used = np.zeros(len(sizes) + 1, bool)  # the last stands for images off the list
+        for side in (self.truth, *self.models.values()):
+            used[side.samples] = True
+        unknown = sizes["width"].is_null() | sizes["height"].is_null()
+        lacking = sizes["name"].filter(unknown.to_numpy() & used[:-1])
         if not len(lacking):
             return sizes
         config = self.job.config
@@ -155,7 +154,8 @@ class Inputs:
             row=pl.int_range(pl.len(), dtype=pl.Int32),
         )
         if side.role == "truth":
-            defaults = {"area": pl.lit(None, pl.Float64), "crowd": False, "difficult": False}
+            no = pl.lit(False)
+            defaults = {"area": pl.lit(None, pl.Float64), "crowd": no, "difficult": no}
             rows = rows.with_columns(**{k: v for k, v in defaults.items() if k not in rows})
         if (side.samples < 0).any():
             rows = rows.filter(pl.col("sample") >= 0)
@@ -184,7 +184,9 @@ class Inputs:
                 with problems.collect():
                     self._refuse_bad_boxes(owner, boxes, side)
             overlaps = box_overlaps(objects, detections)
-            no_pixels = self.sizes is None and (truth.normalized or model.normalized)
+            no_pixels = self.sizes is None and any(
+                w.normalized and len(w.rows) for w in (truth, model)
+            )
             own_area = pl.lit(None, pl.Float64) if no_pixels else pl.col("w") * pl.col("h")
         if None in side.names:
             guess = (
@@ -217,8 +219,7 @@ class Inputs:
 
     def _refuse_bad_boxes(self, owner: Side, boxes: pl.DataFrame, model: Side) -> None:
         sound = pl.all_horizontal(pl.col("x", "y", "x2", "y2").abs() < _LARGEST_COORDINATE)
-        scores = pl.col("score").is_finite() if "score" in boxes else pl.lit(True)
-        bad = boxes.filter(~(sound & scores & (pl.col("w") >= 0) & (pl.col("h") >= 0)))
+        bad = boxes.filter(~(sound & (pl.col("w") >= 0) & (pl.col("h") >= 0)))
         if bad.is_empty():
             return
         row = owner.boxes.rows.row(bad["row"][0], named=True)
@@ -226,15 +227,15 @@ class Inputs:
             ", ".join(f"{row[name]:g}" for name in "abcd"),
             "Check `box_format`, or mend the box.",
         )
-        if boxes.select((sound & scores).all()).item():
-            cause = f"read as {owner.boxes.box_format}, the box {numbers} has a negative width or height"
+        if boxes.select(sound.all()).item():
+            cause = f"read as {owner.boxes.box_format}, the box {numbers} has a negative size"
             if guess := better_reading(self.written["truth"], self.written[model.role], self.sizes):
                 fix = (
-                    f"With `{guess.line}` on `{guess.side}`, {percent(guess.then)} of objects would "
-                    f"have a matching box. If that is not it, mend the box."
+                    f"With `{guess.line}` on `{guess.side}`, {percent(guess.then)} of objects "
+                    "would have a matching box. If that is not it, mend the box."
                 )
         else:
-            cause, fix = f"the box {numbers} or its score is not a usable number", "Mend it."
+            cause, fix = f"the box {numbers} has an unusable number", "Mend it."
         raise InputError(
             owner.boxes.place(bad["row"][0]), f"{cause} ({len(bad):,} such boxes)", fix
         )

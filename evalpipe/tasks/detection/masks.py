@@ -75,10 +75,8 @@ def measure_masks(
 
     crowd, batches = frames[0]["crowd"].to_numpy(), []
     for span in spans(len(images), _IMAGES_AT_ONCE):
-        objects = side(0, span)
-        batches.append(
-            _Batch(sizes[span], crowd[objects.positions], (objects, side(1, span)), across_classes)
-        )
+        sides = side(0, span), side(1, span)
+        batches.append(_Batch(sizes[span], crowd[sides[0].positions], sides, across_classes))
     shapes, parts = [np.zeros((len(frame), 5)) for frame in frames], []
     for batch, result in zip(
         batches, executor.distribute(_reduce, batches, "Comparing masks"), strict=True

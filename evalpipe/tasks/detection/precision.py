@@ -37,7 +37,7 @@ def average_precision(
         met = np.searchsorted(levels, k / np.repeat(np.maximum(positives, 1), slots), side="right")
         met[offsets] = 0
         slot = np.tile(offsets, repeats)[segment] + found
-        covered, whole = met[slot] - met[slot - weight], len(levels) * (positives > 0)
+        covered, whole = met[slot] - met[slot - weight], np.where(positives, len(levels), 0.0)
     ap: Floats = ratio(totals(segment, best * covered, size).reshape(repeats, -1), whole)
     return ap
 

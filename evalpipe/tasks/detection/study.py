@@ -115,8 +115,10 @@ class DetectionStudy(Study):
         detections = detections.sort("label", maintain_order=True)
         candidates = detections.with_row_index().filter(pl.col("outcomes").is_not_null())
         shape = (len(candidates), len(protocol.bands), len(protocol.thresholds))
-        partner = (candidates["object_row"] - 1).replace_strict(
-            objects["row"], range(len(objects)), default=-1, return_dtype=pl.Int64
+        partner = (
+            (candidates["object_row"] - 1)
+            .replace_strict(objects["row"], range(len(objects)), default=-1, return_dtype=pl.Int64)
+            .cast(pl.Int64)
         )
         matches = Matches(
             candidates["index"].to_numpy().astype(np.int64),
