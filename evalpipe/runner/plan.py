@@ -45,12 +45,6 @@ def make_plan(study: Study) -> Plan:
     orders: dict[str, list[str]] = {}
     for entry, place in _slice_columns(study):
         with problems.collect():
-            if entry.column in cut:
-                raise InputError(
-                    place,
-                    f"'{entry.column}' is already sliced",
-                    "Name each column once. To cut it in two ways, copy the column.",
-                )
             orders[entry.column], cut[entry.column] = _cut(study, entry, place)
     criteria = []
     for index, criterion in enumerate(config.criteria):

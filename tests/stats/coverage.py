@@ -10,7 +10,7 @@ import numpy as np
 
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling
-from tests.stats.populations import Design, boxes, labels, pixels, scores
+from tests.stats.populations import Design, boxes, labels, pixels, rare_boxes, scores
 
 _ROWS = [Design(100), Design(2000), Design(400, 10), Design(100, 10)]
 _IMAGES = [Design(50), Design(500), Design(200, 5), Design(50, 5)]
@@ -21,6 +21,7 @@ CASES = {
     "roc_auc": (scores, _ROWS, 2_000_000),
     "map": (boxes, _IMAGES, 100_000),
     "miou": (pixels, _IMAGES, 500_000),
+    "map, 80 classes": (rare_boxes, [Design(200)], 200_000),
 }
 
 
@@ -42,7 +43,7 @@ class Trials:
 def _draw(name, design, *seed):
     rng = np.random.RandomState([design.size, design.group_size, *seed])
     models, catalogue = CASES[name][0](rng, design)
-    return models, next(metric for metric in catalogue.metrics if metric.key == (name, False))
+    return models, catalogue.select([name.partition(",")[0]])[0]
 
 
 def endless_value(name):
@@ -56,8 +57,8 @@ def simulate(name, design, trials, resamples, use_groups=True):
         (model, rival), metric = _draw(name, design, trial)
         sampling = Sampling(0.95, resamples, trial, design.groups if use_groups else None)
         found = measure(model, [metric], {"rival": rival}, sampling, {metric.key})
-        values.append(found.metrics[name])
-        p_values.append(found.comparisons["rival"].metrics[name].p_value)
+        values.append(found.metrics[metric.name])
+        p_values.append(found.comparisons["rival"].metrics[metric.name].p_value)
     methods = [value.ci_method for value in values]
     return Trials(
         max(methods, key=methods.count),
@@ -69,7 +70,7 @@ def simulate(name, design, trials, resamples, use_groups=True):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("metrics", nargs="*", metavar="METRIC", help=", ".join(CASES))
+    parser.add_argument("metrics", nargs="*", metavar="METRIC", help="; ".join(CASES))
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--resamples", type=int, default=100)
     options = parser.parse_args()
@@ -83,7 +84,7 @@ def main():
             found = simulate(name, design, options.trials, options.resamples)
             groups = "" if design.groups is None else f" in {design.groups[-1] + 1} groups"
             rates = found.covering(found.values.mean()), found.covering(endless), found.rejecting
-            cells = [f"`{name}`", f"{design.size:,}{groups}", found.method]
+            cells = [name, f"{design.size:,}{groups}", found.method]
             print("|", " | ".join([*cells, *(f"{rate:.1%}" for rate in rates)]), "|", flush=True)
 
 

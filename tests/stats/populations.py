@@ -67,11 +67,12 @@ def scores(rng, design):
     return models, binary_catalogue(models[0], [])
 
 
-def boxes(rng, design):
+def boxes(rng, design, shares=SHARES):
     """Four objects and two stray boxes an image on average, under COCO's ten thresholds."""
     protocol = replace(PROTOCOLS["coco"], size_bands=False)
+    classes = [str(number) for number in range(len(shares))]
     sample = np.repeat(np.arange(design.size), rng.poisson(4, design.size))
-    label = rng.choice(len(CLASSES), len(sample), p=SHARES)
+    label = rng.choice(len(shares), len(sample), p=shares)
     objects = pl.DataFrame({"sample": sample, "label": label}).with_columns(
         area=pl.lit(1.0), crowd=False, difficult=False
     )
@@ -84,16 +85,22 @@ def boxes(rng, design):
         detections = pl.DataFrame(
             {
                 "sample": np.append(sample[found], stray),
-                "label": np.append(label[found], rng.choice(len(CLASSES), len(stray), p=SHARES)),
+                "label": np.append(label[found], rng.choice(len(shares), len(stray), p=shares)),
                 "score": np.append(quality[found], np.full(len(stray), -1.0))
                 + rng.normal(size=len(found) + len(stray)),
             }
         ).with_columns(area=pl.lit(1.0), row=pl.int_range(pl.len()))
         pairs = Pairs(np.arange(len(found)), found, iou)
-        scene = Scene(design.ids, CLASSES, objects, detections, lambda *_: pairs, None)
+        scene = Scene(design.ids, classes, objects, detections, lambda *_: pairs, None)
         return scene.evidence(protocol)
 
     return [model(ease) for ease in design.ease(rng)], detection_catalogue(protocol)
+
+
+def rare_boxes(rng, design):
+    """80 classes with a long tail, so that a small set has only a few objects of most."""
+    shares = 1 / np.arange(1, 81)
+    return boxes(rng, design, shares / shares.sum())
 
 
 def pixels(rng, design):
