@@ -150,7 +150,7 @@ def _override(text: str) -> Document:
         raise InputError(place, f"`{path[0]}` cannot be set this way", "Write it in the config.")
     # Only brackets and quotes make the value YAML, so a path may hold ` #` or `: `.
     is_yaml = value.lstrip()[:1] in "[{'\"" or value.strip() in ("null", "~")
-    tree = parse_yaml(value, place).tree if is_yaml else value
+    tree: Any = parse_yaml(value, place).tree if is_yaml else value
     for part in reversed(path):
         tree = {part: tree}
     places: dict[KeyPath, str] = {path: place}

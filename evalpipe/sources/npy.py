@@ -18,7 +18,7 @@ def map_array(entry: Entry) -> Array:
     try:
         entry.mapped_state = file_state(entry.location)
         with warnings.catch_warnings(action="ignore"):
-            array = np.lib.format.open_memmap(entry.location, mode="r")  # type: ignore[no-untyped-call]
+            array = np.lib.format.open_memmap(entry.location, mode="r")
         entry.digests[""] = hashlib.sha256(np.memmap(entry.location, mode="r").data).hexdigest()
     except NPY_ERRORS as error:
         raise npy_error(error, entry.place()) from None
@@ -26,8 +26,17 @@ def map_array(entry: Entry) -> Array:
 
 
 def adopt_array(entry: Entry, array: Array) -> Array:
+    if isinstance(array, np.ma.MaskedArray) and array.mask.any():
+        raise InputError(
+            entry.place(), "the array has masked values", "Leave those samples out on both sides."
+        )
     array = np.ascontiguousarray(array)
-    array = _checked(array.astype(str) if array.dtype == object else array, entry)
+    if array.dtype == object:  # as from pandas, where None and NaN mean no value
+        texts = array.astype(str)
+        gaps = np.isin(texts, ["None", "nan", "<NA>"])
+        gaps[gaps] = [not isinstance(value, str) for value in array[gaps]]
+        array = np.where(gaps, "", texts)
+    array = _checked(array, entry)
     digest = hashlib.sha256(f"{array.dtype.str}{array.shape}".encode())
     digest.update(array.view(np.uint8).data)
     entry.digests[""] = digest.hexdigest()

@@ -97,7 +97,8 @@ def _from_array(entry: Entry, array: Array) -> Rows:
         return Rows(Table(pl.DataFrame(), entry, locate), matrix=array)
     values = array.ravel()
     values = values.astype(np.float32) if values.dtype == np.float16 else values
-    try:
-        return Rows(Table(pl.DataFrame({"values": values}), entry, locate))
-    except (ValueError, TypeError, SystemError):
-        raise InputError(entry.place(), "the text is not valid Unicode", "Save it again.") from None
+    if values.dtype.kind == "U":
+        points = values.view(np.uint32)
+        if ((points > 0x10FFFF) | (points >> 11 == 0xD800 >> 11)).any():
+            raise InputError(entry.place(), "the text is not valid Unicode", "Save it again.")
+    return Rows(Table(pl.DataFrame({"values": values}), entry, locate))

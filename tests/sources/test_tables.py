@@ -173,6 +173,7 @@ def test_other_encodings_need_the_key(write, encoding):
         ("a.csv", "id,label,score\n1,a,0\x1b[0m\n", r"'0\\x1b\[0m'"),
         ("a.csv", "id,label,score\n1,a,NaN\n", "line 2.*not finite"),
         ("a.csv", 'id,label,score\n1,"a,0.5\n2,b,0.1\n', "quotes"),
+        ("a.csv", 'id,label,score\n0,",1\n1,"q",2"\n2,b,3\n', "line 3: the quotes are broken"),
         ("a.jsonl", '{"id": 1}\n{"id": 2, "score": NaN}\n', "line 2.*NaN"),
         ("a.json", '[{"id": ' + "[" * 50 + "]" * 50 + "}]", "nesting"),
         ("a.parquet", CLEAN, "not a readable Parquet"),
@@ -210,6 +211,12 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes():
 def test_pickled_arrays_are_refused():
     np.save("a.npy", np.array([{}, {}], object))
     assert "pickled" in refusal("a.npy", "a.npy")
+
+
+@pytest.mark.parametrize("point", [0xD800, 0x110000])
+def test_an_array_of_broken_text_is_refused(point):
+    np.save("a.npy", np.array([97, point], np.uint32).view("U1"))
+    assert "not valid Unicode" in refusal("a.npy", "a.npy")
 
 
 def test_a_pinned_digest_must_match(write):

@@ -43,6 +43,11 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
+def _quotes_are_regular(body: str, separator: str) -> bool:
+    cell = rf'(?:[^"\n{separator}]*|"(?:[^"]|"")*")'
+    return pl.Series([body]).str.contains(rf"\A{cell}(?:[\n{separator}]{cell})*\z").all()
+
+
 def _read_body(
     body: str, separator: str, width: int, entry: Entry, first_line: int
 ) -> pl.DataFrame:
@@ -50,7 +55,7 @@ def _read_body(
     schema = {str(i): pl.String for i in range(width + 1)}
     if not body.strip():
         return pl.DataFrame(schema=schema)
-    if f'{separator} "' not in body:
+    if '"' not in body or _quotes_are_regular(body, separator):
         try:
             return pl.read_csv(
                 (separator * width + "\n" + body).encode(),
@@ -60,7 +65,7 @@ def _read_body(
             ).slice(1)
         except pl.exceptions.PolarsError:
             pass
-    # Polars refuses quotes as people type them, and cannot say on which line a row is broken.
+    # Polars may merge rows at a stray quote, and cannot say on which line a row is broken.
     body = re.sub(rf'" +(?=[{separator}\n]|$)', '"', body)
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     try:

@@ -99,7 +99,7 @@ def _add_class_scores(
     evidence.score_type = settle_score_type(used, job.config.score_type, place, findings)
     if evidence.score_type == "probability":
         off = np.abs(used.sum(axis=1, dtype=np.result_type(used.dtype, np.float32)) - 1) > 0.02
-        findings.warn("rows_do_not_sum_to_one", np.count_nonzero(off))
+        findings.warn("rows_do_not_sum_to_one", int(off.sum()))
     evidence.matrix = ScoreMatrix(
         model.scores, None if in_order else rows, columns, evidence.score_type, job.executor
     )
@@ -107,7 +107,7 @@ def _add_class_scores(
     if model.stated:
         column, names, codes = model.stated
         differs = inputs.book.numbers(names)[codes[rows]] != evidence.predicted
-        findings.warn("label_disagrees", np.count_nonzero(differs), column=column)
+        findings.warn("label_disagrees", int(differs.sum()), column=column)
 
 
 def _review(evidence: ClassEvidence, findings: Findings) -> None:

@@ -140,7 +140,7 @@ def _top(k: int, is_error: bool) -> Metric:
         return np.nan if within is None else tally.total(within != is_error), tally.n
 
     def both(a: Tally, b: Tally) -> int:
-        return np.count_nonzero((a.within_top(k) != is_error) & (b.within_top(k) != is_error))
+        return int(np.count_nonzero((a.within_top(k) != is_error) & (b.within_top(k) != is_error)))
 
     name = f"top{k}_{'error' if is_error else 'accuracy'}"
     return share(name, Proportion(parts, both=both), "no_scores", **_direction(name))

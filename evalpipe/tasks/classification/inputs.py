@@ -73,7 +73,8 @@ def read_inputs(job: Job) -> Inputs:
 
     truth = book.numbers(truth_names)[codes]
     ids = pl.int_range(len(truth), eager=True) if truth_rows.ids is None else truth_rows.ids
-    keep, counts = truth >= 0, {}
+    keep = truth >= 0
+    counts: dict[str, int] = {}
     for role, model in models.items():
         with problems.collect():
             _check_labels(job, book, role, model, truth, partners.get(role))

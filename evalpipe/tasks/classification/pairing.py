@@ -38,7 +38,8 @@ def positions(wanted: pl.Series, among: pl.Series) -> Ints:
     if (span := _dense_span(pl.concat([wanted, among.alias(wanted.name)]))) is not None:
         table = np.full(span[1], -1, np.int32 if len(among) < 2**31 else np.int64)
         table[among.to_numpy() - span[0]] = np.arange(len(among), dtype=table.dtype)
-        return table[wanted.to_numpy() - span[0]].astype(np.int64)
+        found: Ints = table[wanted.to_numpy() - span[0]].astype(np.int64)
+        return found
     joined = wanted.to_frame("id").join(
         among.to_frame("id").with_row_index(), on="id", how="left", maintain_order="left"
     )

@@ -24,6 +24,7 @@ from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_
 from evalpipe.tasks.classification.pairing import same_file
 from evalpipe.tasks.study import Job
 
+_TWINS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 _RESERVED = {
     *TRUTH_HEADERS,
     *PREDICTED_HEADERS,
@@ -118,11 +119,23 @@ class PredictionReader:
         if single and self._holds_lists(single):
             single, listed = None, single
         if single:
+            self._refuse_rival_scores(single, taken)
             return Predictions(self.rows, scores=score_matrix(table, [table.frame[single]]))
         if listed:
             table.entry.columns["scores"] = listed
             return self._by_position(score_matrix(table, table.number_lists(listed)))
         return self._by_header([c for c in table.frame.columns if c not in taken], shared)
+
+    def _refuse_rival_scores(self, single: str, taken: set[str | None]) -> None:
+        """Beside a column for each class, `score` is often that of the predicted one."""
+        headers = [c for c in self.table.frame.columns if c not in {*taken, single}]
+        rivals = [c for c in headers if self._peek_header(class_in_header(c))]
+        if len(rivals) > 1 and "score" not in self.source.columns:
+            raise InputError(
+                self.place,
+                f"the columns {examples([single, *rivals])} could each hold the score",
+                "Name the positive class's with `columns: {score: <column>}`.",
+            )
 
     def _holds_lists(self, column: str) -> bool:
         series = self.table.frame[column]
@@ -248,7 +261,12 @@ class PredictionReader:
 
     def _labels(self, column: str) -> tuple[Labels, Ints]:
         texts, codes = distinct(self.table.keys(column), self.place)
-        return replace(self._wrap(texts), place=first_place(codes, self.table.place)), codes
+        labels = replace(self._wrap(texts), place=first_place(codes, self.table.place))
+        if self.binary and not any(self.book.peek(labels)):
+            # `scores > 0.5` gives false and true, where the truth may hold 0 and 1.
+            twins = replace(labels, texts=[_TWINS.get(text.lower(), text) for text in texts])
+            labels = twins if all(self.book.peek(twins)) else labels
+        return labels, codes
 
     def _wrap(self, texts: list[str]) -> Labels:
         return Labels(self.role, texts, lambda _: self.place, self.source, self.own)

@@ -99,7 +99,7 @@ class ClassificationStudy(Study):
                 "Give every class a weight; 0 leaves it out of the weighted averages.",
             )
         self.settings["class_weights"] = ", ".join(f"{k}={v:g}" for k, v in stated.items())
-        return np.nan_to_num(weights)
+        return np.where(np.isnan(weights), 0.0, weights)
 
     @classmethod
     def restore(

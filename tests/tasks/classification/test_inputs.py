@@ -93,6 +93,24 @@ def test_beside_a_column_named_as_truth_label_is_the_prediction(write):
     assert values(results)["accuracy"] == 0.5
 
 
+@pytest.mark.parametrize(("truth", "predicted"), [(int, bool), (bool, int)])
+def test_false_and_true_meet_zero_and_one(truth, predicted):
+    results = record(np.array([0, 1, 1], truth), np.array([0, 1, 0], predicted), "binary")
+    assert [values(results)[name] for name in ("tn", "tp", "fn")] == [1, 1, 1]
+
+
+def test_a_score_beside_a_column_for_each_class_is_unclear():
+    table = {"score": [0.9, 0.8], "p_0": [0.9, 0.2], "p_1": [0.1, 0.8]}
+    assert "`columns: {score: <column>}`" in refusal([0, 1], table, "binary")
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_gap_in_an_array_is_no_label(gap):
+    truth, predicted = np.array(["None", gap], object), np.array(["None", "nan"])
+    assert "index 1: the empty value" in refusal(truth, predicted)
+    assert "masked" in refusal(np.ma.array([0, 1], mask=[0, 1]), [0, 1])
+
+
 def test_arrays_must_be_equally_long():
     assert "it has 2 rows and the truth has 3" in refusal(np.arange(3), np.arange(2))
 
