@@ -109,6 +109,19 @@ def test_equally_common_classes_leave_the_positive_one_to_the_user(init, write):
     assert "Add `positive:`" in CONFIG.read_text()
 
 
+def test_labels_that_happen_to_be_unique_are_not_taken_for_ids(init, score, write):
+    init(write("t.csv", "label\na\nb\nc\nd\n"), write("p.csv", "predicted\nb\na\nc\nd\n"))
+    assert score("accuracy") == 0.5
+
+
+def test_an_array_is_not_scored_against_itself(cli):
+    np.save("labels.npy", [0, 1, 1])
+    done = cli("init", "labels.npy")
+    assert done.status == 2
+    assert "TRUTH PREDICTIONS" in done.stderr
+    assert not CONFIG.exists()
+
+
 def test_an_odd_column_of_predicted_labels(init, score, write):
     truth = write("t.csv", "id,species\n1,cat\n2,dog\n3,fox\n4,cat\n")
     init(truth, write("p.csv", "id,answer\n1,cat\n2,dog\n3,cat\n4,cat\n"))

@@ -8,7 +8,7 @@ from evalpipe.commands.init import boxes, label_maps, samples
 from evalpipe.commands.init.draft import Draft
 from evalpipe.commands.schema import SCHEMA_FILE, SCHEMA_LINE, schema_text
 from evalpipe.config.paths import map_paths
-from evalpipe.config.sources import OBJECTS
+from evalpipe.config.sources import CLASSIFICATION, OBJECTS
 from evalpipe.config.yaml_text import read_yaml
 from evalpipe.errors import InputError, examples
 from evalpipe.shipped_files import EXAMPLES
@@ -48,8 +48,21 @@ def write_config(truth: Path, predictions: Path, task: str | None, force: bool) 
         if not draft.task:
             draft.guess("task", task or "multiclass", "the files could not be read")
         draft.open_question = str(error)
+    else:
+        _refuse_scoring_against_itself(draft)
     _write({CONFIG_FILE: f"{SCHEMA_LINE}\n{draft.to_yaml()}".encode()}, force)
     return draft
+
+
+def _refuse_scoring_against_itself(draft: Draft) -> None:
+    path = draft.path("truth")
+    holds_both = draft.task in CLASSIFICATION and path.suffix.lower() != ".npy"
+    if path == draft.path("predictions") and not holds_both:
+        raise InputError(
+            draft.entry("truth").place(),
+            "only a table of samples can hold both the truth and the predictions",
+            "Name both: `evalpipe init TRUTH PREDICTIONS`.",
+        )
 
 
 def _write(files: Mapping[str, bytes], force: bool) -> None:

@@ -129,7 +129,7 @@ def _readings(draft: Draft, role: str) -> tuple[BoxSet, str, list[Reading]]:
             return boxes, name, [stated]
         return boxes, name, [stated, {**stated, **reading(why, box_format="xyxy")}]
     scale = {"normalized": True} if _is_normalized(boxes) else {}
-    readings = [
+    readings: list[Reading] = [
         {**reading("", format=name), **reading(why, box_format=box_format, **scale)}
         for box_format in _box_formats(boxes, bool(scale))
     ]

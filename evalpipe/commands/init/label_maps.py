@@ -49,7 +49,7 @@ def fill(draft: Draft, task: str | None) -> None:
         legends.append({"ignore": (_USUAL_VOID, "the usual void value")} if is_void else {})
     offsets: list[Reading] = [{}]
     # Between two classes, a shift could only hide an inverted model.
-    if values is not None and predicted is not None and len(values) > 2:
+    if values is not None and predicted is not None and len(values - {_USUAL_VOID}) > 2:
         why = "shifted so, the values fit the truth"
         offsets += [{"predictions.label_offset": (step, why)} for step in (1, -1)]
     draft.adopt_best("pixel_accuracy", legends or [{}], offsets)

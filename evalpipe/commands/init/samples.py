@@ -19,8 +19,10 @@ from evalpipe.sources.samples import (
     read_rows,
 )
 from evalpipe.sources.tables import Table
+from evalpipe.sources.tables.table import fold
 
 _SLACK = 1e-4
+_NEVER_IDS = (*TRUTH_HEADERS, *PREDICTED_HEADERS, *SCORE_HEADERS)
 
 
 def fill(draft: Draft, task: str | None) -> None:
@@ -58,7 +60,7 @@ def _settle_ids(draft: Draft, truth: Rows, model: Rows) -> None:
     if truth.ids is None or model.ids is None:
         unique = [_unique_columns(rows) for rows in (truth, model)]
         shared = [
-            (len(np.intersect1d(ours, theirs)), a, b)
+            (int(ours.is_in(theirs.implode()).sum()), a, b)
             for a, ours in unique[0].items()
             for b, theirs in unique[1].items()
         ]
@@ -70,13 +72,15 @@ def _settle_ids(draft: Draft, truth: Rows, model: Rows) -> None:
             table.entry.columns["id"] = column
 
 
-def _unique_columns(rows: Rows) -> dict[str, Array]:
+def _unique_columns(rows: Rows) -> dict[str, pl.Series]:
     if rows.ids is not None:
-        return {rows.table.entry.columns["id"]: rows.ids.cast(pl.String).to_numpy().astype(str)}
+        return {rows.table.entry.columns["id"]: rows.ids.cast(pl.String)}
     return {
-        name: keys.to_numpy().astype(str)
+        name: keys
         for name, keys in _key_columns(rows.table).items()
-        if keys.n_unique() == len(keys) and not _has_fractions(keys)
+        if keys.n_unique() == len(keys)
+        and not _has_fractions(keys)
+        and fold(name) not in _NEVER_IDS
     }
 
 
@@ -104,7 +108,7 @@ def _truth_labels(draft: Draft, truth: Rows, model: Rows) -> pl.Series:
         sizes = {
             name: keys.drop_nulls().n_unique()
             for name, keys in _key_columns(table).items()
-            if not _has_fractions(keys) and name.casefold() not in PREDICTED_HEADERS
+            if not _has_fractions(keys) and fold(name) not in PREDICTED_HEADERS
         }
         fewest = min((size for size in sizes.values() if size > 1), default=0)
         likely = [name for name, size in sizes.items() if size == fewest]

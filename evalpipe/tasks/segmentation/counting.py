@@ -40,7 +40,7 @@ def count_batch(batch: list[list[File]]) -> list[Counted]:
 def codes_of(label_map: LabelMap, values: Array) -> Ints:
     codes = values.astype(np.int64)
     if label_map.palette is not None:
-        return PALETTE | codes << 24 | label_map.palette[codes]
+        codes = PALETTE | codes << 24 | label_map.palette[codes]
     return RGB | codes if label_map.is_rgb else codes
 
 
