@@ -64,10 +64,8 @@ def test_results_are_sized_by_mask_and_not_by_box(masks):
     assert "mask_area" in done.findings
 
 
-def test_tables_never_hold_error_kinds_that_were_not_worked_out(score):
+def test_a_mask_on_another_class_is_a_class_error(score):
     truth = data_set([box(BOX, segmentation=[SQUARE])], classes=["cat", "dog"], size=(60, 50))
-    for diagnostics in (True, False):
-        results = [found(BOX, label=2, segmentation=block())]
-        done = score(truth, results, task="instance_segmentation", diagnostics=diagnostics)
-        for path in done.folder.glob("evidence/detections.parquet"):
-            assert pl.read_parquet(path).row(0, named=True).get("error", "class") == "class"
+    done = score(truth, [found(BOX, label=2, segmentation=block())], task="instance_segmentation")
+    row = pl.read_parquet(done.folder / "evidence/detections.parquet").row(0, named=True)
+    assert (row["error"], row["true_class"]) == ("class", "cat")
