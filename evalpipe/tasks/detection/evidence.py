@@ -151,7 +151,11 @@ def in_bands(boxes: pl.DataFrame, protocol: Protocol) -> Bools:
 def flagged(objects: pl.DataFrame, protocol: Protocol) -> Bools:
     """Objects that need not be found, and that may absorb any number of detections."""
     crowd, difficult = objects["crowd"].to_numpy(), objects["difficult"].to_numpy()
-    by_rule = {"crowd": crowd, "difficult": crowd | difficult, "none": np.zeros_like(crowd)}
+    by_rule: dict[str, Bools] = {
+        "crowd": crowd,
+        "difficult": crowd | difficult,
+        "none": np.zeros_like(crowd),
+    }
     return by_rule[protocol.flags]
 
 

@@ -94,7 +94,7 @@ class Inputs:
             role, texts, place, source, own, boxes.categories, boxes.numbered, boxes.refers_to_ids
         )
         names = self.book.add_truth(labels) if role == "truth" else self.book.add(labels)
-        return Side(role, boxes, labels, codes.astype(np.int64, copy=False), names, samples)
+        return Side(role, boxes, labels, codes, names, samples)
 
     def _sizes(self, read: list[BoxSet]) -> pl.DataFrame | None:
         """Each scored image's size; None when no pixel is needed and not all sizes are known."""
