@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalpipe.arrays import totals
 from evalpipe.errors import examples, try_each
 from evalpipe.findings import Findings
 from evalpipe.results import SCHEMA_VERSION, Comparison, Method, Results, SliceResult
@@ -158,7 +159,7 @@ def _flag_small_samples(study: Study, plan: Plan) -> None:
         samples, classes = evidence.presence("truth")
         units, size = samples if groups is None else groups[samples], max(len(support), 1)
         pairs = np.unique(units.astype(np.int64) * size + classes)
-        support = np.bincount(pairs % size, minlength=len(support))
+        support = totals(pairs % size, None, len(support))
     small = [
         name for name, n in zip(evidence.classes, support, strict=True) if 0 < n < SMALL_SUPPORT
     ]

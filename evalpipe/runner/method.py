@@ -66,7 +66,7 @@ def describe(study: Study, plan: Plan) -> Method:
 
 def signature(study: Study, method: Method) -> str:
     classes = study.evidence.classes
-    parts = {"task": study.job.config.task}
+    parts: dict[str, str] = {"task": study.job.config.task}
     if method.benchmark:
         parts["benchmark"] = f"{method.benchmark.name}@{method.benchmark.version}"
     parts |= {
