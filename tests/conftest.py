@@ -20,6 +20,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    may_skip = "reference_data" in item.fixturenames and not REFERENCE_DATA.is_dir()
+    if report.skipped and os.environ.get("EVALPIPE_FORBID_SKIPS") and not may_skip:
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+def pytest_collection_finish(session):
+    on_reference_data = [item for item in session.items if "reference_data" in item.fixturenames]
+    if os.environ.get("EVALPIPE_REQUIRE_REFERENCE_DATA") and not on_reference_data:
+        raise pytest.UsageError("the reference data is present, but no test uses it")
+
+
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -17,6 +17,7 @@ MANIFEST, RESULTS, CONFIG, PDF, HTML = (
     "manifest.json", "results.json", "config.yaml", "report.pdf", "report.html",
 )  # fmt: skip
 EVIDENCE = "evidence"
+PARTIAL = "partial"
 
 Record = TypeVar("Record")
 
@@ -34,6 +35,8 @@ class RunFolder:
                 f"this is not a run folder: it has no {MANIFEST}",
                 "Name the folder that `evalpipe run` printed.",
             )
+        if path.resolve().name.startswith(f".{PARTIAL}-"):
+            raise InputError(for_display(path), "an interrupted run left this behind", "Delete it.")
         version = _decode(path / MANIFEST, dict).get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evalpipe.audit.run_folder import MANIFEST, RunFolder
+from evalpipe.audit.run_folder import MANIFEST, PARTIAL, RunFolder
 from evalpipe.config.paths import for_display
 from evalpipe.errors import InputError, MachineError
 
@@ -37,7 +37,7 @@ def staged(target: Path, force: bool = False) -> Iterator[Path]:
     refuse_occupied(target, force)
     # The working directory and a mounted volume cannot be renamed, so those are filled in place.
     fixed = target.is_dir() and (os.path.ismount(target) or Path.cwd().is_relative_to(target))
-    stage = _hidden(target / target.name if fixed else target, "partial")
+    stage = _hidden(target / target.name if fixed else target, PARTIAL)
     try:
         stage.mkdir(parents=True)
         yield stage

@@ -169,7 +169,14 @@ def _recompute(
         if isinstance(source, dict) and "path" in source:
             source.pop("sha256", None)
     loaded = replace(load(tree), root=root)
-    now = Evaluation.prepare(Job(loaded, executor)).record().to_dict()
+    job = Job(loaded, executor)
+    try:
+        now = Evaluation.prepare(job).record().to_dict()
+    finally:
+        for record in run.manifest.inputs:
+            entry = job.ledger.entries.get(record.role)
+            added = entry.digests.keys() - record.files.keys() if entry and record.files else ()
+            found.differences += [f"{record.role}: {name} was not there" for name in sorted(added)]
     recorded = msgspec.json.decode(run.file(RESULTS).read_bytes())
     changes = differences(recorded, now, run.manifest.versions.get("evalpipe") == __version__)
     found.differences += [f"{RESULTS}: {change}" for change in changes]

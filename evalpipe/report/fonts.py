@@ -8,11 +8,12 @@ from pathlib import Path
 from evalpipe.font_files import fallback_font, korean_font, monospace_font
 
 _ASCII = set(range(0x20, 0x7F))
+_BULLET = "•"  # lists draw it, though the text does not hold it
 
 
 def font_faces(text: str) -> str:
     """The @font-face rules for this text."""
-    wanted, rules = set(map(ord, text)) | _ASCII, []
+    wanted, rules = set(map(ord, text)) | _ASCII | {ord(_BULLET)}, []
     for bold in (False, True):
         rule, covered = _face("evalpipe-text", korean_font(bold), wanted, bold)
         rules.append(rule)

@@ -32,14 +32,13 @@ def grid(
 ) -> Grid | None:
     """None without rows. A column with nothing in it is left out."""
     cells = [[Cell(c) if isinstance(c, str) else c for c in row] for row in rows]
+    if not cells:
+        return None
     columns = [
         (Cell(head, "num" if any("num" in cell.kind for cell in column) else ""), column)
-        for head, *column_ in zip(heads, *cells, strict=True)
-        for column in [[c for c in column_ if isinstance(c, Cell)]]
+        for head, column in zip(heads, zip(*cells, strict=True), strict=True)
         if any(cell.text for cell in column)
     ]
-    if not columns:
-        return None
     kept = tuple(zip(*(column for _, column in columns), strict=True))
     return Grid(tuple(head for head, _ in columns), kept, caption, tuple(filter(None, notes)))
 

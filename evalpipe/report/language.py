@@ -1,5 +1,6 @@
 """The report's words in one language, and numbers as that language writes them."""
 
+import re
 from dataclasses import dataclass, field
 
 from evalpipe import wording
@@ -40,7 +41,12 @@ class Words:
             text = wording.finding_text(self.language, finding.code, finding.count, finding.details)
         except KeyError:  # another release worded it with other details
             text = finding.message
+        text = self.counted(text)
         return self("of_baseline", name=finding.baseline, text=text) if finding.baseline else text
+
+    def counted(self, text: str) -> str:
+        """The record ends a shortened list with its total, in English."""
+        return re.sub(r"(?<=… )\(([\d,]+) in all\)", lambda m: self("in_all", count=m[1]), text)
 
     def span(
         self, ends: tuple[float, float] | None, digits: int = numbers.DIGITS, signed: bool = False

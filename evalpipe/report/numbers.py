@@ -1,4 +1,4 @@
-"""Numbers as text. Rounding never makes a value look perfect, zero or on the other side of a limit."""
+"""Numbers as text. Rounding never makes a value look perfect, zero or past a limit."""
 
 from evalpipe.results import CriterionResult
 
@@ -13,17 +13,11 @@ def figure(value: float | None, digits: int = DIGITS, signed: bool = False) -> s
     sign = "+" if signed and value else ""
     if isinstance(value, int):
         return f"{value:{sign},}"
-    if abs(value) >= 1000:
-        return f"{value:{sign},.0f}"
+    if abs(value) >= 1000 and digits == DIGITS:
+        return f"{value:{sign},.1f}"
     if 0 < abs(value) < 1e-6 and digits <= 6:
         return f"{value:{sign}.1e}"
-    while (
-        digits < _MOST_DIGITS
-        and round(value, digits) in (0, 1, -1)
-        and round(value, digits) != value
-    ):
-        digits += 1
-    return f"{value + 0.0:{sign}.{digits}f}"
+    return f"{value + 0.0:{sign}.{_short_of_the_ends(value, digits)}f}"
 
 
 def span(
@@ -36,11 +30,14 @@ def span(
 
 
 def percent(share: float) -> str:
-    return (
-        f"{float(figure(share, 3)) * 100:.{max(len(figure(share, 3)) - 4, 1)}f}%"
-        if share >= 1e-6 or not share
-        else "<0.0001%"
-    )
+    return f"{share:.{_short_of_the_ends(share, 3) - 2}%}"
+
+
+def _short_of_the_ends(value: float, digits: int) -> int:
+    """More digits, while rounding would turn a value that is not 0 or ±1 into one that is."""
+    while digits < _MOST_DIGITS and value != round(value, digits) in (0, 1, -1):
+        digits += 1
+    return digits
 
 
 def p_value(value: float | None, equals: str = "") -> str:
@@ -54,7 +51,9 @@ def p_value(value: float | None, equals: str = "") -> str:
 def digits_to_decide(criterion: CriterionResult) -> int:
     """Enough digits to show on which side of each limit the value and its interval lie."""
     values = [v for v in (criterion.value, *(criterion.ci or ())) if v is not None]
-    return _digits_apart(values, [x for x in (criterion.min, criterion.max) if x is not None])
+    digits = _digits_apart(values, [x for x in (criterion.min, criterion.max) if x is not None])
+    # `figure` shortens large numbers only at the usual number of digits.
+    return digits + any(abs(value) >= 1000 for value in values)
 
 
 def _digits_apart(values: list[float], limits: list[float]) -> int:

@@ -1,5 +1,6 @@
 """Makes each output format of one run."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from evalpipe.results.record import criterion_name
 
 FONTS_GO_HERE = "<style data-fonts></style>"
 _MOST_CONFIG_LINES = 90
+_DECLARED = re.compile(r"^declared:.*\n(?:(?: .*)?\n)*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def _basics(page: Page) -> dict[str, object]:
 
 def _context(page: Page, look: Look) -> dict[str, object]:
     run, manifest = page.run, page.run.manifest
-    config = run.file(CONFIG).read_text(encoding="utf-8").splitlines()[1:]
+    text = run.file(CONFIG).read_text(encoding="utf-8")
+    config = _DECLARED.sub("", text).splitlines()[1:]
     if page.on_paper and len(config) > _MOST_CONFIG_LINES:
         config[_MOST_CONFIG_LINES:] = [f"# {page.t('config_cut')}"]
     sections = (

@@ -22,7 +22,7 @@ from evalpipe.report.numbers import figure
 from evalpipe.shipped_files import TEMPLATES
 from evalpipe.wording import printable
 
-_MARKDOWN_MARKS = re.compile(r"([\\`*_{}\[\]()<>#+!|~&@$:])|(?<=www)(\.)")
+_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>#|~&@$]|:(?=[a-z/])|(?<=www)\.|^[-+](?= )")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):

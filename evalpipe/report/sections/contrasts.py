@@ -34,7 +34,7 @@ def _slice(page: Page, column: str, entries: dict[str, SliceResult]) -> list[Blo
     rows = []
     for key in shown if len(shown) <= 30 else ends(by_value, 30, 15):
         value, worst = entries[key].metrics[main], entries[key].worst
-        text = f"{figure(value.value)}   n = {entries[key].samples:,}"
+        text = f"{figure(value.value)} (n = {entries[key].samples:,})"
         rows.append(
             Row(label(key), text, None, value.value, value.ci, RED if worst else BLUE, worst)
         )

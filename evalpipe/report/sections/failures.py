@@ -155,7 +155,7 @@ def _worst(page: Page) -> Grid | None:
 def _gallery(page: Page) -> Gallery | None:
     t, run, results = page.t, page.run, page.results
     said = {
-        m.id: f": {shorten(m.truth, 24)} → {shorten(m.predicted, 24)}"
+        m.id: f"\n{shorten(m.truth, 24)} → {shorten(m.predicted, 24)}"
         for m in page.diagnostics.mistakes
     }
     pictures = tuple(

@@ -73,7 +73,8 @@ def inputs(page: Page) -> Grid | None:
         place = Cell(
             paths.get(entry.role) or t("in_memory"), below=", ".join(filter(None, details))
         )
+        kind, _, name = entry.role.partition(":")
         rows.append(
-            [Cell(t.named("roles", entry.role), "term"), place, Cell(entry.sha256, "digest")]
+            [Cell(t.named("roles", kind), "term", below=name), place, Cell(entry.sha256, "digest")]
         )
     return grid([t("input"), t("file"), "SHA-256"], rows)

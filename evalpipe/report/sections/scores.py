@@ -35,7 +35,7 @@ def criteria_grid(page: Page) -> Grid | None:
         shown = sorted(every, key=lambda c: order.index(c.verdict))[:MOST_CRITERIA]
         notes.append(t("criteria_cut", shown=MOST_CRITERIA, total=len(every)))
     notes += dict.fromkeys(
-        t("skipped", classes=examples(c.skipped, most=12)) for c in every if c.skipped
+        t("skipped", classes=t.counted(examples(c.skipped, most=12))) for c in every if c.skipped
     )
     rows = [
         [

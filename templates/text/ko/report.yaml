@@ -8,7 +8,7 @@ to: " ~ "
 end: "이상 보고서 끝"
 copy: "이 사본은 실행 폴더에서 다시 생성한 것이며 발행 원본이 아닙니다."
 sections:
-  declared: "신고 사항"
+  declared: "제공 정보"
   accounting: "데이터 현황 및 점검"
   method: "시험 방법"
   results: "시험 결과"
@@ -57,6 +57,7 @@ highlight_class: "성능이 가장 낮은 클래스: '{name}', {metric} {value}"
 warnings: "주의 사항"
 no_warnings: "입력 점검에서 발견된 주의 사항이 없습니다."
 more_warnings: "나머지 {count}건은 2절에 있습니다."
+in_all: "(총 {count}개)"
 of_baseline: "기준 모델 '{name}': {text}"
 tasks:
   binary: "이진 분류"
@@ -84,7 +85,7 @@ rules:
   point: "판정 규칙: 신뢰구간은 고려하지 않고 측정값으로 판정합니다."
   interval: "판정 규칙: 신뢰구간 전체가 기준을 만족하면 충족, 전체가 벗어나면 미충족, 그 밖에는 판정 보류입니다."
 
-# 신고 사항, 데이터 현황
+# 제공 정보, 데이터 현황
 declared_intro: "아래 내용은 시험 수행자가 제공한 것을 그대로 옮긴 것이며 별도로 검증하지 않았습니다."
 not_provided: "제공되지 않음"
 declared:
@@ -343,6 +344,7 @@ files: "파일 {count}개"
 roles:
   truth: "정답"
   predictions: "예측"
+  baseline: "기준 모델"
   metadata: "메타데이터"
   classes: "클래스 목록"
   colors: "색상표"
@@ -354,7 +356,7 @@ signature_line: "설정 요약"
 software: "소프트웨어"
 verify_with: "검증 명령"
 verify_text: "위 명령은 보고서 파일을 점검하고 입력의 해시를 다시 구한 뒤 모든 수치를 재계산합니다. 해시는 매니페스트와 내용이 같다는 것만 보여 주며, 발행 주체는 전자서명으로만 확인할 수 있습니다. PDF에는 results.json과 config.yaml이 첨부되어 있습니다."
-resolved_config: "최종 적용 설정"
+resolved_config: "최종 적용 설정(제공 정보는 1절 참조)"
 config_cut: "나머지는 첨부된 config.yaml에 있습니다."
 scope_of_results: "본 결과는 6절에 명시한 예측과 데이터에만 해당합니다. 본 보고서는 인증서가 아니며 특정 표준에 대한 적합성을 보증하지 않습니다."
 signed_by: "PDF는 다음 인증서로 전자서명되었습니다: {subject}"

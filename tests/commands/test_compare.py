@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import evalpipe
+from tests.conftest import EXAMPLES
+from tests.small_case import write_case
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+def test_stored_evidence_gives_the_paired_test_of_a_live_baseline(cli, run, example):
+    config = evalpipe.load_config(example) | {"criteria": [], "slices": []}
+    config["intervals"] = {"resamples": 40}
+    [(name, baseline)] = config["baselines"].items()
+    model = run(config)
+    weaker = run(config | {"name": "weaker", "predictions": baseline, "baselines": {}})
+    assert cli("compare", weaker.folder, model.folder, "--out", "board").status == 0
+    board = json.loads(Path("board/leaderboard.json").read_bytes())
+    assert [entry["name"] for entry in board["runs"]] == [example.stem, "weaker"]
+    live, stored = model.results["comparisons"][name]["metrics"][board["metric"]], board["runs"][1]
+    assert stored["behind"]["ci"] == pytest.approx(live["ci"], abs=1e-12)
+    assert stored["behind"]["p_value"] == pytest.approx(live["p_value"], abs=1e-12)
+    assert "weaker" in Path("board/leaderboard.html").read_text(encoding="utf-8")
+
+
+def test_runs_without_evidence_are_ranked_without_a_test(cli, run, write):
+    bare = ("--set", "intervals=false", "--set", "metrics=[accuracy]")
+    config = write_case(write)
+    assert (
+        cli("compare", run(config, *bare).folder, run(config, *bare).folder, "--out", "b").status
+        == 0
+    )
+    runs = json.loads(Path("b/leaderboard.json").read_bytes())["runs"]
+    assert [entry["rank"] for entry in runs] == [1, 1]
+    assert runs[1]["behind"] == {"baseline": 0.7, "difference": 0}
+
+
+def test_another_method_or_truth_is_refused_by_name(cli, run, write):
+    config = write_case(write)
+    first = run(config).folder
+    done = cli("compare", first, run(config, "--set", "threshold=0.3").folder)
+    assert (done.status, "its threshold is 0.3" in done.stderr) == (2, True)
+    truth = config.parent / "data/truth.csv"
+    truth.write_text(truth.read_text().replace("s0,1", "s0,0").replace("s9,0", "s9,1"))
+    done = cli("compare", first, run(config).folder)
+    assert (done.status, "its truth (SHA-256)" in done.stderr) == (2, True)

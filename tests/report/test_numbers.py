@@ -1,0 +1,41 @@
+import pytest
+
+from evalpipe.report.numbers import digits_to_decide, figure, p_value, percent
+from evalpipe.results import CriterionResult
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0.0, "0.0000"),
+        (-0.0, "0.0000"),
+        (1.0, "1.0000"),
+        (0.99996, "0.99996"),
+        (0.00002, "0.00002"),
+        (3e-9, "3.0e-09"),
+        (0.123449, "0.1234"),
+        (70000, "70,000"),
+        (None, "n/a"),
+    ],
+)
+def test_rounding_never_reaches_zero_or_one(value, text):
+    assert figure(value) == text
+
+
+def test_percentages_and_p_values_keep_their_side():
+    assert [percent(x) for x in (0.99996, 0.5, 1, 0.0002)] == [
+        "99.996%",
+        "50.0%",
+        "100.0%",
+        "0.02%",
+    ]
+    assert [p_value(x) for x in (0.049996, 1e-9, 0.3)] == ["0.049996", "< 0.0001", "0.3000"]
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "text"),
+    [(0.8999996, 0.9, "0.8999996"), (0.9, 0.9, "0.9000"), (1999.99, 2000, "1999.99000")],
+)
+def test_a_criterion_shows_enough_digits(value, limit, text):
+    criterion = CriterionResult(metric="m", min=limit, value=value, verdict="fail")
+    assert figure(value, digits_to_decide(criterion)) == text

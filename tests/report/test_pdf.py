@@ -1,0 +1,67 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pypdf import PdfReader
+
+from tests.small_case import in_new_process, write_case
+
+needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler-utils")
+
+
+def test_the_pdf_is_a4_pdfa3_with_attachments_bookmarks_and_page_marks(run, write):
+    folder = run(write_case(write, "criteria: [{metric: fn, max: 0}]\n"), formats="pdf").folder
+    pdf = PdfReader(folder / "report.pdf")
+    assert re.search(rb'pdfaid:part="3"', pdf.root_object["/Metadata"].get_data())
+    for name in ("results.json", "config.yaml"):
+        assert pdf.attachments[name] == [(folder / name).read_bytes()]
+    assert "4 Results" in [entry.title for entry in pdf.outline if not isinstance(entry, list)]
+    texts = [page.extract_text() for page in pdf.pages]
+    report_id = re.search(r"\d{8}T\d{6}Z-\w{8}", texts[0]).group()
+    for number, (page, text) in enumerate(zip(pdf.pages, texts, strict=True), 1):
+        assert [round(float(side)) for side in page.mediabox[2:]] == [595, 842]
+        assert f"Page {number} of {len(texts)}" in text and report_id in text
+    for expected in ("Fail", "0 of 1 criteria pass", "0.7500", "Majority baseline"):
+        assert expected in texts[0]
+    assert "not provided" in texts[1] and "End of report" in texts[-1]
+
+
+def test_korean_needs_no_installed_font_and_other_scripts_are_named(write, monkeypatch):
+    monkeypatch.setenv("FONTCONFIG_FILE", str(write("fonts.conf", "<fontconfig/>")))
+    write("rows.csv", "label,predicted\n고양이,고양이\n뷁,café\ncafé,café\nก,ก\n")
+    write("case.yaml", "task: multiclass\ntruth: rows.csv\npredictions: rows.csv\n")
+    done = in_new_process("run", "case.yaml", "--out", "run", "--set", "report.language=ko")
+    assert done.returncode == 0, done.stderr
+    [warning] = [line for line in done.stderr.splitlines() if "No installed font" in line]
+    assert re.findall(r"U\+(\w+)", warning) == ["0E01"] and "Noto" in warning
+
+
+@needs_poppler
+def test_many_classes_and_long_names_stay_on_the_page(run, write):
+    rng = np.random.default_rng(0)
+    truth = np.arange(3000) % 300
+    predicted = np.where(rng.random(3000) < 0.7, truth, rng.integers(0, 300, 3000))
+    rows = "".join(f"{a},{b}\n" for a, b in zip(truth, predicted, strict=True))
+    write("rows.csv", "label,predicted\n" + rows)
+    config = {"task": "multiclass", "truth": "rows.csv", "predictions": "rows.csv"}
+    config |= {"classes": [f"{i}{'W' * 70}" for i in range(300)], "intervals": {"resamples": 20}}
+    folder = run(config | {"declared": {"model": "f" * 400}}, formats="pdf").folder
+    words = subprocess.check_output(["pdftotext", "-bbox", folder / "report.pdf", "-"], text=True)
+    right_margin = 595.3 - 17 / 25.4 * 72
+    assert max(map(float, re.findall(r'xMax="([\d.]+)"', words))) < right_margin + 2
+    assert words.count("<page ") < 25
+    assert len((folder / "tables/classes.csv").read_bytes().splitlines()) == 301
+
+
+def test_without_pango_the_rest_is_written_and_no_stale_pdf_stays(cli, write):
+    config = write_case(write)
+    cli("run", config, "--out", "run")
+    assert Path("run/report.pdf").exists()
+    no_pango = "import cffi\ndef fail(*a):\n  raise OSError('no library')\ncffi.FFI.dlopen = fail"
+    done = in_new_process("run", config, "--out", "run", "--force", before=no_pango)
+    assert (done.returncode, "libpango" in done.stderr) == (3, True)
+    assert Path("run/report.html").exists() and not Path("run/report.pdf").exists()
+    assert cli("verify", "run").status == 0

@@ -1,0 +1,54 @@
+import re
+from string import Formatter
+
+import pytest
+
+from evalpipe.shipped_files import TEMPLATES
+from evalpipe.wording import words
+from tests.conftest import EXAMPLES, ROOT
+
+
+def fields(node):
+    if isinstance(node, dict):
+        return {key: fields(value) for key, value in node.items()}
+    return {name for _, name, _, _ in Formatter().parse(node) if name}
+
+
+@pytest.mark.parametrize("topic", ["report", "metrics", "findings", "reasons"])
+def test_korean_has_every_entry_with_the_same_fields(topic):
+    assert fields(words("ko", topic)) == fields(words("en", topic))
+
+
+def test_every_finding_that_the_code_raises_has_words():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("evalpipe/**/*.py"))
+    raised = set(re.findall(r'(?:\.warn|\.note|\breport)\(\s*"(\w+)"', source))
+    assert len(raised) > 30 and raised <= words("en", "findings").keys()
+
+
+def test_no_korean_is_kept_in_the_report_code():
+    files = [*ROOT.glob("evalpipe/report/**/*.py"), *TEMPLATES.glob("*.j2")]
+    assert not [f.name for f in files if re.search("[가-힣]", f.read_text(encoding="utf-8"))]
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+def test_each_example_reports_every_topic_in_both_languages(cli, run, example):
+    done = run(example, "--set", "intervals.resamples=20", formats="html")
+    assert (
+        cli("render", done.folder, "--language", "ko", "--format", "html", "--out", "ko").status
+        == 0
+    )
+    topics = {"criteria", "overall", "per_class", "slices", "baselines", "confusions"}
+    topics |= {
+        "binary": {"thresholds", "mistakes"},
+        "multiclass": {"calibration", "mistakes"},
+        "detection": {"thresholds", "protocols", "error_kinds", "worst_images"},
+        "instance_segmentation": {"thresholds", "error_kinds", "worst_images"},
+        "segmentation": {"worst_images"},
+    }[example.stem]
+    for language, folder in (("en", done.folder), ("ko", done.folder.parent / "ko")):
+        page = (folder / "report.html").read_text(encoding="utf-8")
+        assert topics <= set(re.findall(r'<h3 id="(\w+)"', page))
+        assert ("<img" in page) == (example.stem != "binary")
+        assert ("신뢰구간" in page, "Precision" in page) == (language == "ko", language == "en")
+        # A metric without words would be shown by its code.
+        assert not [name for name in done.results["metrics"] if f">{name}<" in page]
