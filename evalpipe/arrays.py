@@ -14,15 +14,17 @@ Bools = NDArray[np.bool_]
 
 def ratio(numerator: Any, denominator: Any) -> Any:
     """Division in which anything over zero is NaN, the internal mark of an undefined value."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(denominator == 0, np.nan, np.divide(numerator, denominator))
+    return np.divide(numerator, np.where(denominator == 0, np.nan, denominator))
 
 
 def mean_defined(values: Array, weights: Array | None = None) -> float:
     """The mean of the values that are not NaN; NaN when there are none."""
     defined = ~np.isnan(values)
-    weights = defined if weights is None else weights * defined
-    return float(ratio((np.where(defined, values, 0) * weights).sum(), weights.sum()))
+    if weights is None:
+        total, weight = values[defined].sum(), np.count_nonzero(defined)
+    else:
+        total, weight = (values * weights)[defined].sum(), weights[defined].sum()
+    return float(total / weight) if weight else np.nan
 
 
 def totals(index: Array, weights: Array | None, size: int) -> Floats:

@@ -25,6 +25,7 @@ def _file(package: str, name: str) -> Path:
     path = Path(spec.origin).parent / name if spec and spec.origin else None
     if path is None or not path.is_file():
         raise MachineError(
-            f"The font {name} is missing.\n  Fix: pip install --force-reinstall {package.replace('_', '-')}"
+            f"The font {name} is missing.\n"
+            f"  Fix: pip install --force-reinstall {package.replace('_', '-')}"
         )
     return path

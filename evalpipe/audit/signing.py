@@ -88,5 +88,5 @@ def _described(certificate: Any) -> Signer:
 
 
 def _attachments(reader: Any) -> dict[str, bytes]:
-    files = [item.get_object() for item in reader.root["/Names"]["/EmbeddedFiles"]["/Names"][1::2]]
+    files = [item.get_object() for item in reader.root["/Names"]["/EmbeddedFiles"]["/Names"]][1::2]
     return {str(file["/UF"]): file["/EF"]["/F"].data for file in files}

@@ -1,14 +1,13 @@
 """The commands and their flags."""
 
 import os
-import signal
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from evalpipe.cli.process import prepare_process
 from evalpipe.version import __version__
 
 app = typer.Typer(
@@ -283,11 +282,5 @@ def schema(
 
 
 def main() -> None:
-    # No matrix product is ever computed, and BLAS's idle threads slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A terminated run cleans up as an interrupted one does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # a console that lacks a character must not end a run
-            stream.reconfigure(errors="backslashreplace")
+    prepare_process()
     app(prog_name="evalpipe")

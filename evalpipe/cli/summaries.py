@@ -48,10 +48,8 @@ def print_accounting(name: str, task: str, counts: Accounting) -> None:
 def print_results(name: str, results: Results) -> None:
     print_accounting(name, results.task, results.accounting)
     method = results.method
-    if "protocol" in method.settings:
-        say(
-            f"Protocol: {method.settings['protocol']}{'' if method.standard else ', with departures'}"
-        )
+    if protocol := method.settings.get("protocol"):
+        say(f"Protocol: {protocol}{'' if method.standard else ', with departures'}")
     level = f"{method.intervals.level * 100:g}% interval" if method.intervals else ""
     rows = [["metric", "value", level]]
     unavailable: dict[str, list[str]] = {}
@@ -102,9 +100,9 @@ def _print_criteria(results: Results) -> None:
         line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
         say(line, _COLOURS[criterion.verdict])
     passed = sum(criterion.verdict == "pass" for criterion in results.criteria)
-    rule = results.method.decision_rule
+    rule, total = results.method.decision_rule, len(results.criteria)
     say(
-        f"Verdict: {results.verdict} ({passed} of {len(results.criteria)} criteria pass, {rule} rule)",
+        f"Verdict: {results.verdict} ({passed} of {total} criteria pass, {rule} rule)",
         _COLOURS[results.verdict],
     )
 

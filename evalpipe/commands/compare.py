@@ -88,7 +88,7 @@ def _refuse_unlike(runs: Sequence[RunFolder]) -> None:
     problems, ours = Problems(), _basis(runs[0])
     for run in runs[1:]:
         theirs = _basis(run)
-        # A model that gives labels has no threshold, and can still be ranked beside one that does.
+        # A model that gives labels has no threshold, yet can be ranked beside one that has.
         keys = [k for k in {**ours, **theirs} if k != "threshold" or (k in ours and k in theirs)]
         for key in [key for key in keys if ours.get(key) != theirs.get(key)][:3]:
             problems.add(
@@ -118,7 +118,8 @@ def _paired(
             other = set(ids).symmetric_difference(found["samples"]["id"])
             raise InputError(
                 for_display(runs[i].path),
-                f"it scored other samples than {for_display(runs[0].path)}: {examples(sorted(other))}",
+                f"it scored other samples than {for_display(runs[0].path)}, or in another order: "
+                f"{examples(sorted(other))}",
                 "Compare only runs on the same samples.",
             )
     classes = list(dict.fromkeys(c for run in runs for c in run.results.classes))

@@ -40,7 +40,7 @@ def read_branding(logo: str | None, template: str | None) -> dict[str, bytes]:
         if len(data) > limits.LOGO_BYTES or ending not in (".svg", ".png", ".jpg", ".jpeg"):
             raise InputError(
                 entry.place(),
-                f"a logo is an SVG, PNG or JPEG file within the limit of {limits.LOGO_BYTES:,} bytes",
+                f"a logo is SVG, PNG or JPEG, within the limit of {limits.LOGO_BYTES:,} bytes",
                 "Convert or shrink it.",
             )
         if ending != ".svg":

@@ -1,4 +1,4 @@
-"""`verify`: checks a run folder's outputs and signature, hashes its inputs again, and recomputes."""
+"""`verify`: checks a run's outputs and signature, hashes its inputs again, and recomputes."""
 
 import os
 from dataclasses import dataclass, field, replace

@@ -20,7 +20,7 @@ def as_text(value: Any) -> Any:
         return str(value).lower()
     if isinstance(value, Mapping | list | tuple) or value is None:
         return value
-    return unicodedata.normalize("NFC", str(value)).strip()
+    return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
 
 
 def as_keyword(value: Any) -> Any:

@@ -24,6 +24,9 @@ class Grid:
     notes: tuple[str, ...] = ()
 
 
+Cells = list[Cell | str]
+
+
 def grid(
     heads: Sequence[str],
     rows: Iterable[Sequence[Cell | str]],

@@ -34,7 +34,7 @@ class Words:
         return wording.metric_text(self.language, self.task, name) or (name, "")
 
     def reason(self, code: str | None, english: str | None = None) -> str:
-        return str(wording.words(self.language, "reasons").get(code, english or ""))
+        return str(wording.words(self.language, "reasons").get(code or "", english or ""))
 
     def finding(self, finding: Finding) -> str:
         try:

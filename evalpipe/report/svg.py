@@ -12,7 +12,8 @@ INK, MUTED, RULE = "#1c2530", "#566270", "#dde2e8"
 BLUE, RED, GREEN, GREY = "#0b5fa5", "#d55e00", "#009e73", "#7c8794"
 # Okabe and Ito's colours, each with its own dash so that lines stay apart in grey print.
 LINE_STYLES = (
-    (BLUE, ""), (RED, "6 3"), (GREEN, "2 2"), ("#cc79a7", "8 3 2 3"), ("#e69f00", "10 4"), (INK, "1 4"),
+    (BLUE, ""), (RED, "6 3"), (GREEN, "2 2"),
+    ("#cc79a7", "8 3 2 3"), ("#e69f00", "10 4"), (INK, "1 4"),
 )  # fmt: skip
 FONT_SIZE = 10.5
 

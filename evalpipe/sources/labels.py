@@ -15,7 +15,7 @@ _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:[.,]0*)?")
 
 def tidy(label: object) -> str:
     text = str(label).lower() if isinstance(label, bool) else str(label)
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def whole(label: str) -> int | None:

@@ -1,5 +1,6 @@
 """The bootstrap: a draw is a count for each sample, and every model gets the same draws."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,8 @@ from evalpipe.stats.metric import Evidence, Key, Metric
 # NumPy has frozen RandomState's algorithms, but not Generator's.
 STREAM = "pcg64-randomstate-1"
 _DRAWS_AT_ONCE = 25
+# Seconds a batch. On small arrays, threads only fight over the interpreter lock.
+_WORTH_THREADS = 0.04
 
 Draw = Callable[[np.random.RandomState], Ints]
 
@@ -111,9 +114,13 @@ def _spreads(
         defined, gaps = ~np.isnan(rows), np.nan_to_num(rows)
         return np.array([defined.sum(0), gaps.sum(0), (gaps * gaps).sum(0)])
 
-    batches = list(spans(sampling.resamples, _DRAWS_AT_ONCE))
+    first, *batches = spans(sampling.resamples, _DRAWS_AT_ONCE)
+    start = time.perf_counter()
+    sums = moments(first)
+    if time.perf_counter() - start < _WORTH_THREADS * len(models):
+        executor = Executor(1, executor.progress)
     # Batches are fixed and added in order, so the sums do not depend on the number of threads.
-    draws, total, squares = sum(executor.map(moments, batches, "Resampling"), np.zeros(1))
+    draws, total, squares = sum(executor.map(moments, batches, "Resampling"), sums)
     bias = ratio(total, draws)
     error = np.sqrt(np.maximum(ratio(squares - total * bias, draws - 1), 0))
     edges = np.cumsum([part.shape[1] for part in centres])[:-1]

@@ -1,6 +1,7 @@
 """Times evalpipe and its peers as whole processes, and prints a Markdown table."""
 
 import argparse
+import compileall
 import os
 import platform
 import re
@@ -10,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tests.speed.cases import CASES
-from tests.speed.timing import AGREEMENT, SLOW_SECONDS, Bench, Failure
+from tests.speed.timing import AGREEMENT, ROOT, SLOW_SECONDS, Bench, Failure
 
 
 def hardware():
@@ -44,6 +45,8 @@ def parse():
 
 def main():
     options, failed = parse(), False
+    # pip compiled the peers when it installed them, but not an editable install.
+    compileall.compile_dir(ROOT / "evalpipe", quiet=1)
 
     def wanted(peer):
         return not options.no_peers and peer not in options.skip_peer

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evalpipe.errors import shorten
-from evalpipe.report.grid import Cell, Grid, grid, number, numeric
+from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric
 from evalpipe.report.language import limit_text
 from evalpipe.report.numbers import digits_to_decide, figure, p_value, percent
 from evalpipe.report.page import Page
@@ -162,12 +162,12 @@ def accounting(page: Page) -> list[Grid]:
         key: getattr(counts, key) for key in ("read", "matched", "missing", "excluded", "scored")
     }
     group = "detection_accounting" if page.is_detection else f"{counts.unit}_accounting"
-    rows = [[t.named(group, key), number(n)] for key, n in main.items()]
+    rows: list[Cells] = [[t.named(group, key), number(n)] for key, n in main.items()]
     rows += [[t.named("counts", key), number(n)] for key, n in counts.counts.items() if n]
     total = sum(entry.support for entry in classes.values()) or 1
     by_size = sorted(classes, key=lambda name: -classes[name].support)
     many = len(classes) > MOST_CLASS_COUNTS
-    supports = [
+    supports: list[Cells] = [
         [name, number(classes[name].support), numeric(percent(classes[name].support / total))]
         for name in (by_size[:5] + by_size[-5:] if many else classes)
     ]

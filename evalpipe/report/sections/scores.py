@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evalpipe.errors import examples
 from evalpipe.report.charts import Row, Series, line_chart, row_chart, small_curve
-from evalpipe.report.grid import Cell, Grid, grid, number, numeric, stacked, undefined_note
+from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric, stacked, undefined_note
 from evalpipe.report.language import limit_text
 from evalpipe.report.numbers import digits_to_decide, figure
 from evalpipe.report.page import Figure, Page, Topic, ends
@@ -37,7 +37,7 @@ def criteria_grid(page: Page) -> Grid | None:
     notes += dict.fromkeys(
         t("skipped", classes=t.counted(examples(c.skipped, most=12))) for c in every if c.skipped
     )
-    rows = [
+    rows: list[Cells] = [
         [
             t.metric(c.metric),
             t.scope(c),
@@ -126,7 +126,7 @@ def per_class(page: Page) -> list[Topic]:
     shown = list(classes) if len(classes) <= most else ends(ranked, 2 * each, each)
     if len(shown) < len(classes):
         notes = [t("classes_cut", shown=len(shown), total=len(classes), metric=t.metric(ranked_by))]
-    rows = [
+    rows: list[Cells] = [
         [c, number(classes[c].support), *(stacked(t, classes[c].metrics[n]) for n in names)]
         for c in shown
     ]

@@ -27,9 +27,14 @@ def read_delimited(entry: Entry, known: Collection[str]) -> Table:
     except csv.Error as error:
         raise InputError(entry.place(), f"not a table ({error})", _QUOTES_FIX) from None
     ranks = {separator: best_header(rows, known) for separator, rows in splits.items()}
-    separator = max(
-        ranks, key=lambda s: (ranks[s][:2], len(splits[s][-ranks[s][2]]) if head else 0)
-    )
+
+    def fitness(separator: str) -> tuple[int, ...]:
+        names, filled, above = ranks[separator]
+        cells = splits[separator][-above] if head else []
+        # With decimal commas a comma splits the rows too, but it never splits their header.
+        return names, above if filled > 1 else -len(head), filled, len(cells)
+
+    separator = max(ranks, key=fitness)
     position = -ranks[separator][2]
     header = splits[separator][position] if head else []
     if len(header) == 1:  # one column, whose values may hold decimal commas

@@ -189,7 +189,8 @@ def as_keys(series: pl.Series) -> pl.Series:
             return series.cast(pl.Int64)
     if series.dtype.is_integer() and series.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
         return series.cast(pl.Int64)
-    return series.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
+    text = series.cast(pl.String).str.replace_all("\xa0", " ", literal=True)
+    return text.str.strip_chars().str.normalize("NFC").replace("", None)
 
 
 def refuse_repeated_headers(headers: Iterable[str], place: str) -> None:

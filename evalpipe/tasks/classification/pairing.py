@@ -15,7 +15,7 @@ def refuse_repeated_ids(rows: Rows) -> None:
         return
     if (span := _dense_span(ids)) is not None:
         seen = np.zeros(span[1], bool)
-        seen[ids.to_numpy() - span[0]] = True
+        seen[_from(span[0], ids)] = True
         if np.count_nonzero(seen) == len(ids):
             return
     elif ids.n_unique() == len(ids):
@@ -37,8 +37,8 @@ def positions(wanted: pl.Series, among: pl.Series) -> Ints:
         return np.arange(len(wanted))
     if (span := _dense_span(pl.concat([wanted, among.alias(wanted.name)]))) is not None:
         table = np.full(span[1], -1, np.int32 if len(among) < 2**31 else np.int64)
-        table[among.to_numpy() - span[0]] = np.arange(len(among), dtype=table.dtype)
-        found: Ints = table[wanted.to_numpy() - span[0]].astype(np.int64)
+        table[_from(span[0], among)] = np.arange(len(among), dtype=table.dtype)
+        found: Ints = table[_from(span[0], wanted)].astype(np.int64)
         return found
     joined = wanted.to_frame("id").join(
         among.to_frame("id").with_row_index(), on="id", how="left", maintain_order="left"
@@ -83,6 +83,10 @@ def why_ids_differ(missing: pl.Series, unknown: pl.Series) -> str:
     if set(ours.str.to_lowercase()) & set(theirs.str.to_lowercase()):
         return " The ids seem to differ by letter case."
     return ""
+
+
+def _from(lowest: int, ids: pl.Series) -> Ints:
+    return ids.to_numpy() - lowest if lowest else ids.to_numpy()
 
 
 def _dense_span(ids: pl.Series) -> tuple[int, int] | None:

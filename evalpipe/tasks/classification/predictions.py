@@ -1,5 +1,6 @@
 """Works out what a predictions file holds: one score, a score a class, or labels."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_
 from evalpipe.tasks.classification.pairing import same_file
 from evalpipe.tasks.study import Job
 
+_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|-?\de-\d+")
 _TWINS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 _RESERVED = {
     *TRUTH_HEADERS,
@@ -257,6 +259,14 @@ class PredictionReader:
                     self.table.entry.columns["score"] = column
                 return Predictions(self.rows, scores=numbers.to_numpy()[:, None])
         labels, codes = self._labels(column)
+        known = self.book.peek(labels)
+        for index, text in enumerate(labels.texts):
+            if known[index] is None and whole(text) is None and _FRACTION.fullmatch(text):
+                raise InputError(
+                    labels.place(index),
+                    f"'{text}' is not a class, and looks like a score",
+                    "Give one label a sample, or a score for each class.",
+                )
         return Predictions(self.rows, labels, self.book.add(labels), codes=codes)
 
     def _labels(self, column: str) -> tuple[Labels, Ints]:

@@ -10,7 +10,8 @@ def envelope(precision: Floats, segment: Ints) -> Floats:
     """The highest precision at each hit or any later one in its segment."""
     # Complex numbers compare by their real part first, so the maximum restarts at each segment.
     keyed = np.empty(len(precision), np.complex128)
-    keyed.real, keyed.imag = -segment[::-1], precision[::-1]
+    np.negative(segment[::-1], out=keyed.real)
+    keyed.imag = precision[::-1]
     return np.maximum.accumulate(keyed, out=keyed).imag[::-1]
 
 

@@ -1,0 +1,33 @@
+"""Settings for a process that only runs the command. The Python API changes none of them."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def prepare_process() -> None:
+    # A terminated run cleans up as an interrupted one does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console that lacks a character must not end a run
+            stream.reconfigure(errors="backslashreplace")
+    # No matrix product is ever computed, and BLAS's idle threads slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and PDF layout make millions of objects and little garbage.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    if sys.platform == "linux":
+        _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each image-sized array back to the system, which costs more than filling it."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
