@@ -52,6 +52,11 @@ def rank_in_run(values: Array) -> Ints:
     return np.arange(len(values)) - np.repeat(starts, np.diff(starts, append=len(values)))
 
 
+def stable_order(values: Ints) -> Ints:
+    """Of values from 0 up. NumPy sorts those that fit 16 bits in linear time."""
+    return np.argsort(values.astype(np.min_scalar_type(values.max(initial=0))), kind="stable")
+
+
 def spans(size: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 

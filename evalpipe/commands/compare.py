@@ -1,6 +1,5 @@
 """`compare`: a leaderboard of finished runs on the same truth."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,14 +41,11 @@ def compare(folders: Sequence[Path], metric: str | None, executor: Executor) -> 
     ci = runs[0].results.method.intervals
     sampling = Sampling(ci.level, ci.resamples, ci.seed) if ci else _DEFAULT_SAMPLING
     paired = _paired(runs, metric, sampling, executor)
-    names = Counter(run.manifest.name for run in runs)
     columns = list(dict.fromkeys([metric, *headline]))
     standings = [
         Standing(
             rank=values.index(value) + 1,
-            name=run.manifest.name
-            if names[run.manifest.name] == 1
-            else f"{run.manifest.name} ({run.path.resolve().name})",
+            name=_distinct_name(run, runs),
             model=run.config.settings.declared.model,
             report_id=run.manifest.report_id,
             verdict=run.results.verdict,
@@ -67,6 +63,11 @@ def compare(folders: Sequence[Path], metric: str | None, executor: Executor) -> 
         first.inputs[0].sha256,
         standings,
     )
+
+
+def _distinct_name(run: RunFolder, runs: Sequence[RunFolder]) -> str:
+    shared = sum(other.manifest.name == run.manifest.name for other in runs) > 1
+    return f"{run.manifest.name} ({run.path.resolve().name})" if shared else run.manifest.name
 
 
 def _basis(run: RunFolder) -> dict[str, str]:
@@ -93,8 +94,8 @@ def _refuse_unlike(runs: Sequence[RunFolder]) -> None:
         for key in [key for key in keys if ours.get(key) != theirs.get(key)][:3]:
             problems.add(
                 for_display(run.path),
-                f"its {key} is {theirs.get(key, 'not set')}, but that of {for_display(runs[0].path)} "
-                f"is {ours.get(key, 'not set')}",
+                f"its {key} is {theirs.get(key, 'not set')}, but that of "
+                f"{for_display(runs[0].path)} is {ours.get(key, 'not set')}",
                 "Compare only runs with the same truth and method.",
             )
     problems.raise_any()

@@ -1,5 +1,6 @@
 """Boxes in any of the formats that hold them. A new format is a reader and a row of READERS."""
 
+import re
 from collections.abc import Callable
 
 from evalpipe.errors import InputError
@@ -52,10 +53,10 @@ def read_boxes(request: Request) -> BoxSet:
 
 def _json_format(data: bytes, prefer_table: bool) -> str:
     if data[:4096].lstrip()[:1] != b"[":
-        return "labelme" if b'"shapes"' in data and b'"annotations"' not in data else "coco"
+        return "labelme" if b'"annotations"' not in data and b'"shapes"' in data else "coco"
     if b"{" not in data:
         return "coco"
-    is_coco = b'"category_id"' in data and (b'"bbox"' in data or b'"segmentation"' in data)
+    is_coco = b'"category_id"' in data and re.search(rb'"(bbox|segmentation)"', data)
     return "coco" if is_coco and not prefer_table else "json"
 
 

@@ -20,7 +20,7 @@ Key = int | float | str
 Box = tuple[float, float, float, float]
 
 # Decoding all records at once would hold several Python objects for each of them.
-_RECORDS_AT_ONCE = 4096
+_RECORDS_AT_ONCE = 2048
 
 
 class _Record(msgspec.Struct, gc=False):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.arrays import Array, Bools, Floats, Ints, renumbering
+from evalpipe.arrays import Array, Bools, Floats, Ints, rank_in_run, renumbering, stable_order
 from evalpipe.stats.metric import Evidence, Side
 from evalpipe.tasks.class_book import as_names
 from evalpipe.tasks.detection.matching import HIT, IGNORED, Matches, match
@@ -176,13 +176,17 @@ def needed_iou(objects: pl.DataFrame, protocol: Protocol) -> Floats:
 
 
 def ranked(detections: pl.DataFrame, protocol: Protocol) -> pl.DataFrame:
-    ties = ["sample", "row"] if protocol.equal_scores == "image" else ["row"]
-    ordered = (
-        detections.with_row_index("position")
-        .sort("label", "score", *ties, descending=[False, True, *[False] * len(ties)])
-        .with_columns(rank=pl.int_range(pl.len(), dtype=pl.Int32).over("sample", "label"))
-    )
-    return ordered if protocol.cap is None else ordered.filter(pl.col("rank") < protocol.cap)
+    """The detections come in file order, and stable sorts keep it among equals."""
+    sample, label, score = (detections[name].to_numpy() for name in ("sample", "label", "score"))
+    order = stable_order(sample) if protocol.equal_scores == "image" else np.arange(len(score))
+    by_score = pl.arg_sort_by("score", descending=True, maintain_order=True)
+    order = order[pl.DataFrame({"score": score[order] + 0.0}).select(by_score)[:, 0].to_numpy()]
+    order = order[stable_order(label[order])]
+    by_image = stable_order(sample[order])
+    rank = np.empty(len(order), np.int32)
+    rank[by_image] = rank_in_run((sample * (label.max(initial=0) + 1) + label)[order[by_image]])
+    kept = slice(None) if protocol.cap is None else rank < protocol.cap
+    return detections[order[kept]].with_columns(position=order[kept], rank=rank[kept])
 
 
 def in_ranked_order(pairs: Pairs, detections: pl.DataFrame, total: int) -> Pairs:
