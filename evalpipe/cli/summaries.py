@@ -56,9 +56,7 @@ def print_results(name: str, results: Results) -> None:
     for metric, value in results.metrics.items():
         if value.value is None:
             unavailable.setdefault(value.reason or "", []).append(metric)
-        elif (
-            len(results.metrics) <= 24 or value.ci or metric in method.headline or "_" not in metric
-        ):
+        else:
             rows.append([metric, figure(value.value), _interval(value)])
     say()
     print_table(rows, right=[1])
@@ -88,7 +86,8 @@ def _print_criteria(results: Results) -> None:
     say()
     shown = results.criteria
     if len(shown) > _MOST_CRITERIA:
-        shown = [criterion for criterion in shown if criterion.verdict != "pass"][:_MOST_CRITERIA]
+        unmet = [c for verdict in ("fail", "inconclusive") for c in shown if c.verdict == verdict]
+        shown = unmet[:_MOST_CRITERIA]
     for criterion in shown:
         digits = digits_to_decide(criterion)
         parts = [figure(criterion.value, digits)]

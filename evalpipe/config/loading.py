@@ -206,7 +206,8 @@ def _departures(standard: Tree, merged: Document, used: Config) -> dict[str, tup
     changed = {}
     for key in (*_METHOD_KEYS, *_PINNED_KEYS):
         before, after = value_of(official, key), value_of(used, key)
-        if before != after and (before or key in _METHOD_KEYS):
+        is_pinned = before and key.partition(".")[0] in official.model_fields_set
+        if before != after and (is_pinned or key in _METHOD_KEYS):
             changed[key] = (_summary(before), _summary(after))
     return changed
 

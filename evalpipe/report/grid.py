@@ -7,6 +7,8 @@ from evalpipe.report.language import Words
 from evalpipe.report.numbers import figure
 from evalpipe.results import Value
 
+_LONGEST_WORD = 14
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -14,6 +16,12 @@ class Cell:
     kind: str = ""  # a CSS class
     order: float | None = None  # what the HTML sorts by
     below: str = ""
+
+    @property
+    def classes(self) -> str:
+        """Only a cell with a very long word may break within words."""
+        is_long = any(len(word) > _LONGEST_WORD for word in f"{self.text} {self.below}".split())
+        return f"{self.kind} long-word".strip() if is_long and "num" not in self.kind else self.kind
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def summary(page: Page) -> Summary:
     )
     warnings = [t.finding(f) for f in results.findings if f.level == "warning"]
     return Summary(
-        [(label, shorten(value, 170)) for label, value in facts],
+        [(label, shorten(value, 240)) for label, value in facts],
         results.verdict or "none",
         f"{passed} {rule}" if results.verdict else t("no_criteria"),
         [
