@@ -30,10 +30,12 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path) -> "RunFolder":
         if not (path / MANIFEST).is_file():
+            within = sorted(path.glob(f"[!.]*/{MANIFEST}"))
+            such_as = f", such as {for_display(within[-1].parent)}" if within else ""
             raise InputError(
                 for_display(path),
                 f"this is not a run folder: it has no {MANIFEST}",
-                "Name the folder that `evalpipe run` printed.",
+                f"Name the folder that `evalpipe run` printed{such_as}.",
             )
         if path.resolve().name.startswith(f".{PARTIAL}-"):
             raise InputError(for_display(path), "an interrupted run left this behind", "Delete it.")

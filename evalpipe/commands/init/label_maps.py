@@ -81,7 +81,7 @@ def _settle_suffixes(draft: Draft) -> None:
     ends = max(product(ours, theirs), key=lambda pair: len(ours[pair[0]] & theirs[pair[1]]))
     for role, end in zip(("truth", "predictions"), ends, strict=True):
         if end:
-            draft.guess(f"{role}.suffix", end, "without it, the names pair up")
+            draft.guess(f"{role}.suffix", end, "the names pair up once it is removed")
 
 
 def _values(draft: Draft, role: str) -> set[int] | None:

@@ -186,7 +186,8 @@ def ranked(detections: pl.DataFrame, protocol: Protocol) -> pl.DataFrame:
     rank = np.empty(len(order), np.int32)
     rank[by_image] = rank_in_run((sample * (label.max(initial=0) + 1) + label)[order[by_image]])
     kept = slice(None) if protocol.cap is None else rank < protocol.cap
-    return detections[order[kept]].with_columns(position=order[kept], rank=rank[kept])
+    ordered: pl.DataFrame = detections[order[kept]]
+    return ordered.with_columns(position=order[kept], rank=rank[kept])
 
 
 def in_ranked_order(pairs: Pairs, detections: pl.DataFrame, total: int) -> Pairs:

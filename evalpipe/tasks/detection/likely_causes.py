@@ -54,6 +54,10 @@ def better_reading(truth: Written, model: Written, sizes: pl.DataFrame | None) -
         pairs = close_pairs(objects.filter(valid), detections.filter(valid))
         return len(np.unique(pairs.object)) / max(len(objects), 1)
 
+    def size(side: Written) -> float:
+        boxes = side.boxes(sizes)
+        return float((boxes["w"] * boxes["h"]).abs().sum())
+
     now, guesses = fit(truth, model), []
     for name, side in (("predictions", model), ("truth", truth)):
         for box_format in BOX_FORMATS:
@@ -63,11 +67,17 @@ def better_reading(truth: Written, model: Written, sizes: pl.DataFrame | None) -
                 lines += [f"normalized: {str(normalized).lower()}"] * (
                     normalized != side.normalized
                 )
-                if lines:
-                    then = fit(truth, other) if name == "predictions" else fit(other, model)
-                    guesses.append(Guess(name, ", ".join(lines), now, then))
-    best = max(guesses, key=lambda guess: guess.then)
-    return best if fits_far_better(now, best.then) else None
+                pair = (truth, other) if name == "predictions" else (other, model)
+                if lines and fits_far_better(now, then := fit(*pair)):
+                    guesses.append((Guess(name, ", ".join(lines), now, then), pair[0]))
+    if not guesses:
+        return None
+    # Misreading the other side in the same way fits too, but only by inflating every box.
+    best = max(guess.then for guess, _ in guesses)
+    close = [(guess, size(objects)) for guess, objects in guesses if guess.then >= 0.8 * best]
+    smallest = min(area for _, area in close)
+    plausible = [guess for guess, area in close if area <= 1.01 * smallest]
+    return next((g for g in plausible if g.side == "predictions"), plausible[0])
 
 
 def close_pairs(objects: pl.DataFrame, detections: pl.DataFrame) -> Pairs:
