@@ -19,9 +19,13 @@ class Cell:
 
     @property
     def classes(self) -> str:
-        """Only a cell with a very long word may break within words."""
-        is_long = any(len(word) > _LONGEST_WORD for word in f"{self.text} {self.below}".split())
-        return f"{self.kind} long-word".strip() if is_long and "num" not in self.kind else self.kind
+        """A very long word may break anywhere, and a short Korean one must not."""
+        words = f"{self.text} {self.below}".split()
+        if "num" in self.kind or not words:
+            return self.kind
+        if max(map(len, words)) > _LONGEST_WORD:
+            return f"{self.kind} long-word".strip()
+        return f"{self.kind} one-word".strip() if len(words) == 1 else self.kind
 
 
 @dataclass(frozen=True)

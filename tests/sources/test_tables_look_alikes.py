@@ -17,4 +17,4 @@ def test_a_fraction_among_labels_is_no_new_class(run):
     np.save("truth.npy", [0, 1, 2, 1])
     np.save("predicted.npy", [0.1, 2, 1, 1])
     done = run({"task": "multiclass", "truth": "truth.npy", "predictions": "predicted.npy"})
-    assert (done.status, "'0.1' is not a class" in done.stderr) == (2, True)
+    assert (done.status, "scores, not classes: '0.1'" in done.stderr) == (2, True)

@@ -159,6 +159,8 @@ def _class_bars(page: Page, ranked: list[str], metric: str) -> Figure | None:
 def _class_curves(page: Page) -> Figure | None:
     t, curves, classes = page.t, page.diagnostics.class_curves, page.results.classes
     kind, metric = ("pr", "ap") if page.is_detection else ("roc", "roc_auc")
+    if any(c.metrics.get("ap50", Value(None)).value is not None for c in classes.values()):
+        metric = "ap50"  # the area under the curve that is drawn
     values = {name: classes[name].metrics.get(metric, Value(None)).value for name in curves}
     most = 20 if page.on_paper else 100
     shown = (

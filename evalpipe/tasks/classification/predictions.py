@@ -264,7 +264,7 @@ class PredictionReader:
             if known[index] is None and whole(text) is None and _FRACTION.fullmatch(text):
                 raise InputError(
                     labels.place(index),
-                    f"'{text}' is not a class, and looks like a score",
+                    f"these look like scores, not classes: '{text}'",
                     "Give one label a sample, or a score for each class.",
                 )
         return Predictions(self.rows, labels, self.book.add(labels), codes=codes)
