@@ -6,6 +6,9 @@ from typing import Literal
 from evalpipe.results import Finding
 from evalpipe.wording import finding_text
 
+# These explain the other warnings, so they come first: the first page shows only a few.
+_CAUSES = {"auc_below_half", "box_reading", "class_order", "labels_look_swapped", "numbering"}
+
 
 @dataclass
 class Findings:
@@ -27,7 +30,10 @@ class Findings:
         return Findings(self.found, name if kind == "baseline" else None)
 
     def ordered(self) -> list[Finding]:
-        return sorted(self.found, key=lambda f: (f.level != "warning", f.baseline is not None))
+        return sorted(
+            self.found,
+            key=lambda f: (f.level != "warning", f.baseline is not None, f.code not in _CAUSES),
+        )
 
     def _add(
         self,

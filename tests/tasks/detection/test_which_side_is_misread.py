@@ -9,5 +9,7 @@ def test_the_misread_side_is_named_though_misreading_both_fits_too(run, write, m
             x = 100 + 40 * i + shift
             write(f"{side}/{i}.txt", f"cat{score} {x} {x} {x + 20 + i} {x + 20 + i}\n")
         config[side] = {"path": side, "box_format": "xywh" if side == misread else "xyxy"}
-    details = run(config).findings["box_reading"]["details"]
+    first = run(config).results["findings"][0]
+    assert first["code"] == "box_reading"
+    details = first["details"]
     assert (details["side"], details["line"]) == (misread, "box_format: xyxy")
