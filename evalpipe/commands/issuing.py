@@ -6,22 +6,19 @@ from pathlib import Path
 
 import msgspec
 
-from evalpipe import limits
 from evalpipe.audit import manifest as records
 from evalpipe.audit.run_folder import CONFIG, EVIDENCE, MANIFEST, PDF, RESULTS, RunFolder
 from evalpipe.audit.signing import SigningKey
 from evalpipe.audit.staging import files_in, staged, unused
-from evalpipe.config.paths import for_display, portable
-from evalpipe.errors import InputError, MachineError
+from evalpipe.commands.branding import LOGO_STEM, TEMPLATE_FOLDER, read_branding
+from evalpipe.config.paths import portable
+from evalpipe.errors import MachineError
 from evalpipe.results import Results
 from evalpipe.runner.evaluation import Evaluation
-from evalpipe.sources.images import opened
-from evalpipe.sources.ledger import Ledger, list_files, read_bytes
 
 _CONFIG_HEADER = (
     "# The resolved config. Paths start from the data root that manifest.json records.\n"
 )
-_TEMPLATE = "branding/template"
 
 
 @dataclass(frozen=True)
@@ -29,42 +26,6 @@ class Destination:
     path: Path
     exact: bool  # the run folder itself, not the folder that holds <name>/<report id>
     force: bool = False
-
-
-def read_branding(logo: str | None, template: str | None) -> dict[str, bytes]:
-    """The logo and the templates, by their names in a run folder, where `render` finds them."""
-    files, ledger = {}, Ledger()
-    if logo is not None:
-        entry = ledger.open("report.logo", logo)
-        data, ending = entry.read(), entry.location.suffix.lower()
-        if len(data) > limits.LOGO_BYTES or ending not in (".svg", ".png", ".jpg", ".jpeg"):
-            raise InputError(
-                entry.place(),
-                f"a logo is SVG, PNG or JPEG, within the limit of {limits.LOGO_BYTES:,} bytes",
-                "Convert or shrink it.",
-            )
-        if ending != ".svg":
-            with opened(data, entry.place()) as image:
-                image.load()
-        elif b"<svg" not in data or b"<!ENTITY" in data:
-            raise InputError(
-                entry.place(), "not an SVG image without entities", "Export it as plain SVG."
-            )
-        files[f"branding/logo{ending}"] = data
-    if template is not None:
-        folder = ledger.open("report.template", template).location
-        names = list_files(folder, (".j2", ".css")) if folder.is_dir() else []
-        if not {"report.html.j2", "style.css"} & set(names):
-            raise InputError(
-                for_display(folder),
-                "this is not a folder that holds report.html.j2 or style.css",
-                'Start report.html.j2 with {% extends "evalpipe/report.html.j2" %}.',
-            )
-        inside = [
-            name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())
-        ]
-        files |= {f"{_TEMPLATE}/{name}": read_bytes(folder / name) for name in inside}
-    return files
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
@@ -156,6 +117,6 @@ def _manifest(
             )
             for entry in job.ledger.used()
         ],
-        logo=next((name for name in files if name.startswith("branding/logo")), None),
-        template=_TEMPLATE if config.report.template else None,
+        logo=next((name for name in files if name.startswith(LOGO_STEM)), None),
+        template=TEMPLATE_FOLDER if config.report.template else None,
     )

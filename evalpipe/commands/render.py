@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evalpipe.audit.run_folder import RunFolder
 from evalpipe.audit.staging import staged, unused
-from evalpipe.commands.issuing import read_branding, write_files
+from evalpipe.commands.branding import read_branding
+from evalpipe.commands.issuing import write_files
 from evalpipe.config.paths import for_display
 from evalpipe.errors import InputError
 from evalpipe.report.outputs import Look, Rendered, render

@@ -10,7 +10,8 @@ from typing import Any
 from evalpipe.audit.run_folder import CONFIG, MANIFEST, RunFolder
 from evalpipe.audit.signing import SigningKey
 from evalpipe.audit.staging import refuse_occupied
-from evalpipe.commands.issuing import Destination, issue, read_branding
+from evalpipe.commands.branding import read_branding
+from evalpipe.commands.issuing import Destination, issue
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.errors import InputError, MachineError
 from evalpipe.executor import Executor

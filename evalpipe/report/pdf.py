@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from evalpipe.errors import InputError, MachineError, first_line
 
@@ -55,7 +56,10 @@ def to_pdf(
         # Without a base, a relative link would be dropped in silence rather than refused.
         document = weasyprint.HTML(string=html, url_fetcher=fetcher, base_url="file:///")
         pdf: bytes = document.write_pdf(
-            font_config=FontConfiguration(), pdf_variant="pdf/a-3b", attachments=files
+            font_config=FontConfiguration(),
+            pdf_variant="pdf/a-3b",
+            attachments=files,
+            finisher=_without_smoothing,
         )
     except FatalURLFetchingError as error:
         raise InputError(
@@ -68,6 +72,12 @@ def to_pdf(
     return pdf, _warnings(log.messages)
 
 
+def _without_smoothing(_: object, pdf: Any) -> None:
+    """PDF/A forbids asking a viewer to smooth an image. CSS cannot reach those inside an SVG."""
+    for part in pdf.objects:
+        getattr(part, "extra", {}).pop("Interpolate", None)
+
+
 def _warnings(messages: list[str]) -> list[str]:
     undrawn = " ".join(message for message in messages if ".notdef" in message)
     codes = sorted({int(code, 16) for code in re.findall(r"U\+([0-9A-Fa-f]{4,6})", undrawn)})
@@ -77,7 +87,8 @@ def _warnings(messages: list[str]) -> list[str]:
     if codes:
         shown = ", ".join(f"{chr(code)} (U+{code:04X})" for code in codes[:10])
         warnings.append(
-            f"No installed font has {shown}, so the PDF shows boxes there. Install a font that "
-            "has them, such as Noto (fonts-noto-cjk, fonts-noto-core), then use `evalpipe render`."
+            f"No installed font has {shown}, so the PDF shows boxes there and is not valid PDF/A. "
+            "Install a font that has them, such as Noto (fonts-noto-cjk, fonts-noto-core), then "
+            "use `evalpipe render`."
         )
     return warnings

@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from evalpipe import limits
 from evalpipe.errors import InputError, first_line
 from evalpipe.sources.ledger import Entry
 
 if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
     from PIL.ImageFile import ImageFile
 
 PHOTO_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif")
@@ -57,3 +60,15 @@ def upright_size(entry: Entry, name: str) -> tuple[int, int]:
     with opened(entry.read(name), entry.place(name)) as image:
         turned = image.format != "PNG" and image.getexif().get(_EXIF_ORIENTATION, 1) in (5, 6, 7, 8)
         return (image.height, image.width) if turned else image.size
+
+
+def viewable(image: "Picture", mode: str) -> "Picture":
+    """Upright, and with 8 bits a channel."""
+    from PIL import Image, ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):  # 16-bit scans would otherwise be clipped to white
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        stretched = 255 * (values - values.min()) / (np.ptp(values) or 1)
+        image = Image.fromarray(stretched.astype(np.uint8))
+    return image.convert(mode)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from evalpipe.errors import InputError
-from evalpipe.sources.images import PHOTO_ENDINGS, opened
+from evalpipe.sources.images import PHOTO_ENDINGS, opened, viewable
 from evalpipe.sources.ledger import read_bytes
 from evalpipe.tasks.image_index import ImageIndex
 from evalpipe.tasks.study import Job
@@ -18,8 +18,6 @@ LONG_SIDE = 480
 
 def find_photos(job: Job, names: Sequence[str]) -> dict[str, "Image"]:
     """Only files listed in the folder are opened, whatever path a sample's id spells."""
-    from PIL import ImageOps
-
     if job.config.images is None:
         return {}
     entry = job.ledger.open("images", job.config.images)
@@ -28,8 +26,7 @@ def find_photos(job: Job, names: Sequence[str]) -> dict[str, "Image"]:
         if index >= 0:
             try:
                 with opened(read_bytes(entry.location / files[index]), "") as image:
-                    upright = ImageOps.exif_transpose(image)
-                    photos[name] = _eight_bit(upright).convert("RGB")
+                    photos[name] = viewable(image, "RGB")
             except InputError:  # no number depends on a picture, and the report says it is missing
                 continue
     return photos
@@ -52,14 +49,3 @@ def encoded(picture: "Image", lossless: bool = False) -> bytes:
     file = io.BytesIO()
     picture.save(file, "PNG" if lossless else "JPEG", quality=82, subsampling=0)
     return file.getvalue()
-
-
-def _eight_bit(image: "Image") -> "Image":
-    """16-bit scans would otherwise be clipped to white."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    import numpy as np
-    from PIL.Image import fromarray
-
-    values = np.nan_to_num(np.asarray(image, np.float32))
-    return fromarray((255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8))

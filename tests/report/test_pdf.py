@@ -1,3 +1,4 @@
+import base64
 import re
 import shutil
 import subprocess
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from pypdf import PdfReader
 
 from tests.small_case import in_new_process, write_case
@@ -27,6 +29,26 @@ def test_the_pdf_is_a4_pdfa3_with_attachments_bookmarks_and_page_marks(run, writ
     for expected in ("Fail", "0 of 1 criteria pass", "0.7500", "Majority baseline"):
         assert expected in texts[0]
     assert "not provided" in texts[1] and "End of report" in texts[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("logo.jpg", "CMYK"), ("logo.png", "RGBA"), ("logo.png", "I;16"), ("logo.svg", "RGB")],
+)
+def test_images_keep_to_pdfa(run, write, name, mode):
+    """ISO 19005-3: 6.2.8 forbids smoothing, and 6.2.4.3 CMYK beside an RGB output intent."""
+    Image.new(mode, (8, 8)).save(name.replace("svg", "png"))
+    if name == "logo.svg":
+        link = f"data:image/png;base64,{base64.b64encode(Path('logo.png').read_bytes()).decode()}"
+        image = f'<image width="8" height="8" href="{link}"/>'
+        write(name, f'<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8">{image}</svg>')
+    folder = run(write_case(write, f"report: {{logo: ../{name}}}\n"), formats="pdf").folder
+    pdf = PdfReader(folder / "report.pdf")
+    parts = [pdf.get_object(number) for number in pdf.xref[0]]
+    images = [part for part in parts if isinstance(part, dict) and part.get("/Subtype") == "/Image"]
+    assert "/DeviceRGB" in [image["/ColorSpace"] for image in images]
+    for image in images:
+        assert image["/ColorSpace"] != "/DeviceCMYK" and "/Interpolate" not in image
 
 
 def test_korean_needs_no_installed_font_and_other_scripts_are_named(write, monkeypatch):

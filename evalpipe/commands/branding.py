@@ -1,0 +1,57 @@
+"""The user's logo and templates, as a run folder keeps them for `render`."""
+
+import io
+from pathlib import Path
+
+from evalpipe import limits
+from evalpipe.config.paths import for_display
+from evalpipe.errors import InputError
+from evalpipe.sources.images import opened, viewable
+from evalpipe.sources.ledger import Entry, Ledger, list_files, read_bytes
+
+LOGO_STEM, TEMPLATE_FOLDER = "branding/logo", "branding/template"
+_LOGO_PIXELS = (1200, 400)  # over 600 dpi at its printed size
+
+
+def read_branding(logo: str | None, template: str | None) -> dict[str, bytes]:
+    """The files, by their names in a run folder."""
+    files, ledger = {}, Ledger()
+    if logo is not None:
+        files |= _logo(ledger.open("report.logo", logo))
+    if template is not None:
+        files |= _templates(ledger.open("report.template", template).location)
+    return files
+
+
+def _logo(entry: Entry) -> dict[str, bytes]:
+    data, ending = entry.read(), entry.location.suffix.lower()
+    if len(data) > limits.LOGO_BYTES or ending not in (".svg", ".png", ".jpg", ".jpeg"):
+        raise InputError(
+            entry.place(),
+            f"a logo is SVG, PNG or JPEG, within the limit of {limits.LOGO_BYTES:,} bytes",
+            "Convert or shrink it.",
+        )
+    if ending == ".svg":
+        if b"<svg" not in data or b"<!ENTITY" in data:
+            raise InputError(
+                entry.place(), "not an SVG image without entities", "Export it as plain SVG."
+            )
+        return {LOGO_STEM + ending: data}
+    # Print logos come as CMYK, which this PDF/A may not hold, and WeasyPrint garbles 16 bits.
+    with opened(data, entry.place()) as image:
+        picture, file = viewable(image, "RGBA"), io.BytesIO()
+    picture.thumbnail(_LOGO_PIXELS)
+    picture.save(file, "PNG")
+    return {f"{LOGO_STEM}.png": file.getvalue()}
+
+
+def _templates(folder: Path) -> dict[str, bytes]:
+    names = list_files(folder, (".j2", ".css")) if folder.is_dir() else []
+    if not {"report.html.j2", "style.css"} & set(names):
+        raise InputError(
+            for_display(folder),
+            "this is not a folder that holds report.html.j2 or style.css",
+            'Start report.html.j2 with {% extends "evalpipe/report.html.j2" %}.',
+        )
+    inside = [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
+    return {f"{TEMPLATE_FOLDER}/{name}": read_bytes(folder / name) for name in inside}
