@@ -63,6 +63,11 @@ def metric_text(language: str, task: str, name: str) -> tuple[str, str] | None:
     return None
 
 
+def exact(number: float) -> str:
+    """A threshold or limit with every digit, so that typing it back gives the same counts."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
 def printable(text: str) -> str:
     """Users' text with control and direction characters spelled out, so none of them acts."""
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)

@@ -7,6 +7,7 @@
 benchmark:
   version: 1
   samples: 20121
+  needs_blacklist: true
   description: ImageNet (ILSVRC2014) detection, validation set
 task: detection
 protocol: imagenet

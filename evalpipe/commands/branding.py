@@ -15,7 +15,8 @@ _LOGO_PIXELS = (1200, 400)  # over 600 dpi at its printed size
 
 def read_branding(logo: str | None, template: str | None) -> dict[str, bytes]:
     """The files, by their names in a run folder."""
-    files, ledger = {}, Ledger()
+    files: dict[str, bytes] = {}
+    ledger = Ledger()
     if logo is not None:
         files |= _logo(ledger.open("report.logo", logo))
     if template is not None:

@@ -1,6 +1,5 @@
 """From a file or a dict, through `extends` and `--set`, to a checked config and back to YAML."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 import yaml
 
 from evalpipe import limits
+from evalpipe.config.departures import with_departures
 from evalpipe.config.models import Config
 from evalpipe.config.paths import Tree, anchored, for_display, map_paths, portable
 from evalpipe.config.sources import ClassFile
@@ -17,17 +17,6 @@ from evalpipe.config.validation import validate
 from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
 from evalpipe.errors import InputError, nearest, shorten
 from evalpipe.shipped_files import BENCHMARKS
-
-# Changing one of these departs from a benchmark, whether or not the benchmark sets it.
-_METHOD_KEYS = (
-    "task", "protocol", "classes", "positive", "threshold", "class_weights", "on_missing", "iou",
-    "max_detections", "ignore", "truth.label_map", "truth.label_offset",
-)  # fmt: skip
-# These depart only where the benchmark sets them.
-_PINNED_KEYS = (
-    "metrics", "top_k", "score_type", "score_threshold", "image_list", "blacklist", "colors",
-    "criteria", "decision_rule", "truth.sha256",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,6 +62,7 @@ def load(
     merged = Document({"name": name}, {(): document.place(())})
     standard: Tree | None = None
     for layer in layers:
+        _refuse_dropped_labels(merged.tree, layer)
         merged = Document(_merge(merged.tree, layer.tree), {**merged.places, **layer.places})
         if isinstance(layer.tree.get("benchmark"), Mapping):
             merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
@@ -87,9 +77,9 @@ def load(
     }
     settings = validate(merged)
     if settings.benchmark and standard is not None and standard is not merged.tree:
-        overridden = {**settings.benchmark.overridden, **_departures(standard, merged, settings)}
-        benchmark = settings.benchmark.model_copy(update={"overridden": overridden})
-        settings = settings.model_copy(update={"benchmark": benchmark})
+        stand_ins = {"task": settings.task, "truth": {"path": "."}, "predictions": {"path": "."}}
+        official = validate(Document(_merge(stand_ins, standard), merged.places), complete=False)
+        settings = with_departures(official, settings, official.truth.path != ".")
     return LoadedConfig(settings, root, merged)
 
 
@@ -174,6 +164,20 @@ def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
     return merged
 
 
+def _refuse_dropped_labels(base: Any, layer: Document, path: KeyPath = ()) -> None:
+    """`fox: null` looks like a way to leave out a class, but only undoes an inherited entry."""
+    base = base if isinstance(base, Mapping) else {}
+    for key, value in layer.tree.items():
+        if isinstance(value, Mapping):
+            _refuse_dropped_labels(base.get(key), Document(value, layer.places), (*path, key))
+        elif value is None and path[-1:] == ("label_map",) and str(key) not in base:
+            raise InputError(
+                layer.place((*path, key)),
+                f"`label_map` gives '{key}' no new label; it cannot leave out a class",
+                "Name a class, in quotes if it is called null. In segmentation, use `ignore`.",
+            )
+
+
 def _is_another_list(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     """A new file of classes, or classes written out in place of a file, keeps nothing."""
     inline_over_file = "path" in old and not set(new) <= set(ClassFile.model_fields)
@@ -190,33 +194,3 @@ def _as_tree(settings: Config) -> Tree:
     overridden = tree.get("benchmark", {}).get("overridden", {})
     overridden.update({key: list(pair) for key, pair in overridden.items()})
     return tree
-
-
-def _departures(standard: Tree, merged: Document, used: Config) -> dict[str, tuple[str, str]]:
-    """Each setting of the benchmark that the config changed, compared after parsing."""
-    stand_ins = {"task": used.task, "truth": {"path": "."}, "predictions": {"path": "."}}
-    official = validate(Document(_merge(stand_ins, standard), merged.places), complete=False)
-
-    def value_of(settings: Config, key: str) -> Any:
-        value: Any = settings
-        for part in key.split("."):
-            value = getattr(value, part)
-        return value
-
-    changed = {}
-    for key in (*_METHOD_KEYS, *_PINNED_KEYS):
-        before, after = value_of(official, key), value_of(used, key)
-        is_pinned = before and key.partition(".")[0] in official.model_fields_set
-        if before != after and (is_pinned or key in _METHOD_KEYS):
-            changed[key] = (_summary(before), _summary(after))
-    return changed
-
-
-def _summary(value: Any) -> str:
-    def plain(model: Any) -> Any:
-        fields = model.model_dump(by_alias=True, exclude_none=True)
-        return Path(fields["path"]).name if "path" in fields else fields
-
-    if value in (None, [], {}):
-        return "-"
-    return shorten(json.dumps(value, default=plain, ensure_ascii=False).replace('"', ""), 120)

@@ -198,6 +198,7 @@ class BenchmarkInfo(Model):
     version: int = doc("The version of this definition.", 1, ge=1)
     samples: int | None = doc("The size of the official split.", ge=1)
     description: Text | None = doc("One line that names the split.")
+    needs_blacklist: bool = doc("Whether a run without `blacklist` departs from it.", False)
     name: Text | None = doc("The benchmark's name. Default: the file's stem.")
     overridden: dict[str, tuple[str, str]] = doc(
         "Written by evalpipe: each setting that a config changed, as [standard, used].", {}

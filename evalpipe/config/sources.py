@@ -46,7 +46,7 @@ class TextFile(Model):
 
 
 class ClassFile(TextFile):
-    """Classes in a file: one name a line, or a table when `name` is given."""
+    """Classes in a file: one name a line, YAML or JSON, or a table when `name` is given."""
 
     name: Text | None = doc("The table's column of class names.")
     value: Text | None = doc("The table's column of class values. Default: the row, from 0.")

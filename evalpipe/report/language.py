@@ -74,4 +74,6 @@ class Words:
 
 def limit_text(criterion: CriterionResult) -> str:
     limits = (("≥", criterion.min), ("≤", criterion.max))
-    return ", ".join(f"{sign} {limit:.12g}" for sign, limit in limits if limit is not None)
+    return ", ".join(
+        f"{sign} {wording.exact(limit)}" for sign, limit in limits if limit is not None
+    )

@@ -98,7 +98,7 @@ class OperatingPoint(Part):
     target: Annotated[str, about("specificity, precision or fpr.")]
     limit: Annotated[float, about("The value that the target must meet.")]
     metric: Annotated[str, about("The name under which `metrics` holds this recall.")]
-    threshold: Annotated[float | None, about("The threshold; null when none meets the target.")]
+    threshold: Annotated[float | None, about("Null when no `threshold` gives this point.")]
     chosen_on_test_data: Annotated[bool, about("True: the threshold was fitted to these samples.")]
     metrics: Values
 

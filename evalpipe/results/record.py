@@ -26,6 +26,7 @@ from evalpipe.results.parts import (
     Verdict,
     about,
 )
+from evalpipe.wording import exact
 
 if TYPE_CHECKING:
     import polars as pl
@@ -151,7 +152,7 @@ def criterion_name(criterion: CriterionResult) -> str:
     scope += [f"{column} {value}" for column, value in (criterion.slice or {}).items()]
     scope += [f"minus {criterion.baseline}"] if criterion.baseline is not None else []
     limits = [
-        f"{sign} {limit:.12g}"
+        f"{sign} {exact(limit)}"
         for sign, limit in ((">=", criterion.min), ("<=", criterion.max))
         if limit is not None
     ]

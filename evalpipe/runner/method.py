@@ -26,6 +26,8 @@ def describe(study: Study, plan: Plan) -> Method:
             for key, (standard, used) in info.overridden.items()
             if key not in own and not (key in ("iou", "max_detections") and standard == "-")
         ]
+        if info.needs_blacklist and config.blacklist is None:
+            departures.append(Departure("blacklist", "official", "-"))
         if info.samples is not None and info.samples != scored:
             departures.append(Departure("samples", str(info.samples), str(scored)))
     intervals = None
@@ -39,18 +41,23 @@ def describe(study: Study, plan: Plan) -> Method:
             config.intervals.group,
             groups,
         )
-    settings = dict(study.settings)
+    settings, entries = dict(study.settings), study.job.ledger.entries
     for role, source in (("truth", config.truth), ("predictions", config.predictions)):
+        if source.classes is not None:
+            file = entries.get(f"{role}.classes")
+            settings[f"{role}.classes"] = (
+                f"#{(file.sha256 if file else _digest(source.classes))[:8]}"
+            )
         if source.label_map:
             settings[f"{role}.label_map"] = ",".join(
                 f"{k}>{v}" for k, v in source.label_map.items()
             )
         if source.label_offset:
             settings[f"{role}.label_offset"] = str(source.label_offset)
-    entries = study.job.ledger.entries
-    settings |= {
-        k: f"#{entries[k].sha256[:8]}" for k in ("image_list", "blacklist") if k in entries
-    }
+    if config.image_list:  # of the images, since their order in the list moves no number
+        settings["image_list"] = f"#{_digest(sorted(study.evidence.ids))[:8]}"
+    if config.blacklist:
+        settings["blacklist"] = f"#{entries['blacklist'].sha256[:8]}"
     return Method(
         settings=settings,
         standard=not departures and (benchmark is not None or "protocol" in settings),

@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 from evalpipe.config.sources import Classes, ClassFile, Colors, TextFile
+from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.errors import InputError, examples
-from evalpipe.sources.labels import Numbering, check_class_count, tidy
+from evalpipe.sources.json_text import decode_json, json_bytes
+from evalpipe.sources.labels import Numbering, check_class_count, tidy, whole
 from evalpipe.sources.ledger import Entry, Ledger
 from evalpipe.sources.tables import read_small_table
 
 _CHANNELS = {"r": ("r", "red"), "g": ("g", "green"), "b": ("b", "blue")}
+_VALUE_AND_NAME = re.compile(r"(?P<value>\d+) *[:,;\t]\s*(?P<name>[^\d\s].*)")
 
 
 def read_classes(ledger: Ledger, role: str, classes: Classes | None) -> Numbering | None:
@@ -20,14 +24,16 @@ def read_classes(ledger: Ledger, role: str, classes: Classes | None) -> Numberin
         entry = ledger.open(role, classes.path, classes.encoding)
         numbering, place = _read_class_file(entry, classes), entry.place()
     else:
-        numbering = Numbering.of(classes) if isinstance(classes, dict) else _from_zero(classes)
+        numbering = (
+            Numbering.of(classes) if isinstance(classes, dict) else Numbering.from_zero(classes)
+        )
     check_class_count(len(numbering.names), place)
     if not numbering.names:
         raise InputError(place, "no class is listed", "List the classes, or leave out the key.")
     # A source may give two of its values one name; the run's own classes must be distinct.
     for texts in (numbering.values, *([numbering.names] if role == "classes" else [])):
         _refuse_repeats(texts, place)
-    return numbering
+    return numbering.in_order_of_value()
 
 
 def read_colors(ledger: Ledger, colors: Colors | None) -> dict[str, int]:
@@ -67,11 +73,9 @@ def read_image_list(ledger: Ledger, file: TextFile | None) -> dict[str, str] | N
     return dict(pairs)
 
 
-def _from_zero(names: list[str]) -> Numbering:
-    return Numbering(names, [str(i) for i in range(len(names))])
-
-
 def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
+    if entry.location.suffix.lower() in (".yaml", ".yml", ".json"):
+        return _from_tree(entry)
     if file.name is None and file.value is None:
         lines = [line.strip() for line in entry.text().strip().splitlines()]
         lines = lines[::2] if not any(lines[1::2]) else lines  # a blank line after each name
@@ -87,7 +91,10 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
                 f"the first line, '{lines[0]}', looks like a table's header",
                 "Name its columns: `classes: {path: ..., name: <column>, value: <column>}`.",
             )
-        return _from_zero([tidy(line) for line in lines])
+        numbered = [match for line in lines if (match := _VALUE_AND_NAME.fullmatch(line))]
+        if len(numbered) == len(lines):
+            return Numbering([tidy(m["name"]) for m in numbered], [m["value"] for m in numbered])
+        return Numbering.from_zero([tidy(line) for line in lines])
     wanted = {"name": file.name or "name", "value": file.value, "alias": file.alias}
     table = read_small_table(entry, [column for column in wanted.values() if column])
     columns = {
@@ -95,8 +102,31 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
         for role, column in wanted.items()
         if column
     }
-    values = columns.get("value", _from_zero(columns["name"]).values)
+    values = columns.get("value", Numbering.from_zero(columns["name"]).values)
     return Numbering(columns["name"], values, columns.get("alias", []))
+
+
+def _from_tree(entry: Entry) -> Numbering:
+    """Ultralytics' data.yaml, a Hugging Face config.json, or only the list or the mapping."""
+    is_json = entry.location.suffix.lower() == ".json"
+    tree = (
+        decode_json(json_bytes(entry), Any, entry.place())
+        if is_json
+        else parse_yaml(entry.text(), entry.place()).tree
+    )
+    if isinstance(tree, dict):
+        tree = tree.get("names", tree.get("id2label", tree))
+    names = dict(enumerate(tree)) if isinstance(tree, list) else tree
+    if not isinstance(names, dict) or not all(
+        whole(tidy(value)) is not None and isinstance(name, str | int) and tidy(name)
+        for value, name in names.items()
+    ):
+        raise InputError(
+            entry.place(),
+            "it holds no list of names, and no mapping from number to name",
+            "Put one under `names` or `id2label`, or write the classes in the config.",
+        )
+    return Numbering([tidy(name) for name in names.values()], [tidy(value) for value in names])
 
 
 def _refuse_repeats(texts: list[str], place: str) -> None:

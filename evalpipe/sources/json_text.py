@@ -1,7 +1,7 @@
 """Typed JSON decoding whose errors name the line or the record."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -10,6 +10,8 @@ from evalpipe.errors import InputError, first_line
 from evalpipe.sources.ledger import Entry
 
 DECODE_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
+# pandas writes a column of 0 and 1 with gaps as 0.0 and 1.0.
+Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)] | None
 
 
 def json_bytes(entry: Entry, name: str = "") -> bytes:

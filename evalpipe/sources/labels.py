@@ -85,6 +85,10 @@ class Numbering:
     def of(cls, names_by_value: Mapping[str, str]) -> "Numbering":
         return cls(list(names_by_value.values()), list(names_by_value))
 
+    @classmethod
+    def from_zero(cls, names: list[str]) -> "Numbering":
+        return cls(names, [str(i) for i in range(len(names))])
+
     @property
     def is_positional(self) -> bool:
         return self.values == [str(i) for i in range(len(self.values))]
@@ -97,15 +101,26 @@ class Numbering:
     def by_value(self) -> Lookup:
         return Lookup((text, i) for i, text in enumerate(self.values))
 
-    def name_all(self, labels: Sequence[str], numbered: bool) -> list[str | None]:
-        """Each label's class name, or None. `numbered` formats hold values rather than names."""
+    def in_order_of_value(self) -> "Numbering":
+        """JSON writers sort keys as text, so a model's `id2label` often runs 0, 1, 10, 2."""
+        numbers = [number for number in map(whole, self.values) if number is not None]
+        if len(numbers) < len(self.values):
+            return self
+        order = sorted(range(len(numbers)), key=numbers.__getitem__)
+        columns = (self.names, self.values, self.aliases)
+        return Numbering(*([texts[i] for i in order] if texts else [] for texts in columns))
+
+    def name_all(
+        self, labels: Sequence[str], numbered: bool, named: bool = False
+    ) -> list[str | None]:
+        """Each label's class name, or None. A format may be known to hold values, or names."""
         lookups = [self.by_value, self.by_name]
         numeric_names = any(whole(name) is not None for name in self.names)
         if numbered and numeric_names:
             lookups = [self.by_value]
         elif numeric_names:
             # With names such as 1, 2, 3 a label could be either; a wrong choice shifts them all.
-            all_values = all(self.by_value.get(label) is not None for label in labels)
+            all_values = not named and all(self.by_value.get(label) is not None for label in labels)
             lookups = [self.by_value if all_values and not self.is_positional else self.by_name]
         elif not numbered:
             lookups.reverse()
@@ -117,11 +132,16 @@ class Numbering:
         return examples([name if name == value else f"{value}: {name}" for value, name in pairs])
 
 
-def relabel(labels: Sequence[str], source: Source, place: str) -> list[str]:
-    """Apply the source's `label_map`, then its `label_offset`."""
+def replacements(labels: Sequence[str], source: Source) -> list[str | None]:
+    """What the source's `label_map` makes of each label; None where it says nothing."""
     targets = list(source.label_map.values())
     lookup = Lookup((key, i) for i, key in enumerate(source.label_map))
-    mapped = [label if (i := lookup.get(label)) is None else targets[i] for label in labels]
+    return [None if (i := lookup.get(label)) is None else targets[i] for label in labels]
+
+
+def relabel(labels: Sequence[str], source: Source, place: str) -> list[str]:
+    """Apply the source's `label_map`, then its `label_offset`."""
+    mapped = [new or old for old, new in zip(labels, replacements(labels, source), strict=True)]
     if not source.label_offset:
         return mapped
     numbers = [whole(label) for label in mapped]

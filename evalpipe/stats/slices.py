@@ -9,12 +9,13 @@ import polars as pl
 from evalpipe.arrays import Ints
 from evalpipe.results import SliceResult
 from evalpipe.stats.metric import Metric
+from evalpipe.wording import exact
 
 MISSING = "(missing)"
 
 
 def bin_names(edges: Sequence[float]) -> list[str]:
-    shown = [f"{edge:.12g}" for edge in edges]
+    shown = [exact(edge) for edge in edges]
     between = [f"{low} to <{high}" for low, high in pairwise(shown)]
     return [f"<{shown[0]}", *between, f">={shown[-1]}"]
 

@@ -1,14 +1,13 @@
 """Gives every source's labels their place in one list of classes."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from evalpipe.arrays import Array, Ints
-from evalpipe.config.sources import Source
+from evalpipe.arrays import Ints
 from evalpipe.errors import InputError, examples
 from evalpipe.findings import Findings
 from evalpipe.sources.labels import (
@@ -16,57 +15,14 @@ from evalpipe.sources.labels import (
     Numbering,
     check_class_count,
     natural_order,
-    plain_numbers,
     relabel,
     whole,
 )
+from evalpipe.tasks.numbering_slips import alternatives
+from evalpipe.tasks.source_labels import Labels, Names
 
-Names = list[str | None]
-
-
-@dataclass(frozen=True)
-class Labels:
-    """The distinct labels of one source, and all that says what they mean."""
-
-    role: str
-    texts: list[str]
-    place: Callable[[int], str]  # where a label first occurs
-    source: Source
-    own: Numbering | None = None  # the source's `classes`
-    categories: Numbering | None = None  # names that the file itself gives
-    numbered: bool = False
-    uses_truth_ids: bool = False
-
-
-def distinct(series: pl.Series, place: str) -> tuple[list[str], Ints]:
-    """The distinct labels as text, and each row's position among them; -1 for null."""
-    values = series.drop_nulls().unique().sort()
-    check_class_count(len(values), place)
-    if series.dtype == pl.Int64 and not series.has_nulls():
-        codes = np.searchsorted(values.to_numpy(), series.to_numpy())
-    else:
-        positions = pl.int_range(len(values), eager=True)
-        codes = series.replace_strict(
-            values, positions, default=-1, return_dtype=pl.Int64
-        ).to_numpy()
-    return values.cast(pl.String).to_list(), codes
-
-
-def first_place(codes: Ints, place: Callable[[int], str]) -> Callable[[int], str]:
-    return lambda label: place(int(np.argmax(codes == label)))
-
-
-def as_names(classes: Sequence[str], indices: Array) -> pl.Series:
-    """Class numbers as the user's names. A number past the last class gives null."""
-    return pl.Series([*classes, None], dtype=pl.String).gather(indices)
-
-
-def as_indices(classes: Sequence[str], names: pl.Series) -> Ints:
-    """The inverse of `as_names`."""
-    numbers = range(len(classes))
-    return names.replace_strict(
-        classes, numbers, default=len(classes), return_dtype=pl.Int64
-    ).to_numpy()
+# Only between words, so that -1 and 1, or A- and A, stay apart.
+_TYPING_MARKS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
 
 
 class ClassBook:
@@ -76,33 +32,39 @@ class ClassBook:
         self.declared, self.findings = declared, findings
         self.names: list[str] = list(declared.names) if declared else []
         self.lookup = declared.by_name if declared else Lookup()
+        # The truth's values, which predictions may use: with their classes, and as it names them.
         self.truth_numbering: Numbering | None = None
+        self._truth_as_written: Numbering | None = None
+        self._labels_met: list[str] = []
 
     def add_truth(self, labels: Labels) -> Names:
-        listed = labels.own or labels.categories
-        if listed is not None:
-            # The list's unused entries are classes too, and predictions may use their values.
-            everything = replace(labels, texts=listed.values, numbered=True)
-            if labels.own:
-                everything = replace(everything, source=_without_renumbering(labels.source))
-            names = self._enter(self._spelled(everything), strict=True)
-            names = self._renamed_by_value(listed, names) if labels.own is None else names
-            values = listed.values
-            if labels.own is None and labels.source.label_offset:
-                values = relabel(values, labels.source, labels.place(0))
-            named = {v: name for v, name in zip(values, names, strict=True) if name is not None}
-            self.truth_numbering = Numbering.of(named)
+        if listed := labels.own or labels.categories:
+            self._add_list(labels, listed)
         names = self._enter(self._spelled(labels), strict=True)
         if labels.categories and self.truth_numbering and not labels.source.label_offset:
             by_value = self.truth_numbering.name_all(labels.texts, numbered=True)
             names = [name or other for name, other in zip(names, by_value, strict=True)]
-        self._warn_of_case(labels, names)
+        self._review(labels, names)
         self.refuse_unknown(labels, names)
-        if self.declared is None:
-            folded = Counter(name.casefold() for name in self.names)
-            twins = natural_order(name for name in self.names if folded[name.casefold()] > 1)
-            self.findings.warn("case_twins", len(twins), labels=examples(twins))
         return names
+
+    def _add_list(self, labels: Labels, listed: Numbering) -> None:
+        """The unused entries of the truth's list are classes too."""
+        everything, values = replace(labels, texts=listed.values, numbered=True), listed.values
+        if labels.own:  # its values are those that the renumbering leads to
+            by_name = {k: name for k, name in labels.source.label_map.items() if whole(k) is None}
+            source = labels.source.model_copy(update={"label_map": by_name, "label_offset": 0})
+            everything = replace(everything, source=source)
+        names = self._enter(self._spelled(everything), strict=True)
+        if labels.own is None:
+            names = self._renamed_by_value(listed, names)
+            if labels.source.label_offset:
+                values = relabel(values, labels.source, labels.place(0))
+        rows = zip(values, names, listed.names, strict=True)
+        named = {value: (name, written) for value, name, written in rows if name is not None}
+        self.truth_numbering, self._truth_as_written = (
+            Numbering.of({value: pair[i] for value, pair in named.items()}) for i in (0, 1)
+        )
 
     def add(self, labels: Labels) -> Names:
         """Class names for a model's labels; None for those that are not classes."""
@@ -122,7 +84,8 @@ class ClassBook:
             ],
             strict=False,
         )
-        self._warn_of_case(labels, names)
+        self._review(labels, names)
+        self._warn_of_names_read_as_values(labels)
         return names
 
     def peek(self, labels: Labels) -> Names:
@@ -163,7 +126,7 @@ class ClassBook:
             "Give this source its own `classes`, `label_map` or `label_offset`, or mend the labels."
         )
         if likely is None:
-            fitting = (line for line, other in self.alternatives(labels) if None not in other)
+            fitting = (line for line, other in alternatives(self, labels) if None not in other)
             likely = next(fitting, None)
         raise InputError(
             labels.place(unknown[0]),
@@ -172,77 +135,15 @@ class ClassBook:
             f"`{likely}` on this source would fit. If that is not it: {fix}" if likely else fix,
         )
 
-    def alternatives(self, labels: Labels) -> list[tuple[str, Names]]:
-        """Usual numbering slips: the config line that mends each, and the names it would give."""
-        if not labels.texts or any(whole(text) is None for text in labels.texts):
-            return []
-        options = []
-        for step in (1, -1):
-            offset = labels.source.label_offset + step
-            source = labels.source.model_copy(update={"label_offset": offset})
-            if all(whole(target) is not None for target in source.label_map.values()):
-                options.append(
-                    (f"label_offset: {offset}", self.peek(replace(labels, source=source)))
-                )
-        order = self.ordered()
-        if labels.own is None and labels.categories is None:
-            from_zero = Numbering(order, [str(i) for i in range(len(order))])
-            shown = ", ".join(order if len(order) <= 8 else [*order[:3], "…"])
-            options.append((f"classes: [{shown}]", self.peek(replace(labels, own=from_zero))))
-        return options
-
-    def better_numbering(
-        self, labels: Labels, names: Names, codes: Ints, truth: Sequence[str], classes: Ints
-    ) -> tuple[str, float, float] | None:
-        """A line under which labels agree far more often with the truth: (line, now, then).
-
-        `codes` and `classes` pair labels with positions in `truth`.
-        """
-        position = {name: index for index, name in enumerate(truth)}
-
-        def agreement(option: Names) -> float:
-            numbers = np.array([position.get(name or "", -1) for name in option])
-            return float((numbers[codes] == classes).mean())
-
-        if not len(codes) or (now := agreement(names)) > 0.5:
-            return None
-        scored = [(agreement(option), line) for line, option in self.alternatives(labels)]
-        then, line = max(scored, key=lambda pair: pair[0], default=(0.0, ""))
-        return (line, now, then) if fits_far_better(now, then) else None
-
     def _numbering_for(self, labels: Labels) -> Numbering | None:
         if labels.uses_truth_ids:
             return self.truth_numbering or self.declared
         return self.declared or self.truth_numbering
 
     def _spelled(self, labels: Labels) -> Names:
-        """Each label as the text to look up among the class names."""
-        source, texts = labels.source, labels.texts
-        if not texts:
-            return []
-        mapped = relabel(texts, source, labels.place(0))
-        if labels.own is not None:
-            return _mapped_by_name(labels, labels.own.name_all(mapped, labels.numbered))
         numbering = self._numbering_for(labels)
-        if numbering is not None:
-            named = _mapped_by_name(labels, numbering.name_all(mapped, labels.numbered))
-            is_name = [whole(text) is None for text in mapped]
-            spelled = [
-                n or (t if ok else None) for n, t, ok in zip(named, mapped, is_name, strict=True)
-            ]
-        else:
-            spelled = list(plain_numbers(mapped))
-        if labels.categories is None or (source.label_offset and labels.role != "truth"):
-            return spelled
-        # The file names its own values, unless `label_map` says otherwise for one.
-        in_file = labels.categories.name_all(texts, numbered=True)
-        by_name = source.model_copy(update={"label_offset": 0})
-        renamed = relabel([name or "" for name in in_file], by_name, labels.place(0))
-        remapped = relabel(texts, by_name, labels.place(0))
-        return [
-            other if after != before else name or None
-            for before, after, name, other in zip(texts, remapped, renamed, spelled, strict=True)
-        ]
+        is_truths = numbering is self.truth_numbering
+        return labels.spelled(numbering, self._truth_as_written if is_truths else numbering)
 
     def _enter(self, spelled: Names, strict: bool) -> Names:
         """`strict` keeps the truth's own `Cat` and `cat` apart."""
@@ -270,7 +171,19 @@ class ClassBook:
         self.findings.warn("categories_renamed", len(pairs), labels=examples(pairs))
         return renamed
 
-    def _warn_of_case(self, labels: Labels, names: Names) -> None:
+    def warn_of_twins(self) -> None:
+        """Once all sources are in. Declared classes are as the user meant them."""
+        if self.declared is None:
+            plain = [
+                _TYPING_MARKS.sub("", unicodedata.normalize("NFKC", name).casefold())
+                for name in self.names
+            ]
+            counts = Counter(plain)
+            twins = [name for name, key in zip(self.names, plain, strict=True) if counts[key] > 1]
+            self.findings.warn("label_twins", len(twins), labels=examples(natural_order(twins)))
+
+    def _review(self, labels: Labels, names: Names) -> None:
+        findings = self.findings.about(labels.role)
         texts = (
             labels.categories.name_all(labels.texts, True) if labels.categories else labels.texts
         )
@@ -279,31 +192,28 @@ class ClassBook:
             for text, name in zip(texts, names, strict=True)
             if text and name and text != name and text.casefold() == name.casefold()
         ]
-        self.findings.about(labels.role).warn("label_case", len(pairs), labels=examples(pairs))
+        findings.warn("label_case", len(pairs), labels=examples(pairs))
 
+        # One map often serves both sides, so a label of the truth is no slip in the predictions'.
+        self._labels_met += labels.texts
+        for listed in filter(None, (labels.own, labels.categories, self.declared)):
+            self._labels_met += [*listed.names, *listed.values, *listed.aliases]
+        if labels.source.label_map:
+            met = {key: index for index, key in enumerate(labels.source.label_map)}
+            used = set(map(Lookup(met.items()).get, self._labels_met))
+            idle = [key for key, index in met.items() if index not in used]
+            side = "truth" if labels.role == "truth" else "predictions"
+            findings.warn("label_map_unused", len(idle), side=side, labels=examples(idle))
 
-def fits_far_better(now: float, then: float) -> bool:
-    return then >= 1.5 * now and then - now >= 0.15
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}"
-
-
-def _mapped_by_name(labels: Labels, names: Names) -> Names:
-    """`label_map` may speak of a class by its name, though the file holds its number."""
-    pairs = list(labels.source.label_map.items())
-    lookup = Lookup((key, i) for i, (key, _) in enumerate(pairs))
-    mapped = []
-    for text, name in zip(labels.texts, names, strict=True):
-        if (at := lookup.get(text)) is not None:  # already replaced, perhaps by a new name
-            name = name or (pairs[at][1] if whole(pairs[at][1]) is None else None)
-        elif name and whole(name) is None and (at := lookup.get(name)) is not None:
-            name = pairs[at][1]
-        mapped.append(name)
-    return mapped
-
-
-def _without_renumbering(source: Source) -> Source:
-    names = {key: name for key, name in source.label_map.items() if whole(key) is None}
-    return source.model_copy(update={"label_map": names, "label_offset": 0})
+    def _warn_of_names_read_as_values(self, labels: Labels) -> None:
+        numbering = self._numbering_for(labels)
+        says_which = labels.own or labels.categories or labels.numbered or labels.named
+        if numbering is None or says_which:
+            return
+        texts = labels.relabelled()
+        as_read, as_names = (numbering.name_all(texts, False, named) for named in (False, True))
+        if None not in as_names:
+            readings = zip(texts, as_read, as_names, strict=True)
+            pairs = [f"{text} → {read}" for text, read, name in readings if read != name]
+            findings = self.findings.about(labels.role)
+            findings.warn("names_or_values", len(pairs), labels=examples(pairs))

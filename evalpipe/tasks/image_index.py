@@ -10,7 +10,12 @@ import polars as pl
 
 from evalpipe.arrays import Ints
 
-_ENDING = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp|gif|npy|dcm|ppm|xml|txt|json)$", re.IGNORECASE)
+# All endings go, since the stem of b.png.jpg would otherwise lose one more than the name does.
+_ENDING = re.compile(
+    r"(\.(jpe?g|jpe|jfif|jp2|png|bmp|tiff?|webp|gif|avif|hei[cf]|dng|mpo|p[bgnp]m|npy|dcm"
+    r"|xml|txt|json))+$",
+    re.IGNORECASE,
+)
 _AMBIGUOUS = -2
 
 
@@ -55,18 +60,24 @@ class ImageIndex:
                 break
         return best
 
-    def find_rows(self, references: pl.Series) -> Ints:
+    def find_rows(self, references: pl.Series, ids_first: bool = False) -> Ints:
         """As `find`, for a column in which references repeat."""
         distinct = references.unique(maintain_order=True)
-        return looked_up(references, distinct, self.find(distinct.cast(pl.String).to_list()))
+        found = self.find(distinct.cast(pl.String).to_list(), ids_first)
+        return looked_up(references, distinct, found)
 
-    def by_id_disagrees(self, references: Sequence[str], found: Ints, ids_first: bool) -> bool:
-        """Whether references matched as names could well have been ids of other images."""
+    def doubt(self, references: Sequence[str], ids_first: bool) -> str | None:
+        """A finding's code, when the references fit both as names and as other images' ids."""
         if self.ids is None or not references:
-            return False
-        by_id = self._by_id(references)
+            return None
+        by_id, found = self._by_id(references), self.find(references, ids_first)
         valid = by_id >= 0
-        return bool((ids_first or valid.all()) and (by_id != found)[valid].any())
+        if (by_id != found)[valid].any():
+            return "names_or_ids" if ids_first or valid.all() else None
+        if not valid.all():
+            return None
+        by_name = self._by_name(_number_key, references)
+        return "ids_or_names" if (by_name >= 0).all() and (by_name != by_id).any() else None
 
     @cached_property
     def _id_table(self) -> dict[str, int]:

@@ -6,6 +6,7 @@ import pytest
 import evalpipe
 from tests.conftest import EXAMPLES
 from tests.small_case import write_case
+from tests.tasks.detection.scenes import data_set
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
@@ -45,3 +46,14 @@ def test_another_method_or_truth_is_refused_by_name(cli, run, write):
     truth.write_text(truth.read_text().replace("s0,1", "s0,0").replace("s9,0", "s9,1"))
     done = cli("compare", first, run(config).folder)
     assert (done.status, "its truth (SHA-256)" in done.stderr) == (2, True)
+
+
+def test_the_order_of_an_image_list_does_not_set_runs_apart(cli, run, write):
+    config = {"task": "detection", "protocol": "coco", "intervals": False}
+    config |= {"truth": write("t.json", data_set([], 3)), "predictions": write("p.json", [])}
+    first, reordered, other = (
+        run(config | {"image_list": write("list.txt", names)}).folder
+        for names in ("im001\nim002", "im002\nim001", "im001\nim003")
+    )
+    assert cli("compare", first, reordered, "--out", "board").status == 0
+    assert "its image_list is" in cli("compare", first, other).stderr

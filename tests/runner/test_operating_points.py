@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from pytest import approx
 from sklearn.metrics import roc_curve
@@ -35,3 +37,32 @@ def test_a_target_that_no_threshold_meets_has_no_recall_and_fails_its_criterion(
     done = run(config | {"criteria": [{"metric": "recall_at_fpr_0.1", "min": 0.5}]})
     assert done.results["operating_points"][0]["threshold"] is None
     assert (done.value("recall_at_fpr_0.1"), done.results["verdict"]) == (0, "fail")
+
+
+@pytest.mark.parametrize(
+    ("score_type", "scores"),
+    [
+        ("probability", [0.9, 0.699999988079071, 0.4, 0.1]),
+        ("raw", [5, 2 / 3, 0.6666666, -3]),
+        ("log_probability", [-0.1, -0.3, -0.31, -3]),
+        *(("logit", [30, level, -2, -3]) for level in (-1.7, 0.3, 1.1, 5.9, 27)),
+    ],
+)
+def test_the_printed_threshold_gives_the_counts_beside_it(run, write, score_type, scores):
+    rows = "".join(f"{int(i < 2)},{score!r}\n" for i, score in enumerate(scores))
+    write("rows.csv", "label,score\n" + rows)
+    config = {"task": "binary", "truth": "rows.csv", "predictions": "rows.csv", "intervals": False}
+    config |= {"score_type": score_type, "operating_points": [{"specificity": 1}]}
+    html = (run(config, formats="html").folder / "report.html").read_text(encoding="utf-8")
+    printed = re.search(r"Specificity ≥ 1</td>\s*<td[^>]*>([^<]+)", html).group(1)
+    again = run(config, "--set", f"threshold={printed}")
+    assert (again.value("tp"), again.value("fp")) == (2, 0)
+    assert again.results["method"]["settings"]["threshold"] == printed
+
+
+def test_no_threshold_is_given_where_no_probability_parts_two_logits(run, write):
+    write("rows.csv", "label,score\n1,50\n0,45\n")
+    config = {"task": "binary", "truth": "rows.csv", "predictions": "rows.csv"}
+    done = run(config | {"score_type": "logit", "operating_points": [{"specificity": 1}]})
+    [point] = done.results["operating_points"]
+    assert (point["threshold"], point["metrics"]["recall"]["value"]) == (None, 1)

@@ -104,6 +104,21 @@ def test_pandas_series_with_names_of_their_own():
     assert values(record(frame["y"], frame["p"], "binary"))["roc_auc"] == 0.5
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
+def test_gaps_in_a_pandas_frame_are_missing_values(dtype):
+    age = pd.Series([30, None, 50, 70], dtype=dtype)
+    frame = pd.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.1, 0.8, None], "age": age})
+    frame = frame.assign(band=pd.cut(age, [0, 40, 99]), stay=pd.to_timedelta([1, 1, 2, 2], "D"))
+    slices = [{"column": "age", "bins": [40]}, "band", "stay"]
+    assert "is empty" in refusal(frame, frame, "binary")
+    results = record(frame, frame, "binary", slices=slices, on_missing="exclude")
+    assert {k: {n: s["samples"] for n, s in v.items()} for k, v in results["slices"].items()} == {
+        "age": {"<40": 1, ">=40": 1, "(missing)": 1},
+        "band": {"(0, 40]": 1, "(40, 99]": 1, "(missing)": 1},
+        "stay": {"1d": 2, "2d": 1},
+    }
+
+
 def test_pandas_frames_of_bytes_and_dates_are_read():
     truth = pd.DataFrame({"label": [0, 1], "day": pd.to_datetime(["2020-01-01", "2020-01-02"])})
     truth["raw"] = [b"a", b"b"]
@@ -222,27 +237,6 @@ def test_an_array_of_broken_text_is_refused(point):
 def test_a_pinned_digest_must_match(write):
     source = {"path": write("a.csv", "id,label\n0,a\n"), "sha256": "0" * 64}
     assert "the config pins" in refusal(source, ["a"])
-
-
-@pytest.mark.parametrize(
-    ("text", "keys"),
-    [
-        ("\ufeffcat\r\n dog \r\n\r\n", {}),
-        ("Idx\tName\n0\tcat\n1\tdog\n", {"value": "idx", "name": "name"}),
-        ("name\ncat\ndog\n", {"name": "name"}),
-    ],
-)
-def test_class_lists_in_files(write, text, keys):
-    results = record([0, 1], ["cat", "cat"], classes={"path": write("c.txt", text), **keys})
-    assert (list(results["classes"]), values(results)["accuracy"]) == (["cat", "dog"], 0.5)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("a\nb\n\nc\n", "blank line"), ("a\nb\na\n", "more than once"), ("id,name\n0,a\n", "header")],
-)
-def test_unclear_class_lists_are_refused(write, text, message):
-    assert message in refusal([0], [0], classes=write("c.txt", text))
 
 
 def damaged(data, rng):

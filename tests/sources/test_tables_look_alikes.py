@@ -1,4 +1,7 @@
 import numpy as np
+import pytest
+
+from tests.tasks.classification.support import findings, record
 
 
 def test_a_no_break_space_is_a_space(run, write):
@@ -18,3 +21,25 @@ def test_a_fraction_among_labels_is_no_new_class(run):
     np.save("predicted.npy", [0.1, 2, 1, 1])
     done = run({"task": "multiclass", "truth": "truth.npy", "predictions": "predicted.npy"})
     assert (done.status, "scores, not classes: '0.1'" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("dog", "DOG", 2),
+        ("dog", "dog.", 2),
+        ("dog", "\uff44\uff4f\uff47", 2),
+        ("stop sign", "stop_sign", 2),
+        ("정상 제품", "정상제품", 2),
+        ("A-", "A", 0),
+        ("-1", "1", 0),
+        ("1-2", "12", 0),
+    ],
+)
+def test_labels_that_look_like_one_class_get_a_warning(first, second, count):
+    results = record([first, second], [first, first])
+    assert findings(results).get("label_twins", {"count": 0})["count"] == count
+
+
+def test_a_prediction_can_be_the_twin():
+    assert "label_twins" in findings(record(["stop sign", "car"], ["stop_sign", "car"]))

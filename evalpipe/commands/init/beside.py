@@ -15,7 +15,8 @@ from evalpipe.sources.ledger import Ledger
 from evalpipe.sources.tables import read_small_table
 
 _LIKELY_NAME = re.compile(
-    r".*\.names|.*(class|label|categor|names|colou?r|palette|objectinfo).*\.(txt|csv|tsv)", re.I
+    r".*\.names|data(set)?\.ya?ml|.*(class|label|categor|names|colou?r|palette|objectinfo).*\.(txt|csv|tsv)",
+    re.I,
 )
 _NAME_HEADERS = ("name", "class_name")
 _VALUE_HEADERS = ("value", "idx", "id", "index", "class_id")

@@ -11,6 +11,7 @@ from evalpipe.report.page import Figure, Page, Topic, ends
 from evalpipe.report.sections.front import metric_grid, support_head
 from evalpipe.results import Value
 from evalpipe.results.diagnostics import Curve
+from evalpipe.wording import exact
 
 PALE_BLUE = "#8fbbe0"
 MOST_CRITERIA = 60
@@ -188,8 +189,8 @@ def thresholds(page: Page) -> list[Topic]:
         [t("target"), t("threshold"), t.metric("recall"), *map(t.metric, names)],
         [
             [
-                f"{t.metric(p.target)} {'≤' if p.target == 'fpr' else '≥'} {p.limit:g}",
-                numeric("n/a" if p.threshold is None else f"{p.threshold:.10g}"),
+                f"{t.metric(p.target)} {'≤' if p.target == 'fpr' else '≥'} {exact(p.limit)}",
+                numeric("n/a" if p.threshold is None else exact(p.threshold)),
                 stacked(t, results.metrics[p.metric]),
                 *(number(p.metrics.get(name, Value(None)).value) for name in names),
             ]
@@ -218,7 +219,7 @@ def thresholds(page: Page) -> list[Topic]:
         [
             [
                 Cell(
-                    f"{r.threshold:.6g}",
+                    exact(r.threshold),
                     "num strong" if r.threshold == used else "num",
                     r.threshold,
                 ),

@@ -30,8 +30,8 @@ class BoxSet:
     """Boxes as written: nothing is shifted, scaled or clipped yet.
 
     `rows` has `image`, `label` and the four numbers `a b c d`, and may have `score`, `area`,
-    `crowd`, `difficult`, `id` and `ignore`. `images` has `name`, `width` and `height`, and `id`
-    for COCO; it is None when the format cannot name an image that has no box.
+    `crowd`, `difficult`, `id`, `ignore` and `file_name`. `images` has `name`, `width` and
+    `height`, and `id` for COCO; it is None when the format cannot name an image that has no box.
     """
 
     rows: pl.DataFrame
@@ -39,6 +39,7 @@ class BoxSet:
     box_format: str
     normalized: bool = False
     numbered: bool = False  # labels are class values, not names
+    named: bool = False  # labels are names, even if they are digits
     images: pl.DataFrame | None = None
     image_fields: pl.DataFrame | None = None  # by image, with a `name` column
     categories: Numbering | None = None
@@ -55,6 +56,7 @@ def from_text_rows(
     unit: str,
     box_format: str,
     scored: bool,
+    named: bool = True,
 ) -> BoxSet:
     """Boxes from cells of text. Their `file` and `position` columns say where each came from."""
 
@@ -69,7 +71,7 @@ def from_text_rows(
     if images is not None:
         listed = pl.DataFrame(images, dict.fromkeys(IMAGE_SCHEMA, pl.String), orient="row")
         listed = with_usable_sizes(listed)
-    return BoxSet(pl.DataFrame(columns), place, box_format, images=listed)
+    return BoxSet(pl.DataFrame(columns), place, box_format, named=named, images=listed)
 
 
 def object_cells(objects: Sequence[tuple[Any, ...]]) -> pl.DataFrame:

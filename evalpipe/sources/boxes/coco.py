@@ -12,7 +12,7 @@ import polars as pl
 from evalpipe.arrays import spans
 from evalpipe.errors import InputError, examples
 from evalpipe.sources.boxes.box_set import NUMBERS, BoxSet, Request, with_usable_sizes
-from evalpipe.sources.json_text import DECODE_ERRORS, decode_json, json_bytes
+from evalpipe.sources.json_text import DECODE_ERRORS, Flag, decode_json, json_bytes
 from evalpipe.sources.labels import Numbering, plain_numbers, tidy
 from evalpipe.sources.tables.table import as_keys
 
@@ -28,13 +28,16 @@ class _Record(msgspec.Struct, gc=False):
     category_id: Key
 
 
-class _BoxResult(_Record, gc=False):
+class _Result(_Record, gc=False):
+    score: float
+    file_name: Key | None = None  # Ultralytics writes it, beside an id made from the name
+
+
+class _BoxResult(_Result, kw_only=True, gc=False):
     bbox: Box
-    score: float
 
 
-class _MaskResult(_Record, gc=False):
-    score: float
+class _MaskResult(_Result, gc=False):
     segmentation: msgspec.Raw = msgspec.Raw()
     bbox: msgspec.Raw = msgspec.Raw()
 
@@ -42,8 +45,8 @@ class _MaskResult(_Record, gc=False):
 class _Object(_Record, gc=False):
     id: Key | None = None
     area: float | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
+    iscrowd: Flag = None
+    ignore: Flag = None
 
 
 class _BoxObject(_Object, kw_only=True, gc=False):
@@ -108,7 +111,10 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
         values = plain_numbers([tidy(category.id) for category in content.categories])
         names = [tidy(c.id if c.name is None else c.name) for c in content.categories]
         _refuse_repeats(values, "category ids", entry.place())
-        _refuse_repeats(names, "category names", entry.place())
+        # Roboflow adds an unused root category, which may share its name with a class.
+        used = set(plain_numbers(rows["label"].drop_nulls().unique().cast(pl.String).to_list()))
+        in_use = [name for name, value in zip(names, values, strict=True) if value in used]
+        _refuse_repeats(in_use, "category names", entry.place())
         boxes.categories = Numbering(names, values)
     if content.images:
         boxes.images = _images(content.images, entry.place())
@@ -144,6 +150,8 @@ def _decode(
             columns |= dict(zip(NUMBERS, flat.reshape(-1, 4).T, strict=True))
         if request.scored:
             columns["score"] = pl.Series([record.score for record in batch], dtype=pl.Float64)
+            if batch and batch[0].file_name is not None:
+                columns["file_name"] = _keys([r.file_name for r in batch]).cast(pl.String)
             if request.masks:
                 columns["has_box"] = pl.Series([len(r.bbox) > 4 for r in batch], dtype=pl.Boolean)
         else:
@@ -152,7 +160,7 @@ def _decode(
             columns["crowd"] = pl.Series([bool(r.iscrowd) for r in batch], dtype=pl.Boolean)
             columns["ignore"] = pl.Series([bool(r.ignore) for r in batch], dtype=pl.Boolean)
         frames.append(pl.DataFrame(columns))
-    return pl.concat(frames, how="vertical_relaxed").rechunk(), segments if request.masks else None
+    return pl.concat(frames, how="diagonal_relaxed").rechunk(), segments if request.masks else None
 
 
 def _keys(values: Sequence[Key | None]) -> pl.Series:

@@ -7,7 +7,7 @@ import msgspec
 
 from evalpipe.errors import InputError, Problems
 from evalpipe.sources.boxes.box_set import BoxSet, Request, box_around, from_text_rows, object_cells
-from evalpipe.sources.json_text import decode_json, json_bytes
+from evalpipe.sources.json_text import Flag, decode_json, json_bytes
 
 _FEWEST_POINTS = {"rectangle": 2, "circle": 2, "mask": 2, "polygon": 3}
 
@@ -17,7 +17,7 @@ class _Shape(msgspec.Struct):
     points: list[tuple[float, float]]
     shape_type: str | None = None
     score: float | None = None
-    difficult: bool | None = None
+    difficult: Flag = None
 
     @property
     def kind(self) -> str:

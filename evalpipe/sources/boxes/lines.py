@@ -47,7 +47,7 @@ def read_voc_results(request: Request) -> BoxSet:
     if files == [""] and _IMAGENET_LINE.match(entry.text()):
         fields = ["image", "label", "score", *NUMBERS]
         cells = _cells(entry, files, fields, "image class score xmin ymin xmax ymax")
-        return from_text_rows(entry, cells, files, None, "line", "xyxy", scored=True)
+        return from_text_rows(entry, cells, files, None, "line", "xyxy", scored=True, named=False)
     stems = {name: entry.stem(name).rpartition("/")[2] for name in files}
     files = [name for name in files if VOC_RESULT_PREFIX.match(stems[name])] or files
     labels = [VOC_RESULT_PREFIX.sub("", stems[name]) for name in files]
@@ -75,7 +75,9 @@ def _per_image(request: Request, fields: list[str], layout: str, box_format: str
     stems = [entry.stem(name) for name in files]
     cells = cells.with_columns(image=pl.Series(stems, dtype=pl.String).gather(cells["file"]))
     images = [(stem, None, None) for stem in stems]
-    return from_text_rows(entry, cells, files, images, "line", box_format, request.scored)
+    return from_text_rows(
+        entry, cells, files, images, "line", box_format, request.scored, named=False
+    )
 
 
 def _is_stray(entry: Entry, name: str) -> bool:

@@ -5,6 +5,7 @@ import polars as pl
 from evalpipe.errors import InputError, examples, try_each
 from evalpipe.sources.boxes.box_set import NUMBERS, BoxSet, Request, with_usable_sizes
 from evalpipe.sources.tables import Table, read_table
+from evalpipe.sources.tables.table import fold
 
 _USUAL = {
     "image": ("image", "image_id", "imageid", "image_name", "filename", "file_name", "file", "id"),
@@ -27,6 +28,7 @@ _USUAL = {
     "image_width": ("image_width", "width"),
     "image_height": ("image_height", "height"),
 }
+_NAME_HEADERS = ("labelname", "class_name", "name")
 _LAYOUTS = {
     "xyxy": ("x1", "y1", "x2", "y2"),
     "xywh": ("x", "y", "w", "h"),
@@ -63,25 +65,42 @@ def read_box_table(request: Request) -> BoxSet:
             columns["area"] = table.numbers(area, optional=True)
         for flag in ("crowd", "difficult"):
             if found := table.find(flag, _USUAL[flag]):
-                columns[flag] = table.flags(found)
+                # Open Images writes -1 for "not known".
+                columns[flag] = table.flags(found, unset=["-1"] if is_open_images else [])
 
-    sizes = {"name": image}
-    for side in ("width", "height"):
-        found = table.find(f"image_{side}", _USUAL[f"image_{side}"], [c.name for c in cells])
-        sizes[side] = (
-            table.numbers(found, True) if found else pl.repeat(None, len(image), eager=True)
-        )
     kept = has_box.arg_true()
     return BoxSet(
         pl.DataFrame(columns).filter(has_box),
         lambda row: table.place(kept[row]),
         box_format,
         normalized=is_open_images,
-        images=with_usable_sizes(
-            pl.DataFrame(sizes).unique("name", keep="first", maintain_order=True)
-        ),
+        named=fold(named["label"]) in _NAME_HEADERS,
+        images=_images(table, image, [cell.name for cell in cells], numbers),
         image_fields=table.frame.with_columns(name=image) if request.fields else None,
     )
+
+
+def _images(table: Table, image: pl.Series, taken: list[str], box: list[pl.Series]) -> pl.DataFrame:
+    sizes = {"name": image}
+    for side, extent in (("width", box[2] - box[0]), ("height", box[3] - box[1])):
+        role = f"image_{side}"
+        sizes[side] = pl.repeat(None, len(image), eager=True)
+        if (column := table.find(role, _USUAL[role], taken)) is None:
+            continue
+        size = table.numbers(column, optional=True)
+        # Beside corners, a bare `width` is the image's in some tools and the box's in others.
+        if role not in table.named and fold(column) == side and ((size - extent).abs() <= 1).all():
+            del table.entry.columns[role]
+            continue
+        first = pl.col("size").drop_nulls().first().over("image")
+        sizes[side] = pl.DataFrame({"image": image, "size": size}).select(first).to_series()
+        table.refuse(
+            size != sizes[side],
+            size,
+            f"differs from another row of the same image, so it is not the image's {side}",
+            "Mend it, or rename the column if it holds something else.",
+        )
+    return with_usable_sizes(pl.DataFrame(sizes).unique("name", keep="first", maintain_order=True))
 
 
 def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:

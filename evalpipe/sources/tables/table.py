@@ -121,9 +121,10 @@ class Table:
             self.refuse(series.is_not_null(), series, "is not a single value")
         return series.cast(pl.String, strict=False).str.strip_chars().replace("", None)
 
-    def flags(self, column: str) -> pl.Series:
+    def flags(self, column: str, unset: Sequence[str] = ()) -> pl.Series:
         text = self.keys(column).cast(pl.String).str.to_lowercase().str.replace(r"[.,]0+$", "")
-        flags = text.fill_null("0").replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+        meanings = _FLAGS | dict.fromkeys(unset, False)
+        flags = text.fill_null("0").replace_strict(meanings, default=None, return_dtype=pl.Boolean)
         self.refuse(flags.is_null(), text, "is neither 0 nor 1", "Write 0 or 1.")
         return flags
 

@@ -80,7 +80,10 @@ def _from_pandas(data: Any) -> pl.DataFrame:
         values = column.to_numpy()
         if values.dtype == object:
             values = column.astype(object).where(column.notna(), None).tolist()
-        columns.append(pl.Series(str(name), values, strict=False))
+        series = pl.Series(str(name), values, strict=False, nan_to_null=True)  # pandas' gaps
+        if series.dtype == pl.Object:  # such as the intervals of pandas.cut
+            series = pl.Series(str(name), [None if v is None else str(v) for v in values])
+        columns.append(series)
     refuse_repeated_headers((column.name for column in columns), "the pandas frame")
     return pl.DataFrame(columns)
 
@@ -113,4 +116,5 @@ def _table(frame: pl.DataFrame, entry: Entry, unit: str) -> Table:
     names = [unicodedata.normalize("NFC", name).strip() for name in frame.columns]
     refuse_repeated_headers(names, entry.place())
     frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
+    frame = frame.with_columns(pl.col(pl.Duration).dt.to_string("polars"))  # it has no cast to text
     return Table(frame, entry, lambda row: f"{unit} {row + 1}")

@@ -38,8 +38,16 @@ def build_evidence(job: Job, inputs: Inputs, role: str) -> ClassEvidence:
             findings.warn("same_as_truth", len(evidence))
     elif inputs.positive is not None:
         _add_binary_scores(job, evidence, model, rows, findings)
+        if model.names is None:  # one score has no label to replace
+            idle = job.config.models[role].label_map
+            findings.warn("label_map_unused", len(idle), side="predictions", labels=examples(idle))
     else:
         _add_class_scores(job, inputs, evidence, model, rows, findings)
+    if model.stated and evidence.predicted is not None:
+        column, names, codes = model.stated
+        differs = inputs.book.numbers(names)[codes[rows]] != evidence.predicted
+        code = "label_disagrees" if inputs.positive is None else "label_off_threshold"
+        findings.warn(code, int(differs.sum()), column=column)
     _review(evidence, findings)
     return evidence
 
@@ -104,10 +112,6 @@ def _add_class_scores(
         model.scores, None if in_order else rows, columns, evidence.score_type, job.executor
     )
     evidence.predicted, evidence.ahead = evidence.matrix.places(evidence.truth)
-    if model.stated:
-        column, names, codes = model.stated
-        differs = inputs.book.numbers(names)[codes[rows]] != evidence.predicted
-        findings.warn("label_disagrees", int(differs.sum()), column=column)
 
 
 def _review(evidence: ClassEvidence, findings: Findings) -> None:

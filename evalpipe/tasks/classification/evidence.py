@@ -9,10 +9,10 @@ import polars as pl
 
 from evalpipe.arrays import Bools, Floats, Ints
 from evalpipe.stats.metric import Evidence, Side
-from evalpipe.tasks.class_book import as_names
 from evalpipe.tasks.classification.ranking import ScoredSet
 from evalpipe.tasks.classification.scores import ScoreMatrix, to_probability
 from evalpipe.tasks.classification.tally import Tally
+from evalpipe.tasks.label_columns import as_names
 
 CALIBRATION_BINS = 15
 _SMALLEST = float(np.finfo(np.float64).eps)

@@ -11,9 +11,12 @@ from evalpipe.results import Accounting
 from evalpipe.sources.class_lists import read_classes
 from evalpipe.sources.labels import Lookup
 from evalpipe.sources.samples import TRUTH_HEADERS, Rows, read_rows
-from evalpipe.tasks.class_book import ClassBook, Labels, distinct, first_place, percent
+from evalpipe.tasks.class_book import ClassBook
 from evalpipe.tasks.classification.pairing import pair, refuse_repeated_ids, why_ids_differ
 from evalpipe.tasks.classification.predictions import PredictionReader, Predictions
+from evalpipe.tasks.label_columns import distinct, first_place
+from evalpipe.tasks.numbering_slips import better_numbering, percent
+from evalpipe.tasks.source_labels import Labels
 from evalpipe.tasks.study import Job
 
 _USUAL_PAIRS = (("0", "1"), ("false", "true"))
@@ -71,6 +74,7 @@ def read_inputs(job: Job) -> Inputs:
     if positive is not None and len(book.names) == 1 and not book.ensure(f"not {positive}"):
         problems.add(job.loaded.place("classes"), "a binary task has two classes", "List both.")
 
+    book.warn_of_twins()
     truth = book.numbers(truth_names)[codes]
     ids = pl.int_range(len(truth), eager=True) if truth_rows.ids is None else truth_rows.ids
     keep = truth >= 0
@@ -175,9 +179,7 @@ def _check_labels(
             rows = rows[:2000]
             codes = model.scores[partners[rows]].argmax(axis=1)
         classes = truth[rows][codes >= 0]
-        likely = book.better_numbering(
-            model.labels, model.names, codes[codes >= 0], book.ordered(), classes
-        )
+        likely = better_numbering(book, model.labels, model.names, codes[codes >= 0], classes)
     book.refuse_unknown(model.labels, model.names, likely[0] if likely else None)
     if likely:
         line, now, then = likely

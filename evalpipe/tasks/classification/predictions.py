@@ -21,11 +21,14 @@ from evalpipe.sources.samples import (
     score_matrix,
 )
 from evalpipe.sources.tables.table import fold
-from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_place
+from evalpipe.tasks.class_book import ClassBook
 from evalpipe.tasks.classification.pairing import same_file
+from evalpipe.tasks.label_columns import distinct, first_place
+from evalpipe.tasks.source_labels import Labels, Names
 from evalpipe.tasks.study import Job
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|-?\de-\d+")
+_ADD_UP = "Save one column a class: for merged classes, the sum of their probabilities."
 _TWINS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 _RESERVED = {
     *TRUTH_HEADERS,
@@ -89,9 +92,8 @@ class PredictionReader:
             table.entry.columns.pop("label", None)
             if label is not None and self.binary:
                 self._warn_of_confidence(label, found)
-            elif label is not None and fold(label) not in TRUTH_HEADERS:
-                labels, codes = self._labels(label)
-                found.stated = (label, self.book.peek(labels), codes)
+            if label is not None and ("label" in named or fold(label) not in TRUTH_HEADERS):
+                found.stated = self._stated(label)
             return found
         given = self.job.config.truth
         if label is None and (self.source.path != given.path or self.source.data is not given.data):
@@ -100,6 +102,12 @@ class PredictionReader:
             role, name = ("score", "score") if self.binary else ("label", "predicted")
             raise table.lacks(role, name, ", nor one for each class")
         return self._scores_or_labels(label)
+
+    def _stated(self, column: str) -> tuple[str, Names, Ints] | None:
+        if self.binary and self.table.frame[column].drop_nulls().n_unique() > 2:
+            return None  # more scores, not labels
+        labels, codes = self._labels(column)
+        return column, self.book.peek(labels), codes
 
     def _warn_of_confidence(self, label: str, found: Predictions) -> None:
         """Many libraries write the predicted label, and beside it that label's own probability."""
@@ -164,7 +172,7 @@ class PredictionReader:
             and (not choice or header != text)
             and self._is_numeric(header)
         }
-        if others and not (self.binary and len(self.book.names) > 1):
+        if others:
             columns |= self._further_classes(columns, others, shared)
         scores = score_matrix(self.table, [self.table.frame[header] for header in columns])
         self.table.entry.columns["scores"] = (
@@ -197,9 +205,18 @@ class PredictionReader:
 
         findings, shown = self.job.findings.about(self.role), examples(others)
         closed = self.book.declared is not None or self.own is not None
-        if not closed and sum_to_one([*columns, *others]):
+        is_pair = self.binary and len(self.book.names) > 1
+        if is_pair:
+            merged = set(others.values()) & set(self.job.config.truth.label_map)
+            if merged or (sum_to_one([*columns, *others]) and not sum_to_one(list(columns))):
+                raise InputError(
+                    self.place,
+                    f"a binary task has two classes, but the columns {shown} score others",
+                    f"{_ADD_UP} Or name the one to use with `columns: {{score: <column>}}`.",
+                )
+        elif not closed and sum_to_one([*columns, *others]):
             return others
-        if closed or sum_to_one(list(columns)):
+        if is_pair or closed or sum_to_one(list(columns)):
             findings.note("columns_unused", len(others), columns=shown)
             return {}
         if shared:
@@ -244,7 +261,7 @@ class PredictionReader:
             raise InputError(
                 self.place,
                 f"several columns score the class {examples(twice)}",
-                "Keep one a class.",
+                _ADD_UP,
             )
         return Predictions(self.rows, labels, names, scores)
 
@@ -254,7 +271,11 @@ class PredictionReader:
         if self.binary and "label" not in self.source.columns and is_numeric:
             numbers = self.table.numbers(column, optional=not self.rows.is_array)
             stated = config.score_type is not None or config.threshold is not None
-            if (numbers != numbers.round()).any() or (stated and self.rows.is_array):
+            # The settings may be for another model, so integers that are classes stay labels.
+            are_scores = stated and self.rows.is_array
+            if are_scores and not series.dtype.is_float() and series.n_unique() <= 2:
+                are_scores = None in self.book.peek(self._labels(column)[0])
+            if are_scores or (numbers != numbers.round()).any():
                 if self.table.entry.columns.pop("label", None):
                     self.table.entry.columns["score"] = column
                 return Predictions(self.rows, scores=numbers.to_numpy()[:, None])

@@ -42,6 +42,14 @@ def to_probability(scores: Floats, score_type: str) -> Floats:
     return np.exp(scores) if score_type == "log_probability" else scores
 
 
+def to_threshold(level: float, next_below: float, score_type: str) -> float | None:
+    """A `threshold` that takes this score and not the next; None if no probability parts them."""
+    threshold = float(to_probability(np.array(level), score_type))
+    while to_score(threshold, score_type) > level:  # squashing rounded it up
+        threshold = math.nextafter(threshold, 0)
+    return threshold if to_score(threshold, score_type) > next_below else None
+
+
 def to_score(threshold: float, score_type: str) -> float:
     """A threshold in the scores' own units, since squashing would merge large scores."""
     if score_type in ("probability", "raw"):
@@ -85,7 +93,7 @@ class ScoreMatrix:
         if in_order:
             return self.raw[:, columns[0] : columns[-1] + 1][chosen]
         block = self.raw[np.ix_(np.arange(len(self.raw))[chosen], columns)]
-        block[:, columns < 0] = 0 if self.score_type == "probability" else -np.inf
+        block[:, columns < 0] = -np.inf  # below any score, so it ties with none
         return block
 
     def block(self, rows: slice, classes: slice = slice(None)) -> Array:
@@ -121,11 +129,9 @@ class ScoreMatrix:
         return np.concatenate(top), np.concatenate(ahead)
 
     def at(self, classes: Ints) -> Array:
-        """Each sample's score for one class of its own."""
+        """Each sample's score for one class of its own, which the model must score."""
         rows = np.arange(len(self)) if self.rows is None else self.rows
-        columns = self.columns[classes]
-        lowest = 0 if self.score_type == "probability" else -np.inf
-        scores = np.where(columns < 0, lowest, self.raw[rows, columns]).astype(self.raw.dtype)
+        scores: Array = self.raw[rows, self.columns[classes]]
         if not self.softmax:
             return scores
         top, total = self._normalisers

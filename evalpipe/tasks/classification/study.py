@@ -12,7 +12,6 @@ from evalpipe.results import Majority, OperatingPoint, Results
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.stats.measure import measure
 from evalpipe.stats.metric import Catalogue, Evidence
-from evalpipe.tasks.class_book import as_indices
 from evalpipe.tasks.classification.building import build_evidence, threshold_for
 from evalpipe.tasks.classification.catalogue import binary_catalogue, ks_named, multiclass_catalogue
 from evalpipe.tasks.classification.diagnostics import diagnose
@@ -20,10 +19,12 @@ from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.inputs import read_inputs
 from evalpipe.tasks.classification.pairing import positions
 from evalpipe.tasks.classification.score_metrics import operating_level, operating_name
-from evalpipe.tasks.classification.scores import to_probability
+from evalpipe.tasks.classification.scores import to_threshold
 from evalpipe.tasks.columns import Columns
+from evalpipe.tasks.label_columns import as_indices
 from evalpipe.tasks.photos import encoded, find_photos, fitted, resized
 from evalpipe.tasks.study import Job, Pictures, Study, by_baseline
+from evalpipe.wording import exact
 
 MOST_PICTURES = 12
 
@@ -49,7 +50,7 @@ class ClassificationStudy(Study):
             self.catalogue = binary_catalogue(evidence, self.targets)
             self.settings["positive"] = evidence.classes[evidence.positive]
             if self.threshold is not None:
-                self.settings["threshold"] = f"{self.threshold:.12g}"
+                self.settings["threshold"] = exact(self.threshold)
         else:
             self.targets = []
             self.catalogue = multiclass_catalogue(evidence, self._ks(), self._class_weights())
@@ -98,7 +99,7 @@ class ClassificationStudy(Study):
                 f"there is no weight for {examples([classes[i] for i in lacking])}",
                 "Give every class a weight; 0 leaves it out of the weighted averages.",
             )
-        self.settings["class_weights"] = ", ".join(f"{k}={v:g}" for k, v in stated.items())
+        self.settings["class_weights"] = ", ".join(f"{k}={exact(v)}" for k, v in stated.items())
         return np.where(np.isnan(weights), 0.0, weights)
 
     @classmethod
@@ -149,7 +150,8 @@ class ClassificationStudy(Study):
                 there = replace(
                     evidence, predicted=(called == bool(evidence.positive)).astype(np.int64)
                 )
-                point.threshold = float(to_probability(ranking.levels[level], evidence.score_type))
+                below = float(evidence.score.max(initial=-np.inf, where=~called))
+                point.threshold = to_threshold(ranking.levels[level], below, evidence.score_type)
                 point.metrics = measure(there, metrics).metrics
             points.append(point)
         return points

@@ -121,9 +121,12 @@ class Tally:
         return reduce(Ranking.plus_negatives, matrix.executor.map(of_rows, matrix.row_spans()))
 
     def other_scores(self, span: slice) -> Array:
-        """These samples' scores for every class but their true one."""
-        assert self.evidence.matrix is not None
-        block = self.evidence.matrix.block(span)
-        is_other = np.arange(self.size) != self.evidence.truth[span, None]
-        others: Array = block[is_other].reshape(len(block), self.size - 1)
+        """These samples' scores for every class that the model scores, but their true one."""
+        matrix = self.evidence.matrix
+        assert matrix is not None
+        block, is_other = (
+            matrix.block(span),
+            np.arange(self.size) != self.evidence.truth[span, None],
+        )
+        others: Array = block[is_other & (matrix.columns >= 0)].reshape(len(block), -1)
         return others

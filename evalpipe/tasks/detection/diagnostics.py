@@ -9,7 +9,6 @@ import polars as pl
 
 from evalpipe.arrays import Floats, Ints, mean_defined, renumbering, totals
 from evalpipe.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
-from evalpipe.tasks.class_book import as_names
 from evalpipe.tasks.confusions import with_confusions
 from evalpipe.tasks.detection.errors import (
     BACKGROUND_IOU,
@@ -25,6 +24,7 @@ from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, match
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.precision import envelope
 from evalpipe.tasks.detection.protocols import PROTOCOLS, RECALL_LEVELS
+from evalpipe.tasks.label_columns import as_names
 
 MOST_CLASS_CURVES = 200
 MOST_WORST_IMAGES = 10

@@ -9,11 +9,11 @@ import polars as pl
 
 from evalpipe.arrays import Array, Bools, Floats, Ints, rank_in_run, renumbering, stable_order
 from evalpipe.stats.metric import Evidence, Side
-from evalpipe.tasks.class_book import as_names
 from evalpipe.tasks.detection.matching import HIT, IGNORED, Matches, match
 from evalpipe.tasks.detection.overlaps import Overlaps, Pairs, sides
 from evalpipe.tasks.detection.protocols import SIZE_BANDS, Protocol
 from evalpipe.tasks.detection.tally import BandPlan, Tally
+from evalpipe.tasks.label_columns import as_names
 
 _BOX = ("x", "y", "w", "h", "area")
 

@@ -8,6 +8,7 @@ import polars as pl
 from evalpipe.arrays import Ints, renumbering
 from evalpipe.config.sources import Source
 from evalpipe.errors import InputError, examples
+from evalpipe.findings import Findings
 from evalpipe.sources.boxes import BoxSet
 from evalpipe.sources.boxes.box_set import IMAGE_SCHEMA
 from evalpipe.sources.class_lists import read_image_list
@@ -28,9 +29,25 @@ class ImageSet:
     def scored(self) -> pl.DataFrame:
         return self.known.filter(self.sample >= 0)
 
-    def find(self, references: pl.Series) -> Ints:
+    def find(self, references: pl.Series, ids_first: bool = False) -> Ints:
         """The sample of each name or id, or -1."""
-        return np.append(self.sample, -1)[self.index.find_rows(references)]
+        return np.append(self.sample, -1)[self.index.find_rows(references, ids_first)]
+
+    def find_for(
+        self, findings: Findings, role: str, references: pl.Series, ids_first: bool = False
+    ) -> Ints:
+        """As `find`, with a warning if the references could mean other images."""
+        distinct = references.unique().cast(pl.String).to_list()
+        _warn_of_doubt(findings, role, self.index, distinct, ids_first)
+        return self.find(references, ids_first)
+
+
+def _warn_of_doubt(
+    findings: Findings, role: str, index: ImageIndex, references: list[str], ids_first: bool
+) -> None:
+    if code := index.doubt(references, ids_first):
+        side = "predictions" if role.startswith("baseline:") else role
+        findings.about(role).warn(code, len(references), side=side)
 
 
 def settle_images(job: Job, truth: BoxSet) -> ImageSet:
@@ -47,11 +64,15 @@ def settle_images(job: Job, truth: BoxSet) -> ImageSet:
     listed = read_image_list(job.ledger, config.image_list)
     names = list(listed) if listed else None
     is_yolo = job.ledger.entries["truth"].format == "yolo"
-    if names is None and is_yolo and config.images:
-        names = job.ledger.open("images", config.images).files(PHOTO_ENDINGS)
+    photos = None
+    if is_yolo and config.images:
+        photos = job.ledger.open("images", config.images).files(PHOTO_ENDINGS)
+    names = names or photos
     known = known.with_columns(scored=names is None)
     if names is not None:
-        found = _index(known).find(names)
+        index = _index(known)
+        found = index.find(names)
+        _warn_of_doubt(job.findings, "image_list", index, names, False)
         if (found < 0).all():
             raise InputError(
                 job.loaded.place("image_list" if listed else "images"),
@@ -63,8 +84,10 @@ def settle_images(job: Job, truth: BoxSet) -> ImageSet:
         extra = [path_key(name) for name, at in zip(names, found, strict=True) if at < 0]
         report = job.findings.note if is_yolo else job.findings.warn
         report("images_without_truth", len(extra), images=examples(extra))
-        empty = pl.DataFrame({"name": extra}, {"name": pl.String}).with_columns(scored=True)
-        known = pl.concat([known, empty], how="diagonal")
+        known = _with_empty(known, extra, scored=True)
+        if listed and photos:  # YOLO has no label file for an image without objects
+            unseen = [p for p, at in zip(photos, _index(known).find(photos), strict=True) if at < 0]
+            known = _with_empty(known, [path_key(name) for name in unseen], scored=False)
         off_list = known.filter(~pl.col("scored"))["name"]
         report = job.findings.note if listed else job.findings.warn
         report("images_off_list", len(off_list), images=examples(off_list, len(off_list)))
@@ -82,6 +105,11 @@ def settle_images(job: Job, truth: BoxSet) -> ImageSet:
     return ImageSet(known, _index(known), sample, numbers)
 
 
+def _with_empty(images: pl.DataFrame, names: list[str], scored: bool) -> pl.DataFrame:
+    empty = pl.DataFrame({"name": names}, {"name": pl.String}).with_columns(scored=scored)
+    return pl.concat([images, empty], how="diagonal")
+
+
 def _index(images: pl.DataFrame) -> ImageIndex:
     ids = images["id"].cast(pl.String).fill_null("").to_list() if "id" in images else None
     return ImageIndex(images["name"].to_list(), ids)
@@ -94,6 +122,8 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
         raise InputError(
             boxes.place(column.is_null().arg_true()[0]), "the image id is empty", "Fill it in."
         )
+    if boxes.refers_to_ids and (found := _by_file_name(source, boxes, images)) is not None:
+        return images.sample[found]
     used = column.unique().sort()
     references = used.cast(pl.String).to_list()
     names, ids_first = references, boxes.refers_to_ids
@@ -120,11 +150,21 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
             "Use the truth's names or ids; `suffix` removes the end of a name. If these images "
             "have no objects, name every image in `image_list`.",
         )
-    if role != "truth" and not own_ids and images.index.by_id_disagrees(names, found, ids_first):
-        job.findings.about(role).warn("names_or_ids", len(names))
+    if role != "truth" and not own_ids:
+        _warn_of_doubt(job.findings, role, images.index, names, ids_first)
     if column.dtype == pl.Int64:
         return images.sample[found][np.searchsorted(used.to_numpy(), column.to_numpy())]
     return looked_up(column, used, images.sample[found])
+
+
+def _by_file_name(source: Source, boxes: BoxSet, images: ImageSet) -> Ints | None:
+    """Names that results give beside their ids are the surer key, if the truth knows them all."""
+    names = boxes.rows.get_column("file_name", default=None)
+    if names is None or names.has_nulls():
+        return None
+    used = names.unique()
+    found = images.index.find(without_suffix(used.to_list(), source.suffix))
+    return looked_up(names, used, found) if (found >= 0).all() else None
 
 
 def _unknown(boxes: BoxSet, references: list[str], known: str, fix: str) -> InputError:

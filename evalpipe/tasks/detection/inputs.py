@@ -10,13 +10,16 @@ from evalpipe.config.sources import Source
 from evalpipe.errors import InputError, Problems, examples, try_each
 from evalpipe.sources.boxes import BoxSet, Request, read_boxes
 from evalpipe.sources.class_lists import read_classes
-from evalpipe.tasks.class_book import ClassBook, Labels, Names, distinct, first_place, percent
+from evalpipe.tasks.class_book import ClassBook
 from evalpipe.tasks.detection.evidence import Scene
 from evalpipe.tasks.detection.images import ImageSet, samples_of, settle_images, with_sizes
 from evalpipe.tasks.detection.likely_causes import Written, better_classes, better_reading
 from evalpipe.tasks.detection.masks import measure_masks
 from evalpipe.tasks.detection.overlaps import box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
+from evalpipe.tasks.label_columns import distinct, first_place
+from evalpipe.tasks.numbering_slips import percent
+from evalpipe.tasks.source_labels import Labels, Names
 from evalpipe.tasks.study import Job
 
 DEFAULT_SCORE_THRESHOLD = 0.5
@@ -56,6 +59,7 @@ class Inputs:
             role: self._joined(role, source, read[role], problems)
             for role, source in config.models.items()
         }
+        self.book.warn_of_twins()
         self.classes = self.book.ordered()
         self.sizes = self._sizes(list(read.values()))
         self.blacklist = self._read_blacklist()
@@ -91,7 +95,15 @@ class Inputs:
             else lambda _: self.job.ledger.entries[role].place()
         )
         labels = Labels(
-            role, texts, place, source, own, boxes.categories, boxes.numbered, boxes.refers_to_ids
+            role,
+            texts,
+            place,
+            source,
+            own,
+            boxes.categories,
+            boxes.numbered,
+            boxes.refers_to_ids,
+            boxes.named,
         )
         names = self.book.add_truth(labels) if role == "truth" else self.book.add(labels)
         return Side(role, boxes, labels, codes, names, samples)
@@ -141,13 +153,17 @@ class Inputs:
                 "Write `image class` on each line.",
             )
         images = [self.images.numbers.get(parts[0], parts[0]) for parts in pairs]
-        samples = self.images.find(pl.Series(images, dtype=pl.String))
+        samples = self.images.find_for(
+            self.job.findings, "blacklist", pl.Series(images, dtype=pl.String)
+        )
         unknown = [image for image, sample in zip(images, samples, strict=True) if sample < 0]
         self.job.findings.warn("blacklist_unknown", len(unknown), images=examples(unknown))
         return pl.DataFrame({"sample": samples, "label": self.book.numbers(names)[:-1]})
 
     def _written(self, side: Side) -> Written:
-        rows = side.boxes.rows.drop("image", "id", "ignore", "has_box", strict=False).with_columns(
+        rows = side.boxes.rows.drop(
+            "image", "id", "ignore", "has_box", "file_name", strict=False
+        ).with_columns(
             sample=side.samples,
             label=self.book.numbers(side.names)[side.codes],
             code=side.codes.astype(np.int32),

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from evalpipe.arrays import run_starts
-from evalpipe.tasks.class_book import ClassBook, Labels, Names, fits_far_better
+from evalpipe.tasks.class_book import ClassBook
 from evalpipe.tasks.detection.geometry import BOX_FORMATS, as_boxes
 from evalpipe.tasks.detection.overlaps import Pairs, box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
+from evalpipe.tasks.numbering_slips import better_numbering, fits_far_better
+from evalpipe.tasks.source_labels import Labels, Names
 
 _IMAGES_TRIED = 200
 _ROWS_TRIED = 30_000
@@ -96,7 +98,7 @@ def better_classes(
     pairs = pairs[run_starts(pairs.object)]
     codes = detections["code"].to_numpy()[pairs.detection]
     classes = objects["label"].to_numpy()[pairs.object]
-    if found := book.better_numbering(labels, names, codes, book.ordered(), classes):
+    if found := better_numbering(book, labels, names, codes, classes):
         return Guess("predictions", *found)
     # No simple slip fits, but each label may still sit on one other class: another class order.
     cells = pl.DataFrame({"code": codes, "class": classes}).group_by("code", "class").len()

@@ -5,11 +5,11 @@ import polars as pl
 
 from evalpipe.errors import examples
 from evalpipe.findings import Findings
-from evalpipe.tasks.class_book import percent
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.inputs import Inputs
 from evalpipe.tasks.detection.likely_causes import better_classes, better_reading
 from evalpipe.tasks.detection.matching import HIT
+from evalpipe.tasks.numbering_slips import percent
 
 _SUSPICIOUS_RECALL = 0.6
 _MANY_TIES = 0.05

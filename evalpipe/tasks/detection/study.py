@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from evalpipe.arrays import Ints
 from evalpipe.results import Accounting, Departure, ProtocolResult, Results
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.sources.tables import Table
+from evalpipe.sources.tables.table import fold
 from evalpipe.stats.metric import Catalogue, Evidence
-from evalpipe.tasks.class_book import as_indices
 from evalpipe.tasks.columns import Columns
 from evalpipe.tasks.detection.bridge import bridge
 from evalpipe.tasks.detection.diagnostics import Diagnosis
@@ -20,7 +21,9 @@ from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.protocols import PROTOCOLS, adjusted, thresholds_from, thresholds_text
 from evalpipe.tasks.detection.review import review_model, review_truth
 from evalpipe.tasks.image_index import without_suffix
+from evalpipe.tasks.label_columns import as_indices
 from evalpipe.tasks.study import Job, Pictures, Study, by_baseline
+from evalpipe.wording import exact
 
 
 class DetectionStudy(Study):
@@ -52,9 +55,13 @@ class DetectionStudy(Study):
         self.departures = [
             Departure(k, official[k], used[k]) for k in used if used[k] != official[k]
         ]
+        if config.blacklist and name != "imagenet":
+            self.departures.append(
+                Departure("blacklist", "-", f"#{job.ledger.entries['blacklist'].sha256[:8]}")
+            )
         self.settings = {"protocol": name, **used}
         if self.evidence.score_threshold is not None:
-            self.settings["score_threshold"] = f"{self.evidence.score_threshold:.12g}"
+            self.settings["score_threshold"] = exact(self.evidence.score_threshold)
             self.settings["counts_iou"] = f"{protocol.thresholds[protocol.reference]:.12g}"
         if not inputs.masks:
             for side, key in (
@@ -94,9 +101,13 @@ class DetectionStudy(Study):
             names = pl.Series(without_suffix(fields["name"].to_list(), job.config.truth.suffix))
             table = Table(fields, job.ledger.entries["truth"], lambda row: f"image '{names[row]}'")
             columns.add(table, images.find(names))
-        columns.add_metadata(
-            job, lambda ids, size: np.full(size, -1) if ids is None else images.find(ids)
-        )
+
+        def locate(ids: pl.Series | None, size: int) -> Ints:
+            if ids is None:
+                return np.full(size, -1)
+            return images.find_for(job.findings, "metadata", ids, fold(ids.name) == "image_id")
+
+        columns.add_metadata(job, locate)
         return columns
 
     @classmethod

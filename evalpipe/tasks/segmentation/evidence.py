@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.arrays import Floats, Ints, mean_defined, ratio, renumbering, totals
 from evalpipe.stats.metric import Catalogue, Evidence, Metric, Proportion, Side, share
-from evalpipe.tasks.class_book import as_names
+from evalpipe.tasks.label_columns import as_names
 
 
 @dataclass(eq=False)

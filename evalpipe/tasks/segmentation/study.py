@@ -15,10 +15,11 @@ from evalpipe.sources.label_maps import decode_label_map
 from evalpipe.sources.labels import whole
 from evalpipe.sources.ledger import read_bytes
 from evalpipe.stats.metric import Catalogue, Evidence
-from evalpipe.tasks.class_book import as_indices, fits_far_better, percent
 from evalpipe.tasks.columns import Columns
 from evalpipe.tasks.confusions import with_confusions
 from evalpipe.tasks.image_index import ImageIndex
+from evalpipe.tasks.label_columns import as_indices
+from evalpipe.tasks.numbering_slips import fits_far_better, percent
 from evalpipe.tasks.photos import find_photos
 from evalpipe.tasks.segmentation.counting import File, count_batch
 from evalpipe.tasks.segmentation.evidence import PixelEvidence, by_image, segmentation_catalogue
@@ -44,9 +45,12 @@ class SegmentationStudy(Study):
         self.accounting = self.paired.accounting
         cells = self._count()
 
-        # What is predicted where the truth is ignored is never looked at.
         main = cells["predictions"]
+        self.legend.refuse_misnamed_colours("truth", config.truth, main[:, TRUTH])
+        for role, rows in cells.items():
+            self.legend.refuse_misnamed_colours(role, self.sources[role], rows[:, PREDICTED])
         true_names, at = self._names("truth", main, TRUTH)
+        # What is predicted where the truth is ignored is never looked at.
         ignored = np.array([name in self.legend.ignored for name in true_names])
         ignored_codes = np.unique(main[ignored[at], TRUTH])
         scored = {

@@ -9,8 +9,16 @@ from evalpipe.arrays import Ints
 from evalpipe.config.sources import Source
 from evalpipe.errors import InputError, examples, nearest
 from evalpipe.sources.class_lists import read_classes, read_colors
-from evalpipe.sources.labels import Numbering, check_class_count, natural_order, relabel, whole
-from evalpipe.tasks.segmentation.counting import PALETTE, RGB
+from evalpipe.sources.labels import (
+    Lookup,
+    Numbering,
+    check_class_count,
+    natural_order,
+    relabel,
+    replacements,
+    whole,
+)
+from evalpipe.tasks.segmentation.colours import Colours
 from evalpipe.tasks.study import Job
 
 IGNORE, UNKNOWN = -1, -2
@@ -21,19 +29,21 @@ class Legend:
 
     def __init__(self, job: Job) -> None:
         self.job, config = job, job.config
-        self.colors = read_colors(job.ledger, config.colors)
+        self.colours = Colours(read_colors(job.ledger, config.colors))
+        sources = {"truth": config.truth, **config.models}
         self.own = {
             role: read_classes(job.ledger, f"{role}.classes", source.classes)
-            for role, source in {"truth": config.truth, **config.models}.items()
+            for role, source in sources.items()
         }
-        self.numbering = read_classes(job.ledger, "classes", config.classes) or self.own["truth"]
-        if self.numbering is None and self.colors and not config.truth.label_map:
-            offset = config.truth.label_offset
-            self.numbering = Numbering(
-                list(self.colors), [str(i + offset) for i in range(len(self.colors))]
-            )
+        self.numbering = (
+            read_classes(job.ledger, "classes", config.classes)
+            or self.own["truth"]
+            or self.colours.as_classes(config.truth, config.ignore)
+        )
         self.ignored = {self._ignored(label) for label in config.ignore}
         self.classes: list[str] = []
+        for role, source in sources.items():
+            self._refuse_idle_names(role, source)
 
     def _ignored(self, label: str) -> str:
         number, numbering = whole(label), self.numbering
@@ -54,48 +64,75 @@ class Legend:
         """Each code's class name or ignore value; None where it is neither."""
         if not len(codes):
             return []
-        values = relabel(self.stored(source, codes, place), source, place(0))
-        numbering, own = self.numbering, self.own[role]
-        if numbering is None and own is None:
+        stored = self.colours.stored(source, codes, self.ignored, place)
+        by_colour = self.colours.are_used(source, int(codes.max()))
+        return self._translated(role, source, stored, by_colour, place(0))
+
+    def _translated(
+        self, role: str, source: Source, stored: list[str], by_colour: bool, place: str
+    ) -> list[str | None]:
+        values = relabel(stored, source, place)
+        names, own = self._named(values, self.own[role]), self.own[role]
+        # `label_map` may speak of a value by the name that this source has for it.
+        called = own.name_all(values, numbered=True) if own else names
+        if by_colour and own is None:
+            called = self.colours.rows.name_all(stored, numbered=True)
+        targets = replacements([n if n and whole(n) is None else "" for n in called], source)
+        return [
+            self._named([target], None)[0] if target and not by_value else name
+            for name, target, by_value in zip(
+                names, targets, replacements(stored, source), strict=True
+            )
+        ]
+
+    def _named(self, values: list[str], own: Numbering | None) -> list[str | None]:
+        numbering = self.numbering or own
+        if numbering is None:
             return list(values)
-        if own is not None and numbering is not None and own is not numbering:
+        if own is None or own is numbering:
+            names = numbering.name_all(values, numbered=True)
+        else:
             through = own.name_all(values, numbered=True)
             found = [None if name is None else numbering.by_name.get(name) for name in through]
             names = [None if index is None else numbering.names[index] for index in found]
-        else:
-            chosen = own or numbering
-            assert chosen is not None
-            names = chosen.name_all(values, numbered=True)
         return [n or (v if v in self.ignored else None) for n, v in zip(names, values, strict=True)]
 
-    def stored(self, source: Source, codes: Ints, place: Callable[[int], str]) -> list[str]:
-        row_of = {colour: row for row, colour in enumerate(self.colors.values())}
-        by_colour = (source.palette or ("color" if self.colors else "index")) == "color"
-        values = []
-        for position, code in enumerate(codes.tolist()):
-            index, colour = code >> 24 & 0xFF, code & 0xFFFFFF
-            if code < RGB:
-                values.append(code)
-            elif colour in row_of and (code < PALETTE or by_colour):
-                values.append(row_of[colour])
-            elif code >= PALETTE and (not by_colour or str(index) in self.ignored):
-                values.append(index)
-            else:
-                rgb = [colour >> 16, colour >> 8 & 0xFF, colour & 0xFF]
-                fix = "Add it to `colors`. Resizing or JPEG blends colours at the edges."
-                fix = (
-                    "Add it to `colors`, or set `palette: index` on this source."
-                    if code >= PALETTE
-                    else fix
+    def refuse_misnamed_colours(self, role: str, source: Source, codes: Ints) -> None:
+        """`classes` in another order than `colors` would give a colour another class's name."""
+        if self.numbering is None or not self.colours.are_used(source, int(codes.max(initial=0))):
+            return
+        rows, place = self.colours.rows, self.job.loaded.place("colors")
+        by_row, by_name = (replacements(texts, source) for texts in (rows.values, rows.names))
+        classes = set(self.numbering.names) - self.ignored
+
+        def misnamed(source: Source) -> list[str]:
+            names = self._translated(role, source, rows.values, True, place)
+            return [
+                f"'{colour}' would be scored as '{name}'"
+                for colour, name, *mapped in zip(rows.names, names, by_row, by_name, strict=True)
+                if colour != name and {colour, name} <= classes and not any(mapped)
+            ]
+
+        # An offset may be there to mend a source that was painted with the wrong rows.
+        if (found := misnamed(source)) and misnamed(source.model_copy(update={"label_offset": 0})):
+            raise InputError(
+                place,
+                f"a colour's value is its row, so the colour of {found[0]}",
+                "List `classes` in the order of `colors`. A source that numbers them another way "
+                "can have `classes` of its own.",
+            )
+
+    def _refuse_idle_names(self, role: str, source: Source) -> None:
+        listed = self.own[role] or self.numbering
+        known = [*(listed.names if listed else ()), *self.colours.rows.names]
+        lookup = Lookup((name, 0) for name in known)
+        for key in source.label_map:
+            if whole(key) is None and lookup.get(key) is None:
+                raise InputError(
+                    self.job.ledger.open_source(role, source).place(),
+                    f"its `label_map` has '{key}', which is neither a pixel value nor a class",
+                    nearest(key, known) if known else "Give a value, or list `classes`.",
                 )
-                if not self.colors:
-                    raise InputError(
-                        place(position),
-                        "the label map is RGB, and nothing says which colour is which class",
-                        "Add `colors`, or save the class values as a grey or palette PNG.",
-                    )
-                raise InputError(place(position), f"the colour {rgb} is not in `colors`", fix)
-        return [str(value) for value in values]
 
     def settle(self, seen: set[str]) -> None:
         listed = (
@@ -120,7 +157,9 @@ class Legend:
 
     def unknown(self, source: Source, codes: Ints, place: str, likely: str | None) -> InputError:
         assert self.numbering is not None or any(self.own.values())
-        values = relabel(self.stored(source, codes, lambda _: place), source, place)
+        values = relabel(
+            self.colours.stored(source, codes, self.ignored, lambda _: place), source, place
+        )
         known = self.numbering or next(filter(None, self.own.values()))
         fix = "Name a void value under `ignore`, or translate with `label_map` or `label_offset`."
         return InputError(

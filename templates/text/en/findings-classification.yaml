@@ -4,6 +4,7 @@ column_order_assumed: "The score columns have no names, and were taken to be in 
 columns_as_classes: "Numeric columns that match no label in the truth were taken as class scores: {columns}. List `classes` if they are not."
 columns_unused: "Numeric columns that are not classes were not used: {columns}."
 label_disagrees: "Rows in which the column '{column}' differs from the class with the highest score: {count}. The scores were used; to score that column, name it in `columns` as `label`."
+label_off_threshold: "Rows in which the column '{column}' differs from the score at the threshold: {count}. The scores were used. If the model has a threshold of its own, set `threshold`; to score that column, name it alone in `columns` as `label`."
 labels_look_swapped: "The predictions are wrong more often than right, and would fit far better with `label_map: {{{first}: {second}, {second}: {first}}}` on this source. The guess was not applied."
 logits_look_like_probabilities: "`score_type` is logit, but every score lies between {low} and {high}, as probabilities do."
 looks_like_log_probabilities: "Scores run from {low} to {high} and look like log-probabilities. They were ranked as raw scores, with no default threshold and no calibration; if they are, add `score_type: log_probability`."

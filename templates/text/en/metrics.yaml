@@ -153,7 +153,7 @@ families:
     definition: "1 minus top-{k} accuracy."
   mar:
     label: "mAR at {k}"
-    definition: "Mean recall over IoU thresholds and classes, with the best {k} detections per image and class."
+    definition: "Mean recall over IoU thresholds and classes, with detections capped at {k} per image and class."
   recall_at:
     label: "Recall at {base} {k}"
     definition: "The highest recall at any threshold that meets this limit. The threshold is chosen on the test data."

@@ -4,6 +4,7 @@ column_order_assumed: "점수 열에 이름이 없어 다음 순서로 간주했
 columns_as_classes: "정답 레이블에 없는 숫자 열을 클래스 점수로 간주했습니다: {columns}. 클래스가 아니라면 `classes`를 지정하십시오."
 columns_unused: "클래스가 아닌 숫자 열은 사용하지 않았습니다: {columns}."
 label_disagrees: "'{column}' 열이 최고 점수 클래스와 다른 행이 {count}개 있습니다. 평가에는 점수를 사용했습니다. 이 열을 평가하려면 `columns`에서 `label`로 지정하십시오."
+label_off_threshold: "'{column}' 열이 임계값에 따른 예측과 다른 행이 {count}개 있습니다. 평가에는 점수를 사용했습니다. 모델 고유의 임계값이 있다면 `threshold`를 지정하고, 이 열을 평가하려면 `columns`에 이 열만 `label`로 지정하십시오."
 labels_look_swapped: "예측이 맞는 경우보다 틀리는 경우가 많습니다. 이 입력에 `label_map: {{{first}: {second}, {second}: {first}}}` 설정을 적용하면 훨씬 잘 맞습니다. 이 추정은 결과에 반영하지 않았습니다."
 logits_look_like_probabilities: "`score_type`이 logit이지만 모든 점수가 확률처럼 {low}~{high} 범위에 있습니다."
 looks_like_log_probabilities: "점수 범위가 {low}~{high}이며 로그 확률로 보입니다. 기본 임계값과 보정 지표 없이 원점수로 순위만 평가했습니다. 로그 확률이라면 `score_type: log_probability`를 추가하십시오."

@@ -6,7 +6,8 @@ from evalpipe import InputError
 from evalpipe.config.sources import Source
 from evalpipe.findings import Findings
 from evalpipe.sources.labels import Numbering
-from evalpipe.tasks.class_book import ClassBook, Labels
+from evalpipe.tasks.class_book import ClassBook
+from evalpipe.tasks.source_labels import Labels
 
 COCO = Numbering(["person", "car", "stop sign"], ["1", "3", "13"])
 
@@ -92,3 +93,28 @@ def test_numbers_as_names_are_not_mistaken_for_positions():
 def test_second_names_stand_for_their_class():
     book = ClassBook(Numbering(["tench", "hen"], ["0", "1"], ["n01", "n02"]), Findings())
     assert book.add_truth(labels("n02,0", "truth")) == ["hen", "tench"]
+
+
+def test_a_map_on_both_sides_renames_a_results_list_once():
+    swap = {"person": "car", "car": "person"}
+    book, truth = coco_book(label_map=swap)
+    assert truth == ["car", "stop sign"]
+    assert book.add(results("1,3", label_map=swap)) == book.add(results("1,3")) == ["car", "person"]
+
+
+def test_a_map_entry_that_matches_no_label_gets_a_warning():
+    book, _ = coco_book(label_map={"Stop sign": "car", "stop sing": "car"})
+    book.add(labels("car", label_map={"stop sign": "car"}))
+    [finding] = book.findings.found
+    assert finding.details == {"side": "truth", "labels": "'stop sing'"}
+
+
+def test_digits_are_names_where_the_format_says_so_and_get_a_warning_where_it_does_not():
+    book = ClassBook(None, Findings())
+    digits = Numbering(["0", "1", "2"], ["1", "2", "3"])
+    book.add_truth(labels("1,2,3", "truth", categories=digits, numbered=True))
+    assert book.add(labels("1,2", named=True)) == ["1", "2"]
+    assert book.add(results("1,2")) == book.add(labels("0,1")) == ["0", "1"]
+    assert not book.findings.found
+    assert book.add(labels("1,2")) == ["0", "1"]
+    assert [finding.code for finding in book.findings.found] == ["names_or_values"]

@@ -1,6 +1,7 @@
 """Which images are scored, and how another file's names find them."""
 
 import pytest
+from PIL import Image
 
 from evalpipe.tasks.image_index import ImageIndex
 from tests.tasks.detection.scenes import box, data_set, found
@@ -19,6 +20,7 @@ A = [0, 0, 10, 10]
         (["007", "7"], ["7", "007"], [1, 0]),
         (["1.jpg"], ["x/1.jpg", "y/1.jpg"], [-1, -1]),
         (["v1.2", "v1.3"], ["v1.3.jpg"], [1]),
+        (["a.jfif", "b.png.jpg", "c.jpg.jpg"], ["c.jpg", "b.png", "a"], [2, 1, 0]),
     ],
 )
 def test_names_find_their_image_or_none(names, references, expected):
@@ -71,3 +73,45 @@ def test_ids_that_are_read_as_file_names_get_a_finding(score):
     done = score(truth, [found(A, image=i) for i in (3, 40, 50)])
     assert done.value("map") == 1
     assert "names_or_ids" in done.findings
+
+
+def numbered_against_their_ids():
+    """Image 1 is 2.jpg and holds the object; image 2 is 1.jpg."""
+    truth = data_set([box(A)], 2)
+    truth["images"][0]["file_name"], truth["images"][1]["file_name"] = "2.jpg", "1.jpg"
+    return truth
+
+
+def test_ids_that_could_be_file_names_get_a_finding(score):
+    done = score(numbered_against_their_ids(), [found(A)])
+    assert (done.value("map"), "ids_or_names" in done.findings) == (1, True)
+
+
+@pytest.mark.parametrize(("image", "name"), [(2, "2.jpg"), (1, "renamed.jpg")])
+def test_file_names_in_results_come_before_ids_when_the_truth_has_them(score, image, name):
+    done = score(numbered_against_their_ids(), [found(A, image=image, file_name=name)])
+    assert done.value("map") == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "site", "code"), [("image_id", "a", "ids_or_names"), ("image", "b", "names_or_ids")]
+)
+def test_the_header_of_metadata_tells_ids_from_names(score, write, header, site, code):
+    metadata = write("sites.csv", f"{header},site\n1,a\n2,b\n")
+    results = [found(A, image="2.jpg")]
+    done = score(numbered_against_their_ids(), results, metadata=metadata, slices=["site"])
+    assert done.results["slices"]["site"][site]["metrics"]["map"]["value"] == 1
+    assert done.findings[code]["details"] == {"side": "metadata"}
+
+
+def test_a_yolo_image_without_objects_may_be_off_the_list(run, write):
+    write("labels/a.txt", "0 .5 .5 .2 .2\n")
+    for name, score in (("a", 0.8), ("empty", 0.9)):
+        write(f"found/{name}.txt", f"0 .5 .5 .2 .2 {score}\n")
+        Image.new("L", (9, 9)).save(write(f"images/{name}.png", ""))
+    config = {"task": "detection", "protocol": "coco", "images": "images", "intervals": False}
+    config |= {"truth": {"path": "labels", "format": "yolo"}}
+    config |= {"predictions": {"path": "found", "format": "yolo"}}
+    assert run(config).value("map") == 0.5
+    done = run(config | {"image_list": write("list.txt", "a\n")})
+    assert (done.value("map"), done.results["accounting"]["excluded"]) == (1, 1)

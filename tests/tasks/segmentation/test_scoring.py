@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 from evalpipe.commands.run import check, open_config
 from evalpipe.executor import Executor
 
-RED, BLUE = [255, 0, 0], [0, 0, 255]
+RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
 
 
 def ious(done):
@@ -204,3 +204,26 @@ def test_random_maps_agree_with_scikit_learn_and_weights_repeat_images(save, see
         tally = study.evidence.tally(weights)
         ours = {m.name: m.compute(tally) for m in study.catalogue.metrics if not m.per_class}
         assert ours == pytest.approx(by_scikit_learn(*pixels), abs=1e-12)
+
+
+def test_classes_in_another_order_than_the_colours_are_refused(save, segment):
+    save("t/a.png", [[RED, RED, BLUE]]), save("p/a.png", [[1, 1, 0]])
+    colors = {"road": RED, "car": BLUE}
+    message = refusal(segment(colors=colors, classes=["car", "road"]))
+    assert "the colour of 'road' would be scored as 'car'" in message
+    assert ious(segment(None, {"classes": ["car", "road"]}, colors=colors)) == {"road": 1, "car": 1}
+    renamed = segment(None, {"label_map": {0: 1, 1: 0}}, colors=colors, classes=["도로", "차"])
+    assert ious(renamed) == {"도로": 1, "차": 1}
+
+
+@pytest.mark.parametrize("truth", [[[0, 1, 2, 2]], [[RED, BLUE, GREEN, GREEN]]])
+def test_label_map_may_name_classes(save, segment, truth):
+    save("t/a.png", truth), save("p/a.png", [[0, 2, 1, 0]])
+    legend = {"colors": {"road": RED, "car": BLUE, "truck": GREEN}}
+    legend = legend if np.ndim(truth) == 3 else {"classes": ["road", "car", "truck"]}
+    merge, swap = ({"label_map": m} for m in ({"truck": "car"}, {"truck": "car", "car": "truck"}))
+    assert ious(segment(merge, merge, **legend)) == {"road": 1 / 2, "car": 2 / 3, "truck": None}
+    assert ious(segment(None, swap, **legend)) == {"road": 1 / 2, "car": 1, "truck": 1 / 2}
+    void = segment({"label_map": {"truck": 255}}, ignore=255, **legend)
+    assert ious(void) == {"road": 1, "car": 0, "truck": 0}
+    assert "Did you mean 'truck'" in refusal(segment({"label_map": {"truk": "car"}}, **legend))

@@ -1,0 +1,45 @@
+import pytest
+
+from tests.tasks.classification.support import record, refusal, values
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("\ufeffcat\r\n dog \r\n\r\n", {}),
+        ("Idx\tName\n0\tcat\n1\tdog\n", {"value": "idx", "name": "name"}),
+        ("name\ncat\ndog\n", {"name": "name"}),
+    ],
+)
+def test_class_lists_in_files(write, text, keys):
+    results = record([0, 1], ["cat", "cat"], classes={"path": write("c.txt", text), **keys})
+    assert (list(results["classes"]), values(results)["accuracy"]) == (["cat", "dog"], 0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a\nb\n\nc\n", "blank line"), ("a\nb\na\n", "more than once"), ("id,name\n0,a\n", "header")],
+)
+def test_unclear_class_lists_are_refused(write, text, message):
+    assert message in refusal([0], [0], classes=write("c.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("data.yaml", "path: ../pets\ntrain: images/train\nnames:\n  1: dog\n  0: no\n"),
+        ("data.yml", "nc: 2\nnames: [no, 'dog']\nroboflow: {version: 3}\n"),
+        ("config.json", '{\n\t"hidden_size": 8, "id2label": {"1": "dog", "0": "no"}}'),
+        ("names.json", '["no", "dog"]'),
+        ("names.txt", "1: dog\n0: no\n"),
+        ("names.csv", "1,dog\n0,no\n"),
+    ],
+)
+def test_class_files_of_other_tools(write, name, text):
+    results = record([0, 0, 1], ["no", "no", "no"], classes=write(name, text))
+    assert [(k, c["support"]) for k, c in results["classes"].items()] == [("no", 2), ("dog", 1)]
+
+
+@pytest.mark.parametrize("text", ["train: images", '{"cat": 0}', "names: [[a]]", "names:", ""])
+def test_yaml_without_names_is_refused(write, text):
+    assert "no list of names" in refusal([0], [0], classes=write("data.yaml", text))
