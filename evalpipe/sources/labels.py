@@ -139,6 +139,11 @@ def replacements(labels: Sequence[str], source: Source) -> list[str | None]:
     return [None if (i := lookup.get(label)) is None else targets[i] for label in labels]
 
 
+def replacements_by_name(names: Sequence[str | None], source: Source) -> list[str | None]:
+    """As `replacements`, for class names. A key that is a number means a label, never a name."""
+    return replacements([name if name and whole(name) is None else "" for name in names], source)
+
+
 def relabel(labels: Sequence[str], source: Source, place: str) -> list[str]:
     """Apply the source's `label_map`, then its `label_offset`."""
     mapped = [new or old for old, new in zip(labels, replacements(labels, source), strict=True)]

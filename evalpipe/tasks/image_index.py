@@ -60,17 +60,16 @@ class ImageIndex:
                 break
         return best
 
-    def find_rows(self, references: pl.Series, ids_first: bool = False) -> Ints:
+    def find_rows(self, references: pl.Series) -> Ints:
         """As `find`, for a column in which references repeat."""
         distinct = references.unique(maintain_order=True)
-        found = self.find(distinct.cast(pl.String).to_list(), ids_first)
-        return looked_up(references, distinct, found)
+        return looked_up(references, distinct, self.find(distinct.cast(pl.String).to_list()))
 
-    def doubt(self, references: Sequence[str], ids_first: bool) -> str | None:
+    def doubt(self, references: Sequence[str], found: Ints, ids_first: bool) -> str | None:
         """A finding's code, when the references fit both as names and as other images' ids."""
         if self.ids is None or not references:
             return None
-        by_id, found = self._by_id(references), self.find(references, ids_first)
+        by_id = self._by_id(references)
         valid = by_id >= 0
         if (by_id != found)[valid].any():
             return "names_or_ids" if ids_first or valid.all() else None

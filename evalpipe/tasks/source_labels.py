@@ -9,7 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evalpipe.config.sources import Source
-from evalpipe.sources.labels import Numbering, plain_numbers, relabel, replacements, whole
+from evalpipe.sources.labels import (
+    Numbering,
+    plain_numbers,
+    relabel,
+    replacements,
+    replacements_by_name,
+    whole,
+)
 
 Names = list[str | None]
 
@@ -67,9 +74,7 @@ class Labels:
 
     def _mapped_by_name(self, names: Names, as_written: Names) -> Names:
         by_label = replacements(self.texts, self.source)
-        by_name = replacements(
-            [name if name and whole(name) is None else "" for name in as_written], self.source
-        )
+        by_name = replacements_by_name(as_written, self.source)
         return [
             renamed or name
             if target is None

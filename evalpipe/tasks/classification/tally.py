@@ -124,9 +124,7 @@ class Tally:
         """These samples' scores for every class that the model scores, but their true one."""
         matrix = self.evidence.matrix
         assert matrix is not None
-        block, is_other = (
-            matrix.block(span),
-            np.arange(self.size) != self.evidence.truth[span, None],
-        )
+        block = matrix.block(span)
+        is_other = np.arange(self.size) != self.evidence.truth[span, None]
         others: Array = block[is_other & (matrix.columns >= 0)].reshape(len(block), -1)
         return others

@@ -29,25 +29,25 @@ class ImageSet:
     def scored(self) -> pl.DataFrame:
         return self.known.filter(self.sample >= 0)
 
-    def find(self, references: pl.Series, ids_first: bool = False) -> Ints:
+    def find(self, references: pl.Series) -> Ints:
         """The sample of each name or id, or -1."""
-        return np.append(self.sample, -1)[self.index.find_rows(references, ids_first)]
+        return np.append(self.sample, -1)[self.index.find_rows(references)]
 
     def find_for(
         self, findings: Findings, role: str, references: pl.Series, ids_first: bool = False
     ) -> Ints:
         """As `find`, with a warning if the references could mean other images."""
-        distinct = references.unique().cast(pl.String).to_list()
-        _warn_of_doubt(findings, role, self.index, distinct, ids_first)
-        return self.find(references, ids_first)
+        distinct = references.unique(maintain_order=True)
+        texts = distinct.cast(pl.String).to_list()
+        found = self.index.find(texts, ids_first)
+        _warn_of_doubt(findings, role, self.index.doubt(texts, found, ids_first), len(texts))
+        return looked_up(references, distinct, np.append(self.sample, -1)[found])
 
 
-def _warn_of_doubt(
-    findings: Findings, role: str, index: ImageIndex, references: list[str], ids_first: bool
-) -> None:
-    if code := index.doubt(references, ids_first):
+def _warn_of_doubt(findings: Findings, role: str, code: str | None, count: int) -> None:
+    if code:
         side = "predictions" if role.startswith("baseline:") else role
-        findings.about(role).warn(code, len(references), side=side)
+        findings.about(role).warn(code, count, side=side)
 
 
 def settle_images(job: Job, truth: BoxSet) -> ImageSet:
@@ -72,7 +72,7 @@ def settle_images(job: Job, truth: BoxSet) -> ImageSet:
     if names is not None:
         index = _index(known)
         found = index.find(names)
-        _warn_of_doubt(job.findings, "image_list", index, names, False)
+        _warn_of_doubt(job.findings, "image_list", index.doubt(names, found, False), len(names))
         if (found < 0).all():
             raise InputError(
                 job.loaded.place("image_list" if listed else "images"),
@@ -137,7 +137,7 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
         names = [own[reference] for reference in references]
         # Without file names, a data set's ids can only be the truth's.
         ids_first = names == references and role != "truth"
-    found = images.index.find(without_suffix(names, source.suffix), ids_first)
+    found = direct = images.index.find(without_suffix(names, source.suffix), ids_first)
     if (found < 0).any() and role != "truth" and all(name in images.numbers for name in names):
         found = images.index.find([images.numbers[name] for name in names])
     if len(unknown := np.flatnonzero(found < 0)):
@@ -151,7 +151,7 @@ def samples_of(job: Job, role: str, source: Source, boxes: BoxSet, images: Image
             "have no objects, name every image in `image_list`.",
         )
     if role != "truth" and not own_ids:
-        _warn_of_doubt(job.findings, role, images.index, names, ids_first)
+        _warn_of_doubt(job.findings, role, images.index.doubt(names, direct, ids_first), len(names))
     if column.dtype == pl.Int64:
         return images.sample[found][np.searchsorted(used.to_numpy(), column.to_numpy())]
     return looked_up(column, used, images.sample[found])

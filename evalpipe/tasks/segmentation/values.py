@@ -16,6 +16,7 @@ from evalpipe.sources.labels import (
     natural_order,
     relabel,
     replacements,
+    replacements_by_name,
     whole,
 )
 from evalpipe.tasks.segmentation.colours import Colours
@@ -77,7 +78,7 @@ class Legend:
         called = own.name_all(values, numbered=True) if own else names
         if by_colour and own is None:
             called = self.colours.rows.name_all(stored, numbered=True)
-        targets = replacements([n if n and whole(n) is None else "" for n in called], source)
+        targets = replacements_by_name(called, source)
         return [
             self._named([target], None)[0] if target and not by_value else name
             for name, target, by_value in zip(
