@@ -14,6 +14,6 @@ metadata_by_position: "정답에 ID가 없어 `metadata`의 행을 순서대로 
 metadata_missing: "`metadata`에 행이 없는 평가 표본이 {count}개 있습니다."
 names_or_values: "예측의 레이블이 클래스 이름으로도, 클래스 값으로도 읽힙니다. 값으로 읽었습니다: {labels}. 이름이라면 이 소스의 `classes`에 이름을 나열하십시오."
 numbering: "클래스 번호가 잘못된 것으로 보입니다. 현재 정답과의 일치율은 {now}이지만, 이 입력에 `{line}` 설정을 적용하면 {then}입니다. 이 추정은 결과에 반영하지 않았습니다."
-small_slices: "표본이나 이미지(그룹을 지정했으면 그룹)이 {limit}개 미만인 하위 집단은 값과 신뢰구간의 신뢰도가 낮습니다: {slices}."
+small_slices: "표본이나 이미지(그룹을 지정했으면 그룹)가 {limit}개 미만인 하위 집단은 값과 신뢰구간의 신뢰도가 낮습니다: {slices}."
 small_support: "{limit}개 미만의 표본이나 이미지(그룹을 지정했으면 그룹)에만 나타나는 클래스는 값과 신뢰구간의 신뢰도가 낮습니다: {classes}."
 without_truth: "정답이 없는 예측 {count}개를 제외했습니다({ids})."
