@@ -15,8 +15,7 @@ from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, examples
 from evalpipe.io.memory import as_ids
 from evalpipe.results import Results
-from evalpipe.tasks.feed import Batch, Feed
-from evalpipe.tasks.spec import task_for
+from evalpipe.tasks.spec import Batch, Feed, task_for
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""What a task gives the runner, the report, `compare` and `init`."""
+"""What a task gives the runner, the report, `compare`, `init` and an Evaluator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic
 
+import polars as pl
 from typing_extensions import TypeVar
 
 from evalpipe.align.columns import Columns
@@ -21,7 +22,6 @@ from evalpipe.registry import task_class
 from evalpipe.results import Accounting, Departure, Majority, OperatingPoint, ProtocolResult
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
-from evalpipe.tasks.feed import Feed
 
 Pictures = dict[str, dict[str, bytes]]  # sample id to {panel: JPEG or PNG bytes}
 
@@ -36,6 +36,7 @@ class Loaded:
 S = TypeVar("S", bound=Config, default=Any)
 L = TypeVar("L", bound=Loaded, default=Any)
 E = TypeVar("E", bound=Evidence, default=Any)
+Piece = TypeVar("Piece", default=Any)
 
 
 @dataclass
@@ -73,6 +74,42 @@ class Description:
         self.departures.append(Departure("boundary", "false", "true"))
         self.equals_standard = None
         return self
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call of `update`. It is not empty, and its sides and ids are equally long."""
+
+    sides: dict[Role, Any]  # as the caller gave them; no truth where the config names one
+    ids: pl.Series | None
+    number: int  # from 1
+
+    def place(self, role: Role, index: int | None = None) -> str:
+        place = f"{role} (batch {self.number})"
+        return place if index is None else f"{place}, index {index}"
+
+
+class Feed(ABC, Generic[Piece]):
+    """How a task takes batches from an Evaluator.
+
+    A feed reduces each batch to a small piece, and in the end joins the pieces into sources in
+    memory. The task's own `load` reads those as it reads files, so no check or number can differ
+    between them. A feed is made anew after pickling, so it may keep what it has opened.
+    """
+
+    pairs_by_position: ClassVar[bool] = False  # whether a file can be paired without ids
+
+    def ids_within(self, batch: Batch) -> pl.Series | None:
+        """Ids that the batch itself carries. They serve where the caller gives none."""
+        return None
+
+    @abstractmethod
+    def reduce(self, batch: Batch) -> Piece:
+        """A piece can be pickled, and shares no memory with the caller, who may reuse it."""
+
+    @abstractmethod
+    def join(self, pieces: Sequence[Piece], ids: pl.Series | None) -> dict[Role, Any]:
+        """The `data` of each side's source. The ids are unique. The pieces must stay unchanged."""
 
 
 class Task(ABC, Generic[S, L, E]):

@@ -37,8 +37,8 @@ from evalpipe.tasks.classification.settings import (
 )
 from evalpipe.tasks.classification.thresholds import decision_curve
 from evalpipe.tasks.classification.top_k_lists import with_reason_for_lists
-from evalpipe.tasks.feed import Feed, RowFeed
-from evalpipe.tasks.spec import Description, Pictures, Scored, Task
+from evalpipe.tasks.rows.feed import RowFeed
+from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 MOST_PICTURES = 12
 

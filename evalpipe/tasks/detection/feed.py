@@ -9,7 +9,7 @@ from evalpipe.core.roles import TRUTH, Role
 from evalpipe.errors import InputError
 from evalpipe.io.boxes import Shape
 from evalpipe.io.boxes.per_image import ImageObjects, ids_within, objects_in
-from evalpipe.tasks.feed import Batch, Feed
+from evalpipe.tasks.spec import Batch, Feed
 
 Piece = dict[Role, ImageObjects]
 

@@ -40,8 +40,7 @@ from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol, adjusted, th
 from evalpipe.tasks.detection.review import review_model, review_truth
 from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.detection.settings import DetectionSettings, InstanceSettings, ObjectSettings
-from evalpipe.tasks.feed import Feed
-from evalpipe.tasks.spec import Description, Pictures, Scored, Task
+from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 S = TypeVar("S", bound=ObjectSettings)
 Detected = Scored[Inputs, DetectionEvidence]

@@ -11,7 +11,8 @@ import polars as pl
 from evalpipe.core.arrays import Array
 from evalpipe.core.roles import Role
 from evalpipe.io.memory import as_array
-from evalpipe.tasks.feed import Batch, RowFeed
+from evalpipe.tasks.rows.feed import RowFeed
+from evalpipe.tasks.spec import Batch
 
 
 class LabelFeed(RowFeed):

@@ -19,7 +19,6 @@ from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.task import pictures_of_mistakes
-from evalpipe.tasks.feed import Feed
 from evalpipe.tasks.multilabel.diagnostics import NO_LABEL, diagnose
 from evalpipe.tasks.multilabel.evidence import FP, TN, LabelEvidence
 from evalpipe.tasks.multilabel.feed import LabelFeed
@@ -28,7 +27,7 @@ from evalpipe.tasks.multilabel.load import LabelBatches, decided
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
 from evalpipe.tasks.multilabel.review import review_model, review_truth
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
-from evalpipe.tasks.spec import Description, Pictures, Scored, Task
+from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 Labelled = Scored[LabelBatches, LabelEvidence]
 

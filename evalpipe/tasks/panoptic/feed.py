@@ -7,7 +7,7 @@ import polars as pl
 
 from evalpipe.core.roles import Role
 from evalpipe.io.panoptic.in_memory import HeldImage, HeldImages, held_image
-from evalpipe.tasks.feed import Batch, Feed
+from evalpipe.tasks.spec import Batch, Feed
 
 Piece = dict[Role, list[HeldImage]]
 

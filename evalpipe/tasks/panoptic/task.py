@@ -21,14 +21,13 @@ from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics, WorstImage
 from evalpipe.results.view import View
-from evalpipe.tasks.feed import Feed
 from evalpipe.tasks.panoptic import guess
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.feed import SegmentFeed
 from evalpipe.tasks.panoptic.load import Segments
 from evalpipe.tasks.panoptic.metrics import panoptic_catalogue
 from evalpipe.tasks.panoptic.settings import PanopticSettings
-from evalpipe.tasks.spec import Description, Pictures, Scored, Task
+from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 MOST_WORST_IMAGES = 10
 MOST_PICTURES = 4

@@ -1,29 +1,83 @@
 """Counts label maps as their batches come, so that a map is kept only for surface distances."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import polars as pl
+
+from evalpipe.align.file_pairs import Listing, listing_of
+from evalpipe.align.image_index import ImageIndex
 from evalpipe.align.job import Job
+from evalpipe.config.in_memory import Awaited
+from evalpipe.config.loading import LoadedConfig
 from evalpipe.core.roles import Role
+from evalpipe.errors import InputError, examples
 from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
 from evalpipe.io.label_maps.packed import PackedMap
-from evalpipe.tasks.comparing_feed import ComparingFeed
+from evalpipe.io.memory import Compared, Reduced, position_names
 from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides
 from evalpipe.tasks.segmentation.reading import adopt_side, read_side
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
+from evalpipe.tasks.spec import Batch, Feed
 
 
-class MapFeed(ComparingFeed[Side]):
-    job: Job[SegmentationSettings]
-    endings = LABEL_MAP_ENDINGS
+class MapFeed(Feed[list[Compared]]):
+    """Compares each sample as it comes, also with its files where the config names folders.
 
-    def adopt(self, role: Role, value: Any, place: str) -> Side:
-        return adopt_side(self.job, role, value, place)
+    The task's `load` pairs as ever, and then asks `align.file_pairs.outcomes_of` for the counts,
+    in place of reading files.
+    """
 
-    def read(self, role: Role, name: str) -> Side:
-        return read_side(self.job, role, name)
+    def __init__(self, loaded: LoadedConfig) -> None:
+        self.job: Job[SegmentationSettings] = Job(loaded)
 
-    def compare(self, sides: list[Side]) -> Counted:
+    def reduce(self, batch: Batch) -> list[Compared]:
+        partners = {role: self._partners(role, batch.ids) for role in self._folders}
+        roles, samples = self.job.config.sources, []
+        for index, values in enumerate(zip(*batch.sides.values(), strict=True)):
+            files = {role: name for role, names in partners.items() if (name := names[index])}
+            sides = {role: read_side(self.job, role, name) for role, name in files.items()}
+            for role, value in zip(batch.sides, values, strict=True):
+                sides[role] = adopt_side(self.job, role, value, batch.place(role, index))
+            # Pairing will refuse a sample that some source lacks, or leave it out.
+            is_whole = len(sides) == len(roles)
+            outcome = self._counted([sides[role] for role in roles]) if is_whole else None
+            digests = {role: side.digest for role, side in sides.items()}
+            samples.append(Compared(outcome, files, digests))
+        return samples
+
+    def join(self, pieces: Sequence[list[Compared]], ids: pl.Series | None) -> dict[Role, Any]:
+        samples = [sample for piece in pieces for sample in piece]
+        names = position_names(len(samples)) if ids is None else ids.cast(pl.String).to_list()
+        reduced = Reduced(dict(zip(names, samples, strict=True)))
+        sources = self.job.config.sources
+        return {role: reduced for role in sources if isinstance(sources[role].data, Awaited)}
+
+    def _counted(self, sides: list[Side]) -> Counted:
         counted = count_sides(sides)
         if self.job.config.wants_distances(has_header_spacing=sides[0].label_map.grid is not None):
             counted.kept = [PackedMap.of(side.label_map) for side in sides]
         return counted
+
+    @cached_property
+    def _folders(self) -> dict[Role, tuple[Listing, ImageIndex]]:
+        sources = self.job.config.sources
+        listings = {
+            role: listing_of(self.job, role, LABEL_MAP_ENDINGS)
+            for role, source in sources.items()
+            if not isinstance(source.data, Awaited)
+        }
+        for role, listing in listings.items():
+            if "" in listing.values():
+                raise InputError(
+                    self.job.store.entries[role].place(),
+                    f"batches cannot be paired with the single file {examples(listing)}",
+                    "Name a folder with a file a sample.",
+                )
+        return {role: (listing, ImageIndex(list(listing))) for role, listing in listings.items()}
+
+    def _partners(self, role: Role, ids: pl.Series | None) -> list[str | None]:
+        assert ids is not None
+        listing, index = self._folders[role]
+        return [listing[index.names[at]] if at >= 0 else None for at in index.find_rows(ids)]

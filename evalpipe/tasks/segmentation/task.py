@@ -21,7 +21,6 @@ from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics, WorstImage
 from evalpipe.results.view import View
-from evalpipe.tasks.feed import Feed
 from evalpipe.tasks.segmentation import case_review
 from evalpipe.tasks.segmentation.case_diagnostics import case_exhibits, worst_cases
 from evalpipe.tasks.segmentation.case_method import describe_cases
@@ -34,7 +33,7 @@ from evalpipe.tasks.segmentation.grids import shown
 from evalpipe.tasks.segmentation.load import LabelMaps
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
-from evalpipe.tasks.spec import Description, Pictures, Scored, Task
+from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 MOST_WORST_IMAGES = 10
 MOST_PICTURES = 4

@@ -1,55 +1,16 @@
-"""How a task takes batches from an Evaluator.
+"""Takes an Evaluator's batches of labels or scores."""
 
-A feed reduces each batch to a small piece, and in the end joins the pieces into sources in memory.
-The task's own `load` reads those as it reads files, so no check or number can differ between them.
-"""
-
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import Any
 
 import numpy as np
 import polars as pl
-from typing_extensions import TypeVar
 
 from evalpipe.core.arrays import Array
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError
 from evalpipe.io.memory import ArrayWithIds, as_array
-
-Piece = TypeVar("Piece", default=Any)
-
-
-@dataclass(frozen=True)
-class Batch:
-    """One call of `update`. It is not empty, and its sides and ids are equally long."""
-
-    sides: dict[Role, Any]  # as the caller gave them; no truth where the config names one
-    ids: pl.Series | None
-    number: int  # from 1
-
-    def place(self, role: Role, index: int | None = None) -> str:
-        place = f"{role} (batch {self.number})"
-        return place if index is None else f"{place}, index {index}"
-
-
-class Feed(ABC, Generic[Piece]):
-    """It is made anew after pickling, so it may keep what it has opened."""
-
-    pairs_by_position: ClassVar[bool] = False  # whether a file can be paired without ids
-
-    def ids_within(self, batch: Batch) -> pl.Series | None:
-        """Ids that the batch itself carries. They serve where the caller gives none."""
-        return None
-
-    @abstractmethod
-    def reduce(self, batch: Batch) -> Piece:
-        """A piece can be pickled, and shares no memory with the caller, who may reuse it."""
-
-    @abstractmethod
-    def join(self, pieces: Sequence[Piece], ids: pl.Series | None) -> dict[Role, Any]:
-        """The `data` of each side's source. The ids are unique. The pieces must stay unchanged."""
+from evalpipe.tasks.spec import Batch, Feed
 
 
 class RowFeed(Feed[dict[Role, Array]]):
