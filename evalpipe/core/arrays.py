@@ -83,6 +83,14 @@ def spans(size: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
+def transposed(matrix: Array) -> Array:
+    """A copy, made in pieces that fit the cache."""
+    turned = np.empty(matrix.shape[::-1], matrix.dtype)
+    for span in spans(len(matrix), 512):
+        turned[:, span] = matrix[span].T
+    return turned
+
+
 def renumbering(kept: Ints, size: int) -> Ints:
     """Old position to new position, or -1 for what is not kept."""
     new = np.full(size, -1)

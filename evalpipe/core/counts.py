@@ -2,14 +2,18 @@
 
 import math
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any
 
-from evalpipe.core.arrays import Floats, ratio
-from evalpipe.core.evidence import Tally
+from evalpipe.core.arrays import Bools, Floats, ratio
+from evalpipe.core.evidence import Evidence, Tally, Weights
 
 
 class CountTally(Tally):
     """By class. NaN where the model has no threshold, and so predicts nothing."""
+
+    def __init__(self, evidence: Evidence, weights: Weights | None) -> None:
+        self.evidence, self.weights, self.size = evidence, weights, len(evidence.classes)
 
     @property
     @abstractmethod
@@ -19,6 +23,19 @@ class CountTally(Tally):
     @property
     @abstractmethod
     def tp(self) -> Floats: ...
+
+    @cached_property
+    def fp(self) -> Floats:
+        return self.called - self.tp
+
+    @cached_property
+    def fn(self) -> Floats:
+        return self.support - self.tp
+
+    @cached_property
+    def occurs(self) -> Bools:
+        """In the truth or the predictions."""
+        return (self.support > 0) | (self.called > 0)
 
 
 def f1_of(tp: Any, support: Any, called: Any) -> Any:

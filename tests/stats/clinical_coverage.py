@@ -17,7 +17,6 @@ from evalpipe.stats.resampling import Sampling
 from evalpipe.tasks.classification.catalogue import binary_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.grade_metrics import grade_metrics
-from evalpipe.tasks.classification.samples import Samples
 from tests.stats.coverage import Trials
 from tests.stats.populations import Design
 
@@ -32,9 +31,9 @@ WEIGHTED = ("recall", "specificity", "precision", "roc_auc", "average_precision"
 
 def _binary(truth, logits, weights=None):
     ids = pl.Series(np.arange(len(truth)))
-    samples = Samples(ids, ["0", "1"], truth, None, "logit", 1, logits)
+    samples = ClassEvidence(ids, ["0", "1"], truth, None, "logit", 1, logits)
     samples.threshold, samples.weights = 0.5, weights
-    return ClassEvidence.of(samples)
+    return samples.decided()
 
 
 @cache

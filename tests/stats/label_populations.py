@@ -24,5 +24,5 @@ def several_labels(rng, design, skills):
     truth, ids, models = related() > _CUTS[:, None], pl.Series(np.arange(size)), []
     for skill in skills:
         scores = np.where(truth, 1, -1) * (skill + related())
-        models.append(LabelEvidence(ids, list("0123"), truth, None, scores > 0, scores, "raw"))
+        models.append(LabelEvidence(ids, list("0123"), truth, scores > 0, "raw", scores=scores))
     return models, multilabel_catalogue(models[0])

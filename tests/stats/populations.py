@@ -13,8 +13,7 @@ import polars as pl
 from evalpipe.core.executor import Executor
 from evalpipe.tasks.classification.catalogue import binary_catalogue, multiclass_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence
-from evalpipe.tasks.classification.samples import Samples
-from evalpipe.tasks.classification.scores import ScoreMatrix
+from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.protocols import PROTOCOLS
@@ -89,8 +88,8 @@ def labels(rng, design, skills, sizes=(1, 2, 3, 4)):
         matrix = rng.normal(size=(len(truth), len(sizes)))
         matrix[np.arange(len(truth)), truth] = ease
         matrix = ScoreMatrix(matrix, None, np.arange(len(sizes)), "raw", Executor(1))
-        samples = Samples(_ids(len(truth)), classes, truth, None, "raw", matrix=matrix)
-        models.append(ClassEvidence.of(samples))
+        samples = ClassEvidence(_ids(len(truth)), classes, truth, None, "raw", matrix=matrix)
+        models.append(samples.decided())
     return models, multiclass_catalogue(models[0], [1], None)
 
 

@@ -7,22 +7,18 @@ import numpy as np
 from evalpipe.align.job import Job
 from evalpipe.align.sample_set import shown
 from evalpipe.align.scored_units import ScoredUnits
-from evalpipe.core.arrays import Array, Ints, renumbering
+from evalpipe.core.arrays import Ints, renumbering
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError
-from evalpipe.tasks.classification.samples import Samples
-from evalpipe.tasks.classification.scores import ScoreMatrix, to_probability
+from evalpipe.tasks.classification.evidence import ClassEvidence
+from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.classification.settings import ClassificationSettings
+from evalpipe.tasks.rows.paired_rows import unit_scores
 
 
-def unit_scores(units: ScoredUnits, scores: Array, score_type: str) -> tuple[Array, str]:
-    """With their type. A mean is that of the probabilities, however they were written."""
-    if units.averages and score_type != "raw":
-        return units.scores(to_probability(scores, score_type)), "probability"
-    return units.scores(scores), score_type
-
-
-def review_truth(job: Job[ClassificationSettings], units: ScoredUnits, samples: Samples) -> None:
+def review_truth(
+    job: Job[ClassificationSettings], units: ScoredUnits, samples: ClassEvidence
+) -> None:
     if job.config.aggregate is None:
         return
     column = job.config.aggregate.by
@@ -41,12 +37,12 @@ def review_truth(job: Job[ClassificationSettings], units: ScoredUnits, samples: 
 
 
 def by_unit(
-    job: Job[ClassificationSettings], role: Role, units: ScoredUnits, samples: Samples
-) -> Samples:
+    job: Job[ClassificationSettings], role: Role, units: ScoredUnits, samples: ClassEvidence
+) -> ClassEvidence:
     if units.of_sample is None:
         return replace(samples, weights=units.weights)
     if job.config.aggregate is None:
-        kept = samples.rows(np.flatnonzero(units.of_sample >= 0))
+        kept = samples.take(np.flatnonzero(units.of_sample >= 0))
         return replace(kept, weights=units.weights)
     truth = _gravest(units, samples, samples.truth)
     joined = replace(samples, ids=units.ids, truth=truth, weights=units.weights)
@@ -68,7 +64,7 @@ def by_unit(
     return joined
 
 
-def _gravest(units: ScoredUnits, samples: Samples, classes: Ints) -> Ints:
+def _gravest(units: ScoredUnits, samples: ClassEvidence, classes: Ints) -> Ints:
     """Positive if any is, or the highest grade."""
     return units.lowest(classes) if samples.positive == 0 else units.highest(classes)
 

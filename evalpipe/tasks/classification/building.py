@@ -4,25 +4,23 @@ import numpy as np
 
 from evalpipe.align.job import Job
 from evalpipe.align.joined_labels import USUAL_MARKS, joined_labels
-from evalpipe.align.scored_units import ScoredUnits
 from evalpipe.core.arrays import Floats, Ints
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError, examples, nearest, try_each
 from evalpipe.tasks.classification.aggregation import by_unit, review_truth
+from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs, read_inputs
 from evalpipe.tasks.classification.model_source import Predictions
 from evalpipe.tasks.classification.other_columns import review_other_columns
-from evalpipe.tasks.classification.paired_rows import sample_columns
-from evalpipe.tasks.classification.samples import Samples
-from evalpipe.tasks.classification.scores import ScoreMatrix, settle_score_type
+from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.classification.settings import (
     ClassificationSettings,
     MulticlassSettings,
 )
+from evalpipe.tasks.rows.paired_rows import scored_units
+from evalpipe.tasks.rows.scores import DEFAULT_THRESHOLD, require_probability, settle_score_type
 from evalpipe.tasks.spec import Loaded
-
-DEFAULT_THRESHOLD = 0.5
 
 
 class SampleBatches(Loaded):
@@ -37,8 +35,7 @@ class SampleBatches(Loaded):
             weights = self._class_weights(config.class_weights)
             for batch in samples:
                 batch.class_weights = weights
-        columns = sample_columns(job, joined.truth_rows, joined.kept, joined.ids)
-        self.units = units = ScoredUnits.of(job, joined.ids, columns)
+        self.units = units = scored_units(job, joined.truth_rows, joined.kept, joined.ids)
         self.columns = units.columns
         review_truth(job, units, samples[0])
         self.batches = {role: by_unit(job, role, units, s) for role, s in self.by_sample.items()}
@@ -55,10 +52,10 @@ class SampleBatches(Loaded):
         return np.array([by_name.get(name, 0.0) for name in classes])
 
 
-def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) -> Samples:
+def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) -> ClassEvidence:
     model, rows = inputs.models[role]
     findings = job.findings.about(role)
-    samples = Samples(
+    samples = ClassEvidence(
         inputs.ids, inputs.class_map.ordered(), inputs.truth, None, positive=inputs.positive
     )
     if model.confidence is not None:
@@ -83,7 +80,7 @@ def _as_positive_score(inputs: Inputs, model: Predictions) -> Predictions:
 
 
 def _add_labels(
-    job: Job[ClassificationSettings], inputs: Inputs, role: Role, samples: Samples
+    job: Job[ClassificationSettings], inputs: Inputs, role: Role, samples: ClassEvidence
 ) -> None:
     (model, rows), findings = inputs.models[role], job.findings.about(role)
     assert model.names is not None and model.codes is not None
@@ -110,7 +107,7 @@ def _add_labels(
 def _add_binary_scores(
     job: Job[ClassificationSettings],
     role: Role,
-    samples: Samples,
+    samples: ClassEvidence,
     model: Predictions,
     rows: Ints,
 ) -> None:
@@ -133,20 +130,16 @@ def _add_binary_scores(
     threshold = samples.threshold = job.config.threshold_of(role)
     if threshold is None:
         samples.threshold = None if samples.score_type == "raw" else DEFAULT_THRESHOLD
-        return
-    if samples.score_type != "raw" and not 0 <= threshold <= 1:
+    elif samples.score_type != "raw":
         is_own = role.baseline and job.config.models[role].threshold is not None
-        raise InputError(
-            job.loaded.place(*(("baselines", role.baseline or "") if is_own else ()), "threshold"),
-            f"the threshold {threshold:g} is not a probability",
-            "Give it in [0, 1], or set `score_type: raw` to give it in the scores' own units.",
-        )
+        owner = ("baselines", role.baseline or "") if is_own else ()
+        require_probability(threshold, job.loaded.place(*owner, "threshold"))
 
 
 def _add_class_scores(
     job: Job[ClassificationSettings],
     inputs: Inputs,
-    samples: Samples,
+    samples: ClassEvidence,
     model: Predictions,
     rows: Ints,
     findings: Findings,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from evalpipe.core.arrays import Floats
-from evalpipe.core.metric import Basis, Catalogue
+from evalpipe.core.metric import Catalogue
 from evalpipe.tasks.classification.clinical_metrics import clinical_metrics
 from evalpipe.tasks.classification.count_metrics import binary_counts, multiclass_counts
 from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally
@@ -68,17 +68,14 @@ def multiclass_catalogue(
     has_grades: bool = False,
     is_subset: bool = False,
 ) -> Catalogue[ClassTally]:
-    def weigh(tally: ClassTally) -> Floats:
-        return tally.support if class_weights is None else class_weights
-
     ks = sorted(set(ks))
     headline = ["accuracy", "precision_macro", "recall_macro", "f1_macro"]
     if evidence.ahead is not None:
         headline[1:1] = [f"top{k}_accuracy" for k in ks[-1:] if 1 < k < len(evidence.classes)]
         headline.append("roc_auc_macro")
     metrics = [
-        *multiclass_counts(ks, weigh, Basis(pooled=class_weights is None), is_subset),
-        *multiclass_ranked(weigh, by_support=class_weights is None),
+        *multiclass_counts(ks, class_weights, is_subset),
+        *multiclass_ranked(class_weights),
         *calibration_metrics(False),
     ]
     if has_grades:

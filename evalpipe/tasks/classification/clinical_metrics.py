@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe.core.arrays import Bools, Floats, ratio
-from evalpipe.core.metric import Basis, Influence, Metric, Proportion, RateRatio, share
+from evalpipe.core.metric import Influence, Metric, Proportion, RateRatio, share
 from evalpipe.tasks.classification import logistic
 from evalpipe.tasks.classification.count_metrics import kappa
 from evalpipe.tasks.classification.evidence import ClassTally
-from evalpipe.tasks.classification.ranking import Ranking
-from evalpipe.tasks.classification.score_metrics import why_unranked
-from evalpipe.tasks.classification.scores import to_score
+from evalpipe.tasks.classification.score_metrics import why_no_probabilities, why_unranked
+from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
+from evalpipe.tasks.rows.ranking import Ranking
+from evalpipe.tasks.rows.scores import to_score
 
 ClassMetric = Metric[ClassTally]
 _UNBOUNDED = (-np.inf, np.inf)
@@ -28,8 +29,8 @@ def clinical_metrics(positive: int, names: Iterable[str]) -> list[ClassMetric]:
     return [
         _likelihood_ratio("lr_positive", positive, positive),
         replace(_likelihood_ratio("lr_negative", positive, 1 - positive), direction="lower"),
-        Metric("kappa", kappa, _why("one_class_only"), bounds=(-1, 1), from_counts=True),
-        share("fnr", missed, _why("no_positives"), direction="lower", from_counts=True),
+        Metric("kappa", kappa, if_decided("one_class_only"), bounds=(-1, 1), from_counts=True),
+        share("fnr", missed, if_decided("no_positives"), direction="lower", from_counts=True),
         share("selection_rate", selected, "no_threshold", from_counts=True),
         _calibration("calibration_slope", logistic.slope, 1.0),
         _calibration("calibration_intercept", logistic.intercept, 0.0),
@@ -45,10 +46,6 @@ def numbered(names: Iterable[str]) -> Iterator[tuple[str, str, float]]:
             yield name, family, float(number)
 
 
-def _why(code: str) -> Callable[[ClassTally, int], str]:
-    return lambda tally, _: "no_threshold" if tally.evidence.predicted is None else code
-
-
 def _rate_of_answer(answer: int, truth: int) -> ClassMetric:
     """The share of one true class that gets this answer."""
 
@@ -62,7 +59,7 @@ def _rate_of_answer(answer: int, truth: int) -> ClassMetric:
 def _why_no_ratio(positive: int, code: str) -> Callable[[ClassTally, int], str]:
     def why(tally: ClassTally, index: int) -> str:
         if tally.support.all():
-            return _why(code)(tally, index)
+            return if_decided(code)(tally, index)
         return "no_negatives" if tally.support[positive] else "no_positives"
 
     return why
@@ -143,28 +140,6 @@ def treated(tally: ClassTally, threshold: float) -> Bools | None:
     return evidence.score >= to_score(threshold, evidence.score_type)
 
 
-def _mean_of(
-    name: str, terms: Callable[[ClassTally], Floats | None], bounds: tuple[float, float]
-) -> ClassMetric:
-    def compute(tally: ClassTally) -> float:
-        values = terms(tally)
-        return np.nan if values is None else float(ratio(tally.total(values), tally.n))
-
-    def influence(tally: ClassTally, _: int) -> Floats:
-        values = terms(tally)
-        assert values is not None
-        return (values - compute(tally)) / tally.n
-
-    return Metric(
-        name,
-        compute,
-        "not_probabilities",
-        bounds=bounds,
-        influence=Influence(influence),
-        basis=Basis("samples"),
-    )
-
-
 def _net_benefit(name: str, threshold: float, positive: int) -> ClassMetric:
     """TP / n - FP / n · t / (1 - t)."""
     odds = threshold / (1 - threshold)
@@ -174,7 +149,7 @@ def _net_benefit(name: str, threshold: float, positive: int) -> ClassMetric:
         worth = np.where(tally.evidence.truth == positive, 1, -odds)
         return None if who is None else np.where(who, worth, 0)
 
-    return _mean_of(name, terms, (-odds, 1))
+    return mean_of_samples(name, terms, "not_probabilities", bounds=(-odds, 1))
 
 
 def _interventions_avoided(name: str, threshold: float, positive: int) -> ClassMetric:
@@ -186,7 +161,7 @@ def _interventions_avoided(name: str, threshold: float, positive: int) -> ClassM
         worth = np.where(tally.evidence.truth == positive, -cost, 1)
         return None if who is None else np.where(who, 0, worth)
 
-    return _mean_of(name, terms, (-cost, 1))
+    return mean_of_samples(name, terms, "not_probabilities", bounds=(-cost, 1))
 
 
 def _calibration(name: str, fit: logistic.Fitter, ideal: float) -> ClassMetric:
@@ -201,7 +176,7 @@ def _calibration(name: str, fit: logistic.Fitter, ideal: float) -> ClassMetric:
     def why(tally: ClassTally, index: int) -> str:
         logits = tally.evidence.logits
         if logits is None:
-            return "no_scores" if tally.evidence.score_type is None else "not_probabilities"
+            return why_no_probabilities(tally, index)
         if not tally.support.all():
             return why_unranked(tally, index)
         return "no_logistic_fit" if np.isfinite(logits).all() else "no_logit"

@@ -10,16 +10,13 @@ from evalpipe.core.arrays import Floats, mean_defined, ratio, totals
 from evalpipe.core.counts import class_f1, f1_of
 from evalpipe.core.metric import Basis, Metric, Proportion, count, share
 from evalpipe.tasks.classification.evidence import ClassTally
+from evalpipe.tasks.rows.metrics import if_decided
 
-Weigh = Callable[[ClassTally], Floats]
-
-
-def _why(code: str) -> Callable[[ClassTally, int], str]:
-    return lambda tally, index: "no_threshold" if tally.evidence.predicted is None else code
+ByClass = Callable[[ClassTally], Floats]
 
 
 def _why_for_class(code: str) -> Callable[[ClassTally, int], str]:
-    return lambda tally, index: _why(code if tally.occurs[index] else "class_absent")(tally, index)
+    return lambda t, index: if_decided(code if t.occurs[index] else "class_absent")(t, index)
 
 
 def _both_right(a: ClassTally, b: ClassTally) -> Floats:
@@ -64,7 +61,7 @@ _RATES: dict[str, tuple[Proportion[ClassTally], str]] = {
     "specificity": (Proportion(lambda t: (t.tn, t.negatives), both=_both_rejected), "no_negatives"),
     "fpr": (Proportion(lambda t: (t.fp, t.negatives), both=_both_false), "no_negatives"),
 }
-_COUNTS: dict[str, Weigh] = {
+_COUNTS: dict[str, ByClass] = {
     "tp": lambda t: t.tp,
     "fp": lambda t: t.fp,
     "tn": lambda t: t.tn,
@@ -87,7 +84,7 @@ def _per_class(names: tuple[str, ...]) -> list[Metric[ClassTally]]:
     }
     metrics["f1"] = Metric("f1", class_f1, _why_for_class("class_absent"))
     metrics |= {
-        name: count(name, compute, _why("no_samples"), basis=_basis_of_count(name))
+        name: count(name, compute, if_decided("no_samples"), basis=_basis_of_count(name))
         for name, compute in _COUNTS.items()
     }
     return [replace(metrics[name], per_class=True) for name in names]
@@ -95,8 +92,10 @@ def _per_class(names: tuple[str, ...]) -> list[Metric[ClassTally]]:
 
 def _agreement() -> list[Metric[ClassTally]]:
     return [
-        Metric("balanced_accuracy", balanced_accuracy, _why("no_samples"), companion="recall"),
-        Metric("mcc", mcc, _why("one_class_only"), bounds=(-1, 1)),
+        Metric(
+            "balanced_accuracy", balanced_accuracy, if_decided("no_samples"), companion="recall"
+        ),
+        Metric("mcc", mcc, if_decided("one_class_only"), bounds=(-1, 1)),
     ]
 
 
@@ -110,9 +109,9 @@ def binary_counts(positive: int) -> list[Metric[ClassTally]]:
             index if rate.side else 1 - index,
             (lambda a, b: both(a, b)[index]) if both else None,
         )
-        return share(shown, picked, _why(code), **_direction(name))
+        return share(shown, picked, if_decided(code), **_direction(name))
 
-    def of_positive(compute: Weigh) -> Callable[[ClassTally], float]:
+    def of_positive(compute: ByClass) -> Callable[[ClassTally], float]:
         return lambda tally: float(compute(tally)[positive])
 
     metrics = [
@@ -123,7 +122,9 @@ def binary_counts(positive: int) -> list[Metric[ClassTally]]:
         share("accuracy", _ACCURACY, "no_threshold"),
         of_class("precision", positive, "precision", "no_predicted_positives"),
         of_class("recall", positive, "recall", "no_positives"),
-        Metric("f1", of_positive(class_f1), _why("no_positives"), basis=Basis(of_class=positive)),
+        Metric(
+            "f1", of_positive(class_f1), if_decided("no_positives"), basis=Basis(of_class=positive)
+        ),
         of_class("specificity", positive, "specificity", "no_negatives"),
         of_class("fpr", positive, "fpr", "no_negatives"),
         of_class("precision", 1 - positive, "npv", "no_predicted_negatives"),
@@ -134,7 +135,7 @@ def binary_counts(positive: int) -> list[Metric[ClassTally]]:
 
 
 def multiclass_counts(
-    ks: list[int], weigh: Weigh, weighted: Basis, is_subset: bool = False
+    ks: list[int], class_weights: Floats | None, is_subset: bool = False
 ) -> list[Metric[ClassTally]]:
     """In a subset of the classes, a sample may be predicted as none of them."""
     per_class = _per_class(("precision", "recall", "f1", "specificity", "fpr", *_COUNTS))
@@ -143,7 +144,7 @@ def multiclass_counts(
         *(_top(k, is_error) for k in ks for is_error in (False, True)),
         *_agreement(),
         Metric("kappa", kappa, "one_class_only", bounds=(-1, 1)),
-        *(average for metric in per_class[:5] for average in _averages(metric, weigh, weighted)),
+        *(average for metric in per_class[:5] for average in _averages(metric, class_weights)),
         *per_class,
     ]
     if is_subset:
@@ -180,9 +181,7 @@ def _top(k: int, is_error: bool) -> Metric[ClassTally]:
     return share(name, Proportion(parts, both=both), "no_scores", **_direction(name))
 
 
-def _averages(
-    metric: Metric[ClassTally], weigh: Weigh, weighted: Basis
-) -> list[Metric[ClassTally]]:
+def _averages(metric: Metric[ClassTally], class_weights: Floats | None) -> list[Metric[ClassTally]]:
     """Macro: the plain mean. Micro: of the pooled counts. Weighted: Σ w·value / Σ w."""
     of_hits = metric.name in ("precision", "recall", "f1")
 
@@ -205,9 +204,11 @@ def _averages(
         else Metric(f"{name}_micro", pooled, code, basis=Basis("samples"), **shared),
         Metric(
             f"{name}_weighted",
-            lambda t: mean_defined(values(t), weigh(t)),
+            lambda t: mean_defined(
+                values(t), t.support if class_weights is None else class_weights
+            ),
             "no_weight",
-            basis=weighted,
+            basis=Basis(pooled=class_weights is None),
             **shared,
         ),
     ]

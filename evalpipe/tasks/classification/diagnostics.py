@@ -5,72 +5,45 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, evenly, totals
+from evalpipe.core.arrays import totals
 from evalpipe.core.confusions import with_confusions
 from evalpipe.results.diagnostics import Curve, Diagnostics, Mistake, ReliabilityBin
 from evalpipe.tasks.classification.calibration import CALIBRATION_BINS
 from evalpipe.tasks.classification.evidence import ClassEvidence
-from evalpipe.tasks.classification.ranking import Ranking
-from evalpipe.tasks.classification.scores import to_probability
 from evalpipe.tasks.classification.thresholds import counts_at, threshold_table
+from evalpipe.tasks.rows.diagnostics import (
+    MOST_MISTAKES,
+    MOST_POINTS,
+    class_curves,
+    curves_of,
+    curves_through,
+)
+from evalpipe.tasks.rows.scores import to_probability
 
-MOST_POINTS = 512
-MOST_CLASS_CURVES = 200
-MOST_MISTAKES = 20
 
-
-def diagnose(
-    evidence: ClassEvidence, baselines: Mapping[str, ClassEvidence], threshold: float | None
-) -> Diagnostics:
+def diagnose(evidence: ClassEvidence, baselines: Mapping[str, ClassEvidence]) -> Diagnostics:
     found = Diagnostics()
     if evidence.predicted is not None:
         found = with_confusions(evidence.classes, evidence.truth, evidence.predicted)
-        found.mistakes = _mistakes(evidence, threshold)
+        found.mistakes = _mistakes(evidence)
     found.curves = _curves(evidence)
     found.baseline_curves = {n: c for n, other in baselines.items() if (c := _curves(other))}
     found.reliability = _reliability(evidence)
     found.thresholds = threshold_table(evidence)
-    rankings = dict(zip(evidence.classes, evidence.plain.class_rankings or (), strict=False))
-    defined = [name for name, ranking in rankings.items() if not np.isnan(ranking.auc)]
-    weakest = set(sorted(defined, key=lambda name: rankings[name].auc)[:MOST_CLASS_CURVES])
-    found.class_curves = {n: curves_of(rankings[n], 50) for n in defined if n in weakest}
+    found.class_curves = class_curves(evidence.plain)
     return found
 
 
 def _curves(evidence: ClassEvidence) -> dict[str, Curve]:
-    ranking = evidence.plain.ranking or evidence.plain.pooled_ranking
-    if ranking is None or np.isnan(ranking.auc):
-        return {}
-    scored = evidence.scored_set
-    if (
-        scored is None
-        or len(scored.levels) + len(set(scored.sorted_negatives[:1024])) > MOST_POINTS
-    ):
-        return curves_of(ranking, MOST_POINTS // 2)
-    cuts = np.unique(scored.scores)[::-1]
-    if len(cuts) > MOST_POINTS:
-        return curves_of(ranking, MOST_POINTS // 2)
+    """A binary task with few distinct scores gets a point for each."""
+    ranking, scored = evidence.plain.ranking or evidence.plain.pooled_ranking, evidence.scored_set
+    if ranking is None or scored is None or np.isnan(ranking.auc):
+        return curves_of(ranking)
+    at_least = len(scored.levels) + len(set(scored.sorted_negatives[:1024]))
+    if at_least > MOST_POINTS or len(cuts := np.unique(scored.scores)[::-1]) > MOST_POINTS:
+        return curves_of(ranking)
     tp, fp = counts_at(evidence, cuts)
-    return _both(np.append(0, tp), np.append(0, fp))
-
-
-def curves_of(ranking: Ranking, most_levels: int) -> dict[str, Curve]:
-    """Two points a level: just above it, and on it."""
-    kept = evenly(len(ranking.levels), most_levels)[::-1]
-    tp, fp = ranking.tp[kept], ranking.fp[kept]
-    tp = np.column_stack([tp - ranking.positives[kept], tp]).ravel()
-    fp = np.column_stack([fp - ranking.tied[kept], fp]).ravel()
-    return _both(np.r_[0, tp, ranking.total], np.r_[0, fp, ranking.negatives])
-
-
-def _both(tp: Array, fp: Array) -> dict[str, Curve]:
-    moves = np.append(True, np.diff(tp + fp) > 0)
-    tp, fp = tp[moves], fp[moves]
-    recall = tp / tp[-1]
-    return {
-        "roc": Curve((fp / fp[-1]).tolist(), recall.tolist()),
-        "pr": Curve(recall[1:].tolist(), (tp[1:] / (tp + fp)[1:]).tolist()),
-    }
+    return curves_through(np.append(0, tp), np.append(0, fp))
 
 
 def _reliability(evidence: ClassEvidence) -> list[ReliabilityBin]:
@@ -89,13 +62,13 @@ def _reliability(evidence: ClassEvidence) -> list[ReliabilityBin]:
     ]
 
 
-def _mistakes(evidence: ClassEvidence, threshold: float | None) -> list[Mistake]:
+def _mistakes(evidence: ClassEvidence) -> list[Mistake]:
     wrong = evidence.take(np.flatnonzero(~evidence.correct))
     if wrong.predicted is None or not len(wrong):
         return []
     if wrong.score is not None and wrong.score_type:
         shown = to_probability(wrong.score, wrong.score_type)
-        sureness = np.abs(shown - (threshold or 0))
+        sureness = np.abs(shown - (evidence.threshold or 0))
     elif wrong.matrix is not None:
         shown = sureness = wrong.matrix.at(wrong.predicted).astype(np.float64)
     else:

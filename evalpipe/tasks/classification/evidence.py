@@ -1,67 +1,72 @@
 """Classification evidence: one row a sample, and its totals, each made when a metric asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from evalpipe.core.arrays import Array, Bools, Floats, Ints, totals
 from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.counts import CountTally
-from evalpipe.core.evidence import Evidence, Side, Tables, Weights
+from evalpipe.core.evidence import Side, Tables, Weights
 from evalpipe.core.executor import Executor
-from evalpipe.tasks.classification.calibration import Calibration, calibration_of
-from evalpipe.tasks.classification.ranking import (
+from evalpipe.tasks.classification.calibration import Calibration
+from evalpipe.tasks.classification.score_matrix import ScoreMatrix
+from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
+from evalpipe.tasks.rows.ranking import (
     Ranking,
     ScoredSet,
+    Sensitivity,
     buckets,
     distinct_levels,
     rank_against,
     rank_weighted,
 )
-from evalpipe.tasks.classification.samples import Samples
-from evalpipe.tasks.classification.scores import ScoreMatrix, to_logit, to_score
-
-MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps two scores a sample
+from evalpipe.tasks.rows.scores import to_logit, to_score
 
 
 @dataclass(eq=False)
-class ClassEvidence(Samples, Evidence["ClassTally"]):
-    @classmethod
-    def of(cls, samples: Samples) -> Self:
+class ClassEvidence(RowEvidence["ClassTally"]):
+    """Classes are numbers. A prediction past the last class lies outside `only_classes`."""
+
+    by_sample = ("truth", "predicted", "score", "ahead", "weights")
+
+    positive: int | None = None  # binary
+    score: Floats | None = None  # binary
+    matrix: ScoreMatrix | None = None  # multi-class
+    ahead: Ints | None = None  # how many classes outrank the true one
+    _: KW_ONLY
+    ranks_known: int | None = None  # the length of top-k lists, at which `ahead` is cut
+    threshold: float | None = None  # binary
+    class_weights: Floats | None = None  # multi-class; None weighs by support
+
+    def decided(self) -> Self:
         """Scores become predictions: by the threshold, or by the top class."""
-        evidence = cls(**vars(samples))
-        if samples.matrix is not None:
-            evidence.predicted, evidence.ahead = samples.matrix.places(samples.truth)
-        elif samples.score is not None and samples.score_type and samples.threshold is not None:
-            called = samples.score >= to_score(samples.threshold, samples.score_type)
-            evidence.predicted = (called == bool(samples.positive)).astype(np.int64)
+        evidence = replace(self)
+        if self.matrix is not None:
+            evidence.predicted, evidence.ahead = self.matrix.places(self.truth)
+        elif self.score is not None and self.score_type and self.threshold is not None:
+            called = self.score >= to_score(self.threshold, self.score_type)
+            evidence.predicted = (called == bool(self.positive)).astype(np.int64)
         return evidence
 
     def tally(self, weights: Weights | None) -> "ClassTally":
-        if self.weights is not None:
-            weights = self.weights if weights is None else weights * self.weights
         return ClassTally(self, weights)
 
-    def sample_weights(self) -> Floats | None:
-        return self.weights
-
     def take(self, samples: Ints) -> Self:
-        return self.rows(samples)
+        taken = super().take(samples)
+        if self.matrix is not None:
+            taken.matrix = self.matrix.take(samples)
+        return taken
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("truth", "predicted", "score", "ahead", "weights")
-            if getattr(parts[0], name) is not None
-        }
+        joined = super().concat(parts)
         if matrices := [part.matrix for part in parts if part.matrix is not None]:
-            joined["matrix"] = ScoreMatrix.concat(matrices)
-        return replace(parts[0], ids=pl.concat([part.ids for part in parts]), **joined)
+            joined.matrix = ScoreMatrix.concat(matrices)
+        return joined
 
     def kinds(self) -> list[Ints]:
         return [column for column in (self.truth, self.predicted, self.ahead) if column is not None]
@@ -81,7 +86,13 @@ class ClassEvidence(Samples, Evidence["ClassTally"]):
 
     @cached_property
     def calibration(self) -> Calibration | None:
-        return calibration_of(self)
+        if self.score_type is None or self.score_type == "raw":
+            return None
+        if self.score is not None:
+            return Calibration.of_score(self.score, self.score_type, self.truth == self.positive)
+        if self.matrix is None or self.predicted is None:
+            return None
+        return Calibration.of_matrix(self.matrix, self.truth, self.predicted)
 
     @cached_property
     def logits(self) -> Floats | None:
@@ -143,16 +154,10 @@ class ClassEvidence(Samples, Evidence["ClassTally"]):
         return evidence
 
 
-class ClassTally(CountTally):
+class ClassTally(RowTally):
     """Counts are one-against-rest, one value a class, and NaN where there are no predictions."""
 
     evidence: ClassEvidence
-
-    def __init__(self, evidence: ClassEvidence, weights: Weights | None) -> None:
-        self.evidence, self.weights, self.size = evidence, weights, len(evidence.classes)
-
-    def total(self, values: Array) -> float:
-        return float((values if self.weights is None else values * self.weights).sum())
 
     def by(self, index: Ints, values: Array, size: int) -> Floats:
         return totals(index, values if self.weights is None else values * self.weights, size)
@@ -184,14 +189,6 @@ class ClassTally(CountTally):
         return self.by(self.evidence.truth, self.evidence.correct, self.size)
 
     @cached_property
-    def fp(self) -> Floats:
-        return self.called - self.tp
-
-    @cached_property
-    def fn(self) -> Floats:
-        return self.support - self.tp
-
-    @cached_property
     def negatives(self) -> Floats:
         """0 for a class that occurs nowhere, which leaves its rates undefined."""
         return np.maximum((self.n - self.support) * self.occurs, np.nan_to_num(self.fp))
@@ -203,7 +200,7 @@ class ClassTally(CountTally):
     @cached_property
     def occurs(self) -> Bools:
         """In the truth or the predictions. A binary task always has both its classes."""
-        return (self.support > 0) | (self.called > 0) | (self.evidence.positive is not None)
+        return super().occurs | (self.evidence.positive is not None)
 
     def within_top(self, k: int) -> Bools | None:
         evidence = self.evidence
@@ -231,7 +228,6 @@ class ClassTally(CountTally):
 
     @cached_property
     def pooled_ranking(self) -> Ranking | None:
-        """Every (sample, class) cell as one binary problem."""
         matrix, truth, weights = self.evidence.matrix, self.evidence.truth, self.weights
         if matrix is None:
             return None
@@ -241,7 +237,7 @@ class ClassTally(CountTally):
             positives = totals(np.searchsorted(levels, own), weights, len(levels))
 
         def of_rows(span: slice) -> Ranking:
-            others = self.other_scores(span)
+            others = self._other_scores(span)
             if weights is None:
                 flat = others.ravel()
                 flat.sort()
@@ -252,11 +248,51 @@ class ClassTally(CountTally):
 
         return reduce(Ranking.plus_negatives, matrix.executor.map(of_rows, matrix.row_spans()))
 
-    def other_scores(self, span: slice) -> Array:
+    def class_influence(self, sensitivity: Sensitivity, index: int) -> Floats:
+        [(_, scores)] = self._matrix.class_scores(slice(index, index + 1))
+        return self._of_column(sensitivity, index, scores)
+
+    def pooled_influence(self, sensitivity: Sensitivity) -> Floats:
+        matrix, ranking = self._matrix, self.pooled_ranking
+        assert ranking is not None
+        as_positive, as_negative = sensitivity(ranking)
+        others = matrix.executor.map(
+            lambda span: as_negative[buckets(ranking.levels, self._other_scores(span))].sum(axis=1),
+            matrix.row_spans(),
+        )
+        own = as_positive[buckets(ranking.levels, matrix.at(self.evidence.truth))]
+        total: Floats = own + np.concatenate(list(others))
+        return total
+
+    def summed_influence(
+        self, sensitivity: Sensitivity, weights: Floats, by_truth: Floats | None
+    ) -> Floats:
+        matrix = self._matrix
+
+        def of_block(classes: slice) -> Floats:
+            total = np.zeros(len(matrix))
+            for index, scores in matrix.class_scores(classes):
+                if weights[index]:  # a class of one sample has no variance of its own to add
+                    own = self._of_column(sensitivity, index, scores)
+                    total += weights[index] * np.nan_to_num(own)
+            return total
+
+        total = sum(matrix.executor.map(of_block, matrix.column_spans()), np.zeros(len(matrix)))
+        return total if by_truth is None else total + by_truth[self.evidence.truth]
+
+    @property
+    def _matrix(self) -> ScoreMatrix:
+        assert self.evidence.matrix is not None
+        return self.evidence.matrix
+
+    def _of_column(self, sensitivity: Sensitivity, index: int, scores: Floats) -> Floats:
+        assert self.class_rankings is not None
+        scored = ScoredSet(scores, self.evidence.truth == index)
+        return scored.spread(sensitivity(self.class_rankings[index]))
+
+    def _other_scores(self, span: slice) -> Array:
         """These samples' scores for every class that the model scores, but their true one."""
-        matrix = self.evidence.matrix
-        assert matrix is not None
-        block = matrix.block(span)
+        block = self._matrix.block(span)
         is_other = np.arange(self.size) != self.evidence.truth[span, None]
-        others: Array = block[is_other & (matrix.columns >= 0)].reshape(len(block), -1)
+        others: Array = block[is_other & (self._matrix.columns >= 0)].reshape(len(block), -1)
         return others

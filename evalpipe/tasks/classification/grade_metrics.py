@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, ratio
-from evalpipe.core.metric import Basis, Influence, Metric, Proportion, share
+from evalpipe.core.arrays import Ints, ratio
+from evalpipe.core.metric import Basis, Metric, Proportion, share
 from evalpipe.tasks.classification.evidence import ClassTally
+from evalpipe.tasks.rows.metrics import mean_of_samples
 
 
 def _steps_off(tally: ClassTally) -> Ints:
@@ -25,16 +26,9 @@ def _weighted_kappa(name: str, power: int) -> Metric[ClassTally]:
     return Metric(name, compute, "one_class_only", bounds=(-1, 1), from_counts=True, basis=basis)
 
 
-def _mae(tally: ClassTally) -> float:
-    """The mean of |i - j|, in steps of the scale."""
-    return float(ratio(tally.total(_steps_off(tally)), tally.n))
-
-
-def _mae_influence(tally: ClassTally, _: int) -> Floats:
-    return (_steps_off(tally) - _mae(tally)) / tally.n
-
-
 def grade_metrics(grades: int) -> list[Metric[ClassTally]]:
+    """MAE is the mean of |i - j|, in steps of the scale."""
+    most = max(grades - 1, 1)
     near = Proportion[ClassTally](
         lambda t: (t.total(_steps_off(t) <= 1), t.n),
         both=lambda a, b: np.count_nonzero((_steps_off(a) <= 1) & (_steps_off(b) <= 1)),
@@ -42,14 +36,8 @@ def grade_metrics(grades: int) -> list[Metric[ClassTally]]:
     return [
         _weighted_kappa("kappa_quadratic", 2),
         _weighted_kappa("kappa_linear", 1),
-        Metric(
-            "mae",
-            _mae,
-            direction="lower",
-            bounds=(0, max(grades - 1, 1)),
-            from_counts=True,
-            influence=Influence(_mae_influence),
-            basis=Basis("samples"),
+        mean_of_samples(
+            "mae", _steps_off, "no_samples", direction="lower", bounds=(0, most), from_counts=True
         ),
         share("within_one_grade", near, "no_samples", from_counts=True),
     ]

@@ -19,7 +19,6 @@ from evalpipe.io.samples import Rows
 from evalpipe.results import Accounting
 from evalpipe.tasks.classification.grades import refuse_unknown_order
 from evalpipe.tasks.classification.model_source import Predictions
-from evalpipe.tasks.classification.paired_rows import PairedRows
 from evalpipe.tasks.classification.predictions import PredictionReader
 from evalpipe.tasks.classification.settings import (
     BinarySettings,
@@ -27,6 +26,7 @@ from evalpipe.tasks.classification.settings import (
     MulticlassSettings,
 )
 from evalpipe.tasks.classification.truth import truth_labels
+from evalpipe.tasks.rows.paired_rows import PairedRows
 
 _USUAL_PAIRS = (("0", "1"), ("false", "true"))
 

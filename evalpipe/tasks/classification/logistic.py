@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe.core.arrays import Bools, Floats
 from evalpipe.core.evidence import Weights
-from evalpipe.tasks.classification.scores import to_probability
+from evalpipe.tasks.rows.scores import to_probability
 
 _MOST_STEPS = 200
 _LONGEST_STEP = 5.0  # in logits, for a typical sample

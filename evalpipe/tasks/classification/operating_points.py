@@ -11,9 +11,9 @@ from evalpipe.results import OperatingPoint
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.count_metrics import binary_counts
 from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally
-from evalpipe.tasks.classification.ranking import Ranking
 from evalpipe.tasks.classification.score_metrics import why_unranked
-from evalpipe.tasks.classification.scores import to_threshold
+from evalpipe.tasks.rows.ranking import Ranking
+from evalpipe.tasks.rows.scores import to_threshold
 
 _ROUNDING = 1e-12
 

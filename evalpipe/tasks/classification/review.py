@@ -9,7 +9,7 @@ from evalpipe.errors import examples
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs
 from evalpipe.tasks.classification.mismatches import review_labels, review_order
-from evalpipe.tasks.classification.scores import to_score
+from evalpipe.tasks.rows.scores import to_score
 
 _TOO_MANY_TO_BE_ALL_RIGHT = 30
 _FAR_BELOW_CHANCE = 0.4  # the other reading is half as good again

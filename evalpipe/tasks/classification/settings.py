@@ -1,18 +1,17 @@
 """The config keys of the binary and multi-class tasks."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from evalpipe import limits
 from evalpipe.config.models import Config, Conflict, Limit, OnlyClasses, OnMissing
 from evalpipe.config.operating_points import OperatingTarget
-from evalpipe.config.study_design import Weighable
-from evalpipe.config.values import Keyword, Label, as_list, doc
+from evalpipe.config.values import Label, as_list, doc
 from evalpipe.core.roles import Role
+from evalpipe.tasks.rows.settings import RowSettings
 
-ScoreType = Literal["probability", "logit", "log_probability", "raw"]
 Prevalences = Annotated[
     list[Annotated[Limit, Field(ge=1e-9, le=1 - 1e-9)]],
     BeforeValidator(as_list, json_schema_input_type=list[float | str] | float | str),
@@ -23,13 +22,10 @@ Ranks = Annotated[
 ]
 
 
-class ClassificationSettings(Weighable):
-    pinned_keys = Config.pinned_keys | {"score_type", "top_k"}
+class ClassificationSettings(RowSettings):
+    pinned_keys = RowSettings.pinned_keys | {"top_k"}
     reporting_keys = Config.reporting_keys | {"operating_points", "prevalence"}
 
-    score_type: Annotated[ScoreType, Keyword] | None = doc(
-        "What the scores are. Default: probability if all lie in [0, 1], else raw."
-    )
     on_missing: OnMissing = "error"
 
     @property

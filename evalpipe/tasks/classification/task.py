@@ -8,7 +8,6 @@ import numpy as np
 
 from evalpipe.align.job import Job
 from evalpipe.align.joined_labels import USUAL_MARKS, joined_labels
-from evalpipe.align.photos import encoded, find_photos, fitted, resized
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.metric_names import is_custom
 from evalpipe.core.evidence import Tables
@@ -29,7 +28,6 @@ from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.items import binary_items, multiclass_items
 from evalpipe.tasks.classification.operating_points import operating_point
 from evalpipe.tasks.classification.review import review_model
-from evalpipe.tasks.classification.samples import Samples
 from evalpipe.tasks.classification.settings import (
     BinarySettings,
     ClassificationSettings,
@@ -37,19 +35,12 @@ from evalpipe.tasks.classification.settings import (
 )
 from evalpipe.tasks.classification.thresholds import decision_curve
 from evalpipe.tasks.classification.top_k_lists import with_reason_for_lists
+from evalpipe.tasks.rows.diagnostics import pictures_of_mistakes
 from evalpipe.tasks.rows.feed import RowFeed
 from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
-MOST_PICTURES = 12
-
-
 S = TypeVar("S", bound=ClassificationSettings)
 Classified = Scored[SampleBatches, ClassEvidence]
-
-
-def pictures_of_mistakes(job: Job, diagnostics: Diagnostics) -> Pictures:
-    photos = find_photos(job, [m.id for m in diagnostics.mistakes[:MOST_PICTURES]])
-    return {n: {"photo": encoded(resized(p, fitted(p.size, 240)))} for n, p in photos.items()}
 
 
 class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
@@ -59,8 +50,8 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
     def feed(self, loaded: LoadedConfig) -> Feed:
         return RowFeed()
 
-    def evidence(self, batch: Samples) -> ClassEvidence:
-        return ClassEvidence.of(batch)
+    def evidence(self, batch: ClassEvidence) -> ClassEvidence:
+        return batch.decided()
 
     def restore(
         self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
@@ -80,16 +71,14 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
     def review(self, scored: Classified) -> None:
         for role, evidence in scored.models.items():
             if scored.inputs.units.of_sample is not None:  # files are judged by their own rows
-                evidence = ClassEvidence.of(scored.inputs.by_sample[role])
+                evidence = scored.inputs.by_sample[role].decided()
             findings, threshold = scored.job.findings.about(role), self.settings.threshold_of(role)
             review_model(scored.inputs.joined, role, evidence, findings, threshold is not None)
 
     def diagnose(self, scored: Classified) -> Diagnostics:
-        return diagnose(scored.evidence, scored.baselines, scored.evidence.threshold)
+        return diagnose(scored.evidence, scored.baselines)
 
     def pictures(self, scored: Classified, diagnostics: Diagnostics) -> Pictures:
-        if self.settings.aggregate:
-            return {}
         return pictures_of_mistakes(scored.job, diagnostics)
 
     def majority(self, evidence: ClassEvidence, metrics: list[str]) -> Majority | None:

@@ -11,7 +11,7 @@ from evalpipe.core.counts import values_at_threshold
 from evalpipe.results.diagnostics import Exhibit, ThresholdRow
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.operating_points import operating_level
-from evalpipe.tasks.classification.scores import to_score, to_threshold
+from evalpipe.tasks.rows.scores import to_score, to_threshold
 
 _ROUND_STEPS = (0.01, 0.05, *(i / 10 for i in range(1, 10)), 0.95, 0.99)
 _RECALLS = (1.0, 0.99, 0.95, *(i / 10 for i in range(9, 0, -1)))

@@ -4,15 +4,16 @@ Every rate is one sum of these counts over another. Its derivative by a sample's
 has a closed form, which gives a standard error that allows for labels that go together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from evalpipe.core.arrays import Array, Floats, Ints, mean_defined, ratio
 from evalpipe.core.counts import f1_of
-from evalpipe.core.metric import Basis, Influence, Metric, Proportion, count, share
+from evalpipe.core.metric import Basis, Influence, Metric, Proportion, count
 from evalpipe.tasks.multilabel.evidence import FN, FP, OUTCOMES, TN, TP, LabelTally, cells_of
+from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def count_metrics(has_unknown: bool) -> list[Metric[LabelTally]]:
     return [
         _subset_accuracy(),
         _pooled("hamming_loss", _HAMMING_LOSS, "no_samples", Basis("samples"), direction="lower"),
-        _f1_samples(),
+        mean_of_samples("f1_samples", _row_f1, if_decided("no_samples")),
         *(average for name in ("precision", "recall", "f1") for average in _averages(name)),
         *(_per_class(name, bases.get(name, Basis())) for name in RATES),
         *(_count(outcome, negatives if outcome in (FP, TN) else Basis()) for outcome in range(4)),
@@ -70,15 +71,11 @@ def _negatives(tally: LabelTally) -> tuple[Ints, Ints]:
     return cells_of(tally.evidence.negative)
 
 
-def _why(code: str) -> Any:
-    return lambda tally, _: "no_threshold" if tally.evidence.predicted is None else code
-
-
-def _by_sample(tally: LabelTally, slopes: Floats, classes: Any) -> Floats:
-    """Sums, over these classes, the slope of each sample's outcome. Unknown cells have none."""
+def _by_sample(tally: LabelTally, slopes: Floats, label: int | None = None) -> Floats:
+    """Sums, over all labels or one, the slope of each sample's outcome. Unknown cells have none."""
     total = np.zeros(len(tally.evidence))
     for outcome, cells in enumerate(tally.evidence.outcomes):
-        for index in classes:
+        for index in range(tally.size) if label is None else [label]:
             if slopes[outcome, index]:
                 total += slopes[outcome, index] * cells[index]
     return total
@@ -89,7 +86,7 @@ def _per_class(name: str, basis: Basis) -> Metric[LabelTally]:
 
     def why(tally: LabelTally, index: int) -> str:
         is_absent = name != "specificity" and not tally.occurs[index]
-        return str(_why("class_absent" if is_absent else _WHY_UNDEFINED[name])(tally, index))
+        return if_decided("class_absent" if is_absent else _WHY_UNDEFINED[name])(tally, index)
 
     def both(a: LabelTally, b: LabelTally) -> Floats:
         outcome = TP if name == "recall" else TN
@@ -106,7 +103,7 @@ def _per_class(name: str, basis: Basis) -> Metric[LabelTally]:
         why,
         per_class=True,
         proportion=proportions.get(name),
-        influence=Influence(lambda t, index: _by_sample(t, rate.slopes(t.counts), [index])),
+        influence=Influence(lambda t, index: _by_sample(t, rate.slopes(t.counts), index)),
         basis=basis,
     )
 
@@ -132,22 +129,18 @@ def _pooled(name: str, rate: Rate, code: str, basis: Basis, **rest: Any) -> Metr
 
     def influence(tally: LabelTally, _: int) -> Floats:
         slopes = rate.slopes(tally.counts.sum(axis=1, keepdims=True))
-        return _by_sample(tally, np.broadcast_to(slopes, tally.counts.shape), _all(tally))
+        return _by_sample(tally, np.broadcast_to(slopes, tally.counts.shape))
 
     cells = Proportion[LabelTally](lambda t: rate.parts(t.counts.sum(axis=1)), independent=False)
     return Metric(
         name,
         lambda t: float(rate.of(t.counts.sum(axis=1))),
-        _why(code),
+        if_decided(code),
         proportion=None if rate is RATES["f1"] else cells,
         influence=Influence(influence),
         basis=basis,
         **rest,
     )
-
-
-def _all(tally: LabelTally) -> range:
-    return range(len(tally.evidence.classes))
 
 
 def _averages(name: str) -> list[Metric[LabelTally]]:
@@ -161,12 +154,12 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
         return np.where(tally.occurs, np.nan_to_num(rate.of(tally.counts)), np.nan)
 
     def of_macro(tally: LabelTally, _: int) -> Floats:
-        return _by_sample(tally, rate.slopes(tally.counts) / tally.occurs.sum(), _all(tally))
+        return _by_sample(tally, rate.slopes(tally.counts) / tally.occurs.sum())
 
     def of_weighted(tally: LabelTally, _: int) -> Floats:
         own, slopes = values(tally), rate.slopes(tally.counts) * tally.support
         slopes[[TP, FN]] += np.nan_to_num(own - mean_defined(own, tally.support))
-        return _by_sample(tally, slopes / tally.support.sum(), _all(tally))
+        return _by_sample(tally, slopes / tally.support.sum())
 
     is_precision = name == "precision"
     holder: Any = "predicted" if is_precision else "truth"
@@ -175,7 +168,7 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
         Metric(
             f"{name}_macro",
             lambda t: mean_defined(values(t)),
-            _why("no_positives"),
+            if_decided("no_positives"),
             influence=Influence(of_macro),
             companion=name,
             basis=Basis(holder),
@@ -184,7 +177,7 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
         Metric(
             f"{name}_weighted",
             lambda t: mean_defined(values(t), t.support),
-            _why("no_positives"),
+            if_decided("no_positives"),
             influence=Influence(of_weighted),
             companion=name,
             basis=Basis(holder, pooled=True),
@@ -192,43 +185,27 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
     ]
 
 
-def _centred(tally: LabelTally, values: Array) -> Floats:
-    """The influence on a mean over samples."""
-    influence: Floats = (values - tally.total(values) / tally.n) / tally.n
-    return influence
-
-
 def _subset_accuracy() -> Metric[LabelTally]:
     """Samples with no FP and no FN / all samples."""
 
+    def terms(tally: LabelTally) -> Array | None:
+        return None if tally.evidence.predicted is None else tally.evidence.wholly_right
+
     def parts(tally: LabelTally) -> tuple[float, float]:
-        evidence = tally.evidence
-        return np.nan if evidence.predicted is None else tally.total(evidence.wholly_right), tally.n
+        right = terms(tally)
+        return np.nan if right is None else tally.total(right), tally.n
 
-    return share(
-        "subset_accuracy",
-        Proportion(
-            parts, both=lambda a, b: a.total(a.evidence.wholly_right & b.evidence.wholly_right)
-        ),
-        _why("no_samples"),
-        influence=Influence(lambda t, _: _centred(t, t.evidence.wholly_right)),
-    )
+    def both(a: LabelTally, b: LabelTally) -> float:
+        return a.total(a.evidence.wholly_right & b.evidence.wholly_right)
+
+    mean = mean_of_samples("subset_accuracy", terms, if_decided("no_samples"))
+    return replace(mean, proportion=Proportion(parts, both=both))
 
 
-def _f1_samples() -> Metric[LabelTally]:
-    """The mean over samples of 2·TP / (2·TP + FP + FN), which is 0 for a row without any."""
-
-    def by_row(tally: LabelTally) -> Floats:
-        tp, fp, fn = tally.evidence.row_counts
-        values: Floats = np.nan_to_num(f1_of(tp, tp + fn, tp + fp))
-        return values
-
-    def compute(tally: LabelTally) -> float:
-        if tally.evidence.predicted is None:
-            return np.nan
-        return float(ratio(tally.total(by_row(tally)), tally.n))
-
-    influence = Influence[LabelTally](lambda t, _: _centred(t, by_row(t)))
-    return Metric(
-        "f1_samples", compute, _why("no_samples"), influence=influence, basis=Basis("samples")
-    )
+def _row_f1(tally: LabelTally) -> Floats | None:
+    """2·TP / (2·TP + FP + FN) of each sample, which is 0 for a row without any."""
+    if tally.evidence.predicted is None:
+        return None
+    tp, fp, fn = tally.evidence.row_counts
+    values: Floats = np.nan_to_num(f1_of(tp, tp + fn, tp + fp))
+    return values

@@ -6,36 +6,24 @@ import numpy as np
 import polars as pl
 
 from evalpipe.core.arrays import totals
-from evalpipe.results.diagnostics import Curve, Diagnostics, Exhibit, Mistake
-from evalpipe.tasks.classification.diagnostics import (
-    MOST_CLASS_CURVES,
-    MOST_MISTAKES,
-    MOST_POINTS,
-    curves_of,
-)
-from evalpipe.tasks.classification.scores import to_probability
+from evalpipe.results.diagnostics import Diagnostics, Exhibit, Mistake
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
+from evalpipe.tasks.rows.diagnostics import MOST_MISTAKES, class_curves, curves_of
+from evalpipe.tasks.rows.scores import to_probability
 
 NO_LABEL = "-"
 _MOST_LABELS_APART = 8
 
 
 def diagnose(evidence: LabelEvidence, baselines: Mapping[str, LabelEvidence]) -> Diagnostics:
-    rankings = dict(zip(evidence.classes, evidence.plain.class_rankings or (), strict=False))
-    areas = {name: ranking.auc for name, ranking in rankings.items() if not np.isnan(ranking.auc)}
-    weakest = set(sorted(areas, key=areas.__getitem__)[:MOST_CLASS_CURVES])
+    of_baselines = {n: curves_of(other.plain.pooled_ranking) for n, other in baselines.items()}
     return Diagnostics(
-        curves=_pooled_curves(evidence),
-        class_curves={name: curves_of(rankings[name], 50) for name in areas if name in weakest},
-        baseline_curves={n: c for n, other in baselines.items() if (c := _pooled_curves(other))},
+        curves=curves_of(evidence.plain.pooled_ranking),
+        class_curves=class_curves(evidence.plain),
+        baseline_curves={name: curves for name, curves in of_baselines.items() if curves},
         mistakes=_mistakes(evidence),
         exhibits=_by_number_of_labels(evidence),
     )
-
-
-def _pooled_curves(evidence: LabelEvidence) -> dict[str, Curve]:
-    ranking = evidence.plain.pooled_ranking
-    return {} if ranking is None or np.isnan(ranking.auc) else curves_of(ranking, MOST_POINTS // 2)
 
 
 def _mistakes(evidence: LabelEvidence) -> list[Mistake]:

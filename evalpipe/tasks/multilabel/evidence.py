@@ -10,54 +10,43 @@ import polars as pl
 
 from evalpipe.core.arrays import Array, Bools, Floats, Ints
 from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.counts import CountTally
-from evalpipe.core.evidence import Evidence, Side, Tables, Weights
-from evalpipe.tasks.classification.evidence import MOST_SCORES_STORED
-from evalpipe.tasks.classification.ranking import Ranking, ScoredSet
+from evalpipe.core.evidence import Side, Tables, Weights
+from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
+from evalpipe.tasks.rows.ranking import Ranking, ScoredSet, Sensitivity
+from evalpipe.tasks.rows.scores import to_score
 
 OUTCOMES = ("tp", "fp", "fn", "tn")
 TP, FP, FN, TN = range(4)
-_BY_SAMPLE = ("truth", "known", "predicted", "scores", "weights")
 
 
 @dataclass(eq=False)
-class LabelEvidence(Evidence["LabelTally"]):
+class LabelEvidence(RowEvidence["LabelTally"]):
     """Matrices are class × sample. An unknown cell is neither true nor predicted."""
 
-    ids: pl.Series
-    classes: list[str]
-    truth: Bools
+    by_sample = ("truth", "known", "predicted", "scores", "weights")
+
     known: Bools | None = None  # None when every cell is
-    predicted: Bools | None = None  # None for raw scores without a threshold
     scores: Array | None = None
-    score_type: str | None = None
     thresholds: Floats | None = None  # by class; for logits too, they are probabilities
-    weights: Floats | None = None
+
+    def decided(self) -> Self:
+        """Scores become predictions. The cuts are float64, so a float32 0.7 is below 0.7."""
+        predicted = self.predicted
+        if self.scores is not None and self.score_type and self.thresholds is not None:
+            cuts = np.array([to_score(value, self.score_type) for value in self.thresholds])
+            predicted = self.scores >= cuts[:, None]
+        if predicted is not None and self.known is not None:
+            predicted = predicted & self.known
+        return replace(self, predicted=predicted)
 
     def tally(self, weights: Weights | None) -> "LabelTally":
-        if self.weights is not None:
-            weights = self.weights if weights is None else weights * self.weights
         return LabelTally(self, weights)
-
-    def sample_weights(self) -> Floats | None:
-        return self.weights
-
-    def take(self, samples: Ints) -> Self:
-        taken = {name: array.take(samples, axis=-1) for name, array in self._arrays().items()}
-        return replace(self, ids=self.ids.gather(samples), **taken)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         if any(part.known is not None for part in parts):
             parts = [replace(part, known=part.truth | part.negative) for part in parts]
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
-            for name in parts[0]._arrays()
-        }
-        return replace(parts[0], ids=pl.concat([part.ids for part in parts]), **joined)
-
-    def _arrays(self) -> dict[str, Any]:
-        return {name: array for name in _BY_SAMPLE if (array := getattr(self, name)) is not None}
+        return super().concat(parts)
 
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         return cells_of(self.truth if side == "truth" or self.predicted is None else self.predicted)
@@ -157,15 +146,8 @@ def cells_of(marked: Bools) -> tuple[Ints, Ints]:
     return np.divmod(np.sort(sample * len(marked) + label), len(marked))
 
 
-class LabelTally(CountTally):
+class LabelTally(RowTally):
     evidence: LabelEvidence
-
-    def __init__(self, evidence: LabelEvidence, weights: Weights | None) -> None:
-        self.evidence, self.weights = evidence, weights
-
-    def total(self, values: Array) -> float:
-        """Of one value a sample."""
-        return float((values if self.weights is None else values * self.weights).sum())
 
     def by_class(self, cells: Bools) -> Floats:
         if self.weights is None:
@@ -198,10 +180,6 @@ class LabelTally(CountTally):
         return called
 
     @cached_property
-    def occurs(self) -> Bools:
-        return (self.support > 0) | (self.called > 0)
-
-    @cached_property
     def class_rankings(self) -> list[Ranking] | None:
         if self.evidence.scores is None:
             return None
@@ -213,6 +191,37 @@ class LabelTally(CountTally):
         if self.evidence.scores is None:
             return None
         return self.evidence.pooled_set.ranking(self._cell_weights(slice(None)))
+
+    def class_influence(self, sensitivity: Sensitivity, index: int) -> Floats:
+        assert self.class_rankings is not None
+        by_bucket = sensitivity(self.class_rankings[index])
+        return self._in_cells(index, self.evidence.scored_sets[index].spread(by_bucket))
+
+    def pooled_influence(self, sensitivity: Sensitivity) -> Floats:
+        assert self.pooled_ranking is not None
+        of_known = self.evidence.pooled_set.spread(sensitivity(self.pooled_ranking))
+        by_sample: Floats = self._in_cells(slice(None), of_known).sum(axis=0)
+        return by_sample
+
+    def summed_influence(
+        self, sensitivity: Sensitivity, weights: Floats, by_truth: Floats | None
+    ) -> Floats:
+        total = np.zeros(len(self.evidence))
+        for index in np.flatnonzero(weights).tolist():
+            # A label with one positive has no variance of its own to add.
+            total += weights[index] * np.nan_to_num(self.class_influence(sensitivity, index))
+            if by_truth is not None:
+                total += by_truth[index] * self.evidence.truth[index]
+        return total
+
+    def _in_cells(self, index: int | slice, of_known: Floats) -> Floats:
+        """The inverse of `known_of`, with 0 for an unknown cell."""
+        shape, known = self.evidence.truth[index].shape, self.evidence.known
+        if known is None:
+            return of_known.reshape(shape)
+        cells = np.zeros(shape)
+        cells[known[index]] = of_known
+        return cells
 
     def _cell_weights(self, index: int | slice) -> Weights | None:
         if self.weights is None:

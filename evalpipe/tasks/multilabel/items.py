@@ -7,7 +7,7 @@ import polars as pl
 
 from evalpipe.core.evidence import Tables
 from evalpipe.core.items import Items
-from evalpipe.tasks.classification.scores import to_probability
+from evalpipe.tasks.rows.scores import to_probability
 
 
 def label_items(tables: Tables, settled: Mapping[str, Any]) -> Items:

@@ -8,22 +8,23 @@ from evalpipe.align.class_map import ClassMap
 from evalpipe.align.class_thresholds import read_class_thresholds
 from evalpipe.align.job import Job
 from evalpipe.align.pairing import pair, row_partners, same_file
-from evalpipe.align.scored_units import ScoredUnits
-from evalpipe.core.arrays import Array, Floats, Ints, spans
+from evalpipe.core.arrays import Array, Floats, Ints, transposed
 from evalpipe.core.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, Problems, examples, try_each
 from evalpipe.io.class_lists import read_classes
 from evalpipe.io.labels import Numbering, whole
 from evalpipe.io.tables.table import fold
-from evalpipe.tasks.classification.aggregation import unit_scores
-from evalpipe.tasks.classification.building import DEFAULT_THRESHOLD
-from evalpipe.tasks.classification.paired_rows import PairedRows, sample_columns
-from evalpipe.tasks.classification.scores import settle_score_type, to_score
 from evalpipe.tasks.multilabel.cells import NO, UNKNOWN, YES, Cells
 from evalpipe.tasks.multilabel.evidence import LabelEvidence
 from evalpipe.tasks.multilabel.headers import labels_scored
 from evalpipe.tasks.multilabel.reading import SourceReader, refuse_too_many_cells
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
+from evalpipe.tasks.rows.paired_rows import PairedRows, scored_units, unit_scores
+from evalpipe.tasks.rows.scores import (
+    DEFAULT_THRESHOLD,
+    require_probability,
+    settle_score_type,
+)
 from evalpipe.tasks.spec import Loaded
 
 # In a list these say that there is no label, unless `classes` or a model's column makes them one.
@@ -67,14 +68,14 @@ class LabelBatches(Loaded):
         kept = paired.kept()
         self.rows = {role: found[kept] for role, found in partners.items()}
         ids = samples.ids.gather(kept)
-        self.units = ScoredUnits.of(job, ids, sample_columns(job, paired.truth, kept, ids))
+        self.units = scored_units(job, paired.truth, kept, ids)
         self.columns = self.units.columns
         self.class_thresholds = read_class_thresholds(job, config.class_thresholds, self.class_map)
 
-        marks = _turned(self.units.highest(_rows_of(marks, kept)))
+        marks = transposed(self.units.highest(_rows_of(marks, kept)))
         unknown = marks == UNKNOWN
         known = ~unknown if unknown.any() else None
-        base = LabelEvidence(self.units.ids, self.classes, marks == YES, known)
+        base = LabelEvidence(self.units.ids, self.classes, marks == YES, known=known)
         base.weights = self.units.weights
         models = try_each(lambda role: self._model(role, base), config.models)
         self.batches = dict(zip(config.models, models, strict=True))
@@ -219,7 +220,7 @@ class LabelBatches(Loaded):
         if cells.are_scores:
             return values[:, np.argsort(numbers)[np.count_nonzero(numbers < 0) :]]
         merged = np.full((len(self.classes), len(values)), NO, np.uint8)
-        for marks, number in zip(_turned(values), numbers.tolist(), strict=True):
+        for marks, number in zip(transposed(values), numbers.tolist(), strict=True):
             if number >= 0:
                 np.maximum(merged[number], marks, out=merged[number])
         return merged.T
@@ -234,13 +235,13 @@ class LabelBatches(Loaded):
                     f"`{role}` holds labels, which have no mean score",
                     "Use `score: max`, under which a label of any sample counts.",
                 )
-            return replace(base, predicted=_turned(self.units.highest(values)) == YES)
+            return replace(base, predicted=transposed(self.units.highest(values)) == YES)
         place = cells.rows.table.entry.place()
         if values.dtype not in (np.float32, np.float64):
             values = values.astype(np.float64)
         score_type = settle_score_type(values, job.config.score_type, place, findings)
         values, score_type = unit_scores(self.units, values, score_type)
-        scores = _turned(values)
+        scores = transposed(values)
         thresholds = self._thresholds(role, score_type)
         return replace(base, scores=scores, score_type=score_type, thresholds=thresholds)
 
@@ -251,12 +252,8 @@ class LabelBatches(Loaded):
         if score_type != "raw":
             key = "class_thresholds" if by_class else "threshold"
             for value in (*by_class.values(), usual):
-                if value is not None and not 0 <= value <= 1:
-                    raise InputError(
-                        place("threshold" if value == usual else key),
-                        f"the threshold {value:g} is not a probability",
-                        "Give it in [0, 1], or set `score_type: raw` to use the scores' own units.",
-                    )
+                if value is not None:
+                    require_probability(value, place("threshold" if value == usual else key))
             usual = DEFAULT_THRESHOLD if usual is None else usual
         lacking = [name for name in self.classes if name not in by_class]
         if usual is None and lacking:
@@ -270,24 +267,5 @@ class LabelBatches(Loaded):
         return np.array([by_class.get(name, usual) for name in self.classes], np.float64)
 
 
-def decided(evidence: LabelEvidence) -> LabelEvidence:
-    """Scores become predictions. The cuts are float64, so a float32 0.7 is below 0.7."""
-    predicted = evidence.predicted
-    if evidence.scores is not None and evidence.score_type and evidence.thresholds is not None:
-        cuts = np.array([to_score(value, evidence.score_type) for value in evidence.thresholds])
-        predicted = evidence.scores >= cuts[:, None]
-    if predicted is not None and evidence.known is not None:
-        predicted = predicted & evidence.known
-    return replace(evidence, predicted=predicted)
-
-
 def _rows_of(matrix: Array, rows: Ints) -> Array:
     return matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows]
-
-
-def _turned(matrix: Array) -> Array:
-    """The transpose, in pieces that fit the cache."""
-    turned = np.empty(matrix.shape[::-1], matrix.dtype)
-    for span in spans(len(matrix), 512):
-        turned[:, span] = matrix[span].T
-    return turned

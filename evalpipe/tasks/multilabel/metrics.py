@@ -1,29 +1,21 @@
 """The multi-label catalogue, and its metrics that need scores."""
 
-from collections.abc import Callable
-from typing import Literal
-
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, mean_defined
-from evalpipe.core.metric import Basis, Catalogue, Influence, Metric
-from evalpipe.tasks.classification.ranking import Ranking
+from evalpipe.core.arrays import Ints
+from evalpipe.core.metric import Basis, Catalogue
 from evalpipe.tasks.multilabel.count_metrics import count_metrics
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, LabelTally, cells_of
+from evalpipe.tasks.rows.metrics import AVERAGE_PRECISION, ROC_AUC, ranked_family
 
 
 def multilabel_catalogue(evidence: LabelEvidence) -> Catalogue[LabelTally]:
     has_unknown = evidence.known is not None
     of_auc = Basis(_rarer_side) if has_unknown else Basis(part="both")
+    why = _why_unranked, _why_no_average
     ranked = [
-        *_ranked("roc_auc", lambda r: r.auc, Ranking.auc_influence, "delong", of_auc),
-        *_ranked(
-            "average_precision",
-            lambda r: r.average_precision,
-            Ranking.ap_influence,
-            "influence",
-            Basis(),
-        ),
+        *ranked_family(ROC_AUC, *why, of_auc, holder=_rarer_side),
+        *ranked_family(AVERAGE_PRECISION, *why, Basis()),
     ]
     metrics = [*count_metrics(has_unknown), *ranked]
     counted = ["f1_macro", "f1_micro", "subset_accuracy"]
@@ -53,80 +45,3 @@ def _why_no_average(tally: LabelTally, index: int) -> str:
     if tally.evidence.scores is None:
         return "no_scores"
     return "no_negatives" if tally.support.any() else "no_positives"
-
-
-def _ranked(
-    name: str,
-    read: Callable[[Ranking], float],
-    sensitivity: Callable[[Ranking], tuple[Floats, Floats]],
-    method: Literal["delong", "influence"],
-    basis: Basis,
-) -> list[Metric[LabelTally]]:
-    """Each label's own; their mean, plain or by support; and that of all cells pooled."""
-
-    def values(tally: LabelTally) -> Floats:
-        if tally.class_rankings is None:
-            return np.full(len(tally.evidence.classes), np.nan)
-        return np.array([read(ranking) for ranking in tally.class_rankings])
-
-    def of_cells(tally: LabelTally, index: int | slice, of_known: Floats) -> Floats:
-        evidence = tally.evidence
-        if evidence.known is None:
-            return of_known.reshape(evidence.truth[index].shape)
-        cells = np.zeros(evidence.truth[index].shape)
-        cells[evidence.known[index]] = of_known
-        return cells
-
-    def of_class(tally: LabelTally, index: int) -> Floats:
-        assert tally.class_rankings is not None
-        by_bucket = sensitivity(tally.class_rankings[index])
-        return of_cells(tally, index, tally.evidence.scored_sets[index].spread(by_bucket))
-
-    def of_mean(tally: LabelTally, by_support: bool) -> Floats:
-        own, total = values(tally), np.zeros(len(tally.evidence))
-        weights = np.where(np.isnan(own), 0, tally.support if by_support else 1)
-        mean = mean_defined(own, weights)
-        for index in np.flatnonzero(weights).tolist():
-            # A label with one positive has no variance of its own to add.
-            total += weights[index] * np.nan_to_num(of_class(tally, index))
-            if by_support:
-                total += (own[index] - mean) * tally.evidence.truth[index]
-        scaled: Floats = total / weights.sum()
-        return scaled
-
-    def of_pool(tally: LabelTally, _: int) -> Floats:
-        assert tally.pooled_ranking is not None
-        of_known = tally.evidence.pooled_set.spread(sensitivity(tally.pooled_ranking))
-        by_sample: Floats = of_cells(tally, slice(None), of_known).sum(axis=0)
-        return by_sample
-
-    def average(
-        kind: str,
-        compute: Callable[[LabelTally], float],
-        influence: Callable[[LabelTally, int], Floats],
-    ) -> Metric[LabelTally]:
-        is_auc = method == "delong"
-        return Metric(
-            f"{name}_{kind}",
-            compute,
-            _why_no_average,
-            influence=Influence(influence, method, always=True),
-            companion=name,
-            basis=Basis(_rarer_side if is_auc else "truth", pooled=kind != "macro"),
-        )
-
-    return [
-        average("macro", lambda t: mean_defined(values(t)), lambda t, _: of_mean(t, False)),
-        average("micro", lambda t: read(t.pooled_ranking) if t.pooled_ranking else np.nan, of_pool),
-        average(
-            "weighted", lambda t: mean_defined(values(t), t.support), lambda t, _: of_mean(t, True)
-        ),
-        Metric(
-            name,
-            values,
-            _why_unranked,
-            True,
-            influence=Influence(of_class, method, True),
-            basis=basis,
-        ),
-    ]

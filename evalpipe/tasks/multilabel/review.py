@@ -12,11 +12,11 @@ from evalpipe.core.findings import Findings
 from evalpipe.core.roles import PREDICTIONS, Role
 from evalpipe.errors import examples
 from evalpipe.stats.closed_forms import declared
-from evalpipe.tasks.classification.ranking import Ranking
 from evalpipe.tasks.multilabel.cells import YES
 from evalpipe.tasks.multilabel.evidence import LabelEvidence
 from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
+from evalpipe.tasks.rows.ranking import Ranking
 
 _MANY_SAMPLES = 30
 _ROWS_COMPARED, _MOST_LABELS_COMPARED = 4000, 1000

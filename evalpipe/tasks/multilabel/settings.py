@@ -1,21 +1,14 @@
 """The config keys of the multi-label task."""
 
-from typing import Annotated
-
 from evalpipe.config.models import Labels, OnlyClasses, OnMissing
-from evalpipe.config.study_design import Weighable
 from evalpipe.config.thresholds import ClassThresholds
-from evalpipe.config.values import Keyword, doc
-from evalpipe.tasks.classification.settings import ScoreType
+from evalpipe.config.values import doc
+from evalpipe.tasks.rows.settings import RowSettings
 
 
-class MultilabelSettings(Weighable):
-    pinned_keys = Weighable.pinned_keys | {"score_type"}
+class MultilabelSettings(RowSettings):
     source_keys = frozenset({"separator", "threshold"})
 
-    score_type: Annotated[ScoreType, Keyword] | None = doc(
-        "What the scores are. Default: probability if all lie in [0, 1], else raw."
-    )
     threshold: float | None = doc(
         "A label is predicted when score >= threshold. Default: 0.5, and none for raw scores."
     )

@@ -18,15 +18,15 @@ from evalpipe.results import Accounting, Majority
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
 from evalpipe.stats.measure import measure
-from evalpipe.tasks.classification.task import pictures_of_mistakes
 from evalpipe.tasks.multilabel.diagnostics import NO_LABEL, diagnose
 from evalpipe.tasks.multilabel.evidence import FP, TN, LabelEvidence
 from evalpipe.tasks.multilabel.feed import LabelFeed
 from evalpipe.tasks.multilabel.items import label_items
-from evalpipe.tasks.multilabel.load import LabelBatches, decided
+from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
 from evalpipe.tasks.multilabel.review import review_model, review_truth
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
+from evalpipe.tasks.rows.diagnostics import pictures_of_mistakes
 from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
 Labelled = Scored[LabelBatches, LabelEvidence]
@@ -43,7 +43,7 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         return LabelFeed()
 
     def evidence(self, batch: LabelEvidence) -> LabelEvidence:
-        return decided(batch)
+        return batch.decided()
 
     def catalogue(self, evidence: LabelEvidence) -> Catalogue:
         return multilabel_catalogue(evidence)
@@ -89,7 +89,7 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         return diagnose(scored.evidence, scored.baselines)
 
     def pictures(self, scored: Labelled, diagnostics: Diagnostics) -> Pictures:
-        return {} if self.settings.aggregate else pictures_of_mistakes(scored.job, diagnostics)
+        return pictures_of_mistakes(scored.job, diagnostics)
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         return label_items(tables, parameters)

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 from evalpipe.align.job import Job
 from evalpipe.config.loading import load
 from evalpipe.runner.evaluation import Evaluation
-from evalpipe.tasks.classification import scores as scores_module
+from evalpipe.tasks.classification import score_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 KINDS = [
@@ -22,7 +22,7 @@ KINDS = [
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
-    monkeypatch.setattr(scores_module, "_CELLS_AT_ONCE", 60)
+    monkeypatch.setattr(score_matrix, "_CELLS_AT_ONCE", 60)
 
 
 def draw(task, score_type, seed):

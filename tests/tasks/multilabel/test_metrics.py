@@ -166,8 +166,8 @@ def test_each_influence_is_the_derivative_by_a_samples_weight():
     rng = np.random.default_rng(3)
     known, weights = rng.random((3, 40)) > 0.2, rng.random(40) + 0.5
     evidence = LabelEvidence(
-        frame(truth)["id"], NAMES, (truth.T == 1) & known, known, (scores.T >= 0.5) & known,
-        scores.T, "probability", weights=weights,
+        frame(truth)["id"], NAMES, (truth.T == 1) & known, (scores.T >= 0.5) & known,
+        "probability", known, scores.T, weights=weights,
     )  # fmt: skip
     step = 1e-6
     nudged = [evidence.tally(1 + step * row / weights) for row in np.eye(40)]

@@ -1,4 +1,4 @@
-"""The truth's rows and each model's, before their columns are given roles."""
+"""Pairs the truth's rows with each model's, and joins them into the units that are scored."""
 
 from dataclasses import replace
 
@@ -10,11 +10,14 @@ from evalpipe.align.image_index import ImageIndex
 from evalpipe.align.job import Job
 from evalpipe.align.pairing import ids_of, mask_excluded, positions, refuse_repeated_ids
 from evalpipe.align.sample_set import SampleSet
-from evalpipe.core.arrays import Ints, renumbering
+from evalpipe.align.scored_units import ScoredUnits
+from evalpipe.config.study_design import Weighable
+from evalpipe.core.arrays import Array, Ints, renumbering
 from evalpipe.core.roles import TRUTH, Role
 from evalpipe.errors import InputError, Problems, try_each
 from evalpipe.io.samples import Rows, read_rows
-from evalpipe.tasks.classification.sample_ids import as_image_names, settle_ids
+from evalpipe.tasks.rows.sample_ids import as_image_names, settle_ids
+from evalpipe.tasks.rows.scores import to_probability
 
 
 class PairedRows:
@@ -56,7 +59,18 @@ class PairedRows:
         return np.flatnonzero(self.samples.kept)
 
 
-def sample_columns(job: Job, truth: Rows, kept: Ints, ids: pl.Series) -> Columns:
+def scored_units(job: Job[Weighable], truth: Rows, kept: Ints, ids: pl.Series) -> ScoredUnits:
+    return ScoredUnits.of(job, ids, _sample_columns(job, truth, kept, ids))
+
+
+def unit_scores(units: ScoredUnits, scores: Array, score_type: str) -> tuple[Array, str]:
+    """With their type. A mean is that of the probabilities, however they were written."""
+    if units.averages and score_type != "raw":
+        return units.scores(to_probability(scores, score_type)), "probability"
+    return units.scores(scores), score_type
+
+
+def _sample_columns(job: Job, truth: Rows, kept: Ints, ids: pl.Series) -> Columns:
     """The truth's other columns and `metadata`, for the `kept` rows, which have these ids."""
     config, columns = job.config, Columns(len(kept))
     if not (config.needs_columns or config.metadata or config.intervals):

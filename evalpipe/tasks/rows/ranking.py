@@ -4,6 +4,7 @@ All three need only the distinct scores of the positives, and how many negatives
 each. Equal scores therefore form one step, in any row order.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -76,6 +77,9 @@ class Ranking:
         gain, loss = np.cumsum(scale * self.fp), np.cumsum(scale * self.tp)
         own = (self.precision - self.average_precision) / self.total
         return _by_bucket(np.zeros(len(own) + 1), own + gain), -_by_bucket(np.append(0, loss), loss)
+
+
+Sensitivity = Callable[[Ranking], tuple[Floats, Floats]]  # one of the two influences above
 
 
 def _by_bucket(between: Floats, on: Floats) -> Floats:

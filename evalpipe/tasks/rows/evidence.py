@@ -1,0 +1,87 @@
+"""Evidence with the truth, a model's answer and perhaps its scores for each sample."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from evalpipe.core.arrays import Array, Floats, Ints
+from evalpipe.core.counts import CountTally
+from evalpipe.core.evidence import Evidence, T, Weights
+from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
+
+MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few scores a sample
+
+
+@dataclass(eq=False)
+class RowEvidence(Evidence[T]):
+    by_sample: ClassVar[tuple[str, ...]]  # the fields whose last axis is the samples
+
+    ids: pl.Series
+    classes: list[str]
+    truth: Array
+    predicted: Array | None = None  # None for scores that no threshold has decided
+    score_type: str | None = None  # None for labels only
+    weights: Floats | None = field(default=None, kw_only=True)  # sampling weights, all above 0
+
+    def sample_weights(self) -> Floats | None:
+        return self.weights
+
+    def take(self, samples: Ints) -> Self:
+        taken = {name: array.take(samples, axis=-1) for name, array in self._arrays().items()}
+        return replace(self, ids=self.ids.gather(samples), **taken)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
+            for name in parts[0]._arrays()
+        }
+        return replace(parts[0], ids=pl.concat([part.ids for part in parts]), **joined)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: own for name in self.by_sample if (own := getattr(self, name)) is not None}
+
+
+class RowTally(CountTally):
+    """An influence has a value a sample: how far that sample moves what a ranking gives."""
+
+    evidence: RowEvidence
+
+    def __init__(self, evidence: RowEvidence, weights: Weights | None) -> None:
+        if evidence.weights is not None:
+            weights = evidence.weights if weights is None else weights * evidence.weights
+        super().__init__(evidence, weights)
+
+    def total(self, values: Array) -> float:
+        """Of one value a sample."""
+        return float((values if self.weights is None else values * self.weights).sum())
+
+    @property
+    @abstractmethod
+    def n(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def class_rankings(self) -> list[Ranking] | None:
+        """Each class against the rest. None without a score for each."""
+
+    @property
+    @abstractmethod
+    def pooled_ranking(self) -> Ranking | None:
+        """Every (sample, class) cell as one binary problem."""
+
+    @abstractmethod
+    def class_influence(self, sensitivity: Sensitivity, index: int) -> Floats: ...
+
+    @abstractmethod
+    def pooled_influence(self, sensitivity: Sensitivity) -> Floats: ...
+
+    @abstractmethod
+    def summed_influence(
+        self, sensitivity: Sensitivity, weights: Floats, by_truth: Floats | None
+    ) -> Floats:
+        """Σ weight · `class_influence`, plus `by_truth` for each class that a sample truly has."""
