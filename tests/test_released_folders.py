@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import evalpipe
+from evalpipe.config.loading import load
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/manifest.json"))
@@ -32,6 +33,14 @@ def test_it_renders(cli, folder):
 def test_its_evidence_opens_and_pairs(cli, folder):
     assert len(pl.read_parquet(folder / "evidence/samples.parquet")) > 0
     assert cli("compare", folder, folder, "--out", "board").status == 0
+    assert '"p_value": 1.0' in Path("board/leaderboard.json").read_text(encoding="utf-8")
+
+
+@each_run
+def test_it_compares_with_a_new_run_of_its_config(cli, run, folder):
+    config = load(folder / "config.yaml", root=folder.parent).settings
+    new = run(config.model_dump(mode="json", by_alias=True, exclude_unset=True))
+    assert cli("compare", folder, new.folder, "--out", "board").status == 0
     assert '"p_value": 1.0' in Path("board/leaderboard.json").read_text(encoding="utf-8")
 
 

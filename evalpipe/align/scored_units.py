@@ -30,6 +30,7 @@ class ScoredUnits:
     columns: Columns  # by unit
     of_sample: Ints | None = None  # each sample's unit, or -1 where its weight is 0
     weights: Floats | None = None
+    members: str = ""  # a digest of which samples were joined, where `metadata` may have said so
 
     @classmethod
     def of(cls, job: Job[Weighable], ids: pl.Series, columns: Columns) -> "ScoredUnits":
@@ -65,7 +66,10 @@ class ScoredUnits:
         """For the method and the signature."""
         found: dict[str, str] = {}
         if aggregate := self.config.aggregate:
-            found |= {"aggregate": aggregate.by, "aggregate_score": aggregate.score}
+            found |= {
+                "aggregate": f"{aggregate.by} {self.members}".rstrip(),
+                "aggregate_score": aggregate.score,
+            }
         if self.config.weights:
             found["weights"] = self.config.weights
             if self.config.metadata and self.weights is not None:  # which the truth's hash omits
@@ -125,7 +129,11 @@ class ScoredUnits:
         ids = names.unique().sort().alias(self.ids.name)
         twins = twins_among(ids.to_list())
         job.findings.warn("aggregate_twins", len(twins), column=column, labels=examples(twins))
-        return self._regrouped(ids, names.rank("dense").to_numpy().astype(np.int64) - 1)
+        units = self._regrouped(ids, names.rank("dense").to_numpy().astype(np.int64) - 1)
+        if self.config.metadata is None:
+            return units
+        by_id = sorted(zip(self.ids.cast(pl.String), names, strict=True))
+        return replace(units, members=short_digest(by_id))
 
     def _weighed(self, job: Job[Weighable], column: str) -> "ScoredUnits":
         place = job.loaded.place("weights")

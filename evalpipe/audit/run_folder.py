@@ -81,6 +81,11 @@ class RunFolder:
         except OSError:
             return None
 
+    def evidence_files(self) -> dict[str, Path]:
+        """The model's stored tables, by name."""
+        names = [name for name in self.manifest.outputs if Path(name).parent.name == EVIDENCE]
+        return {Path(name).stem: self.file(name) for name in names}
+
     def changed_outputs(self) -> dict[str, str]:
         """Each output that is not as the manifest records it, and what became of it."""
         listed = self.manifest.outputs

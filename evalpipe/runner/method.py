@@ -1,7 +1,7 @@
 """States how the numbers were made: the method, the signature line and the id."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -106,6 +106,14 @@ def signature(scored: Scored, description: Description, method: Method) -> str:
 
 
 def _stated(config: Config, store: Store) -> Iterator[tuple[str, str]]:
+    yield from stated_keys(config, lambda key: store.entries[Role(key)].sha256)
+    for role, source in ((TRUTH, config.truth), (PREDICTIONS, config.predictions)):
+        yield from ((f"{role}.{key}", text) for key, text in stated_reading(source))
+
+
+def stated_keys(
+    config: Config, file_digest: Callable[[str], str | None]
+) -> Iterator[tuple[str, str]]:
     """Every key that is not at its default, unless it is known to move no number."""
     unsigned = {"task", "truth", "predictions", *config.reporting_keys, *Config.pinned_keys}
     own = config.model_dump(exclude=unsigned, exclude_defaults=True, warnings=False)
@@ -115,15 +123,18 @@ def _stated(config: Config, store: Store) -> Iterator[tuple[str, str]]:
             continue  # the names, which the signature ends with, say it all
         name = "class_values" if key == "classes" else key
         is_file = isinstance(value, TextFile | Source)
-        content = store.entries[Role(key)].sha256 if is_file else None
+        content = file_digest(key) if is_file else None
         if content is None:
             yield name, _compact(own[key])
         else:
             how = {k: v for k, v in own[key].items() if k not in _WHERE_FROM}
             yield name, short_digest([content, how])
-    for role, source in ((TRUTH, config.truth), (PREDICTIONS, config.predictions)):
-        for key, value in source.model_dump(exclude=_WHERE_FROM, exclude_defaults=True).items():
-            yield f"{role}.{key}", _compact(value)
+
+
+def stated_reading(source: Source) -> Iterator[tuple[str, str]]:
+    """Every key that says how to read a source, and not where it lies."""
+    for key, value in source.model_dump(exclude=_WHERE_FROM, exclude_defaults=True).items():
+        yield key, _compact(value)
 
 
 def _compact(value: object) -> str:

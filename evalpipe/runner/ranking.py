@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.config.metric_names import choices
 from evalpipe.config.models import Config
-from evalpipe.core.evidence import Tables
+from evalpipe.core.evidence import Evidence, Tables
 from evalpipe.core.executor import Executor
 from evalpipe.errors import InputError, examples
 from evalpipe.results import Difference, Results
@@ -107,6 +107,15 @@ def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int
         i: tasks[i].restore(found, classes, runs[i].results.method.settled)
         for i, found in tables.items()
     }
+    truth = _truth_by_sample(restored[0])
+    for i, evidence in restored.items():
+        if i and len(differing := _differing_samples(truth, _truth_by_sample(evidence))):
+            raise InputError(
+                runs[i].place,
+                f"it read another truth than {runs[0].place} for the samples "
+                f"{examples(ids.gather(differing), len(differing))}",
+                "Compare only runs that read the truth alike. Check `classes` and `truth`.",
+            )
     offered = tasks[0].catalogue(restored[0]).metrics
     metric = next((m for m in offered if m.key == (name, False)), None)
     if metric is None:
@@ -125,3 +134,16 @@ def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int
     others = {str(i): evidence for i, evidence in usable.items() if i}
     measured = measure(usable[0], [metric], others, sampling, {metric.key}, executor)
     return {int(i): comparison.metrics[name] for i, comparison in measured.comparisons.items()}
+
+
+def _truth_by_sample(evidence: Evidence) -> pl.DataFrame:
+    """How much of each class each sample holds."""
+    (sample, label), amount = evidence.presence("truth"), evidence.amounts("truth")
+    held = pl.DataFrame({"sample": sample, "label": label}).with_columns(
+        amount=1 if amount is None else pl.Series(amount)
+    )
+    return held.cast(pl.Int64).group_by("sample", "label").sum().filter(pl.col("amount") > 0)
+
+
+def _differing_samples(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.Series:
+    return pl.concat([ours, theirs]).unique(keep="none")["sample"].unique().sort()

@@ -1,7 +1,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import evalpipe
 from tests.conftest import EXAMPLES
@@ -94,3 +96,74 @@ def test_a_doubt_is_shown_until_it_is_accepted(cli, run, write, accept):
     done = cli("compare", *folders, "--out", "board")
     page = Path("board/leaderboard.html").read_text(encoding="utf-8")
     assert ["new: a doubt" in done.stderr, "Doubts about the inputs" in page] == [not accept] * 2
+
+
+def test_the_same_column_joining_other_samples_is_refused(cli, run, write):
+    """Either way there are two patients, of whom one is positive."""
+    rows = write("rows.csv", "id,label,score\na,1,0.9\nb,0,0.1\nc,0,0.2\nd,0,0.8\n")
+    config = {"task": "binary", "truth": rows, "predictions": rows, "intervals": False}
+    config |= {"aggregate": {"by": "patient", "score": "max"}}
+    first, reordered, other = (
+        run(config | {"metadata": write("m.csv", "id,patient\n" + text)}).folder
+        for text in ("a,P\nb,P\nc,Q\nd,Q", "d,Q\nc,Q\nb,P\na,P", "a,P\nb,Q\nc,Q\nd,P")
+    )
+    assert cli("compare", first, reordered, "--out", "board").status == 0
+    assert "its aggregate is patient #" in cli("compare", first, other).stderr
+
+
+RED, BLUE = [255, 0, 0], [0, 0, 255]
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_swapped_colours_are_refused_though_the_classes_keep_their_sizes(cli, run, write, as_file):
+    Path("maps").mkdir()
+    Image.fromarray(np.array([[RED, BLUE]] * 2, np.uint8)).save("maps/a.png")
+    config = {"task": "segmentation", "intervals": False}
+    config |= dict.fromkeys(("truth", "predictions"), Path("maps").resolve())
+
+    def folder(**colours):
+        rows = "".join(f"{name},{r},{g},{b}\n" for name, (r, g, b) in colours.items())
+        stated = write("colours.csv", "name,r,g,b\n" + rows) if as_file else colours
+        return run(config | {"colors": stated}).folder
+
+    first = folder(road=RED, sky=BLUE)
+    assert cli("compare", first, folder(road=RED, sky=BLUE), "--out", "board").status == 0
+    assert "its colors is" in cli("compare", first, folder(road=BLUE, sky=RED)).stderr
+
+
+def test_a_column_of_the_truth_that_only_one_run_reads_is_refused(cli, run, write):
+    truth = write("t.csv", "image,label,x,y,w,h,size\na,cat,0,0,9,9,20000\n")
+    found = write("p.csv", "image,label,x,y,w,h,score\na,cat,0,0,9,9,0.9\n")
+    config = {"task": "detection", "protocol": "coco", "predictions": found, "intervals": False}
+    plain, spelled_out, with_area = (
+        run(config | {"truth": {"path": str(truth), **keys}}).folder
+        for keys in (
+            {},
+            {"columns": {"x": "x"}, "normalized": False},
+            {"columns": {"area": "size"}},
+        )
+    )
+    assert cli("compare", plain, spelled_out, "--out", "board").status == 0
+    assert "its truth.columns.area is size" in cli("compare", plain, with_area).stderr
+    assert "its truth.columns.area is not set" in cli("compare", with_area, plain).stderr
+
+
+def test_classes_in_another_order_are_refused_only_if_they_rename_the_truth(cli, run, write):
+    answers = write("p.csv", "id,predicted\n1,cat\n2,dog\n3,bird\n")
+
+    def folders(truth, **keys):
+        config = {"task": "multiclass", "truth": write("t.csv", "id,label\n" + truth)}
+        config |= {"predictions": answers, "intervals": False, **keys}
+        orders = ["cat", "dog", "bird"], ["dog", "cat", "bird"]
+        return [run(config | {"classes": order}).folder for order in orders]
+
+    assert cli("compare", *folders("1,cat\n2,dog\n3,bird"), "--out", "board").status == 0
+    assert "for the samples '1', '2'" in cli("compare", *folders("1,0\n2,1\n3,2")).stderr
+    bare = folders("1,0\n2,1\n3,2", diagnostics=False)
+    assert "its numbering of classes is dog, cat, bird" in cli("compare", *bare).stderr
+
+
+def test_raw_scores_without_a_threshold_are_ranked_beside_probabilities(cli, run, write):
+    config = write_case(write, "intervals: false\n")
+    raw = run(config, "--set", "score_type=raw").folder
+    assert cli("compare", run(config).folder, raw, "--out", "board").status == 0
