@@ -164,6 +164,6 @@ def test_classes_in_another_order_are_refused_only_if_they_rename_the_truth(cli,
 
 
 def test_raw_scores_without_a_threshold_are_ranked_beside_probabilities(cli, run, write):
-    config = write_case(write, "intervals: false\n")
+    config = write_case(write)
     raw = run(config, "--set", "score_type=raw").folder
     assert cli("compare", run(config).folder, raw, "--out", "board").status == 0
