@@ -135,6 +135,8 @@ def print_leaderboard(board: Leaderboard) -> None:
     for run in board.runs:
         value = run.metrics[board.metric]
         gap = _gap(run.behind) if run.behind else ""
+        if run.lacking:
+            gap = f"ranked last: it scored {run.lacking:,} fewer"
         rows.append([str(run.rank), run.name, figure(value.value), _interval(value), gap])
     print_table(rows, right=[0, 2])
 

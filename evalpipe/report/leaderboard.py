@@ -47,7 +47,7 @@ def leaderboard_page(
         grid([t("run"), t("sweep_doubt")], doubts, t("sweep_doubts")),
         *first,
         _gaps(t, board, level),
-        t("leaderboard_intro", metric=metric, samples=board.samples) if same_samples else None,
+        _intro(t, board) if same_samples else None,
         with_methods(t, _standings(t, board, level, csv)),
         with_methods(t, _other_metrics(t, board)),
     ]
@@ -67,8 +67,18 @@ def leaderboard_page(
     )
 
 
+def _intro(t: Words, board: Leaderboard) -> str:
+    metric, count = t.metric(board.metric), board.samples
+    if board.aggregated_by is None:
+        return t("leaderboard_intro", metric=metric, samples=count)
+    column = shorten(board.aggregated_by)
+    return t("leaderboard_intro_aggregated", metric=metric, units=count, column=column)
+
+
 def standing_of(board: Leaderboard, run: Standing) -> str:
     """The key of the sentence that this run belongs in."""
+    if run.lacking:
+        return "leads_shortened"
     if run.behind is None or run.behind.p_holm is None:
         return "leads_untested"
     return "leads_clearly" if run.behind.p_holm < 1 - board.level else "leads_unclearly"
@@ -76,7 +86,7 @@ def standing_of(board: Leaderboard, run: Standing) -> str:
 
 def _answer(t: Words, board: Leaderboard) -> list[str]:
     sentences = []
-    for key in ("leads_clearly", "leads_unclearly", "leads_untested"):
+    for key in ("leads_clearly", "leads_unclearly", "leads_untested", "leads_shortened"):
         names = [shorten(run.name) for run in board.runs[1:] if standing_of(board, run) == key]
         if len(names) > MOST_NAMES:
             names[MOST_NAMES:] = [f"… {t('in_all', count=len(names))}"]

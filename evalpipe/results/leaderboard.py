@@ -13,16 +13,18 @@ class Standing(Part):
     metrics: dict[str, Value]
     behind: Difference | None  # the leader minus this run
     doubts: list[Finding] = []  # those not accepted
+    lacking: int = 0  # how many fewer samples it scored than the leader; if any, it has no `behind`
 
 
 class Leaderboard(Part):
     task: str
     metric: str
     level: float
-    samples: int
+    samples: int  # under `aggregate`, the units that they make
     truth_sha256: str
     runs: list[Standing]
     view: View | None = None
+    aggregated_by: str | None = None
 
     @property
     def shown_as(self) -> View:

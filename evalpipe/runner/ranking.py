@@ -48,34 +48,52 @@ def rank(runs: Sequence[Contender], metric: str | None, pairing: Pairing) -> Lea
         fix = choices(defined) if defined else "Run them with a metric in common."
         raise InputError("--metric", f"not every run has a value for '{metric}'", fix)
     merit = runs[0].results.method.metrics[metric].merit
-    values = [run.results.metrics[metric].value or 0 for run in runs]
-    order = sorted(range(len(runs)), key=lambda i: -merit(values[i]))
-    runs, values = [runs[i] for i in order], [values[i] for i in order]
+    most = max(run.results.accounting.scored for run in runs)
 
-    gaps = pairing(runs, metric)
+    def value_of(run: Contender) -> float:
+        return run.results.metrics[metric].value or 0
+
+    def lacking(run: Contender) -> int:
+        return most - run.results.accounting.scored
+
+    def place(run: Contender) -> tuple[bool, float]:
+        """What a run leaves out may be the hard samples, so it stands below the whole ones."""
+        return lacking(run) > 0, -merit(value_of(run))
+
+    runs = sorted(runs, key=place)
+    places = list(map(place, runs))
+    whole = [run for run in runs if not lacking(run)]
+    gaps = {
+        i: Difference(value_of(run), value_of(runs[0]) - value_of(run))
+        for i, run in enumerate(whole[1:], 1)
+    }
+    gaps |= pairing(whole, metric)
     columns = list(dict.fromkeys([metric, *headline]))
     standings = [
         Standing(
-            rank=values.index(value) + 1,
+            rank=places.index(place(run)) + 1,
             name=run.name,
             model=run.settings.declared.model,
             report_id=run.report_id,
             verdict=run.results.verdict,
             metrics={name: run.results.metrics[name] for name in columns},
-            behind=gaps.get(i, Difference(value, values[0] - value)) if i else None,
+            behind=gaps.get(i),
             doubts=run.results.open_doubts,
+            lacking=lacking(run),
         )
-        for i, (run, value) in enumerate(zip(runs, values, strict=True))
+        for i, run in enumerate(runs)
     ]
     first = runs[0].results
+    aggregation = first.accounting.aggregation
     return Leaderboard(
         first.task,
         metric,
         _sampling(runs).level,
-        first.accounting.scored,
+        aggregation.units if aggregation else most,
         first.inputs[0].sha256,
         standings,
         first.shown_as,
+        aggregation.by if aggregation else None,
     )
 
 

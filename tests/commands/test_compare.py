@@ -108,6 +108,8 @@ def test_the_same_column_joining_other_samples_is_refused(cli, run, write):
         for text in ("a,P\nb,P\nc,Q\nd,Q", "d,Q\nc,Q\nb,P\na,P", "a,P\nb,Q\nc,Q\nd,P")
     )
     assert cli("compare", first, reordered, "--out", "board").status == 0
+    assert json.loads(Path("board/leaderboard.json").read_bytes())["samples"] == 2
+    assert "the same 2 values of" in Path("board/leaderboard.html").read_text(encoding="utf-8")
     assert "its aggregate is patient #" in cli("compare", first, other).stderr
 
 

@@ -103,12 +103,17 @@ def test_compare_names_equal_runs_by_their_predictions(cli, run, checkpoints):
     assert [entry["name"] for entry in board["runs"]] == ["sweep (epoch10)", "sweep (epoch2)"]
 
 
-def test_a_checkpoint_that_leads_on_fewer_samples_is_named(cli, checkpoints, write):
+def test_a_checkpoint_on_fewer_samples_is_named_and_cannot_be_best(cli, checkpoints, write):
     write("epoch1/val.csv", "id,predicted\ns0,0\ns1,1\n")
     cli("sweep", "sweep.yaml", *checkpoints, "--out", "out", "-j", 1, "--set", "on_missing=exclude")
     page = Path("out/sweep.html").read_text(encoding="utf-8")
     assert re.search("were left out of: [^.]*epoch1[^.0-9][^.,]*[.]", page)
-    assert "Runs on the same" not in page
+    assert "Runs on the same" not in page and "whatever their value: epoch1." in page
+    ranking = [(run["rank"], run["name"]) for run in record()["ranking"]["runs"]]
+    assert ranking == [(1, "epoch10"), (2, "epoch11"), (3, "epoch2"), (4, "epoch1")]
+    short = record()["runs"][0]
+    assert (record()["best"], short["metrics"]["accuracy"]["value"]) == ("epoch10", 1)
+    assert (short["behind"], record()["ranking"]["runs"][-1]["lacking"]) == (None, 98)
 
 
 def test_one_checkpoint_leaves_the_truth_as_it_was_for_the_next(cli, checkpoints, write):
