@@ -46,6 +46,7 @@ def run_content(
         "reportId": run.manifest.report_id,
         "words": wording.words(language, "explorer"),
         "counts": results.shown_as.counts,
+        "isWeighted": results.method.is_weighted,
         "ids": [wording.printable(name) for name in samples["id"].cast(pl.String)],
         "classes": [
             {

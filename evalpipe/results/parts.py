@@ -291,6 +291,10 @@ class Method(Part):
     ] = None
 
     @property
+    def is_weighted(self) -> bool:
+        return "weights" in self.settings
+
+    @property
     def settled(self) -> dict[str, Any]:
         if self.parameters is not None:
             return self.parameters

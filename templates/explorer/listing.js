@@ -125,6 +125,7 @@
     byId("more").hidden = true;
     const notes = [say("matrix_note")];
     if (explorer.hasBoxes) notes.push(say("matrix_fixed"));
+    if (run.isWeighted) notes.push(say("matrix_weighted"));
     if (classes.length < run.classes.length) notes.push(say("matrix_cut"));
     return notes.join(" ");
   }

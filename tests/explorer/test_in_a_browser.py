@@ -117,6 +117,18 @@ def test_the_matrix_is_the_reports_and_a_cell_opens_its_samples(example, visit, 
     assert len(listed(page)) == size if task in ("binary", "multiclass") else listed(page)
 
 
+def test_under_weights_each_matrix_says_what_it_counts(cli, run, write, visit):
+    rows = write("t.csv", "id,label,score,w\n1,1,0.9,5\n2,1,0.2,3\n3,0,0.1,2\n")
+    config = {"task": "binary", "truth": rows, "predictions": rows, "weights": "w"}
+    done = run(config | {"intervals": False}, formats="html")
+    assert done.results["diagnostics"]["confusion"]["counts"] == [1, 1, 1]
+    assert "The counts are not weighted" in (done.folder / "report.html").read_text("utf-8")
+    cli("explore", done.folder, "--out", "explorer")
+    page = visit("explorer", "view=confusions")
+    assert sorted(page.locator(".matrix button").all_inner_texts()) == ["2", "3", "5"]
+    expect(page.locator("body")).to_contain_text("Cells are sums of weights")
+
+
 def test_the_slider_and_the_kinds_agree_with_the_report(example, visit):
     folder, results = example("detection")
     page, diagnostics = visit(folder), results["diagnostics"]

@@ -81,6 +81,8 @@ def matrix(page: Page, most: int | None = None) -> Figure | None:
     shown = list(range(none)) if none <= MOST_MATRIX_CLASSES else sorted(used)
     in_pixels, has_background = page.view.counts == "pixels", page.view.counts == "boxes"
     caption = t(f"figure_matrix_{page.view.counts}")
+    if page.results.method.is_weighted:
+        caption += " " + t("matrix_unweighted")
     if len(shown) > MOST_MATRIX_CLASSES:
         wrong = sorted(
             (c for c in counts if c[0] != c[1] and none not in c), key=lambda c: -counts[c]

@@ -1,5 +1,6 @@
 scored_aggregated: "{units} scored by '{column}', from {scored} samples; {excluded} samples excluded"
 leaderboard_intro_aggregated: "Runs on the same {units} values of '{column}' with the same method, ranked by {metric}."
+matrix_unweighted: "The counts are not weighted, unlike the metrics."
 drawn_aggregated: "values of '{column}'"
 unit_aggregated: "Units ({column})"
 counts:

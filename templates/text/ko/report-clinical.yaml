@@ -1,5 +1,6 @@
 scored_aggregated: "표본 {scored}개를 '{column}' 단위 {units}개로 묶어 평가, 표본 {excluded}개 제외"
 leaderboard_intro_aggregated: "동일한 '{column}' 단위 {units}개와 동일한 방법으로 평가한 결과를 {metric} 기준으로 정렬했습니다."
+matrix_unweighted: "지표와 달리 이 개수에는 가중치를 적용하지 않았습니다."
 drawn_aggregated: "'{column}' 단위"
 unit_aggregated: "단위 수({column})"
 counts:
