@@ -5,8 +5,12 @@ from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from evalpipe.core.arrays import Bools, Floats, ratio
 from evalpipe.core.evidence import Evidence, Tally, Weights
+from evalpipe.core.findings import Findings
+from evalpipe.errors import examples
 
 
 class CountTally(Tally):
@@ -47,6 +51,17 @@ def class_f1(tally: CountTally) -> Floats:
     """2·TP / (2·TP + FP + FN), for each class."""
     value: Floats = f1_of(tally.tp, tally.support, tally.called)
     return value
+
+
+def review_classes(tally: CountTally, findings: Findings, only_true: str, only_called: str) -> None:
+    """Tells of the classes that one side lacks, under the task's own codes, or that both do."""
+    names = np.array(tally.evidence.classes, object)
+    for report, code, which in (
+        (findings.warn, only_true, (tally.support > 0) & (tally.called == 0)),
+        (findings.warn, only_called, (tally.support == 0) & (tally.called > 0)),
+        (findings.note, "classes_absent", ~tally.occurs),
+    ):
+        report(code, which.sum(), classes=examples(names[which]))
 
 
 def values_at_threshold(

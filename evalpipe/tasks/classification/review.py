@@ -3,9 +3,9 @@
 import numpy as np
 
 from evalpipe.core.arrays import Ints
+from evalpipe.core.counts import review_classes
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import Role
-from evalpipe.errors import examples
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs
 from evalpipe.tasks.classification.mismatches import review_labels, review_order
@@ -35,14 +35,7 @@ def review_model(
     review_order(inputs, role, evidence, findings)
     if evidence.positive is None:
         review_labels(inputs, role, evidence, findings)
-        for code, which in (
-            ("never_predicted", (tally.support > 0) & (tally.called == 0)),
-            ("only_predicted", (tally.support == 0) & (tally.called > 0)),
-        ):
-            findings.warn(code, which.sum(), classes=examples(names[which]))
-        findings.note(
-            "classes_absent", (~tally.occurs).sum(), classes=examples(names[~tally.occurs])
-        )
+        review_classes(tally, findings, "never_predicted", "only_predicted")
         return
     other = names[1 - evidence.positive]
     if not tally.support.all():

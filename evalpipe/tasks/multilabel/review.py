@@ -8,6 +8,7 @@ import polars as pl
 from evalpipe.align.joined_labels import joined_labels
 from evalpipe.align.renumberings import spellings
 from evalpipe.core.arrays import Floats, Ints, evenly, mean_defined, ratio
+from evalpipe.core.counts import review_classes
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import PREDICTIONS, Role
 from evalpipe.errors import examples
@@ -57,12 +58,7 @@ def review_model(
         without = names[tally.support == 0]
         findings.warn("labels_without_positives", len(without), classes=examples(without))
     if evidence.predicted is not None:
-        for report, code, which in (
-            (findings.warn, "never_predicted", (tally.support > 0) & (tally.called == 0)),
-            (findings.warn, "only_predicted", (tally.support == 0) & (tally.called > 0)),
-            (findings.note, "classes_absent", ~tally.occurs),
-        ):
-            report(code, int(which.sum()), classes=examples(names[which]))
+        review_classes(tally, findings, "never_predicted", "only_predicted")
         listed = inputs.job.config.metrics
         if role == PREDICTIONS and (listed is None or "f1_samples" in listed):
             bare = len(evidence) - np.count_nonzero(evidence.truth.any(axis=0))

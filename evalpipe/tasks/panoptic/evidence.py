@@ -94,15 +94,12 @@ class PanopticEvidence(Evidence["PanopticTally"]):
 class PanopticTally(CountTally):
     evidence: PanopticEvidence
 
-    def __init__(self, evidence: PanopticEvidence, weights: Weights | None) -> None:
-        self.evidence, self.weights = evidence, weights
-
     def _total(self, outcome: str, values: Floats | None = None) -> Floats:
         sample, label = self.evidence.by_outcome[outcome]
         if self.weights is not None:
             weights = self.weights.take(sample, axis=-1)
             values = weights if values is None else weights * values
-        return totals(label, values, len(self.evidence.classes))
+        return totals(label, values, self.size)
 
     @cached_property
     def tp(self) -> Floats:

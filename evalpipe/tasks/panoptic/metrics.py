@@ -67,10 +67,6 @@ def panoptic_catalogue() -> Catalogue[PanopticTally]:
         Metric(name, by_class, "class_absent", per_class=True, stacks=True)
         for name, by_class in qualities.items()
     ]
-    counts: dict[str, ByClass] = {
-        "tp": lambda t: t.tp,
-        "fp": lambda t: t.called - t.tp,
-        "fn": lambda t: t.support - t.tp,
-    }
+    counts: dict[str, ByClass] = {"tp": lambda t: t.tp, "fp": lambda t: t.fp, "fn": lambda t: t.fn}
     metrics += [count(n, f, "no_segments", per_class=True, stacks=True) for n, f in counts.items()]
     return Catalogue(metrics, ["pq", "pq_things", "pq_stuff"], "pq")

@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from evalpipe.align.job import Job
 from evalpipe.align.photos import find_photos
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.core.confusions import with_confusions
+from evalpipe.core.counts import review_classes
 from evalpipe.core.digests import short_digest
 from evalpipe.core.evidence import Tables
-from evalpipe.core.findings import Findings
 from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
 from evalpipe.core.roles import PREDICTIONS, TRUTH
-from evalpipe.errors import examples
 from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics, WorstImage
@@ -77,7 +75,10 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
 
     def review(self, scored: Matched) -> None:
         for role, model in scored.models.items():
-            _review_model(model, scored.job.findings.about(role))
+            tally, findings = model.plain, scored.job.findings.about(role)
+            review_classes(tally, findings, "segments_never_predicted", "segments_without_truth")
+            if tally.support.any() and tally.called.any() and not tally.tp.any():
+                findings.doubt("no_segment_matched")
 
     def describe(self, scored: Matched) -> Description:
         described = Description({"on_missing": self.settings.on_missing})
@@ -138,15 +139,3 @@ def _drawn(scored: Matched, sample: int, photo: Any) -> dict[str, bytes]:
 
     truth, model = (scored.inputs.paired.decode_again(r, sample) for r in (TRUTH, PREDICTIONS))
     return draw_segments(truth, model, scored.evidence.segments.filter(sample=sample), photo)
-
-
-def _review_model(evidence: PanopticEvidence, findings: Findings) -> None:
-    tally, names = evidence.plain, np.array(evidence.classes, object)
-    for code, report, which in (
-        ("segments_never_predicted", findings.warn, (tally.support > 0) & (tally.called == 0)),
-        ("segments_without_truth", findings.warn, (tally.support == 0) & (tally.called > 0)),
-        ("classes_absent", findings.note, (tally.support == 0) & (tally.called == 0)),
-    ):
-        report(code, which.sum(), classes=examples(names[which]))
-    if tally.support.any() and tally.called.any() and not tally.tp.any():
-        findings.doubt("no_segment_matched")

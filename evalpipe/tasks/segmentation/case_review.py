@@ -62,8 +62,7 @@ def report_empty_masks(evidence: CaseEvidence, findings: Findings) -> None:
 
 
 def warn_of_labels_outside(cells: PixelEvidence, regions: Regions, findings: Findings) -> None:
-    occurs = (cells.plain.support > 0) | (cells.plain.called > 0)
-    outside = occurs & ~regions.members.any(axis=1)
+    outside = cells.plain.occurs & ~regions.members.any(axis=1)
     if not (kept := foreground(cells.classes)).all():
         outside &= kept
     elif outside.any():  # the background has some other name

@@ -49,14 +49,6 @@ def case_rows(cells: PixelCells, members: Bools | None = None) -> Columns:
 
 
 @dataclass(eq=False)
-class CaseCells:
-    cells: PixelCells
-    regions: list[str] | None
-    rows: Columns
-    by_case: Columns
-
-
-@dataclass(eq=False)
 class CaseEvidence(Evidence["CaseTally"]):
     """With regions, `cells` keeps the labels that they are made of as its own classes."""
 
@@ -65,11 +57,6 @@ class CaseEvidence(Evidence["CaseTally"]):
     rows: Columns  # as from `case_rows`, and what was measured: NaN where one mask is empty
     by_case: Columns  # with distances: `diagonal_mm`, and the `penalty_mm` for one empty mask
     has_regions: bool = False
-
-    @classmethod
-    def of(cls, batch: CaseCells) -> Self:
-        cells, classes = PixelEvidence.of(batch.cells), batch.regions or batch.cells.classes
-        return cls(cells, classes, batch.rows, batch.by_case, batch.regions is not None)
 
     def __post_init__(self) -> None:
         self.ids = self.cells.ids
@@ -161,14 +148,12 @@ class CaseTally(CountTally):
     evidence: CaseEvidence
 
     def __init__(self, evidence: CaseEvidence, weights: Weights | None) -> None:
-        self.evidence, self.weights, rows = evidence, weights, evidence.rows
-        self._of_rows: Array = np.ones(len(rows["sample"]))
-        if weights is not None:
-            self._of_rows = weights.take(rows["sample"], axis=-1)
+        super().__init__(evidence, weights)
+        sample = evidence.rows["sample"]
+        self._of_rows = np.ones(len(sample)) if weights is None else weights.take(sample, axis=-1)
 
     def _by_class(self, values: Array | int) -> Floats:
-        evidence = self.evidence
-        return totals(evidence.rows["class"], self._of_rows * values, len(evidence.classes))
+        return totals(self.evidence.rows["class"], self._of_rows * values, self.size)
 
     @cached_property
     def support(self) -> Floats:

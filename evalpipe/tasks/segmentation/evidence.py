@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats, Ints, ratio, renumbering, run_starts, running, totals
+from evalpipe.core.arrays import Floats, Ints, renumbering, run_starts, running, totals
 from evalpipe.core.class_numbers import as_indices, as_names
 from evalpipe.core.counts import CountTally
 from evalpipe.core.evidence import Evidence, Side, Tables, Weights
@@ -109,7 +109,7 @@ class PixelTally(CountTally):
     evidence: PixelEvidence
 
     def __init__(self, evidence: PixelEvidence, weights: Weights | None) -> None:
-        self.evidence, self.weights, self.size = evidence, weights, len(evidence.classes)
+        super().__init__(evidence, weights)
         self.pixels = evidence.pixels * (
             1 if weights is None else weights.take(evidence.sample, axis=-1)
         )
@@ -126,38 +126,3 @@ class PixelTally(CountTally):
     def tp(self) -> Floats:
         right = self.evidence.truth == self.evidence.predicted
         return totals(self.evidence.truth, self.pixels * right, self.size + 1)[..., : self.size]
-
-
-def by_image(evidence: PixelEvidence) -> pl.DataFrame:
-    """Each image's own mean IoU and pixel accuracy, worst first."""
-    size, right = len(evidence.classes), evidence.truth == evidence.predicted
-    # A class's union holds its true pixels, and the pixels wrongly given to it.
-    false = ~right & (evidence.predicted < size)
-    true = evidence.truth < size
-    sample, true_pixels, right = evidence.sample[true], evidence.pixels[true], right[true]
-    keys = np.append(
-        sample * size + evidence.truth[true],
-        (evidence.sample * size + evidence.predicted)[false],
-    )
-    present, at = np.unique(keys, return_inverse=True)
-    union = totals(at, np.append(true_pixels, evidence.pixels[false]), len(present))
-    common = totals(at[: len(right)], true_pixels * right, len(present))
-    images, pixels = (
-        present // max(size, 1),
-        totals(sample, true_pixels, len(evidence)),
-    )
-    return (
-        pl.DataFrame(
-            {
-                "id": evidence.ids,
-                "miou": ratio(
-                    totals(images, common / union, len(evidence)),
-                    totals(images, None, len(evidence)),
-                ),
-                "pixel_accuracy": ratio(totals(images, common, len(evidence)), pixels),
-            }
-        )
-        .filter(pl.col("miou") < 1)
-        .fill_nan(None)
-        .sort("miou", "pixel_accuracy", "id")
-    )

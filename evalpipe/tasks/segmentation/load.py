@@ -14,9 +14,9 @@ from evalpipe.align.numbering_slips import fits_far_better, percent, review_numb
 from evalpipe.core.arrays import Array, Ints
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, Problems, examples, try_each
-from evalpipe.tasks.segmentation.cases import CaseCells, case_rows
+from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
 from evalpipe.tasks.segmentation.counting import values_of
-from evalpipe.tasks.segmentation.evidence import PixelCells
+from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 from evalpipe.tasks.segmentation.reading import MapFiles
 from evalpipe.tasks.segmentation.regions import Regions
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
@@ -91,7 +91,7 @@ class LabelMaps(Loaded):
             "pixels_of_other_classes", self.pixels_of_other_classes, classes=others
         )
 
-    def _by_case(self, scored: dict[Role, Ints]) -> dict[Role, CaseCells]:
+    def _by_case(self, scored: dict[Role, Ints]) -> dict[Role, CaseEvidence]:
         regions, values, models = self.regions, values_of(self.files.codes), {}
         for role, rows in scored.items():
             cells = self.batches[role]
@@ -104,8 +104,11 @@ class LabelMaps(Loaded):
             by_case = surfaces.by_case()
             for role, columns in surfaces.measure(models).items():
                 models[role].rows |= columns
-        names = regions.names if regions else None
-        return {role: CaseCells(m.cells, names, m.rows, by_case) for role, m in models.items()}
+        classes = regions.names if regions else self.class_map.ordered()
+        return {
+            role: CaseEvidence(PixelEvidence.of(m.cells), classes, m.rows, by_case, bool(regions))
+            for role, m in models.items()
+        }
 
     def _codes(self, role: Role, rows: Ints) -> tuple[Ints, Ints]:
         """One side's distinct codes in order, and each row's position among them."""

@@ -11,23 +11,22 @@ from evalpipe.align.job import Job
 from evalpipe.align.photos import find_photos
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.core.confusions import with_confusions
+from evalpipe.core.counts import review_classes
 from evalpipe.core.digests import short_digest
 from evalpipe.core.evidence import Tables
-from evalpipe.core.findings import Findings
 from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
-from evalpipe.errors import examples
 from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
-from evalpipe.results.diagnostics import Diagnostics, WorstImage
+from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
 from evalpipe.tasks.segmentation import case_review
-from evalpipe.tasks.segmentation.case_diagnostics import case_exhibits, worst_cases
 from evalpipe.tasks.segmentation.case_method import describe_cases
 from evalpipe.tasks.segmentation.case_metrics import case_catalogue
-from evalpipe.tasks.segmentation.cases import CaseCells, CaseEvidence
+from evalpipe.tasks.segmentation.cases import CaseEvidence
 from evalpipe.tasks.segmentation.damage import review_maps
-from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence, by_image
+from evalpipe.tasks.segmentation.diagnostics import case_exhibits, worst_cases, worst_images
+from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 from evalpipe.tasks.segmentation.feed import MapFeed
 from evalpipe.tasks.segmentation.grids import shown
 from evalpipe.tasks.segmentation.load import LabelMaps
@@ -56,8 +55,8 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
     def feed(self, loaded: LoadedConfig) -> Feed:
         return MapFeed(loaded)
 
-    def evidence(self, batch: PixelCells | CaseCells) -> Either:
-        return CaseEvidence.of(batch) if isinstance(batch, CaseCells) else PixelEvidence.of(batch)
+    def evidence(self, batch: PixelCells | CaseEvidence) -> Either:
+        return batch if isinstance(batch, CaseEvidence) else PixelEvidence.of(batch)
 
     def catalogue(self, evidence: Either) -> Catalogue:
         if isinstance(evidence, CaseEvidence):
@@ -90,9 +89,10 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
     def review(self, scored: Segmented) -> None:
         evidence, findings = _cells(scored.evidence), scored.job.findings
         for role, model in scored.models.items():
-            _review_model(model, findings.about(role))
+            about = findings.about(role)
+            review_classes(model.plain, about, "never_segmented", "segmented_without_truth")
             if not self.settings.only_classes:  # whose own note tells of these
-                findings.about(role).note("predicted_ignore", _unanswered(_cells(model)))
+                about.note("predicted_ignore", _unanswered(_cells(model)))
         read = scored.inputs.pixels_read
         kept = int(evidence.support.sum()) + scored.inputs.pixels_of_other_classes
         if read > kept:
@@ -140,8 +140,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             found.worst_images = worst_cases(evidence, MOST_WORST_IMAGES)
             found.exhibits = case_exhibits(evidence)
         else:
-            worst = by_image(cells).head(MOST_WORST_IMAGES).to_dicts()
-            found.worst_images = [WorstImage(row.pop("id"), row) for row in worst]
+            found.worst_images = worst_images(cells, MOST_WORST_IMAGES)
         return found
 
     def pictures(self, scored: Segmented, diagnostics: Diagnostics) -> Pictures:
@@ -188,16 +187,6 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
 
 def _cells(evidence: Either) -> PixelEvidence:
     return evidence.cells if isinstance(evidence, CaseEvidence) else evidence
-
-
-def _review_model(evidence: Either, findings: Findings) -> None:
-    tally, names = evidence.plain, np.array(evidence.classes, object)
-    for code, report, which in (
-        ("never_segmented", findings.warn, (tally.support > 0) & (tally.called == 0)),
-        ("segmented_without_truth", findings.warn, (tally.support == 0) & (tally.called > 0)),
-        ("classes_absent", findings.note, (tally.support == 0) & (tally.called == 0)),
-    ):
-        report(code, which.sum(), classes=examples(names[which]))
 
 
 def _unanswered(cells: PixelEvidence) -> int:

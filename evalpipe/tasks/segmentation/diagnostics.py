@@ -1,17 +1,36 @@
-"""The spread of each metric over the cases, and the worst of them."""
+"""The worst images or cases, and the spread of each metric over the cases."""
 
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import totals
+from evalpipe.core.arrays import ratio, totals
 from evalpipe.results.diagnostics import Exhibit, WorstImage
-from evalpipe.tasks.segmentation.cases import CaseEvidence
+from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
+from evalpipe.tasks.segmentation.evidence import PixelEvidence
 
 _TOPIC = "cases"
 _CHARTED = ("case_dice", "hd95")
 _QUARTILES = ["least", "lower_quartile", "median", "upper_quartile", "most"]
 
 Row = list[str | int | float | None]
+
+
+def worst_images(cells: PixelEvidence, most: int) -> list[WorstImage]:
+    """By each image's own mean IoU, and then its pixel accuracy."""
+    rows = case_rows(cells)
+    iou = rows["both"] / (rows["truth"] + rows["predicted"] - rows["both"])
+    iou_sum, classes, right, pixels = (
+        totals(rows["sample"], values, len(cells))
+        for values in (iou, None, rows["both"], rows["truth"])
+    )
+    values = {"miou": ratio(iou_sum, classes), "pixel_accuracy": ratio(right, pixels)}
+    ranked = (
+        pl.DataFrame({"id": cells.ids, **values})
+        .filter(pl.col("miou") < 1)
+        .fill_nan(None)
+        .sort("miou", "pixel_accuracy", "id")
+    )
+    return [WorstImage(row.pop("id"), row) for row in ranked.head(most).to_dicts()]
 
 
 def worst_cases(evidence: CaseEvidence, most: int) -> list[WorstImage]:
