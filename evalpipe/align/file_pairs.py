@@ -11,9 +11,8 @@ from evalpipe.align.image_index import ImageIndex
 from evalpipe.align.job import Job
 from evalpipe.align.sample_set import Partners, SampleSet, shown
 from evalpipe.config.sources import TextFile
-from evalpipe.core.roles import IMAGE_LIST, PREDICTIONS, TRUTH, Role
+from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, Problems, examples, try_each
-from evalpipe.io.class_lists import read_image_list
 from evalpipe.io.files import without_gz
 from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
 from evalpipe.io.memory import Reduced, data_of, is_frame, position_names
@@ -73,15 +72,9 @@ def pair_files(
 ) -> Paired:
     truth, problems = listings[TRUTH], Problems()
     names = sorted(truth)
-    index, on_list = ImageIndex(names), None
+    index = ImageIndex(names)
     samples = SampleSet(job, "image", pl.Series(names, dtype=pl.String), index)
-    if listed := read_image_list(job.store, image_list):
-        found = index.find(list(listed))
-        if absent := [name for name, at in zip(listed, found, strict=True) if at < 0]:
-            place = job.store.entries[IMAGE_LIST].place()
-            problems.add(place, f"the truth has no label map for {examples(absent)}", "Add them.")
-        on_list = np.isin(np.arange(len(names)), found)
-    samples.keep_listed(on_list)
+    samples.keep_on_list(image_list, "the truth has no label map for", problems)
     columns = {TRUTH: ([truth[name] for name in names], np.arange(len(names)))}
     for role in job.config.models:
         partners = _partners(job, role, listings[role], truth, index)

@@ -15,9 +15,11 @@ import polars as pl
 from evalpipe.align.exclusions import excluded_samples, nothing_left
 from evalpipe.align.image_index import ImageIndex
 from evalpipe.align.job import Job
+from evalpipe.config.sources import TextFile
 from evalpipe.core.arrays import Bools, Ints
-from evalpipe.core.roles import PREDICTIONS, Role
+from evalpipe.core.roles import IMAGE_LIST, PREDICTIONS, Role
 from evalpipe.errors import InputError, Problems, examples
+from evalpipe.io.class_lists import read_image_list
 from evalpipe.results import Accounting, Exclusion
 
 _OR_EXCLUDE = "set `on_missing: exclude` to leave them out and count them."
@@ -44,7 +46,7 @@ class SampleSet:
         index: ImageIndex | None = None,
     ) -> None:
         """With an `index` of the ids, `exclude` may call an image by any of its names."""
-        self.job, self.unit, self.ids = job, unit, ids
+        self.job, self.unit, self.ids, self._index = job, unit, ids, index
         self.kept: Bools = np.ones(len(ids), bool)
         self._wanted = self.kept  # those that the user means to score
         self._counts: dict[str, int] = {}
@@ -56,6 +58,18 @@ class SampleSet:
             self._wanted = self.kept
             named = ids.filter(~self.kept)
             job.findings.warn("excluded_by_id", len(named), total=len(ids), ids=shown(named))
+
+    def keep_on_list(self, image_list: TextFile | None, lacks: str, problems: Problems) -> None:
+        """`lacks` is the cause, up to the listed images that the truth does not have."""
+        store, on_list = self.job.store, None
+        if listed := read_image_list(store, image_list):
+            assert self._index is not None
+            found = self._index.find(list(listed))
+            if absent := [name for name, at in zip(listed, found, strict=True) if at < 0]:
+                place = store.entries[IMAGE_LIST].place()
+                problems.add(place, f"{lacks} {examples(absent)}", "Add them.")
+            on_list = np.isin(np.arange(len(self.ids)), found)
+        self.keep_listed(on_list)
 
     def keep_listed(self, listed: Bools | None) -> None:
         """The others are outside the image set, if there is one."""

@@ -1,15 +1,17 @@
 """Reduces an image's maps to the pixels that each pair of segments shares. This runs on workers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from evalpipe.core.arrays import Array, Ints, stable_order, totals
 from evalpipe.core.bands import Canvas, Runs, meeting
-from evalpipe.errors import InputError, Problem, Problems, try_each
+from evalpipe.errors import InputError, try_each
 from evalpipe.io.files import File
 from evalpipe.io.panoptic.id_maps import VOID, IdMap, PackedMap, decode_id_map
+from evalpipe.tasks.maps.workers import Uncounted, attempted
 
 _CELLS_IN_A_TABLE = 1 << 16
 
@@ -31,11 +33,9 @@ class Counted:
     With `boundary` there follow the pixels that their bands share, and those of either band.
     """
 
-    digests: list[str | None] = field(default_factory=list)
-    turned: list[bool] = field(default_factory=list)
-    cells: list[Ints] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    unseen: str | None = None  # a file that this machine cannot see
+    digests: list[str | None]
+    turned: list[bool]
+    cells: list[Ints]
 
 
 class _Bands(NamedTuple):
@@ -44,32 +44,29 @@ class _Bands(NamedTuple):
     areas: Ints
 
 
-def count_batch(batch: Batch) -> list[Counted]:
-    return [_count_image(sides, batch.boundary) for sides in batch.images]
+def count_batch(batch: Batch) -> list[Counted | Uncounted]:
+    return [
+        attempted(
+            partial(_count_image, sides, batch.boundary),
+            [content for content, _ in sides if isinstance(content, File)],
+        )
+        for sides in batch.images
+    ]
+
+
+def _read(side: Stored) -> tuple[IdMap, str | None]:
+    if isinstance(side.content, PackedMap):
+        return side.content.unpacked(side.place), None
+    data, digest = side.content.read()
+    return decode_id_map(data, side.place), digest
 
 
 def _count_image(sides: list[Stored], boundary: bool) -> Counted:
-    problems, counted, maps = Problems(), Counted(), list[IdMap]()
-    for content, place in sides:
-        with problems.collect():
-            if isinstance(content, PackedMap):
-                maps.append(content.unpacked(place))
-                counted.digests.append(None)
-            else:
-                data, digest = content.read()
-                maps.append(decode_id_map(data, place))
-                counted.digests.append(digest)
-        if problems.found and isinstance(content, File) and not content.exists():
-            return Counted(unseen=place)
-    if not problems.found:
-        truth, counted.turned = maps[0], [id_map.is_turned for id_map in maps]
-        bands = _bands(truth, whole_void=True) if boundary else None
-        with problems.collect():
-            counted.cells = try_each(
-                lambda at: _cells(truth, bands, maps[at], sides[at].place), range(1, len(maps))
-            )
-    counted.problems = problems.found
-    return counted
+    maps, digests = zip(*try_each(_read, sides), strict=True)
+    truth, models = maps[0], range(1, len(maps))
+    bands = _bands(truth, whole_void=True) if boundary else None
+    cells = try_each(lambda at: _cells(truth, bands, maps[at], sides[at].place), models)
+    return Counted(list(digests), [id_map.is_turned for id_map in maps], cells)
 
 
 def _cells(truth: IdMap, true_bands: _Bands | None, model: IdMap, place: str) -> Ints:

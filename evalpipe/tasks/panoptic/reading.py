@@ -10,13 +10,13 @@ from evalpipe.align.job import Job
 from evalpipe.align.sample_set import Partners, SampleSet, shown
 from evalpipe.config.addresses import is_url
 from evalpipe.core.arrays import Ints, spans
-from evalpipe.core.roles import IMAGE_LIST, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, try_each, unseen_by_worker
-from evalpipe.io.class_lists import read_image_list
+from evalpipe.core.roles import TRUTH, Role
+from evalpipe.errors import InputError, Problems, examples, try_each
 from evalpipe.io.panoptic.coco import open_with_maps, read_coco_panoptic
 from evalpipe.io.panoptic.id_maps import IdMap, PackedMap, decode_id_map
 from evalpipe.io.panoptic.in_memory import read_in_memory
 from evalpipe.io.panoptic.segment_set import SegmentSet
+from evalpipe.tasks.maps.workers import Uncounted, gathered
 from evalpipe.tasks.panoptic.counting import Batch, Stored, count_batch
 from evalpipe.tasks.panoptic.map_files import NO_FILE, with_files
 from evalpipe.tasks.panoptic.settings import PanopticSettings
@@ -38,7 +38,7 @@ class PairedImages:
         truth = self.sets[TRUTH]
         self.index = ImageIndex(truth.names, truth.image_ids)
         self.samples = SampleSet(job, "image", pl.Series(truth.names, dtype=pl.String), self.index)
-        self._keep_listed(problems)
+        self.samples.keep_on_list(config.image_list, "the truth has no image", problems)
         partners = {TRUTH: np.arange(len(truth.names))}
         for role in config.models:
             found = self._partners(role)
@@ -58,18 +58,13 @@ class PairedImages:
 
     def count(self) -> dict[Role, pl.DataFrame]:
         """For each model, a row for each pair of ids that meet in an image."""
-        job, problems = self.job, Problems()
+        job = self.job
         batches = [self._batch(span) for span in spans(len(self.ids), _IMAGES_AT_ONCE)]
         done = job.executor.distribute(count_batch, batches, "Reading segments", self._is_heavy())
         rows = {role: array("i") for role in job.config.models}  # these grow without a copy
         sizes = {role: list[int]() for role in rows}
         turned = {role: list[str]() for role in self.sets}
-        for sample, counted in enumerate(image for batch in done for image in batch):
-            if counted.unseen:
-                raise unseen_by_worker(counted.unseen)
-            problems.found += counted.problems
-            if counted.problems:
-                continue
+        for sample, counted in gathered(image for batch in done for image in batch):
             for at, role in enumerate(self.sets):
                 if digest := counted.digests[at]:
                     job.store.entries[role].record(str(self._map(role, sample)), digest)
@@ -78,7 +73,6 @@ class PairedImages:
             for role, cells in zip(rows, counted.cells, strict=True):
                 rows[role].frombytes(cells.tobytes())
                 sizes[role].append(len(cells))
-        problems.raise_any()
         for role, names in turned.items():
             code = f"{role.side}_maps_not_turned"
             job.findings.about(role).warn(code, len(names), files=examples(names))
@@ -119,8 +113,9 @@ class PairedImages:
         if len(self.ids) <= _IMAGES_AT_ONCE or any(not a or is_url(a) for a in addresses):
             return False
         [first] = count_batch(self._batch(slice(0, 1)))
-        column = _CELL_COLUMNS.index("pixels")
-        pixels = sum(int(cells[:, column].sum()) for cells in first.cells[:1])
+        if isinstance(first, Uncounted):
+            return False
+        pixels = int(first.cells[0][:, _CELL_COLUMNS.index("pixels")].sum())
         return pixels * len(self.ids) * len(self.sets) >= _PIXELS_FOR_PROCESSES
 
     def _read(self, role: Role) -> SegmentSet:
@@ -136,16 +131,6 @@ class PairedImages:
             )
         written = read_coco_panoptic(entry, source, _columns_asked_for(self.job.config))
         return with_files(written, entry, source)
-
-    def _keep_listed(self, problems: Problems) -> None:
-        on_list = None
-        if listed := read_image_list(self.job.store, self.job.config.image_list):
-            found = self.index.find(list(listed))
-            if absent := [name for name, at in zip(listed, found, strict=True) if at < 0]:
-                place = self.job.store.entries[IMAGE_LIST].place()
-                problems.add(place, f"the truth has no image {examples(absent)}", "Add them.")
-            on_list = np.isin(np.arange(len(self.samples.ids)), found)
-        self.samples.keep_listed(on_list)
 
     def _partners(self, role: Role) -> Partners:
         """By `image_id`. The files' names only cast doubt."""

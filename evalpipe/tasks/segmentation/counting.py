@@ -7,12 +7,13 @@ import numpy as np
 
 from evalpipe import limits
 from evalpipe.core.arrays import Array, Ints, totals
-from evalpipe.errors import InputError, Problem, Problems, try_each
+from evalpipe.errors import InputError, try_each
 from evalpipe.io.files import File
 from evalpipe.io.images import UPRIGHT
 from evalpipe.io.label_maps import LabelMap, Reading, decode_label_map
 from evalpipe.io.label_maps.grid import Spacing
 from evalpipe.io.label_maps.packed import PackedMap
+from evalpipe.tasks.maps.workers import Uncounted, attempted
 from evalpipe.tasks.segmentation.grids import remarks_on_pair, require_same_grid
 
 # A code says what a pixel stores: a plain value, a colour, or a palette index and its colour.
@@ -54,11 +55,9 @@ class Counted:
     shape: tuple[int, ...] = ()
     spacing: Spacing | None = None  # by the truth's header
     kept: list[PackedMap] = field(default_factory=list)  # where they cannot be read again
-    problems: list[Problem] = field(default_factory=list)
-    unseen: str | None = None  # a file that this machine cannot see
 
 
-def count_batch(batch: Batch) -> list[Counted]:
+def count_batch(batch: Batch) -> list[Counted | Uncounted]:
     return [
         _count_image(list(map(File.child, batch.folders, names)), batch.readings)
         for names in zip(*batch.names, strict=True)
@@ -93,18 +92,14 @@ def count_sides(sides: list[Side]) -> Counted:
     return counted
 
 
-def _count_image(files: list[File], readings: list[Reading]) -> Counted:
-    problems, sides = Problems(), []
-    for file, reading in zip(files, readings, strict=True):
-        with problems.collect():
-            data, digest = file.read()
-            sides.append(Side(decode_label_map(data, file.place, reading), file.place, digest))
-        if problems.found and not file.exists():
-            return Counted(unseen=file.place)
-    if not problems.found:
-        with problems.collect():
-            return count_sides(sides)
-    return Counted(problems=problems.found)
+def read_file(file: File, reading: Reading) -> Side:
+    data, digest = file.read()
+    return Side(decode_label_map(data, file.place, reading), file.place, digest)
+
+
+def _count_image(files: list[File], readings: list[Reading]) -> Counted | Uncounted:
+    sources = list(zip(files, readings, strict=True))
+    return attempted(lambda: count_sides(try_each(lambda own: read_file(*own), sources)), files)
 
 
 def _facts(label_map: LabelMap, values: Array, remarks: frozenset[str] = frozenset()) -> FileFacts:

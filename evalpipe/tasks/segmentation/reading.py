@@ -1,5 +1,6 @@
 """Sends the paired label maps to workers, and gathers their counts."""
 
+import math
 from array import array
 from collections.abc import Iterator
 from functools import partial
@@ -12,11 +13,18 @@ from evalpipe.align.job import Job
 from evalpipe.config.addresses import is_url
 from evalpipe.core.arrays import Array, Ints, spans
 from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import Problems, unseen_by_worker
 from evalpipe.io.label_maps import LabelMap, Reading, decode_label_map, label_map_of
 from evalpipe.io.label_maps.grid import Spacing
 from evalpipe.io.memory import as_array, digest_of_arrays, sample_in
-from evalpipe.tasks.segmentation.counting import Batch, Counted, Side, count_batch, count_sides
+from evalpipe.tasks.maps.workers import Uncounted, gathered
+from evalpipe.tasks.segmentation.counting import (
+    Batch,
+    Counted,
+    Side,
+    count_batch,
+    count_sides,
+    read_file,
+)
 from evalpipe.tasks.segmentation.file_notes import FileNotes
 from evalpipe.tasks.segmentation.grids import GridNotes
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
@@ -67,14 +75,9 @@ class MapFiles:
 
         They are all that grows with the images, so they take 32 bits each.
         """
-        problems, models, positions = Problems(), list(self.names)[1:], dict[int, int]()
+        models, positions = list(self.names)[1:], dict[int, int]()
         rows = {role: array("i") for role in models}  # these grow in place, without a copy
-        for sample, counted in enumerate(self._counted()):
-            if counted.unseen:
-                raise unseen_by_worker(counted.unseen)
-            problems.found += counted.problems
-            if counted.problems:
-                continue
+        for sample, counted in gathered(self._counted()):
             for role, digest, facts in zip(self.names, counted.digests, counted.facts, strict=True):
                 self.entries[role].record(self.names[role][sample], digest)
                 self.notes.add(role, self.names[role][sample], facts)
@@ -86,7 +89,6 @@ class MapFiles:
                     true_at = positions.setdefault(true_code, len(positions))
                     at = positions.setdefault(code, len(positions))
                     rows[role].extend((sample, true_at, at, pixels))
-        problems.raise_any()
         self.codes = np.array(list(positions), np.int64)
         return {role: np.frombuffer(rows[role], np.intc).reshape(-1, 4) for role in models}
 
@@ -98,7 +100,7 @@ class MapFiles:
             return read_side(self.job, role, name).label_map
         return decode_label_map(entry.consult(name), entry.place(name), self.readings[role])
 
-    def _counted(self) -> Iterator[Counted]:
+    def _counted(self) -> Iterator[Counted | Uncounted]:
         if self.outcomes is not None:
             yield from self.outcomes
         elif any(entry.address is None for entry in self.entries.values()):
@@ -107,7 +109,7 @@ class MapFiles:
         else:
             yield from self._counted_by_workers()
 
-    def _counted_by_workers(self) -> Iterator[Counted]:
+    def _counted_by_workers(self) -> Iterator[Counted | Uncounted]:
         images = min(map(len, self.names.values()))
         batches = [self._batch(span) for span in spans(images, self.at_once)]
         executor, stage = self.job.executor, "Reading label maps"
@@ -128,19 +130,17 @@ class MapFiles:
         if self._are_nifti:  # zlib and NumPy release the lock
             return False
         [first] = count_batch(self._batch(slice(1)))
-        if len(first.shape) == 3:
+        if isinstance(first, Uncounted) or len(first.shape) == 3:
             return False
-        pixels = sum(int(cells[:, -1].sum()) for cells in first.cells[:1])
+        pixels = math.prod(first.shape)
         return pixels * sum(map(len, self.names.values())) >= PIXELS_FOR_PROCESSES
 
 
 def read_side(job: Job[SegmentationSettings], role: Role, name: str) -> Side:
     entry, source = job.store.entries[role], job.config.sources[role]
-    place = entry.place(name)
     if source.data is not None:
-        return adopt_side(job, role, sample_in(source, name), place)
-    data, digest = entry.file(name).read()
-    return Side(decode_label_map(data, place, _reading(job, role)), place, digest)
+        return adopt_side(job, role, sample_in(source, name), entry.place(name))
+    return read_file(entry.file(name), _reading(job, role))
 
 
 def adopt_side(job: Job[SegmentationSettings], role: Role, value: Any, place: str) -> Side:
