@@ -8,8 +8,10 @@ import pytest
 import evalpipe
 from evalpipe.core.arrays import positions_among
 from evalpipe.io.boxes import coco, coco_results
-from evalpipe.io.boxes.coco_results import plain_results
+from evalpipe.io.boxes.coco_keypoints import as_table
+from evalpipe.io.boxes.coco_results import plain_boxes
 from tests.conftest import EXAMPLES
+from tests.tasks.keypoints import poses
 
 SCENES = EXAMPLES / "data" / "scenes"
 RESULTS = [
@@ -27,7 +29,7 @@ def _cut_often(monkeypatch):
     "style", [{}, {"indent": 2}, {"separators": (",", ":"), "sort_keys": True}]
 )
 def test_rows_in_any_layout(style):
-    rows = plain_results(f" {json.dumps(RESULTS, **style)}\r\n".encode()).rows()
+    rows = plain_boxes(f" {json.dumps(RESULTS, **style)}\r\n".encode()).rows()
     assert rows == [(i, -i, i, 0.1, 1e-7, 2**53, 1 / (i + 3)) for i in range(9)]
 
 
@@ -46,14 +48,14 @@ def test_rows_in_any_layout(style):
     ],
 )
 def test_one_unusual_record_leaves_the_file_to_the_general_reader(change):
-    assert plain_results(json.dumps([*RESULTS, RESULTS[0] | change, *RESULTS]).encode()) is None
+    assert plain_boxes(json.dumps([*RESULTS, RESULTS[0] | change, *RESULTS]).encode()) is None
 
 
 def test_broken_json_is_never_mended_by_the_cuts():
     text = json.dumps(RESULTS)
     for broken in (text[:-1], text[:-1] + ",]", f"{text},{text}", f"{text[:-1]}], {text[1:]}"):
-        assert plain_results(broken.encode()) is None
-    assert plain_results(text.replace("0.2}", "1e999}").encode()) is None
+        assert plain_boxes(broken.encode()) is None
+    assert plain_boxes(text.replace("0.2}", "1e999}").encode()) is None
 
 
 def test_both_readers_give_one_record_and_one_message(write, monkeypatch):
@@ -61,7 +63,7 @@ def test_both_readers_give_one_record_and_one_message(write, monkeypatch):
     results = [{key: result[key] for key in RESULTS[0]} for result in results]
     good = write("good.json", results)
     bad = write("bad.json", [*results, results[0] | {"image_id": 999}])
-    assert plain_results(good.read_bytes()) is not None
+    assert plain_boxes(good.read_bytes()) is not None
     config = {"task": "detection", "protocol": "coco", "truth": SCENES / "truth.json"}
 
     def outcomes():
@@ -72,8 +74,42 @@ def test_both_readers_give_one_record_and_one_message(write, monkeypatch):
         )
 
     quick = outcomes()
-    monkeypatch.setattr(coco, "plain_results", lambda data: None)
+    monkeypatch.setattr(coco, "plain_results", lambda request, data: None)
     assert outcomes() == quick
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_both_readers_give_one_record_of_poses(write, monkeypatch, style):
+    truth, results = poses.crowd_of_poses(3)
+    results = [{key: result[key] for key in result if key != "bbox"} for result in results]
+    results = [result | {"center": [1, 2], "scale": [0.5, 0.5]} for result in results]
+    files = {
+        "truth": write("truth.json", truth),
+        "predictions": write("results.json", json.dumps(results, **style)),
+    }
+    with monkeypatch.context() as patch:
+        general = coco.read_records
+
+        def truth_alone(request, *others):
+            assert not request.scored
+            return general(request, *others)
+
+        patch.setattr(coco, "read_records", truth_alone)
+        quick = poses.evaluated(**files)
+    monkeypatch.setattr(coco, "plain_results", lambda request, data: None)
+    assert poses.evaluated(**files) == quick
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", "null", "5", "15", "[]", "[1]", "[1,2,3]", "[[1,2]]", '[1,"2"]', "[1,null]", '"1,2]"'],
+)
+@pytest.mark.parametrize("position", range(3))
+def test_only_flat_lists_of_one_length_make_a_table(odd, position):
+    texts = [b"[1, 2e0]", b"[-3.5,4]"]
+    assert as_table(texts).rows() == [(1, 2), (-3.5, 4)]
+    texts.insert(position, odd.encode())
+    assert as_table(texts) is None
 
 
 @pytest.mark.parametrize("distinct", [[-3, 0, 4], [-(2**63), 0, 2**63 - 1]])

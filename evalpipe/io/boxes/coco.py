@@ -78,10 +78,10 @@ class _File:
 def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     entry, log = request.entry, FieldLog(request, "xywh")
     names = entry.files([".json"])
-    if request.scored and request.shape == "box" and names == [""]:
+    if request.scored and names == [""]:
         data = data or json_bytes(entry)
-        if (plain := plain_results(data)) is not None:
-            return _of_plain_results(plain, entry.place())
+        if (plain := plain_results(request, data)) is not None:
+            return _of_plain_results(request, plain)
     files = try_each(
         lambda name: _read_file(request, data or json_bytes(entry, name), entry.place(name), log),
         names,
@@ -123,11 +123,14 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     return boxes
 
 
-def _of_plain_results(rows: pl.DataFrame, file: str) -> BoxSet:
+def _of_plain_results(request: Request, rows: pl.DataFrame) -> BoxSet:
     def place(row: int) -> str:
-        return f"{file}, result {row + 1} (image {rows['image'][row]})"
+        return f"{request.entry.place()}, result {row + 1} (image {rows['image'][row]})"
 
-    return BoxSet(rows, place, "xywh", numbered=True, refers_to_ids=True)
+    boxes = BoxSet(rows, place, "xywh", numbered=True, refers_to_ids=True)
+    if request.shape == "keypoint":
+        boxes.keypoint_shape = points_of(rows.head(1)).shape[1], 3
+    return boxes
 
 
 def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _File:

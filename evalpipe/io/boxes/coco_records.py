@@ -11,7 +11,7 @@ import polars as pl
 
 from evalpipe.errors import InputError
 from evalpipe.io.boxes.box_set import NUMBERS, Request
-from evalpipe.io.boxes.coco_keypoints import KeypointReader, with_every_pose
+from evalpipe.io.boxes.coco_keypoints import KeypointReader
 from evalpipe.io.boxes.drawing import doubt_scores
 from evalpipe.io.boxes.fields import ROTATED_TASK, FieldLog, as_number, may_matter
 from evalpipe.io.boxes.record_reader import RecordReader
@@ -89,12 +89,10 @@ def read_records(
             return place(start + i)
 
         if poses:
-            columns |= poses.columns(batch, at)
+            columns |= poses.columns(reader, batch, at)
         if masks:
             segments += reader.raw(batch, "segmentation")
-        elif poses and request.scored:
-            columns |= poses.result_boxes(reader, batch, columns["points"], at)
-        else:
+        elif not (poses and request.scored):
             columns |= _boxes(reader, batch, at, request.scored)
         if request.scored:
             columns |= _of_results(reader, batch, masks)
@@ -105,7 +103,7 @@ def read_records(
     log.of_object(dict.fromkeys(reader.met), {*_HARMLESS, "difficult"}, "")
     rows = pl.concat(frames, how="diagonal_relaxed").rechunk()
     if poses:
-        rows = with_every_pose(request, rows)
+        rows = poses.with_poses(rows, place)
     if "difficult" in rows:
         rows = rows.with_columns(pl.col("difficult").fill_null(False))
     if "score" in rows and not request.scored:

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Floats
+from evalpipe.core.arrays import Array, Floats, spans
 from evalpipe.io.boxes.box_set import NUMBERS, Request
 
 CORNERS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
 _SIGNS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+_ROWS_IN_CACHE = 1024
 
 
 def as_column(name: str, values: Array) -> pl.Series:
@@ -24,8 +25,11 @@ def points_of(rows: pl.DataFrame) -> Floats:
 
 def bounds(points: Floats) -> list[Floats]:
     """The least x and y, and the greatest x and y, of each row."""
-    by_point = np.ascontiguousarray(points.transpose(1, 2, 0))  # short rows reduce slowly
-    return [*by_point.min(axis=0), *by_point.max(axis=0)]
+    found = np.empty((4, len(points)))
+    for span in spans(len(points), _ROWS_IN_CACHE):
+        by_point = np.ascontiguousarray(points[span].transpose(1, 2, 0))  # short rows reduce slowly
+        found[:2, span], found[2:, span] = by_point.min(axis=0), by_point.max(axis=0)
+    return list(found)
 
 
 def with_corners(rows: pl.DataFrame, corners: Floats) -> pl.DataFrame:
