@@ -87,10 +87,11 @@ def _fit_of_every_pairing(scene: Scene, sigmas: Floats) -> Floats:
     d, o = next(rivals(objects, detections, False, _DISTANCES_TRIED // count), (none, none))
     similarity = Similarity(objects, detections, sigmas)
     d, o = _nearest_by_centre(similarity, d, o, _DISTANCES_TRIED // count**2 + _FEWEST_POSES)
-    gaps = similarity.true[o][:, :, None] - similarity.predicted[d][:, None]
-    scale = 2 * similarity.variances[:, None] * similarity.area[o, None, None]
+    true, predicted = similarity.true[o].astype("f4"), similarity.predicted[d].astype("f4")
+    across, down = (true[:, :, None, axis] - predicted[:, None, :, axis] for axis in (0, 1))
+    scale = (-2 * similarity.variances[:, None] * similarity.area[o, None, None]).astype("f4")
     labelled = similarity.labelled[o]
-    terms = np.exp(-((gaps[..., 0] ** 2 + gaps[..., 1] ** 2) / scale).clip(0, 50))
+    terms = np.exp(((across**2 + down**2) / scale).clip(-50))
     terms *= labelled[:, :, None]
     closeness = terms.max(axis=2).sum(axis=1) / labelled.sum(axis=1)
     order = np.lexsort((-closeness, o))

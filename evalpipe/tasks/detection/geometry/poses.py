@@ -1,6 +1,6 @@
 """Poses, compared by object keypoint similarity (OKS) as in pycocotools."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from evalpipe.align.job import Job
-from evalpipe.core.arrays import Floats, Ints, running
+from evalpipe.core.arrays import Floats, Ints, running, spans
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import TRUTH
 from evalpipe.errors import InputError
 from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.points import as_column, points_of
+from evalpipe.io.boxes.points import as_column, bounds, points_of
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
@@ -33,6 +33,7 @@ PERSON_SIGMAS = {"nose": 0.26 / 10} | {
     f"{side}_{part}": sigma / 10 for part, sigma in _SIDED.items() for side in ("left", "right")
 }
 BOX_TO_AREA = 0.53  # the share of its box that a person fills, in CrowdPose and Ultralytics
+_PAIRS_AT_ONCE = 1 << 19
 _POINTS_AT_ONCE = 1 << 16
 
 
@@ -84,10 +85,15 @@ class Poses(Geometry):
         similarity = Similarity(objects, detections, sigmas)
 
         def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
-            parts = []
-            for d, o in rivals(objects, detections, same_class, _POINTS_AT_ONCE // count + 1):
-                oks = similarity.oks(d, o)
-                parts.append(Pairs(d, o, oks)[oks >= floor[o]])
+            def similar(pair: tuple[Ints, Ints]) -> Pairs:
+                oks = similarity.oks(*pair)
+                return Pairs(*pair, oks)[oks >= floor[pair[1]]]
+
+            parts: list[Pairs] = []
+            every_pair = rivals(objects, detections, same_class, _PAIRS_AT_ONCE)
+            for d, o in similarity.within_reach(every_pair, floor):
+                pieces = [(d[s], o[s]) for s in spans(len(d), _POINTS_AT_ONCE // count + 1)]
+                parts += job.executor.map(similar, pieces)
             return Pairs.joined(parts)
 
         return Measured(objects, detections, overlaps)
@@ -160,7 +166,8 @@ def keypoint_count(source: BoxSet) -> int:
 
 
 def _count_at_origin(points: Floats) -> int:
-    return int(np.count_nonzero((points[:, :, 0] == 0) & (points[:, :, 1] == 0)))
+    is_zero = points == 0
+    return int(np.count_nonzero(is_zero[:, :, 0] & is_zero[:, :, 1]))
 
 
 def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
@@ -203,9 +210,27 @@ class Similarity:
         self._flagged = self.labelled.sum(axis=1)
         self._low, self._size = (objects.select(c).to_numpy() for c in (("x", "y"), ("w", "h")))
 
+    def within_reach(
+        self, pairs: Iterable[tuple[Ints, Ints]], floor: Floats
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Without the pairs that lie so far apart that no keypoint's term reaches the floor."""
+        margin = -2 * np.log(floor.clip(np.exp(-700), 1)) * self.variances.max() * self.area
+        margin = 1.001 * np.sqrt(margin.clip(0))[:, None]
+        labelled, is_blank = self.labelled[:, :, None], (self._flagged == 0)[:, None]
+        low = np.where(labelled, self.true, np.inf).min(axis=1)
+        high = np.where(labelled, self.true, -np.inf).max(axis=1)
+        left, top = (np.where(is_blank, self._low - self._size, low) - margin).T
+        right, bottom = (np.where(is_blank, self._low + self._size * 2, high) + margin).T
+        x, y, x2, y2 = bounds(self.predicted)
+        for d, o in pairs:
+            apart = (x[d] > right[o]) | (x2[d] < left[o]) | (y[d] > bottom[o]) | (y2[d] < top[o])
+            near = ~apart | (floor[o] <= 0)
+            yield d[near], o[near]
+
     def squared_distances(self, d: Ints, o: Ints) -> Floats:
         """Pair × keypoint. To an object without keypoints: from its box, grown to three times."""
-        gaps = self.predicted[d] - self.true[o]
+        gaps = self.predicted.take(d, axis=0)
+        gaps -= self.true.take(o, axis=0)
         if len(blank := np.flatnonzero(self._flagged[o] == 0)):
             points = self.predicted[d[blank]]
             low, size = self._low[o[blank], None], self._size[o[blank], None]
