@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _IMAGES_AT_ONCE = 20
 _MASKS_AT_ONCE = 250  # pycocotools cannot size more than 255 in one call
+_MASKS_WORTH_PROCESSES = 60_000  # pycocotools holds the interpreter lock
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,9 @@ def _measure(
         crowds = crowd[sides[0].positions]
         batches.append(_Batch(sizes[span], crowds, sides, across_classes, boundary_from))
     shapes, parts = [np.zeros((len(frame), 5)) for frame in frames], []
-    for batch, result in zip(
-        batches, executor.distribute(_reduce, batches, "Comparing masks"), strict=True
-    ):
+    is_long = sum(map(len, frames)) >= _MASKS_WORTH_PROCESSES
+    results = executor.distribute(_reduce, batches, "Comparing masks", in_processes=is_long)
+    for batch, result in zip(batches, results, strict=True):
         if isinstance(result, _Fault):
             row = frames[result.side]["row"][result.position]
             raise InputError(sources[result.side].place(row), result.cause, result.fix)
