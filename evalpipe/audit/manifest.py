@@ -101,12 +101,15 @@ def versions(packages: Iterable[str]) -> dict[str, str]:
 
 @cache
 def installed(package: str) -> str | None:
-    from importlib.metadata import PackageNotFoundError, version
+    from importlib.metadata import PackageNotFoundError, distribution
 
     try:
-        return version(package)
+        found = distribution(package)
     except PackageNotFoundError:
         return None
+    # `found.version` parses the package's whole README, which every run would wait for.
+    stated = re.search(r"^Version: (\S+)", found.read_text("METADATA") or "", re.MULTILINE)
+    return stated[1] if stated else found.version
 
 
 def machine() -> str:

@@ -21,6 +21,8 @@ def prepare_process() -> None:
             stream.reconfigure(errors="backslashreplace")
     # No matrix product is ever computed, and BLAS's idle threads slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pydantic would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
     # Imports and PDF layout make millions of objects and little garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

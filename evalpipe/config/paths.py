@@ -8,7 +8,7 @@ from typing import Any
 from evalpipe.config.addresses import checked_url, is_url
 from evalpipe.config.addresses import for_display as for_display
 from evalpipe.config.sources import Source, TextFile
-from evalpipe.config.task_keys import all_fields, models_within
+from evalpipe.config.task_keys import annotation_of, models_within
 from evalpipe.resources.files import BENCHMARKS
 
 Tree = dict[str, Any]
@@ -47,11 +47,7 @@ def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
             return value
         return {key: changes[key](item) if key in changes else item for key, item in value.items()}
 
-    models = {
-        key: list(models_within(info.annotation))
-        for key, info in all_fields().items()
-        if key in tree
-    }
+    models = {key: list(models_within(annotation_of(key))) for key in tree}
     rewritten: Tree = change(
         tree,
         {

@@ -1,6 +1,7 @@
 """The keys of all tasks together, as the flat YAML has them."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, create_model
@@ -25,6 +26,12 @@ def all_fields() -> dict[str, FieldInfo]:
     for task in TASKS:
         fields |= {k: f for k, f in settings_class(task).model_fields.items() if k not in fields}
     return {key: fields[key] for key in in_reading_order(list(fields))}
+
+
+def annotation_of(key: str) -> Any:
+    """As in `all_fields`, but no task's settings are imported before they are needed."""
+    classes = chain([Config], map(settings_class, TASKS))
+    return next((c.model_fields[key].annotation for c in classes if key in c.model_fields), None)
 
 
 def in_reading_order(keys: list[str]) -> list[str]:
