@@ -99,7 +99,7 @@ def _markdown(page: Page, templates: Templates) -> str:
 
 
 def _context(page: Page, look: Look) -> dict[str, object]:
-    run, manifest, first = page.run, page.run.manifest, summary.summary(page)
+    run, manifest, first = page.run, page.run.manifest, summary.summary(page, look.is_copy)
     parts = (
         scores.per_class, thresholds.thresholds, thresholds.calibration,
         contrasts.slices, contrasts.baselines, contrasts.protocols,

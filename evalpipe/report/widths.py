@@ -20,6 +20,7 @@ class PaperLayout:
     scale: float  # of the type
     wraps: bool  # whether an interval beneath a value may take two lines
     percentages: list[float]
+    text_ems: list[float]  # the room for each column's text
 
 
 def least_ems(table: Grid) -> int:
@@ -37,7 +38,9 @@ def paper_layout(table: Grid) -> PaperLayout:
     wanted = [max(most - low, 0) for most, low in zip(_most(table), least, strict=True)]
     granted = min(spare / (sum(wanted) or 1), 1)
     widths = [low + more * granted for low, more in zip(least, wanted, strict=True)]
-    return PaperLayout(scale, wraps, [round(100 * width / sum(widths), 2) for width in widths])
+    percentages = [round(100 * width / sum(widths), 2) for width in widths]
+    text_ems = [max(room / scale * share / 100 - _PADDING, 1) for share in percentages]
+    return PaperLayout(scale, wraps, percentages, text_ems)
 
 
 def _least(table: Grid, wraps: bool) -> list[float]:

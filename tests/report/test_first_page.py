@@ -4,7 +4,9 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from pypdf import PdfReader
 
+from tests.conftest import EXAMPLES
 from tests.report.pages import first_page, read, text_of, topic
 from tests.small_case import CONFIG, LABELS, SCORES, write_case
 
@@ -94,3 +96,17 @@ def test_a_report_cites_only_files_that_were_written(run, write):
     assert "PDF" not in text_of(read(done))
     links = re.findall(r'href="([^#].*?)"', read(done))
     assert "tables/classes.csv" in links and all((done.folder / link).is_file() for link in links)
+
+
+def test_the_headline_table_takes_the_room_that_there_is(run):
+    done = run(EXAMPLES / "detection.yaml", "--set", "intervals.resamples=20", formats="pdf")
+    first, second = (p.extract_text() for p in PdfReader(done.folder / "report.pdf").pages[:2])
+    headline = first[first.index("Headline results") : first.index("Warnings")]
+    assert len(re.findall(r"\d to 0\.\d", headline)) >= 4
+    assert second.startswith("Contents")
+
+
+def test_a_korean_copy_with_its_extra_line_still_fits_the_sheet(cli, run):
+    done = run(EXAMPLES / "multiclass.yaml", "--set", "report.language=ko")
+    assert cli("render", done.folder, "--format", "pdf", "--out", "copy").status == 0
+    assert PdfReader("copy/report.pdf").pages[1].extract_text().startswith("목차")

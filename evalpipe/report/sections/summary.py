@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpipe.errors import shorten
-from evalpipe.report.grid import Grid, with_methods
+from evalpipe.report.grid import Cell, Grid, with_methods
 from evalpipe.report.numbers import p_value
 from evalpipe.report.page import Page
 from evalpipe.report.sections.accounting import Remark, remarks
@@ -15,6 +15,7 @@ from evalpipe.report.sections.declarations import amendment, marked
 from evalpipe.report.sections.method import basis
 from evalpipe.report.sections.scores import metric_grid
 from evalpipe.report.svg import text_width
+from evalpipe.report.widths import paper_layout
 
 
 @dataclass(frozen=True)
@@ -50,20 +51,24 @@ _ROOMS = (
     Room(6, 7, 3, 4, 3, 330),
     Room(6, 4, 3, 3, 3, 330),
     Room(6, 4, 0, 3, 3, 330),
+    Room(6, 4, 0, 2, 3, 240),
+    Room(6, 3, 0, 2, 3, 240),
+    Room(6, 2, 0, 2, 3, 240),
     Room(6, 1, 0, 2, 3, 240),
     Room(5, 1, 0, 1, 3, 240),
     Room(4, 1, 0, 1, 2, 200),
     Room(3, 1, 0, 0, 2, 120),
 )
 _NO_LIMIT = Room(0, *[10**6] * 5)
-_LINES_ON_A_PAGE = 54
+_LINES_ON_A_PAGE, _COPY_NOTE_LINES, _SPACE_EMS = 53.2, 1.1, 0.28
 
 
-def summary(page: Page) -> Summary:
+def summary(page: Page, is_copy: bool) -> Summary:
     """The fullest that fits on one sheet."""
+    lines = _LINES_ON_A_PAGE - (_COPY_NOTE_LINES if is_copy else 0)
     for room in _ROOMS:
         fitted = _summary(page, room)
-        if not page.on_paper or _lines(page, fitted) <= _LINES_ON_A_PAGE:
+        if not page.on_paper or _lines(page, fitted) <= lines:
             break
     return fitted
 
@@ -176,29 +181,43 @@ def _highlights(page: Page) -> list[str]:
 
 
 def _lines(page: Page, shown: Summary) -> float:
-    """An estimate of its height in lines of text, from the sizes in paper.css."""
-
-    def wrapped(texts: Iterable[str], ems: float, gap: float) -> float:
-        return sum(math.ceil(text_width(text, 0.92) / ems) + gap for text in texts if text)
-
-    def table(found: Grid | None) -> float:
-        if found is None:
-            return 0
-        rows = (
-            max(wrapped([row[0].text], 20, 0), 1 + wrapped([row[-1].below], 16, 0) * 0.75)
-            for row in found.rows
-        )
-        heading = 3.6 if found is shown.headline else 2
-        return (
-            heading
-            + sum(row * 0.9 + 0.45 for row in rows)
-            + wrapped([" ".join(found.notes)], 60, 0)
-        )
-
+    """An estimate of its height in lines of text, from the sizes in base.css and paper.css."""
     title = page.run.config.settings.report.title or "-"
-    frame = 2.5 + 1.8 * wrapped([title], 19 if page.run.manifest.logo else 27, 0)
-    boxes = wrapped([shown.verdict_text], 52, 3.5) + wrapped([shown.amendment], 52, 2.5)
-    doubts = 3 + wrapped(shown.doubts, 50, 0.15) if shown.doubts else 0
-    facts = 0.9 * wrapped((value for _, value in shown.facts), 42, 0.5) + bool(shown.facts_note)
-    lists = 4 + wrapped([*shown.highlights, *(r.text for r in shown.warnings)], 53, 0.15)
-    return frame + boxes + doubts + facts + lists + table(shown.criteria) + table(shown.headline)
+    frame = 2.3 + 1.75 * _wrapped([title], 19 if page.run.manifest.logo else 27)
+    boxes = _wrapped([shown.verdict_text], 52, 3.6) + _wrapped([shown.amendment], 52, 2.5)
+    doubts = 3 + _wrapped(shown.doubts, 50, 0.15) if shown.doubts else 0
+    facts = 0.9 * _wrapped((value for _, value in shown.facts), 42, 0.46)
+    facts += _wrapped([shown.facts_note], 60, 0.2)
+    tables = _table_lines(shown.criteria, 0.7) + _table_lines(shown.headline, 2.1)
+    listed = _wrapped([*shown.highlights, *(r.text for r in shown.warnings)], 53, 0.15)
+    return frame + boxes + doubts + facts + tables + listed + 2.1 + bool(shown.more_warnings)
+
+
+def _table_lines(table: Grid | None, around: float) -> float:
+    if table is None:
+        return 0
+    layout = paper_layout(table)
+
+    def cell_lines(cell: Cell, ems: float) -> float:
+        own = 1 if "num" in cell.kind and cell not in table.heads else _wrapped([cell.text], ems)
+        return 0.9 * own + 0.72 * _wrapped([cell.below], ems / 0.87)
+
+    rows = (max(map(cell_lines, row, layout.text_ems)) for row in (table.heads, *table.rows))
+    notes = 0.9 * _wrapped([" ".join(table.notes)], 60, 0.25)
+    return around + layout.scale * sum(row + 0.41 for row in rows) + notes
+
+
+def _wrapped(texts: Iterable[str], ems: float, gap: float = 0) -> float:
+    return sum(_line_count(text, ems) + gap for text in texts if text)
+
+
+def _line_count(text: str, ems: float) -> int:
+    """Lines break between words. `text_width` errs wider for Latin letters than for others."""
+    lines, left = 0, 0.0
+    for word in text.split():
+        width = text_width(word, 0.88 if word.isascii() else 0.96)
+        if width > left:
+            taken = math.ceil(width / ems)
+            lines, left = lines + taken, taken * ems
+        left -= width + _SPACE_EMS
+    return lines
