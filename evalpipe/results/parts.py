@@ -192,6 +192,10 @@ class Finding(Part):
         return self.doubt and self.accepted is None
 
 
+# Stands in `Input.columns` for more columns than can be named.
+COLUMN_A_CLASS = "a column a class"
+
+
 class Input(Part):
     """One input file or folder."""
 

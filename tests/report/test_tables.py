@@ -85,3 +85,10 @@ def test_no_table_on_paper_holds_a_word_that_is_slow_to_lay_out(run, write, monk
     assert max(map(len, paper.split())) < 200 and "word " * 100 not in paper
     assert elided(long) == "x" * 59 + "…" + "x" * 16 + "tail" and elided(long) in paper
     assert long in read(done, "tables/classes.csv")
+
+
+def test_many_score_columns_are_not_quoted_as_one_name(run, write):
+    rows = write("rows.csv", "label,a,b,c,d\na,0.7,0.1,0.1,0.1\nb,0.1,0.7,0.1,0.1\n")
+    config = {"task": "multiclass", "truth": rows, "predictions": rows, "classes": list("abcd")}
+    text = topic(run(config | {"intervals": False}, formats="html"), "accounting")
+    assert "Scores: one column for each class" in text and "a column a class" not in text

@@ -7,6 +7,7 @@ from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric
 from evalpipe.report.numbers import percent
 from evalpipe.report.page import Page, ends
 from evalpipe.results import Finding
+from evalpipe.results.parts import COLUMN_A_CLASS
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,17 @@ def columns_read(page: Page) -> Grid | None:
     rows: list[Cells] = [
         [
             Cell(input_name(page, entry.role), "term"),
-            "; ".join(
-                t("column_as", role=t.named("column_roles", role), column=column)
-                for role, column in entry.columns.items()
-            ),
+            "; ".join(_column(page, role, column) for role, column in entry.columns.items()),
         ]
         for entry in page.results.inputs
         if entry.columns
     ]
     return grid([t("input"), t("columns_read")], rows)
+
+
+def _column(page: Page, role: str, column: str) -> str:
+    key = "columns_by_class" if column == COLUMN_A_CLASS else "column_as"
+    return page.t(key, role=page.t.named("column_roles", role), column=column)
 
 
 def input_name(page: Page, role: str) -> str:

@@ -17,6 +17,7 @@ from evalpipe.io.samples import (
     score_matrix,
 )
 from evalpipe.io.tables.table import fold, same_numbers
+from evalpipe.results.parts import COLUMN_A_CLASS
 from evalpipe.tasks.classification.model_source import ADD_UP, ModelSource, Predictions
 
 _RESERVED = {
@@ -95,7 +96,7 @@ class ScoreColumns:
         scores = score_matrix(self.table, [self.table.frame[header] for header in columns])
         self.table.used.update(columns)
         self.table.entry.columns["scores"] = (
-            ", ".join(map(str.rstrip, columns)) if len(columns) <= 3 else "a column a class"
+            ", ".join(map(str.rstrip, columns)) if len(columns) <= 3 else COLUMN_A_CLASS
         )
         return self.model.with_names(scores, self.model.wrap(list(columns.values())))
 

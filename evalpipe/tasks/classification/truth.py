@@ -24,6 +24,7 @@ from evalpipe.io.samples import (
 )
 from evalpipe.io.tables import Table
 from evalpipe.io.tables.table import fold
+from evalpipe.results.parts import COLUMN_A_CLASS
 from evalpipe.tasks.classification.settings import ClassificationSettings
 
 _DUMMY_PREFIX = re.compile(r"(?:label|class|target|truth|is|y|정답|라벨)[_ :=-]", re.IGNORECASE)
@@ -94,9 +95,9 @@ def _one_hot(table: Table, class_names: Collection[str]) -> tuple[pl.Series, Num
             "use `task: multilabel` if a sample can have several.",
         )
     table.used.update(columns)
-    table.entry.columns["label"] = ", ".join(columns) if len(columns) <= 3 else "a column a class"
+    table.entry.columns["label"] = ", ".join(columns) if len(columns) <= 3 else COLUMN_A_CLASS
     marked = np.column_stack([flags[column] for column in columns]).argmax(axis=1)
-    numbers = pl.Series("a column a class", marked).scatter(np.flatnonzero(counts == 0), None)
+    numbers = pl.Series(COLUMN_A_CLASS, marked).scatter(np.flatnonzero(counts == 0), None)
     names = _class_names(columns, known)
     if all(whole(name) is not None for name in names):
         return pl.Series(numbers.name, names).gather(numbers), None

@@ -29,6 +29,7 @@ from evalpipe.io.samples import (
 from evalpipe.io.tables import Table
 from evalpipe.io.tables.agreement import differing_labels
 from evalpipe.io.tables.table import fold
+from evalpipe.results.parts import COLUMN_A_CLASS
 from evalpipe.tasks.multilabel import headers
 from evalpipe.tasks.multilabel.cells import BLANK, NO, UNREAD, YES, Cells, Marks, settled
 from evalpipe.tasks.multilabel.label_lists import Lists, read_lists
@@ -205,7 +206,7 @@ class SourceReader:
     def _by_header(self, columns: headers.ByHeader, are_scores: bool) -> Cells:
         table, names = self.table, list(columns)
         table.used.update(columns)
-        shown = ", ".join(map(str.rstrip, names)) if len(names) <= 3 else "a column a class"
+        shown = ", ".join(map(str.rstrip, names)) if len(names) <= 3 else COLUMN_A_CLASS
         table.entry.columns["scores" if are_scores else "label"] = shown
         labels = replace(self._labels(list(columns.values())), are_columns=True)
         if are_scores:

@@ -142,6 +142,7 @@ class_counts_cut: "The {each} largest and {each} smallest of {total} classes."
 groups_of: "Groups ({column})"
 columns_read: "Columns read"
 column_as: "{role}: '{column}'"
+columns_by_class: "{role}: one column for each class"
 column_roles:
   id: "Id"
   label: "Label"

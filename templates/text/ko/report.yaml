@@ -142,6 +142,7 @@ class_counts_cut: "전체 {total}개 클래스 중 가장 많은 {each}개와 �
 groups_of: "그룹 수({column})"
 columns_read: "읽은 열"
 column_as: "{role}: '{column}'"
+columns_by_class: "{role}: 클래스마다 열 하나"
 column_roles:
   id: "ID"
   label: "레이블"
