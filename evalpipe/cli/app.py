@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from evalpipe.cli import flags
 from evalpipe.cli.process import cannot_print, discard_output, prepare_process
 from evalpipe.version import __version__
 
@@ -20,42 +21,9 @@ app = typer.Typer(
 )
 
 
-class Language(StrEnum):
-    en = "en"
-    ko = "ko"
-
-
 class SchemaKind(StrEnum):
     config = "config"
     results = "results"
-
-
-RunDir = Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run folder.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a config key; may be repeated."),
-]
-Formats = Annotated[
-    str | None,
-    typer.Option(
-        "--format", metavar="LIST", help="Any of json,html,pdf,md,junit. Default: html,pdf."
-    ),
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads. Default: one a core."),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="tcp://HOST:PORT", help="Send per-image work to this Dask cluster."),
-]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
-Strict = Annotated[
-    bool, typer.Option("--strict", help="Exit with status 1 on any doubt that is not accepted.")
-]
-Force = Annotated[
-    bool, typer.Option("--force", help="Replace what an earlier command wrote there.")
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -103,8 +71,8 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The run folder; for several configs, their parent."),
     ] = None,
-    formats: Formats = None,
-    overrides: Overrides = None,
+    formats: flags.Formats = None,
+    overrides: flags.Overrides = None,
     sign: Annotated[
         Path | None,
         typer.Option(
@@ -112,11 +80,11 @@ def run(
             help="Sign the PDF. The passphrase comes from EVALPIPE_SIGN_PASSPHRASE or a prompt.",
         ),
     ] = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-    strict: Strict = False,
+    force: flags.Force = False,
+    jobs: flags.Jobs = None,
+    scheduler: flags.Scheduler = None,
+    quiet: flags.Quiet = False,
+    strict: flags.Strict = False,
 ) -> None:
     """Evaluate, and write a run folder with the reports.
 
@@ -137,12 +105,12 @@ def run(
 
 @app.command()
 def check(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
-    overrides: Overrides = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
-    strict: Strict = False,
+    config: flags.ConfigFile,
+    overrides: flags.Overrides = None,
+    jobs: flags.Jobs = None,
+    scheduler: flags.Scheduler = None,
+    quiet: flags.Quiet = False,
+    strict: flags.Strict = False,
 ) -> None:
     """Check a config and its inputs, and write nothing.
 
@@ -164,9 +132,9 @@ def verify(
     data_root: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the inputs are, if they have moved.")
     ] = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    quiet: Quiet = False,
+    jobs: flags.Jobs = None,
+    scheduler: flags.Scheduler = None,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Check a run's files and signature, and recompute its results.
 
@@ -183,17 +151,17 @@ def verify(
 
 @app.command()
 def render(
-    run_dir: RunDir,
+    run_dir: flags.RunDir,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: RUN_DIR-<language>, beside it.")
     ] = None,
-    language: Annotated[Language | None, typer.Option(help="Default: the run's own.")] = None,
+    language: flags.OtherLanguage = None,
     template: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Templates that extend the built-in ones.")
     ] = None,
-    formats: Formats = None,
-    force: Force = False,
-    quiet: Quiet = False,
+    formats: flags.Formats = None,
+    force: flags.Force = False,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Make a run's report again, leaving the issued one untouched.
 
@@ -212,12 +180,10 @@ def compare(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: reports/leaderboard/<time>.")
     ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Rank by this. Default: the main metric.")
-    ] = None,
-    language: Annotated[Language, typer.Option(help="Of the page.")] = Language.en,
-    force: Force = False,
-    quiet: Quiet = False,
+    metric: flags.RankBy = None,
+    language: Annotated[flags.Language, typer.Option(help="Of the page.")] = flags.Language.en,
+    force: flags.Force = False,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Rank finished runs on the same truth, with paired differences.
 
@@ -232,20 +198,18 @@ def compare(
 
 @app.command()
 def sweep(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
+    config: flags.ConfigFile,
     predictions: Annotated[
         list[str], typer.Argument(metavar="PREDICTIONS...", help="Each checkpoint's output.")
     ],
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Rank by this. Default: the main metric.")
-    ] = None,
+    metric: flags.RankBy = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: reports/sweep/<time>.")
     ] = None,
-    overrides: Overrides = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    quiet: Quiet = False,
+    overrides: flags.Overrides = None,
+    force: flags.Force = False,
+    jobs: flags.Jobs = None,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Score many checkpoints against one truth, and show the trend and the best.
 
@@ -270,7 +234,7 @@ def sweep(
 
 @app.command()
 def explore(
-    run_dir: RunDir,
+    run_dir: flags.RunDir,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: RUN_DIR-explorer, beside it.")
     ] = None,
@@ -283,10 +247,10 @@ def explore(
     thumbnails: Annotated[
         int, typer.Option(min=0, metavar="N", help="Picture this many samples, worst first.")
     ] = 1000,
-    language: Annotated[Language | None, typer.Option(help="Default: the run's own.")] = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    quiet: Quiet = False,
+    language: flags.OtherLanguage = None,
+    force: flags.Force = False,
+    jobs: flags.Jobs = None,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Write a page that shows every sample of a run, and the labels that may be wrong.
 
@@ -322,8 +286,8 @@ def init(
         str | None,
         typer.Option(metavar="NAME", help="Of the files that are not UTF-8, such as cp949."),
     ] = None,
-    force: Force = False,
-    quiet: Quiet = False,
+    force: flags.Force = False,
+    quiet: flags.Quiet = False,
 ) -> None:
     """Write evalpipe.yaml for your files, or copy a working example.
 
@@ -371,8 +335,8 @@ def main() -> None:
     try:
         app(prog_name="evalpipe")
     except OSError as error:  # from printing the help, the version or a schema
-        from evalpipe.cli.console import MACHINE_LACKS, say_lines
+        from evalpipe.cli.console import MACHINE_LACKS, say_error
 
         discard_output(sys.stdout)
-        say_lines(f"error: {cannot_print(error)}".split("\n"), "red", err=True)
+        say_error(str(cannot_print(error)))
         sys.exit(MACHINE_LACKS)

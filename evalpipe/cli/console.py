@@ -45,6 +45,10 @@ def warn(text: str) -> None:
     say(f"warning: {text}", "yellow", err=True)
 
 
+def say_error(message: str) -> None:
+    say_lines(f"error: {message}".split("\n"), "red", err=True)
+
+
 def status_of(action: Callable[[], int]) -> tuple[int, str | None]:
     """Runs the action; gives its exit status, and the message if it failed."""
     try:
@@ -66,7 +70,7 @@ def status_of(action: Callable[[], int]) -> tuple[int, str | None]:
             INTERNAL_ERROR,
             f"This is a fault in evalpipe; please report it: {error!r}",
         )
-    say_lines(f"error: {message}".split("\n"), "red", err=True)
+    say_error(message)
     return status, message
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalpipe.audit.manifest import stamp, time_of_issue
 from evalpipe.audit.staging import OutputFolder
 from evalpipe.audit.targets import unused
-from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_lines, warn
+from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_error, warn
 from evalpipe.cli.summaries import print_leaderboard
 from evalpipe.commands.sweep import sweep, sweep_config
 from evalpipe.config.paths import for_display
@@ -41,7 +41,7 @@ def run_sweep(
     for message, names in concerned.items():
         warn(message if len(names) == len(found.runs) else f"{', '.join(names)}: {message}")
     for entry in found.unscored:
-        say_lines(f"error: {entry.name} was not scored. {entry.error}".split("\n"), "red", err=True)
+        say_error(f"{entry.name} was not scored. {entry.error}")
     if not quiet:
         print_leaderboard(found.ranking)
         say()
