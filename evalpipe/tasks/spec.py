@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, ClassVar, Generic
 
 import polars as pl
@@ -118,9 +119,10 @@ class Task(ABC, Generic[S, L, E]):
     view: ClassVar[View]
     main_metric: ClassVar[str]
     has_layers: ClassVar[bool] = False
-    packages: ClassVar[
-        tuple[str, ...]
-    ] = ()  # those that touch the numbers, beside NumPy and Polars
+    # Those that touch the numbers, beside NumPy and Polars.
+    packages: ClassVar[tuple[str, ...]] = ()
+    # The module with `recognises` and `fill`. Only `init` imports it.
+    guesser: ClassVar[str | None] = None
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -185,12 +187,15 @@ class Task(ABC, Generic[S, L, E]):
     @classmethod
     def recognises(cls, proposal: ConfigProposal) -> bool:
         """Whether `init` should take the files for this task's when the user names none."""
-        return False
+        return cls.guesser is not None and import_module(cls.guesser).recognises(proposal)
 
     @classmethod
     def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
         """Fills in the config. Where no task is stated, it may choose one of its kind."""
-        proposal.guess("task", stated, "")
+        if cls.guesser is None:
+            proposal.guess("task", stated, "")
+        else:
+            import_module(cls.guesser).fill(proposal, stated)
 
 
 def task_for(settings: Config) -> Task:

@@ -44,6 +44,8 @@ Classified = Scored[SampleBatches, ClassEvidence]
 
 
 class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
+    guesser = "evalpipe.tasks.classification.guess"
+
     def load(self, job: Job[S]) -> SampleBatches:
         return SampleBatches(job)
 
@@ -102,12 +104,6 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
     @classmethod
     def recognises(cls, proposal: ConfigProposal) -> bool:
         return True  # whatever no other task takes
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        from evalpipe.tasks.classification import guess
-
-        guess.fill(proposal, stated)
 
 
 class BinaryTask(ClassificationTask[BinarySettings]):

@@ -14,7 +14,6 @@ from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import shorten
-from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.resources.wording import exact
 from evalpipe.results import Accounting, Departure, OperatingPoint, ProtocolResult
 from evalpipe.results.diagnostics import Diagnostics
@@ -51,6 +50,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
 
     view = View("detection", "boxes", "pr", "pairs")
     main_metric = "map"
+    guesser = "evalpipe.tasks.detection.guess"
     geometry: Geometry
     _diagnosis: Diagnosis | None = None
 
@@ -206,18 +206,6 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         from evalpipe.tasks.detection.pictures import draw_layers
 
         return draw_layers(scored.inputs, scored.evidence, sample)
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        from evalpipe.tasks.detection import guess
-
-        return guess.recognises(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        from evalpipe.tasks.detection import guess
-
-        guess.fill(proposal, stated)
 
 
 class DetectionTask(ObjectTask[DetectionSettings]):

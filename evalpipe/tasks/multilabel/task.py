@@ -12,7 +12,6 @@ from evalpipe.core.digests import short_digest
 from evalpipe.core.evidence import Tables
 from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
-from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.resources.wording import exact
 from evalpipe.results import Accounting, Majority
 from evalpipe.results.diagnostics import Diagnostics
@@ -35,6 +34,7 @@ Labelled = Scored[LabelBatches, LabelEvidence]
 class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
     view = View("multilabel", "samples", "roc", None)
     main_metric = "f1_macro"
+    guesser = "evalpipe.tasks.multilabel.guess"
 
     def load(self, job: Job[MultilabelSettings]) -> LabelBatches:
         return LabelBatches(job)
@@ -106,15 +106,3 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         values = measure(constant, [metric for metric in named if not metric.per_class]).metrics
         label = ", ".join(np.array(evidence.classes, object)[is_usual]) or NO_LABEL
         return Majority(label, {name: v for name, v in values.items() if v.value is not None})
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        from evalpipe.tasks.multilabel import guess
-
-        return guess.recognises(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        from evalpipe.tasks.multilabel import guess
-
-        guess.fill(proposal, stated)

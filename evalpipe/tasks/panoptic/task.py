@@ -15,11 +15,9 @@ from evalpipe.core.evidence import Tables
 from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
 from evalpipe.core.roles import PREDICTIONS, TRUTH
-from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics, WorstImage
 from evalpipe.results.view import View
-from evalpipe.tasks.panoptic import guess
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.feed import SegmentFeed
 from evalpipe.tasks.panoptic.load import Segments
@@ -38,6 +36,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
     main_metric = "pq"
     has_layers = True
     packages = ("kornia-rs", "pillow")
+    guesser = "evalpipe.tasks.panoptic.guess"
 
     def load(self, job: Job[PanopticSettings]) -> Segments:
         return Segments(job)
@@ -114,14 +113,6 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
 
     def layers(self, scored: Matched, sample: int) -> dict[str, bytes]:
         return _drawn(scored, sample, None)
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        return guess.recognises(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        guess.fill(proposal, stated)
 
 
 def _answers(segments: pl.DataFrame, label: str) -> pl.DataFrame:

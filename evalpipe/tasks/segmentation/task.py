@@ -16,7 +16,6 @@ from evalpipe.core.digests import short_digest
 from evalpipe.core.evidence import Tables
 from evalpipe.core.items import Items
 from evalpipe.core.metric import Catalogue
-from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
@@ -48,6 +47,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
     main_metric = "miou"
     has_layers = True
     packages = ("kornia-rs", "pillow", "tifffile")
+    guesser = "evalpipe.tasks.segmentation.guess"
 
     def load(self, job: Job[SegmentationSettings]) -> LabelMaps:
         return LabelMaps(job)
@@ -171,18 +171,6 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         from evalpipe.tasks.segmentation.pictures import draw_sample
 
         return draw_sample(scored.inputs, sample)[1]
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        from evalpipe.tasks.segmentation import guess
-
-        return guess.recognises(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        from evalpipe.tasks.segmentation import guess
-
-        guess.fill(proposal, stated)
 
 
 def _cells(evidence: Either) -> PixelEvidence:
