@@ -5,7 +5,6 @@ import numpy as np
 from evalpipe.align.job import Job
 from evalpipe.align.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.core.arrays import Floats, Ints
-from evalpipe.core.findings import Findings
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError, examples, nearest, try_each
 from evalpipe.tasks.classification.aggregation import by_unit, review_truth
@@ -54,10 +53,8 @@ class SampleBatches(Loaded):
 
 def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) -> ClassEvidence:
     model, rows = inputs.models[role]
-    findings = job.findings.about(role)
-    samples = ClassEvidence(
-        inputs.ids, inputs.class_map.ordered(), inputs.truth, None, positive=inputs.positive
-    )
+    findings, classes = job.findings.about(role), inputs.class_map.ordered()
+    samples = ClassEvidence(inputs.ids, classes, inputs.truth, positive=inputs.positive)
     if model.confidence is not None:
         _add_binary_scores(job, role, samples, _as_positive_score(inputs, model), rows)
     elif model.scores is None:
@@ -68,7 +65,7 @@ def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) ->
             idle = job.config.models[role].label_map
             findings.doubt("label_map_unused", len(idle), side="predictions", labels=examples(idle))
     else:
-        _add_class_scores(job, inputs, samples, model, rows, findings)
+        _add_class_scores(job, inputs, role, samples)
     return samples
 
 
@@ -137,13 +134,9 @@ def _add_binary_scores(
 
 
 def _add_class_scores(
-    job: Job[ClassificationSettings],
-    inputs: Inputs,
-    samples: ClassEvidence,
-    model: Predictions,
-    rows: Ints,
-    findings: Findings,
+    job: Job[ClassificationSettings], inputs: Inputs, role: Role, samples: ClassEvidence
 ) -> None:
+    (model, rows), findings = inputs.models[role], job.findings.about(role)
     assert model.scores is not None and model.names is not None
     place = model.rows.table.entry.place()
     columns = np.full(len(samples.classes), -1)

@@ -11,6 +11,7 @@ from evalpipe.tasks.segmentation.counting import FileFacts
 
 # No one would pick greys this close to tell classes apart by eye.
 _CLOSEST_FOR_DISPLAY = 4
+_OF_DISTANCES = ("spacing_against_affine", "volumes_sheared", "volumes_without_unit")
 
 
 class FileNotes:
@@ -19,6 +20,7 @@ class FileNotes:
         self.unshaded = {role: set[int]() for role in roles}  # of files that store plain values
         self.shades = {role: defaultdict[int, set[int]](set) for role in roles}
         self.turned = {role: list[str]() for role in roles}
+        self.remarks = defaultdict[tuple[Role, str], list[str]](list)
         self.nodata: set[tuple[int, int]] = set()  # the truth's, each with its code
 
     def add(self, role: Role, name: str, facts: FileFacts) -> None:
@@ -29,6 +31,8 @@ class FileNotes:
             self.shades[role][value].add(shade)
         if facts.is_turned:
             self.turned[role].append(name)
+        for code in sorted(facts.remarks):
+            self.remarks[role, code].append(name)
         if role == TRUTH and facts.nodata is not None:
             self.nodata.add(facts.nodata)
 
@@ -41,6 +45,20 @@ class FileNotes:
         # Many writers mark the background, 0, as missing only to make it transparent.
         scored = sorted({v for v, code in self.nodata if v != 0 and code not in ignored_codes})
         findings.doubt("nodata_scored", len(scored), line=f"ignore: {scored}")
+
+    def report_headers(self, findings: Findings, uses_header_spacing: bool) -> None:
+        """Only the truth's spacing is used, and only for distances."""
+        for (role, code), names in self.remarks.items():
+            if code in _OF_DISTANCES and not (role == TRUTH and uses_header_spacing):
+                continue
+            about = findings.about(role)
+            report = about.note
+            if code in ("qforms_differ", "spacing_against_affine", "volumes_sheared"):
+                report = about.doubt
+            elif code == "volumes_without_affine":
+                report = about.warn
+            files = examples([f"{role.side}/{name}".rstrip("/") for name in names])
+            report(code, len(names), files=files)
 
     def _greys_that_may_be_labels(self, role: Role) -> str | None:
         """An optimiser stores a grey image in fewer bits, or as a palette in any order."""

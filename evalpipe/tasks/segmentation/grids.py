@@ -1,20 +1,16 @@
 """Whether two label maps lie on the same voxels, and what their headers leave in doubt."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from evalpipe.core.arrays import Floats
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError
 from evalpipe.io.label_maps import LabelMap
 from evalpipe.io.label_maps.grid import Grid, Spacing
 
 SAME_MM = 1e-3  # real pairs of headers differ by their rounding
 _FIX = "Resample the prediction onto the truth's grid by nearest neighbour, and copy its header."
-_OF_DISTANCES = ("spacing_against_affine", "volumes_sheared", "volumes_without_unit")
 
 
 def shown(sizes: Sequence[float]) -> str:
@@ -77,26 +73,3 @@ def _gap(first: Floats | None, second: Floats | None, spacing: Spacing | None) -
         return None
     gap = float(abs(first - second).max())
     return gap if gap > _tolerance(spacing) else None
-
-
-class GridNotes:
-    def __init__(self) -> None:
-        self.files = defaultdict[tuple[Role, str], list[str]](list)
-
-    def add(self, role: Role, name: str, remarks: frozenset[str]) -> None:
-        for code in sorted(remarks):
-            self.files[role, code].append(name)
-
-    def report(self, findings: Findings, uses_header_spacing: bool) -> None:
-        """Only the truth's spacing is used, and only for distances."""
-        for (role, code), names in self.files.items():
-            if code in _OF_DISTANCES and not (role == TRUTH and uses_header_spacing):
-                continue
-            about = findings.about(role)
-            report = about.note
-            if code in ("qforms_differ", "spacing_against_affine", "volumes_sheared"):
-                report = about.doubt
-            elif code == "volumes_without_affine":
-                report = about.warn
-            files = examples([f"{role.side}/{name}".rstrip("/") for name in names])
-            report(code, len(names), files=files)

@@ -58,7 +58,7 @@ class LabelMaps(Loaded):
         self.columns.add_metadata(job, self._locate)
 
         self.has_distances = config.wants_distances(has_header_spacing=any(self.files.spacings))
-        self.files.grid_notes.report(job.findings, self.has_distances and config.spacing is None)
+        self.files.notes.report_headers(job.findings, self.has_distances and config.spacing is None)
         if self.has_distances or self.files.are_volumes or config.asks_for_cases:
             if config.only_classes:
                 raise InputError(

@@ -26,7 +26,6 @@ from evalpipe.tasks.segmentation.counting import (
     read_file,
 )
 from evalpipe.tasks.segmentation.file_notes import FileNotes
-from evalpipe.tasks.segmentation.grids import GridNotes
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
 _IMAGES_AT_ONCE = 8
@@ -44,7 +43,6 @@ class MapFiles:
         self.readings = {role: _reading(job, role) for role in names}
         self.notes = FileNotes(list(names))
         self.codes: Ints = np.zeros(0, np.int64)  # all that occur
-        self.grid_notes = GridNotes()
         self.shapes: list[tuple[int, ...]] = []
         self.spacings: list[Spacing | None] = []
 
@@ -81,7 +79,6 @@ class MapFiles:
             for role, digest, facts in zip(self.names, counted.digests, counted.facts, strict=True):
                 self.entries[role].record(self.names[role][sample], digest)
                 self.notes.add(role, self.names[role][sample], facts)
-                self.grid_notes.add(role, self.names[role][sample], facts.remarks)
             self.shapes.append(counted.shape)
             self.spacings.append(counted.spacing)
             for role, cells in zip(models, counted.cells, strict=True):
