@@ -23,13 +23,13 @@ def points_of(rows: pl.DataFrame) -> Floats:
     return flat.reshape(len(flat), flat.shape[1] // 2, 2)
 
 
-def bounds(points: Floats) -> list[Floats]:
+def bounds(points: Floats) -> Floats:
     """The least x and y, and the greatest x and y, of each row."""
     found = np.empty((4, len(points)))
     for span in spans(len(points), _ROWS_IN_CACHE):
         by_point = np.ascontiguousarray(points[span].transpose(1, 2, 0))  # short rows reduce slowly
         found[:2, span], found[2:, span] = by_point.min(axis=0), by_point.max(axis=0)
-    return list(found)
+    return found
 
 
 def with_corners(rows: pl.DataFrame, corners: Floats) -> pl.DataFrame:

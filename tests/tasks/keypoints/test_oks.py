@@ -94,3 +94,10 @@ def test_reference_cases(reference_data, case):
             assert found.classes[label].metrics["ap"].value == pytest.approx(values["AP"], abs=1e-9)
         assert doubts(found) == (["sigmas_of_person"] if name == "coco_person_sigmas" else [])
         assert ("keypoint_area_from_box" in findings(found)) == (name == "crowdpose")
+
+
+def test_a_pose_wholly_beside_its_object_still_matches(write):
+    """One keypoint, 11.7 px off: OKS = exp(−11.7² / (8 · 0.05² · 10000)) = 0.504."""
+    truth = data_set([person((50, 50))])
+    near, far = (score(write, truth, [result((50 + gap, 50))]) for gap in (11.7, 11.8))
+    assert (near.metrics["map50"].value, far.metrics["map50"].value) == (1, 0)

@@ -82,9 +82,10 @@ class Poses(Geometry):
         if "area" in detections:  # of a mask that stood in for its box
             own_area = pl.coalesce("area", own_area)
         detections = detections.with_columns(own_area=own_area)
-        similarity = Similarity(objects, detections, sigmas)
 
         def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+            similarity = Similarity(objects, detections, sigmas)
+
             def similar(pair: tuple[Ints, Ints]) -> Pairs:
                 oks = similarity.oks(*pair)
                 return Pairs(*pair, oks)[oks >= floor[pair[1]]]
@@ -207,46 +208,44 @@ class Similarity:
         self.labelled = objects["labelled"].to_numpy()
         self.variances = (2 * sigmas) ** 2
         self.area = objects["area"].to_numpy() + np.spacing(1)
-        self._flagged = self.labelled.sum(axis=1)
-        self._low, self._size = (objects.select(c).to_numpy() for c in (("x", "y"), ("w", "h")))
+        # A keypoint is measured from a rectangle: its true place, or for an object without
+        # keypoints, the object's box grown to three times its size.
+        is_blank = ~self.labelled.any(axis=1, keepdims=True)
+        corner, size = (objects.select(c).to_numpy()[:, None] for c in (("x", "y"), ("w", "h")))
+        self._low = np.where(is_blank[:, None], corner - size, self.true)
+        self._high = np.where(is_blank[:, None], corner + size * 2, self.true)
+        self._counted = self.labelled | is_blank
 
     def within_reach(
         self, pairs: Iterable[tuple[Ints, Ints]], floor: Floats
     ) -> Iterator[tuple[Ints, Ints]]:
         """Without the pairs that lie so far apart that no keypoint's term reaches the floor."""
         margin = -2 * np.log(floor.clip(np.exp(-700), 1)) * self.variances.max() * self.area
-        margin = 1.001 * np.sqrt(margin.clip(0))[:, None]
-        labelled, is_blank = self.labelled[:, :, None], (self._flagged == 0)[:, None]
-        low = np.where(labelled, self.true, np.inf).min(axis=1)
-        high = np.where(labelled, self.true, -np.inf).max(axis=1)
-        left, top = (np.where(is_blank, self._low - self._size, low) - margin).T
-        right, bottom = (np.where(is_blank, self._low + self._size * 2, high) + margin).T
+        margin = np.where(floor > 0, 1.001 * np.sqrt(margin.clip(0)), np.inf)
+        counted = self._counted[:, :, None]
+        left, top = bounds(np.where(counted, self._low, np.inf))[:2] - margin
+        right, bottom = bounds(np.where(counted, self._high, -np.inf))[2:] + margin
         x, y, x2, y2 = bounds(self.predicted)
         for d, o in pairs:
-            apart = (x[d] > right[o]) | (x2[d] < left[o]) | (y[d] > bottom[o]) | (y2[d] < top[o])
-            near = ~apart | (floor[o] <= 0)
+            near = (x[d] <= right[o]) & (x2[d] >= left[o]) & (y[d] <= bottom[o]) & (y2[d] >= top[o])
             yield d[near], o[near]
 
     def squared_distances(self, d: Ints, o: Ints) -> Floats:
-        """Pair × keypoint. To an object without keypoints: from its box, grown to three times."""
+        """Pair × keypoint."""
         gaps = self.predicted.take(d, axis=0)
-        gaps -= self.true.take(o, axis=0)
-        if len(blank := np.flatnonzero(self._flagged[o] == 0)):
-            points = self.predicted[d[blank]]
-            low, size = self._low[o[blank], None], self._size[o[blank], None]
-            gaps[blank] = (low - size - points).clip(0) + (points - (low + size * 2)).clip(0)
+        gaps -= gaps.clip(self._low.take(o, axis=0), self._high.take(o, axis=0))
         gaps *= gaps
         return gaps[:, :, 0] + gaps[:, :, 1]
 
     def terms(self, squared_distances: Floats, o: Ints) -> Floats:
         """exp(−d² / (2 · area · (2 · sigma)²)) for each pair and keypoint."""
-        exponents: Floats = squared_distances / self.variances / self.area[o, None] / -2
+        exponents: Floats = squared_distances / self.variances / (-2 * self.area[o, None])
         terms: Floats = np.exp(exponents.clip(-700))  # a result near 0 is slow to compute
         return terms
 
     def oks(self, d: Ints, o: Ints) -> Floats:
         """The mean of the terms over the labelled keypoints, or over all where none is."""
-        counted = self.labelled[o] | (self._flagged[o] == 0)[:, None]
+        counted = self._counted.take(o, axis=0)
         terms = self.terms(self.squared_distances(d, o), o)
         oks: Floats = (terms * counted).sum(axis=1) / counted.sum(axis=1)
         return oks
