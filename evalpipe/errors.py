@@ -86,6 +86,17 @@ def try_each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
     return results
 
 
+@contextmanager
+def explaining(place: str, cause: str, fix: str, *kinds: type[BaseException]) -> Iterator[None]:
+    """Reports a library's error of these kinds as a fault of the input, and quotes it."""
+    try:
+        yield
+    except (InputError, MachineError):
+        raise
+    except kinds as error:
+        raise InputError(place, f"{cause} ({first_line(error)})", fix) from None
+
+
 def shorten(text: str, most: int = 80) -> str:
     """Fit to quote on one line: short, and with control characters made visible."""
     text = text if len(text) <= most else text[: most - 1] + "…"

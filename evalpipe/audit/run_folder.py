@@ -15,7 +15,7 @@ from evalpipe.audit.manifest import FORMAT_VERSION, Manifest, file_digest, repor
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.config.models import Config
 from evalpipe.config.paths import for_display
-from evalpipe.errors import InputError, examples, first_line
+from evalpipe.errors import InputError, examples, explaining
 from evalpipe.results import Results
 
 MANIFEST, RESULTS, CONFIG, PDF, HTML = (
@@ -153,11 +153,6 @@ def declared(config: Config) -> dict[str, object]:
 
 
 def _decode(path: Path, shape: type[Record]) -> Record:
-    try:
+    errors = (OSError, msgspec.DecodeError, RecursionError, UnicodeError)
+    with explaining(for_display(path), "cannot be read", "Use an unedited run folder.", *errors):
         return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (OSError, msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise InputError(
-            for_display(path),
-            f"cannot be read ({first_line(error)})",
-            "Use an unedited run folder.",
-        ) from None

@@ -10,7 +10,7 @@ from typing import Any
 
 from evalpipe.audit.manifest import Signer, time_of_issue
 from evalpipe.config.paths import for_display
-from evalpipe.errors import InputError, MachineError, first_line
+from evalpipe.errors import MachineError, explaining
 
 PASSPHRASE_VARIABLE = "EVALPIPE_SIGN_PASSPHRASE"
 
@@ -27,16 +27,12 @@ class SigningKey:
             )
         from pyhanko.sign.signers import SimpleSigner
 
-        try:
+        fix = f"Name a PKCS#12 file, and give its passphrase in {PASSPHRASE_VARIABLE}."
+        errors = (OSError, ValueError, TypeError, AttributeError)
+        with explaining(for_display(path), "cannot open the signing key", fix, *errors):
             self._signer = SimpleSigner.load_pkcs12_data(
                 path.read_bytes(), (), passphrase.encode() if passphrase else None
             )
-        except (OSError, ValueError, TypeError, AttributeError) as error:
-            raise InputError(
-                for_display(path),
-                f"cannot open the signing key ({first_line(error)})",
-                f"Name a PKCS#12 file, and give its passphrase in {PASSPHRASE_VARIABLE}.",
-            ) from None
         self.path = path
         self.signer = _described(self._signer.signing_cert)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from evalpipe.config.addresses import for_display, join, split
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import explaining
 from evalpipe.io.volumes import (
     Archive,
     Kind,
@@ -24,6 +24,7 @@ from evalpipe.io.volumes import (
 )
 
 GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_ERRORS = (OSError, EOFError, zlib.error)
 _BLOCK = 8 << 20
 
 
@@ -110,19 +111,13 @@ class File:
     def expanded_blocks(self, packed: IO[bytes], size: int) -> Iterator[bytes]:
         # Within a zip, the two ratios would multiply.
         most, total = expansion_limit(0 if self.is_in_zip() else size), 0
-        try:
-            with gzip.open(packed) as file:
-                while block := file.read(_BLOCK):
-                    total += len(block)
-                    if total > most:
-                        raise expands_too_far(self.place, most)
-                    yield block
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(
-                self.place,
-                f"not a readable gzip file ({first_line(error)})",
-                "Check that it is whole, or compress it again.",
-            ) from None
+        cause, fix = "not a readable gzip file", "Check that it is whole, or compress it again."
+        with explaining(self.place, cause, fix, *_GZIP_ERRORS), gzip.open(packed) as file:
+            while block := file.read(_BLOCK):
+                total += len(block)
+                if total > most:
+                    raise expands_too_far(self.place, most)
+                yield block
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         volume, path = locate(self.address, self.visit)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from evalpipe import limits
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import InputError, explaining
 from evalpipe.io.quiet import quiet
 
 if TYPE_CHECKING:
@@ -47,13 +47,9 @@ def unreadable(place: str, why: str) -> InputError:
 @contextmanager
 def decoding(place: str) -> Iterator[None]:
     """Reports what a library raises within the block as a fault of the file."""
-    try:
-        with quiet:
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # damage reaches every corner of a decoder
-        raise unreadable(place, first_line(error)) from None
+    # Damage reaches every corner of a decoder, so the error may be of any kind.
+    with explaining(place, "not a readable image", "Save it again.", Exception), quiet:
+        yield
 
 
 @contextmanager

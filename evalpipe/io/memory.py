@@ -12,7 +12,7 @@ from evalpipe.config.in_memory import Held
 from evalpipe.config.sources import Source
 from evalpipe.core.arrays import Array
 from evalpipe.core.roles import Role
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import InputError, explaining, first_line
 
 # The classes here go into `Source.data`. Pydantic would take a dataclass apart.
 
@@ -71,14 +71,9 @@ def is_records(value: Any) -> bool:
 
 def as_array(value: Any, place: str) -> Array:
     """The values, unchanged. It may share the caller's memory, so copy what you keep."""
-    try:
+    fix = "Pass a list, a NumPy array or a dense tensor, with rows of one length."
+    with explaining(place, "this does not form an array", fix, TypeError, ValueError, RuntimeError):
         array = np.asanyarray(_without_tensors(value))
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            place,
-            f"this does not form an array ({first_line(error)})",
-            "Pass a list, a NumPy array or a dense tensor, with rows of one length.",
-        ) from None
     if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
         raise InputError(
             place, "the array has masked values", "Leave those samples out on both sides."

@@ -11,7 +11,7 @@ from typing import IO, Literal, Protocol
 
 from evalpipe import limits
 from evalpipe.config.addresses import for_display, is_url, protocol_of
-from evalpipe.errors import InputError, MachineError, first_line, shorten
+from evalpipe.errors import InputError, MachineError, explaining, first_line, shorten
 
 Kind = Literal["file", "folder"]
 _ZIP = re.compile(r"\.zip(?=[/\\]|$)", re.I)
@@ -249,19 +249,10 @@ class Archive:
         with self._reporting(place), self.zip.open(info) as file:
             yield file
 
-    @staticmethod
-    @contextmanager
-    def _reporting(place: str) -> Iterator[None]:
-        try:
-            yield
-        except (InputError, MachineError):
-            raise
-        except Exception as error:  # each compression method has errors of its own
-            raise InputError(
-                place,
-                f"not a readable zip archive ({first_line(error)})",
-                "Check that it is whole, or unpack it and name what it holds.",
-            ) from None
+    def _reporting(self, place: str) -> AbstractContextManager[None]:
+        """Each compression method has errors of its own."""
+        fix = "Check that it is whole, or unpack it and name what it holds."
+        return explaining(place, "not a readable zip archive", fix, Exception)
 
 
 def _member_name(name: str, is_marked_utf8: bool) -> str:

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, ParseError
 
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import InputError, explaining
 from evalpipe.io.store import Entry
 
 
@@ -11,16 +11,13 @@ def read_xml(entry: Entry, name: str = "") -> Element:
 
     data = entry.read(name)
     content = entry.decode(data, name).lstrip() if entry.encoding else data.lstrip()
-    try:
-        root: Element = ElementTree.fromstring(content)
-    except DefusedXmlException:
-        raise InputError(
-            entry.place(name), "XML entities are refused", "Remove the <!ENTITY> declarations."
-        ) from None
-    except (ParseError, ValueError, LookupError) as error:
-        raise InputError(
-            entry.place(name),
-            f"not readable XML ({first_line(error)})",
-            "Check that the file is whole. If it is not UTF-8, set `encoding`, such as cp949.",
-        ) from None
+    place = entry.place(name)
+    fix = "Check that the file is whole. If it is not UTF-8, set `encoding`, such as cp949."
+    with explaining(place, "not readable XML", fix, ParseError, ValueError, LookupError):
+        try:
+            root: Element = ElementTree.fromstring(content)
+        except DefusedXmlException:
+            raise InputError(
+                place, "XML entities are refused", "Remove the <!ENTITY> declarations."
+            ) from None
     return root

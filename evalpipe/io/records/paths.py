@@ -8,7 +8,7 @@ from jsonpath_rfc9535 import JSONPathError, JSONPathNode, JSONPathQuery
 from jsonpath_rfc9535 import compile as compile_query
 from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
 
-from evalpipe.errors import InputError, first_line, shorten
+from evalpipe.errors import explaining, shorten
 
 Location = tuple[str | int, ...]
 
@@ -34,15 +34,13 @@ class JsonPath:
 
     @classmethod
     def parse(cls, text: str, key: str, place: str) -> "JsonPath":
-        try:
+        cause = f"`{key}` is '{shorten(text)}', which is not a JSONPath"
+        fix = (
+            "Start at `$`, write [*] for each item of a list, and put a key that has spaces "
+            "or signs in brackets: $['image info'].objects[*]."
+        )
+        with explaining(place, cause, fix, JSONPathError, RecursionError, ValueError):
             return cls(compile_query(_TEXT_OR_NAME.sub(_in_brackets, text)))
-        except (JSONPathError, RecursionError, ValueError) as error:
-            raise InputError(
-                place,
-                f"`{key}` is '{shorten(text)}', which is not a JSONPath ({first_line(error)})",
-                "Start at `$`, write [*] for each item of a list, and put a key that has spaces "
-                "or signs in brackets: $['image info'].objects[*].",
-            ) from None
 
     def find(self, tree: Any) -> list[JSONPathNode]:
         return list(self.query.finditer(tree))

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import polars as pl
 
-from evalpipe.errors import InputError, examples, first_line, try_each
+from evalpipe.errors import InputError, examples, explaining, try_each
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.table import Table
 
@@ -24,14 +24,12 @@ def read_shards(entry: Entry, read: Callable[[Entry], Table]) -> Table:
                 f"it and {names[0]} do not both have the columns {examples(odd)}",
                 "Give every shard the same columns, or narrow the pattern.",
             )
-    try:
+    cause, fix = (
+        "the shards hold different types in one column",
+        "Write every shard in the same way.",
+    )
+    with explaining(entry.place(), cause, fix, pl.exceptions.PolarsError):
         frame = pl.concat([part.frame[columns] for part in parts], how="vertical_relaxed")
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            entry.place(),
-            f"the shards hold different types in one column ({first_line(error)})",
-            "Write every shard in the same way.",
-        ) from None
     starts = [0, *accumulate(part.frame.height for part in parts)]
 
     def locate(row: int) -> str:

@@ -1,7 +1,7 @@
 """Tables whose columns carry their own types: Parquet, JSON records and frames in memory."""
 
-import hashlib
 import unicodedata
+from contextlib import AbstractContextManager
 from typing import Any
 
 import msgspec
@@ -9,26 +9,21 @@ import polars as pl
 
 from evalpipe import limits
 from evalpipe.core.roles import METADATA
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import InputError, explaining
+from evalpipe.io.files import sha256_of
 from evalpipe.io.json_text import DECODE_ERRORS, decode_json, json_bytes, json_error, too_deep
 from evalpipe.io.memory import is_records, json_of
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.quiet import library_silenced
 from evalpipe.io.tables.table import Table, column_name, refuse_repeated_headers
 
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-
 
 def read_parquet(entry: Entry) -> Table:
     data = entry.read()
-    try:
+    with _by_polars(entry, "not a readable Parquet file", "Write it again."):
         with library_silenced():
             frame = pl.read_parquet(data)
         return _table(frame, entry, "row")
-    except _POLARS_ERRORS as error:
-        raise InputError(
-            entry.place(), f"not a readable Parquet file ({first_line(error)})", "Write it again."
-        ) from None
 
 
 def read_json_records(entry: Entry) -> Table:
@@ -51,7 +46,8 @@ def adopt_frame(entry: Entry, data: Any) -> Table:
         entry.format = "frame"
         return _from_records(decode_json(encoded, list[dict[str, Any]], entry.place()), entry)
     if isinstance(data, pl.LazyFrame):
-        data = _collected(data, entry)
+        with _by_polars(entry, "the lazy frame cannot be collected", "Mend its query."):
+            data = data.collect()
     if isinstance(data, pl.Series):
         frame = data.to_frame(_series_name(entry, data.name))
     elif isinstance(data, pl.DataFrame):
@@ -65,29 +61,18 @@ def adopt_frame(entry: Entry, data: Any) -> Table:
             f"a {type(data).__name__} cannot be read",
             "Pass a path, a Polars or pandas frame, or a NumPy array.",
         )
-    try:
+    fix = "Keep only the columns of numbers, text and lists of numbers."
+    with _by_polars(entry, "the frame cannot be read", fix):
         # JSON cannot hold these two types, and no role accepts them.
         text = frame.select(pl.exclude(pl.Binary, pl.Object)).write_ndjson()
-    except _POLARS_ERRORS as error:
-        raise InputError(
-            entry.place(),
-            f"the frame cannot be read ({first_line(error)})",
-            "Keep only the columns of numbers, text and lists of numbers.",
-        ) from None
-    entry.digests[""] = hashlib.sha256(text.encode()).hexdigest()
+    entry.record("", sha256_of(text.encode()))
     entry.format = "frame"
     return _table(frame, entry, "row")
 
 
-def _collected(frame: pl.LazyFrame, entry: Entry) -> pl.DataFrame:
-    try:
-        return frame.collect()
-    except _POLARS_ERRORS as error:
-        raise InputError(
-            entry.place(),
-            f"the lazy frame cannot be collected ({first_line(error)})",
-            "Mend its query.",
-        ) from None
+def _by_polars(entry: Entry, cause: str, fix: str) -> AbstractContextManager[None]:
+    errors = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+    return explaining(entry.place(), cause, fix, *errors)
 
 
 def _series_name(entry: Entry, name: object) -> str:
@@ -120,15 +105,10 @@ def _from_records(records: list[dict[str, Any]], entry: Entry) -> Table:
         level = [child for group in children for child in group if isinstance(child, dict | list)]
     if level:
         raise too_deep(entry.place())
-    try:
+    fix = "Give each key the same kind of value in every record."
+    with _by_polars(entry, "the records do not form a table", fix):
         # Types come from all rows: from the first hundred, a late 1.7 would be cut to 1.
         frame = pl.read_json(msgspec.json.encode(records), infer_schema_length=None)
-    except _POLARS_ERRORS as error:
-        raise InputError(
-            entry.place(),
-            f"the records do not form a table ({first_line(error)})",
-            "Give each key the same kind of value in every record.",
-        ) from None
     return _table(frame, entry, "record")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from evalpipe.errors import InputError, examples, first_line, nearest
+from evalpipe.errors import InputError, examples, explaining, nearest
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.grid import HEADER_SEARCH_ROWS, best_header, table_from_grid
 from evalpipe.io.tables.quiet import library_silenced
@@ -17,7 +17,8 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
     import fastexcel
 
     data = entry.read()
-    try:
+    errors = (fastexcel.FastExcelError, pl.exceptions.PanicException, *SURVEY_ERRORS)
+    with explaining(entry.place(), "not a readable workbook", "Save it again as .xlsx.", *errors):
         surveys = survey_sheets(data, sheet, entry.place())
         with library_silenced():
             book = fastexcel.read_excel(data)
@@ -39,14 +40,6 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
             name = _choose_sheet(ranks, entry)
             numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
             grid = _with_full_precision(grids[name], numbers.to_polars())
-    except InputError:
-        raise
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *SURVEY_ERRORS) as error:
-        raise InputError(
-            entry.place(),
-            f"not a readable workbook ({first_line(error)})",
-            "Save it again as .xlsx.",
-        ) from None
     survey, margin = surveys.get(name, Survey()), numbers.selected_columns[0].absolute_index
     position = _foot_of_header(-ranks[name][2], survey.merged, grid.height)
     grid = _with_merged_cells_filled(grid, survey.merged, margin, position)
