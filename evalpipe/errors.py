@@ -1,6 +1,7 @@
 """The errors that a user can mend, and helpers that word them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -95,6 +96,11 @@ def explaining(place: str, cause: str, fix: str, *kinds: type[BaseException]) ->
         raise
     except kinds as error:
         raise InputError(place, f"{cause} ({first_line(error)})", fix) from None
+
+
+def repeated(values: Iterable[Item]) -> list[Item]:
+    """Those that occur more than once."""
+    return [value for value, count in Counter(values).items() if count > 1]
 
 
 def shorten(text: str, most: int = 80) -> str:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
+from evalpipe.errors import repeated
 from evalpipe.io.labels import natural_order
 
 # Only between words, so that -1 and 1, or A- and A, stay apart.
@@ -14,5 +14,5 @@ _TYPING_MARKS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
 def twins_among(names: Sequence[str]) -> list[str]:
     """Those that equal another but for letter case, width, spacing or a full stop."""
     plain = [_TYPING_MARKS.sub("", unicodedata.normalize("NFKC", n).casefold()) for n in names]
-    counts = Counter(plain)
-    return natural_order(name for name, key in zip(names, plain, strict=True) if counts[key] > 1)
+    shared = set(repeated(plain))
+    return natural_order(name for name, key in zip(names, plain, strict=True) if key in shared)

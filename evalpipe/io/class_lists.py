@@ -1,14 +1,13 @@
 """Class lists, colour tables and image lists, in the config or in small files."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from evalpipe.config.sources import Classes, ClassFile, Colors, TextFile
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.core.roles import CLASSES, IMAGE_LIST, Role
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError, examples, repeated
 from evalpipe.io.json_text import decode_json, json_bytes
 from evalpipe.io.labels import Numbering, check_class_count, tidy, whole
 from evalpipe.io.store import Entry, Store
@@ -138,9 +137,9 @@ def _from_tree(entry: Entry) -> Numbering:
 
 def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:
     """ImageNet's bird and machine become `crane (134)` and `crane (517)`."""
-    counts = Counter(numbering.names)
+    shared = set(repeated(numbering.names))
     pairs = zip(numbering.names, numbering.values, strict=True)
-    names = [f"{name} ({value})" if counts[name] > 1 else name for name, value in pairs]
+    names = [f"{name} ({value})" if name in shared else name for name, value in pairs]
     renamed = [new for old, new in zip(numbering.names, names, strict=True) if old != new]
     if entry.role == CLASSES:
         entry.findings.note("classes_told_apart", len(renamed), classes=examples(renamed))
@@ -148,5 +147,5 @@ def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:
 
 
 def _refuse_repeats(texts: list[str], place: str) -> None:
-    if repeated := [text for text, count in Counter(texts).items() if count > 1]:
-        raise InputError(place, f"listed more than once: {examples(repeated)}", "List each once.")
+    if twice := repeated(texts):
+        raise InputError(place, f"listed more than once: {examples(twice)}", "List each once.")

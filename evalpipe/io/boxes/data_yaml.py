@@ -1,14 +1,13 @@
 """The data.yaml of an Ultralytics or Roboflow data set, and where its paths lead."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from evalpipe.config.addresses import is_url, join, split, unsplit
 from evalpipe.config.yaml_text import parse_yaml
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError, examples, repeated
 from evalpipe.io.files import File
 from evalpipe.io.labels import Numbering, check_class_count, plain_numbers, tidy, whole
 from evalpipe.io.store import Entry
@@ -60,7 +59,7 @@ class DataYaml:
         if count is not None and whole(tidy(count)) != len(names):
             raise self._error(f"`nc` is {count}, but there are {len(names)} `names`")
         texts = [tidy(name) for name in names.values()]
-        if twice := [name for name, uses in Counter(texts).items() if uses > 1]:
+        if twice := repeated(texts):
             raise self._error(f"`names` repeats {examples(twice)}")
         return Numbering(texts, plain_numbers([tidy(value) for value in names])).in_order_of_value()
 

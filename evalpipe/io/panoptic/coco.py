@@ -1,6 +1,5 @@
 """COCO's panoptic format: a JSON file, and a folder with a PNG an image."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -8,7 +7,7 @@ import msgspec
 
 from evalpipe.config.sources import Source
 from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError, examples, repeated
 from evalpipe.io.boxes import Request
 from evalpipe.io.boxes.fields import FieldLog
 from evalpipe.io.files import File, without_gz
@@ -123,9 +122,9 @@ def json_file(entry: Entry) -> str:
 
 
 def _refuse_repeats(place: str, what: str, values: Iterable[str]) -> None:
-    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+    if twice := repeated(values):
         raise InputError(
-            place, f"a {what} is repeated: {examples(repeated)}", "Give each its own, once."
+            place, f"a {what} is repeated: {examples(twice)}", "Give each its own, once."
         )
 
 

@@ -1,7 +1,6 @@
 """Builds the table: a column for each role, then one for every other field."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from evalpipe.errors import examples
+from evalpipe.errors import examples, repeated
 from evalpipe.io.records import cells
 from evalpipe.io.records.box_values import Box
 from evalpipe.io.records.columns import FromRoot, InRow
@@ -111,15 +110,18 @@ class TableBuilder:
         fields = self.gathered.fields
         paths = self._unread(field_paths(fields))
         room = _MOST_FIELDS + max(map(len, fields[:1]), default=0)
-        names = Counter(fold(_last_key(path)) for path in paths)
-        taken = {fold(name) for name in self.series}
+        taken = self._taken_names(paths)
         for path in paths[:room]:
             name = _last_key(path)
-            if names[fold(name)] > 1 or fold(name) in taken:
+            if fold(name) in taken:
                 name = dotted(path)
             values = [row.get(path) for row in fields]
             self._add(name, cells.to_series(values, keep_lists=fold(name) in self.known))
         return [dotted(path) for path in paths[room:]]
+
+    def _taken_names(self, paths: list[FieldPath]) -> set[str]:
+        """The last keys that would not tell a field apart, so that its whole path names it."""
+        return {*map(fold, self.series), *repeated(fold(_last_key(path)) for path in paths)}
 
     def _unread(self, paths: Iterable[FieldPath]) -> list[FieldPath]:
         columns = self.gathered.columns
@@ -141,8 +143,7 @@ class TableBuilder:
         """Adds them for slices and groups, and gives those that no role reads."""
         gathered, outside = self.gathered, []
         paths = field_paths(gathered.surroundings)
-        names = Counter(fold(_last_key(path)) for path in paths)
-        taken = self.known | {fold(name) for name in self.series}
+        taken = self.known | self._taken_names(paths)
         rows = pl.Series(gathered.surrounding, dtype=pl.UInt32)
         read = [str(c.path.query) for c in gathered.columns.values() if isinstance(c, FromRoot)]
         for position, path in enumerate(paths):
@@ -153,8 +154,7 @@ class TableBuilder:
             if position < _MOST_FIELDS:
                 column = cells.to_series([f.get(path) for f in gathered.surroundings], False)
                 values += column.drop_nulls().unique(maintain_order=True).head(50).to_list()
-                is_clear = names[fold(name)] == 1 and fold(name) not in taken
-                self._add(name if is_clear else written(path), column.gather(rows))
+                self._add(written(path) if fold(name) in taken else name, column.gather(rows))
         return outside
 
 

@@ -1,6 +1,5 @@
 """Reads a source that has `records`, and accounts for what its mapping leaves out."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from jsonpath_rfc9535 import JSONPathError
 
 from evalpipe.config.sources import Source
-from evalpipe.errors import InputError, Problems, examples, nearest
+from evalpipe.errors import InputError, Problems, examples, nearest, repeated
 from evalpipe.io.records.box_values import LAYOUTS, named_sides
 from evalpipe.io.records.building import RecordTable, TableBuilder, dotted, field_paths
 from evalpipe.io.records.columns import FILE, FileName, InRow, parse_columns
@@ -132,8 +131,7 @@ def _check_columns(gathered: Gathered, mapping: dict[str, str]) -> None:
 def _warn_of_shared_names(gathered: Gathered) -> None:
     if gathered.columns.get("image") == FileName(with_folders=False):
         files = {name for name, _, _ in gathered.places}
-        counts = Counter(name.rpartition("/")[2] for name in files)
-        shared = sorted(name for name, count in counts.items() if count > 1)
+        shared = sorted(repeated(name.rpartition("/")[2] for name in files))
         entry = gathered.entry
         entry.findings.warn(
             "json_files_merged", len(shared), side=entry.role.side, files=examples(shared)

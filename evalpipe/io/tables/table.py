@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalpipe.errors import InputError, examples, nearest, shorten
+from evalpipe.errors import InputError, examples, nearest, repeated, shorten
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.agreement import differing_labels, differing_scores
 from evalpipe.io.tables.numbers import (
@@ -352,10 +352,6 @@ def as_keys(series: pl.Series) -> pl.Series:
 
 
 def refuse_repeated_headers(headers: Iterable[str], place: str) -> None:
-    seen: set[str] = set()
-    for header in headers:
-        if header in seen:
-            raise InputError(
-                place, f"the header '{header}' is repeated", "Give each column its own name."
-            )
-        seen.add(header)
+    if twice := repeated(headers):
+        cause = f"the header '{twice[0]}' is repeated"
+        raise InputError(place, cause, "Give each column its own name.")
