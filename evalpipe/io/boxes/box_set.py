@@ -10,7 +10,6 @@ from evalpipe.config.sources import Source
 from evalpipe.io.labels import Numbering
 from evalpipe.io.rle import Segment
 from evalpipe.io.store import Entry
-from evalpipe.io.tables.table import Table
 
 Shape = Literal["box", "mask", "rotated_box", "keypoint"]
 
@@ -77,29 +76,9 @@ class BoxSet:
     by_position: bool = False  # those ids are only the images' positions
 
 
-def from_text_rows(
-    entry: Entry,
-    cells: pl.DataFrame,
-    files: Sequence[str],
-    images: Sequence[Sequence[str | None]] | None,
-    unit: str,
-    box_format: str,
-    scored: bool,
-    named: bool = True,
-) -> BoxSet:
-    """Boxes from cells of text. Their `file` and `position` columns say where each came from."""
-
-    def place(row: int) -> str:
-        return f"{entry.place(files[cells['file'][row]])}, {unit} {cells['position'][row]}"
-
-    table = PlacedTable(cells, entry, place)
-    columns = [table.texts("image"), table.texts("label")]
-    columns += [table.numbers(name) for name in (*NUMBERS, *(["score"] if scored else []))]
-    listed = None
-    if images is not None:
-        listed = pl.DataFrame(images, dict.fromkeys(IMAGE_SCHEMA, pl.String), orient="row")
-        listed = with_usable_sizes(listed)
-    return BoxSet(pl.DataFrame(columns), place, box_format, named=named, images=listed)
+def images_named(names: Sequence[str]) -> pl.DataFrame:
+    """`BoxSet.images`, where their sizes are not known."""
+    return pl.DataFrame([(name, None, None) for name in names], IMAGE_SCHEMA, orient="row")
 
 
 def with_usable_sizes(images: pl.DataFrame) -> pl.DataFrame:
@@ -111,10 +90,3 @@ def with_usable_sizes(images: pl.DataFrame) -> pl.DataFrame:
         pl.when(pl.col(side).is_between(1, 2**31)).then(side).alias(side)
         for side in ("width", "height")
     )
-
-
-class PlacedTable(Table):
-    """A table gathered from many files, whose rows know their whole place."""
-
-    def place(self, row: int) -> str:
-        return self.locate(row)

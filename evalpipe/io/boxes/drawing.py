@@ -9,8 +9,9 @@ from operator import or_
 import polars as pl
 
 from evalpipe.errors import examples
-from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request, from_text_rows
+from evalpipe.io.boxes.box_set import IMAGE_SCHEMA, NUMBERS, BoxSet, Request, with_usable_sizes
 from evalpipe.io.boxes.fields import FieldLog, Marks, as_number
+from evalpipe.io.boxes.lines import boxes_in_cells
 from evalpipe.io.boxes.rotation import add_drawn_corners
 from evalpipe.io.labels import tidy
 from evalpipe.io.outlines import Outline
@@ -60,9 +61,9 @@ class Drawing:
             dict.fromkeys(names, pl.String),
             orient="row",
         ).with_columns(file=pl.Series([f.file for f in figures], dtype=pl.Int64))
-        boxes = from_text_rows(
-            request.entry, cells, self.files, self._images, self.unit, "xyxy", request.scored
-        )
+        boxes = boxes_in_cells(request, self.files, cells, "xyxy", named=True, unit=self.unit)
+        images = pl.DataFrame(self._images, dict.fromkeys(IMAGE_SCHEMA, pl.String), orient="row")
+        boxes.images = with_usable_sizes(images)
         if not request.scored:
             boxes.rows = boxes.rows.with_columns(
                 difficult=pl.Series([f.marks.difficult for f in figures], dtype=pl.Boolean),

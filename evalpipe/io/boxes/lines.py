@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from evalpipe.errors import InputError, shorten, try_each
-from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request, from_text_rows
+from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request, images_named
+from evalpipe.io.boxes.points import CORNERS, with_corners
 from evalpipe.io.store import Entry
+from evalpipe.io.tables.table import PlacedTable
 
 VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
 _ENDS_IN_A_BOX = re.compile(rb"[^ \t,;]([ \t,;]++[-+.\d][-+.\deE]*+){4}[ \t,;]*+(\r|\n|$)")
@@ -29,7 +32,7 @@ def read_text(request: Request) -> BoxSet:
     fields = ["label", *(["score"] if request.scored else []), *NUMBERS]
     layout = "class score a b c d" if request.scored else "class a b c d"
     files = files_by_image(request)
-    cells = _cells(request.entry, files, fields, layout)
+    cells = read_cells(request.entry, files, fields, layout)
     return boxes_by_image(request, files, cells, request.source.box_format, named=False)
 
 
@@ -38,7 +41,7 @@ def read_kitti(request: Request) -> BoxSet:
     entry, files = request.entry, files_by_image(request)
     fields = [*_KITTI_FIELDS, *(["score"] if request.scored else [])]
     layout = "type truncated occluded alpha x1 y1 x2 y2 h w l x y z ry"
-    cells = _cells(entry, files, fields, f"{layout} score" if request.scored else layout)
+    cells = read_cells(entry, files, fields, f"{layout} score" if request.scored else layout)
     is_region = cells["label"].str.to_lowercase() == "dontcare"
     entry.findings.warn(
         "ignore_regions", int(is_region.sum()), side=entry.role.side, label="DontCare"
@@ -62,29 +65,31 @@ def read_voc_results(request: Request) -> BoxSet:
             "VOC result files hold predictions, not truth",
             "Check that `truth` and `predictions` are not swapped.",
         )
-    files = entry.files([".txt"])
-    if files == [""] and _IMAGENET_LINE.match(entry.text()):
+    if entry.files([".txt"]) == [""] and _IMAGENET_LINE.match(entry.text()):
         fields = ["image", "label", "score", *NUMBERS]
-        cells = _cells(entry, files, fields, "image class score xmin ymin xmax ymax")
-        return from_text_rows(entry, cells, files, None, "line", "xyxy", scored=True, named=False)
-    stems = {name: entry.stem(name).rpartition("/")[2] for name in files}
-    files = [name for name in files if VOC_RESULT_PREFIX.match(stems[name])] or files
-    labels = [VOC_RESULT_PREFIX.sub("", stems[name]) for name in files]
-    refuse_two_files_a_class(entry, files, labels)
-    cells = _cells(entry, files, ["image", "score", *NUMBERS], "image score xmin ymin xmax ymax")
-    cells = cells.with_columns(label=pl.Series(labels).gather(cells["file"]))
-    return from_text_rows(entry, cells, files, None, "line", "xyxy", scored=True)
+        cells = read_cells(entry, [""], fields, "image class score xmin ymin xmax ymax")
+        return boxes_in_cells(request, [""], cells, "xyxy", named=False)
+    return boxes_by_class(request, VOC_RESULT_PREFIX, NUMBERS, "image score xmin ymin xmax ymax")
 
 
-def refuse_two_files_a_class(entry: Entry, files: list[str], labels: list[str]) -> None:
-    first: dict[str, str] = {}
-    for name, label in zip(files, labels, strict=True):
-        if first.setdefault(label, name) != name:
+def boxes_by_class(
+    request: Request, prefix: re.Pattern[str], numbers: Sequence[str], layout: str
+) -> BoxSet:
+    """Each file holds the results for one class, whose name follows the prefix."""
+    entry, by_label = request.entry, dict[str, str]()
+    stems = {name: entry.stem(name).rpartition("/")[2] for name in entry.files([".txt"])}
+    files = [name for name, stem in stems.items() if prefix.match(stem)] or list(stems)
+    for name in files:
+        label = prefix.sub("", stems[name])
+        if by_label.setdefault(label, name) != name:
             raise InputError(
                 entry.place(name),
-                f"'{first[label]}' also holds results for the class '{label}'",
+                f"'{by_label[label]}' also holds results for the class '{label}'",
                 "Keep one run's result files in the folder.",
             )
+    cells = read_cells(entry, files, ["image", "score", *numbers], layout)
+    cells = cells.with_columns(label=pl.Series(list(by_label)).gather(cells["file"]))
+    return boxes_in_cells(request, files, cells, "xyxy", named=True)
 
 
 def files_by_image(request: Request) -> list[str]:
@@ -100,11 +105,36 @@ def boxes_by_image(
     request: Request, files: Sequence[str], cells: pl.DataFrame, box_format: str, named: bool
 ) -> BoxSet:
     """Each file is an image, which its name identifies."""
-    entry = request.entry
-    stems = [entry.stem(name) for name in files]
+    stems = [request.entry.stem(name) for name in files]
     cells = cells.with_columns(image=pl.Series(stems, dtype=pl.String).gather(cells["file"]))
-    images = [(stem, None, None) for stem in stems]
-    return from_text_rows(entry, cells, files, images, "line", box_format, request.scored, named)
+    boxes = boxes_in_cells(request, files, cells, box_format, named)
+    boxes.images = images_named(stems)
+    return boxes
+
+
+def boxes_in_cells(
+    request: Request,
+    files: Sequence[str],
+    cells: pl.DataFrame,
+    box_format: str,
+    named: bool,
+    unit: str = "line",
+) -> BoxSet:
+    """From text, with four numbers or four corners. `file` and `position` say where a row was."""
+    entry = request.entry
+
+    def place(row: int) -> str:
+        return f"{entry.place(files[cells['file'][row]])}, {unit} {cells['position'][row]}"
+
+    table = PlacedTable(cells, entry, place)
+    rows = pl.DataFrame([table.texts("image"), table.texts("label")])
+    if CORNERS[0] in cells:
+        rows = with_corners(rows, np.column_stack([table.numbers(name) for name in CORNERS]))
+    else:
+        rows = rows.with_columns(table.numbers(name) for name in NUMBERS)
+    if request.scored:
+        rows = rows.with_columns(table.numbers("score"))
+    return BoxSet(rows, place, box_format, named=named)
 
 
 def is_stray(entry: Entry, name: str) -> bool:
@@ -157,5 +187,5 @@ def refuse_lines(entry: Entry, files: Sequence[str], bad: pl.DataFrame, layout: 
         )
 
 
-def _cells(entry: Entry, files: Sequence[str], fields: list[str], layout: str) -> pl.DataFrame:
+def read_cells(entry: Entry, files: Sequence[str], fields: list[str], layout: str) -> pl.DataFrame:
     return cells_of(entry, files, split_lines(entry, files, len(fields)), fields, layout)

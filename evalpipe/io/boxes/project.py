@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from evalpipe.config.addresses import join, split, unsplit
+from evalpipe.config.addresses import join, shared_start, split
 from evalpipe.config.sources import Source
 from evalpipe.core.roles import IMAGES, TRUTH, Role
 from evalpipe.errors import InputError, examples
-from evalpipe.io.boxes.box_set import IMAGE_SCHEMA, BoxSet, Request, Shape
+from evalpipe.io.boxes.box_set import BoxSet, Request, Shape, images_named
 from evalpipe.io.boxes.data_yaml import KNOWN_KEYS, DataYaml, labels_of
 from evalpipe.io.boxes.fields import FieldLog
 from evalpipe.io.boxes.lines import is_stray
@@ -76,9 +76,7 @@ def _read_labels(request: Request, photos: list[str], is_whole: bool) -> BoxSet:
     files = [name for name in entry.files([".txt"]) if not is_stray(entry, name)]
     if not photos:
         return read_yolo(request, files)
-    depth = len(split(photos[0])) - 1
-    while not all(_within(photo, unsplit(split(photos[0])[:depth])) for photo in photos):
-        depth -= 1
+    depth = shared_start([split(photo)[:-1] for photo in photos])
     names = ["/".join(split(photo)[depth:]) for photo in photos]
     wanted: dict[str, str] = {}
     for photo, name in zip(photos, names, strict=True):
@@ -105,7 +103,7 @@ def _read_labels(request: Request, photos: list[str], is_whole: bool) -> BoxSet:
     boxes = read_yolo(request, list(used))
     by_stem = {entry.stem(file): tidy(name) for file, name in used.items()}
     boxes.rows = boxes.rows.with_columns(pl.col("image").replace(by_stem))
-    boxes.images = pl.DataFrame([(tidy(n), None, None) for n in names], IMAGE_SCHEMA, orient="row")
+    boxes.images = images_named([tidy(name) for name in names])
     return boxes
 
 

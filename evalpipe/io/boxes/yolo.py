@@ -11,14 +11,14 @@ import polars as pl
 
 from evalpipe.core.arrays import Floats
 from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request
-from evalpipe.io.boxes.lines import (
-    boxes_by_image,
-    cells_of,
-    files_by_image,
-    refuse_lines,
-    split_lines,
+from evalpipe.io.boxes.lines import cells_of, files_by_image, refuse_lines, split_lines
+from evalpipe.io.boxes.yolo_points import (
+    AS_NUMBER,
+    IS_FINITE,
+    read_yolo_corners,
+    read_yolo_poses,
+    yolo_boxes,
 )
-from evalpipe.io.boxes.yolo_points import read_yolo_corners, read_yolo_poses
 from evalpipe.io.outlines import Outline
 from evalpipe.io.rle import Segment
 
@@ -43,12 +43,10 @@ def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
     lines = split_lines(entry, files, len(fields)).with_row_index("row")
     long = _long_lines(request, lines, len(fields))
     short = lines.filter(~pl.col("row").is_in(long["row"].implode())) if len(long) else lines
-    boxes = boxes_by_image(
-        request, files, cells_of(entry, files, short, fields, layout), "cxcywh", named=False
-    )
-    boxes.normalized = boxes.numbered = True
+    boxes = yolo_boxes(request, files, cells_of(entry, files, short, fields, layout), "cxcywh")
     boxes.score_last = scored and long.is_empty()
-    boxes.keypoint_shape = _stated_shape(request)
+    if stated := request.source.kpt_shape:
+        boxes.keypoint_shape = stated[0], stated[1]
     polygons = _add_long_lines(request, files, boxes, short, long) if len(long) else {}
     if request.shape == "mask":
         segments: list[Segment] = [b""] * len(lines)
@@ -60,20 +58,13 @@ def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
     return boxes
 
 
-def _stated_shape(request: Request) -> KeypointShape | None:
-    stated = request.source.kpt_shape
-    return (stated[0], stated[1]) if stated else None
-
-
 def _long_lines(request: Request, lines: pl.DataFrame, fields: int) -> pl.DataFrame:
     """Lines of numbers alone that are longer than a box's; `values` follow the label."""
-    number = pl.element().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    is_number = pl.element().is_finite().fill_null(False)
     applies = request.source.box_format in (None, "cxcywh")
     return (
         lines.filter((pl.col("parts").list.len() > fields) & applies)
-        .with_columns(values=pl.col("parts").list.eval(number))
-        .filter(pl.col("values").list.eval(is_number).list.all())
+        .with_columns(values=pl.col("parts").list.eval(AS_NUMBER))
+        .filter(pl.col("values").list.eval(IS_FINITE).list.all())
         .with_columns(pl.col("values").list.slice(1))
     )
 
@@ -88,17 +79,15 @@ def _add_long_lines(
         if short.is_empty() and _are_track_ids(long["values"].list.last()) and _tracks_fit(long):
             long = long.with_columns(without_last)
         long = long.with_columns(without_last, score=values.list.last())
-    count, shape = values.list.len(), _keypoint_shape(request, long)
+    count, shape = values.list.len(), boxes.keypoint_shape or _keypoint_shape(request, long)
     if shape:
         boxes.keypoint_shape, is_polygon = shape, pl.lit(False)
         fits = count == _BOX + shape[0] * shape[1]
         layout = f"class cx cy w h, then {shape[0]} keypoints of {shape[1]} numbers"
     else:
         is_polygon = (count > _BOX) & (count % 2 == 0)
-        fits, layout = (
-            is_polygon | (count == _BOX),
-            "class cx cy w h` or `class x1 y1 x2 y2 x3 y3 …",
-        )
+        fits = is_polygon | (count == _BOX)
+        layout = "class cx cy w h` or `class x1 y1 x2 y2 x3 y3 …"
     refuse_lines(entry, files, long.filter(~fits), f"{layout} score" if request.scored else layout)
 
     xs, ys = values.list.gather_every(2), values.list.gather_every(2, 1)
@@ -125,10 +114,14 @@ def _add_long_lines(
 
 
 def _rotated(long: pl.DataFrame) -> int:
-    """How many lines are turned rectangles, if all are rectangles, as in YOLO-OBB files."""
     if not (long["values"].list.len() == 2 * _BOX).all():
         return 0
-    a, b, c, d = long["values"].explode().to_numpy().reshape(-1, 4, 2).transpose(1, 0, 2)
+    return turned_rectangles(long["values"].explode().to_numpy().reshape(-1, 4, 2))
+
+
+def turned_rectangles(corners: Floats) -> int:
+    """How many are turned, if they are rectangles, as in YOLO-OBB files."""
+    a, b, c, d = corners.transpose(1, 0, 2)
     # Dividing by the image's sides leaves a rectangle a parallelogram. Some are clipped.
     if (np.abs(a + c - b - d).max(axis=1) < _ROUNDING).mean() < _MOST:
         return 0
@@ -147,8 +140,6 @@ def _tracks_fit(long: pl.DataFrame) -> bool:
 
 def _keypoint_shape(request: Request, long: pl.DataFrame) -> KeypointShape | None:
     """None for polygons. A shape that the lines do not fit has them refused."""
-    if stated := _stated_shape(request):
-        return stated
     lengths = long["values"].list.len().unique()
     extra = lengths[0] - _BOX
     if len(lengths) > 1 or extra <= 0:

@@ -6,40 +6,44 @@ import polars as pl
 
 from evalpipe.errors import InputError
 from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request
-from evalpipe.io.boxes.dota import add_corners, corner_cells
-from evalpipe.io.boxes.lines import boxes_by_image, refuse_lines, split_lines
+from evalpipe.io.boxes.lines import boxes_by_image, read_cells, refuse_lines, split_lines
 from evalpipe.io.boxes.points import CORNERS, keypoint_columns
 
 _BOX = len(NUMBERS)
+# Of each item of a line's list.
+AS_NUMBER = pl.element().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+IS_FINITE = pl.element().is_finite().fill_null(False)
+
+
+def yolo_boxes(
+    request: Request, files: Sequence[str], cells: pl.DataFrame, box_format: str
+) -> BoxSet:
+    boxes = boxes_by_image(request, files, cells, box_format, named=False)
+    boxes.normalized = boxes.numbered = True
+    return boxes
 
 
 def read_yolo_corners(request: Request, files: Sequence[str]) -> BoxSet:
     fields = ["label", *CORNERS, *(["score"] if request.scored else [])]
-    cells = corner_cells(request, files, fields, " ".join(["class", *fields[1:]]))
-    boxes = boxes_by_image(request, files, cells, "xyxy", named=False)
-    boxes.normalized = boxes.numbered = True
-    return add_corners(request, boxes, cells)
+    cells = read_cells(request.entry, files, fields, " ".join(["class", *fields[1:]]))
+    return yolo_boxes(request, files, cells, "xyxy")
 
 
 def read_yolo_poses(request: Request, files: Sequence[str]) -> BoxSet:
     entry, scored = request.entry, int(request.scored)
-    number = pl.element().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     lines = split_lines(entry, files, 1 + _BOX).with_columns(
-        values=pl.col("parts").list.slice(1).list.eval(number)
+        values=pl.col("parts").list.slice(1).list.eval(AS_NUMBER)
     )
     count, numbers = _keypoint_shape(request, lines["values"])
     width, values = _BOX + count * numbers + scored, pl.col("values")
-    fits = (values.list.len() == width) & values.list.eval(
-        pl.element().is_finite().fill_null(False)
-    ).list.all()
+    fits = (values.list.len() == width) & values.list.eval(IS_FINITE).list.all()
     layout = f"class cx cy w h, then {count} keypoints of {numbers} numbers"
     refuse_lines(entry, files, lines.filter(~fits), f"{layout}, score" if scored else layout)
     table = lines["values"].list.to_array(width).to_numpy().reshape(len(lines), width)
     cells = lines.select("file", "position", label=pl.col("parts").list.first()).with_columns(
         **dict(zip(NUMBERS, table.T, strict=False)), score=table[:, -1]
     )
-    boxes = boxes_by_image(request, files, cells, "cxcywh", named=False)
-    boxes.normalized = boxes.numbered = True
+    boxes = yolo_boxes(request, files, cells, "cxcywh")
     boxes.keypoint_shape = count, numbers
     keypoints = table[:, _BOX : width - scored].reshape(len(table), count, numbers)
     boxes.rows = boxes.rows.with_columns(keypoint_columns(request, keypoints))

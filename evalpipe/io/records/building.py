@@ -15,7 +15,7 @@ from evalpipe.io.records.columns import FromRoot, InRow
 from evalpipe.io.records.gathering import Gathered
 from evalpipe.io.records.paths import written
 from evalpipe.io.records.rows import FieldPath, Fields
-from evalpipe.io.tables.table import Table, column_name, fold
+from evalpipe.io.tables.table import PlacedTable, column_name, fold
 
 _MOST_FIELDS = 500  # beyond those of the first row; further ones are only named in the note
 
@@ -29,14 +29,9 @@ class OutsideField(NamedTuple):
 
 
 @dataclass
-class RecordTable(Table):
-    """Its rows come from many files, so each knows its whole place."""
-
+class RecordTable(PlacedTable):
     outside: Sequence[OutsideField] = ()
     outlines: Sequence[int] = ()  # the rows whose box is that around an outline
-
-    def place(self, row: int) -> str:
-        return self.locate(row)
 
 
 @dataclass

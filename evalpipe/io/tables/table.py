@@ -337,6 +337,13 @@ class Table:
         return {mark for mark in ",." if any(marks_decimals(cells, mark) for cells in columns)}
 
 
+class PlacedTable(Table):
+    """A table gathered from many files, whose rows know their whole place."""
+
+    def place(self, row: int) -> str:
+        return self.locate(row)
+
+
 def as_keys(series: pl.Series) -> pl.Series:
     if series.dtype.is_float():
         series = series.fill_nan(None)

@@ -3,19 +3,17 @@
 import re
 from contextlib import suppress
 
-import numpy as np
-
 from evalpipe.errors import InputError
 from evalpipe.guessing.proposal import ConfigProposal
 from evalpipe.io.boxes import Request, read_boxes
 from evalpipe.io.boxes.detect import detect_format
 from evalpipe.io.boxes.points import points_of
+from evalpipe.io.boxes.yolo import turned_rectangles
 from evalpipe.tasks.detection.guess_exports import yolo_lines
 
 _FILES_TRIED, _BYTES_TRIED = 20, 1 << 16
 _TURNED_BOX = re.compile(rb'<box [^>]*rotation="-?[0.]*[1-9]')
 _TURNED_HEADER = re.compile(rb"[^\n]*\b(x4|angle|theta|rotation)\b", re.IGNORECASE)
-_ROUNDING, _MOST = 1e-4, 0.8
 
 
 def predicts_poses(proposal: ConfigProposal) -> bool:
@@ -37,12 +35,7 @@ def holds_rotated_boxes(proposal: ConfigProposal) -> bool:
     if _first_line_length(proposal) != 10:  # a class, four corners and a score
         return False
     boxes = yolo_lines(proposal, "predictions", "rotated_box")
-    if boxes is None:
-        return False
-    a, b, c, d = points_of(boxes.rows).transpose(1, 0, 2)
-    is_parallelogram = np.abs(a + c - b - d).max(axis=1) < _ROUNDING
-    is_turned = np.abs(b - a).min(axis=1) > _ROUNDING
-    return bool(is_parallelogram.mean() >= _MOST and is_turned.any())
+    return boxes is not None and turned_rectangles(points_of(boxes.rows)) > 0
 
 
 def _says_so(proposal: ConfigProposal, role: str) -> bool:
