@@ -1,5 +1,6 @@
 """Gathers the shapes that a labelling tool saved, and makes objects of them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -39,14 +40,24 @@ class Drawing:
         self.fields = FieldLog(request)
         self.figures: list[Figure] = []
         self._images: list[list[str | None]] = []
+        self._names_other: dict[str, str] = {}  # by image: the one that its file names inside
         self._skipped: Counter[str] = Counter()
         self._skipped_alone: Counter[str] = Counter()
 
     def place(self, file: int, position: object) -> str:
         return f"{self.request.entry.place(self.files[file])}, {self.unit} {position}"
 
-    def add_image(self, name: str, width: object, height: object) -> None:
-        self._images.append(_texts(name, width, height))
+    def add_image(self, image: str, width: object, height: object, stated: object = None) -> None:
+        """`stated` is the name that the image's own annotation file gives it inside."""
+        self._images.append(_texts(image, width, height))
+        if isinstance(stated, str) and stated.strip():
+            folder, slash, own = image.rpartition("/")
+            name = (
+                unicodedata.normalize("NFC", stated).strip().replace("\\", "/").rpartition("/")[2]
+            )
+            stem = name.rpartition(".")[0] or name
+            if own not in (name, stem):
+                self._names_other[image] = folder + slash + stem
 
     def skip(self, label: object, grouped: bool = False) -> None:
         """A point, a line or another shape that encloses nothing."""
@@ -54,6 +65,7 @@ class Drawing:
         self._skipped_alone[tidy(label)] += not grouped
 
     def boxes(self) -> BoxSet:
+        self._doubt_crossed_names()
         request, figures = self.request, self.figures
         names = ("position", "image", "label", *NUMBERS, "score")
         cells = pl.DataFrame(
@@ -84,6 +96,17 @@ class Drawing:
             boxes.rows = boxes.rows.drop(NUMBERS)
         self._report()
         return boxes
+
+    def _doubt_crossed_names(self) -> None:
+        """A name that was left behind by renaming or copying misleads nobody.
+
+        That of another file, which itself names a third, may be what the other side uses.
+        """
+        entry, others = self.request.entry, self._names_other
+        crossed = [f"{image} → {other}" for image, other in others.items() if other in others]
+        entry.findings.doubt(
+            "names_other_image", len(crossed), side=entry.role.side, files=examples(crossed)
+        )
 
     def _objects(self) -> list[list[int]]:
         """The figures of each object."""

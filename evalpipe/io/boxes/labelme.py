@@ -10,7 +10,6 @@ import numpy as np
 from evalpipe.errors import InputError, Problems
 from evalpipe.io.boxes.box_set import BoxSet, Request
 from evalpipe.io.boxes.drawing import Drawing, Figure
-from evalpipe.io.boxes.stated_images import review_stated_images
 from evalpipe.io.images import opened
 from evalpipe.io.json_text import convert_json, decode_json, json_bytes
 from evalpipe.io.outlines import Corners, Outline, Patch, Point, box_around, ellipse
@@ -51,15 +50,16 @@ class _File(msgspec.Struct, rename="camel"):
 def read_labelme(request: Request) -> BoxSet:
     entry, problems = request.entry, Problems()
     drawing = Drawing(request, entry.files([".json"]), "shape")
-    regions, stated = 0, {}
+    regions = 0
     for file, name in enumerate(drawing.files):
         with problems.collect():
             tree = decode_json(json_bytes(entry, name), dict[str, Any], entry.place(name))
             content = convert_json(tree, _File, entry.place(name))
             drawing.fields.of_file(tree, _FILE, "")
             image = entry.stem(name)
-            stated[image] = tree.get("imagePath")
-            drawing.add_image(image, content.image_width, content.image_height)
+            drawing.add_image(
+                image, content.image_width, content.image_height, tree.get("imagePath")
+            )
             for position, (shape, fields) in enumerate(
                 zip(content.shapes, tree["shapes"], strict=True), 1
             ):
@@ -70,7 +70,6 @@ def read_labelme(request: Request) -> BoxSet:
                 else:
                     drawing.figures.append(_figure(drawing, file, position, image, shape, fields))
     problems.raise_any()
-    review_stated_images(entry, stated)
     entry.findings.warn("ignore_regions", regions, side=entry.role.side, label="__ignore__")
     return drawing.boxes()
 

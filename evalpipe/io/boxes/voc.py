@@ -5,7 +5,6 @@ from xml.etree.ElementTree import Element
 from evalpipe.errors import InputError, Problems
 from evalpipe.io.boxes.box_set import BoxSet, Request
 from evalpipe.io.boxes.drawing import Drawing, Figure
-from evalpipe.io.boxes.stated_images import review_stated_images
 from evalpipe.io.boxes.xml_text import read_xml
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -21,19 +20,17 @@ _OBJECT = {
 def read_voc(request: Request) -> BoxSet:
     entry, problems = request.entry, Problems()
     drawing = Drawing(request, entry.files([".xml"]), "object")
-    shared, stated = 0, {}
+    shared = 0
     for file, name in enumerate(drawing.files):
         with problems.collect():
             root, image = _annotation(read_xml(entry, name), entry.place(name)), entry.stem(name)
             drawing.fields.of_file({child.tag: child.text for child in root}, _FILE, "")
-            drawing.add_image(image, root.findtext("size/width"), root.findtext("size/height"))
-            stated[image] = root.findtext("filename")
+            drawing.add_image(image, *map(root.findtext, ("size/width", "size/height", "filename")))
             for position, item in enumerate(root.findall("object"), 1):
                 figures = _figures(drawing, file, str(position), image, item)
                 drawing.figures += figures
                 shared += len(figures) > 1
     problems.raise_any()
-    review_stated_images(entry, stated)
     entry.findings.warn("several_boxes", shared, side=entry.role.side)
     return drawing.boxes()
 
