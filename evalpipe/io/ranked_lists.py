@@ -10,7 +10,7 @@ import polars as pl
 
 from evalpipe.core.arrays import Floats, Ints
 from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import as_keys, fold
+from evalpipe.io.tables.table import as_keys, fold, is_plain
 
 _LABEL_FIELDS = ("label", "class_name", "name", "class", "category", "class_id")
 _SCORE_FIELDS = ("score", "confidence", "probability", "prob", "conf")
@@ -178,7 +178,7 @@ def _as_lists(cells: pl.Series) -> pl.Series | None:
 def _are_labels(lists: pl.Series) -> bool:
     """Not scores, and not a one-hot row."""
     items = lists.head(1000).explode().drop_nulls()
-    if items.dtype.is_nested() or items.dtype in (pl.Binary, pl.Object, pl.Null):
+    if not is_plain(items) or items.dtype == pl.Null:
         return False
     texts = as_keys(items).cast(pl.String)
     are_scores = texts.str.contains(r"^[+-]?\d*\.\d*[1-9]|^[+-]?[\d.]+e-").any()

@@ -8,11 +8,10 @@ value. The rest are listed in one note.
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 from evalpipe.errors import InputError, examples, shorten
 from evalpipe.io.boxes.box_set import Request
-from evalpipe.io.tables.table import fold
+from evalpipe.io.tables.table import bare
 
 ROTATED_TASK = "`task: detection` scores only upright boxes; use `task: rotated_detection`."
 
@@ -63,7 +62,7 @@ class FieldLog:
         """The fields of a file, an image or a class. `owner` goes before each name."""
         for name, value in fields.items():
             if name not in known:
-                turned = _key(name) in _TURNS and is_set(value)
+                turned = bare(name) in _TURNS and is_set(value)
                 doubted = turned or self._changes_meaning(name, value)
                 (self._doubted if doubted else self._unknown)[owner + name] = None
 
@@ -71,7 +70,7 @@ class FieldLog:
         for name, value in fields.items():
             if name in known:
                 continue
-            if _key(name) in _TURNS and as_number(value) is not None:
+            if bare(name) in _TURNS and as_number(value) is not None:
                 self.refuse_turn(value, place, name)
             else:
                 doubted = self._changes_meaning(name, value)
@@ -81,11 +80,11 @@ class FieldLog:
         """As `of_object`, but a score and the flags difficult and crowd are taken out first."""
         marks, others = Marks(), {}
         for name, value in fields.items():
-            if _key(name) in _SCORES:
+            if bare(name) in _SCORES:
                 marks.score = value if marks.score in (None, "") else marks.score
-            elif _key(name) in _DIFFICULT:
+            elif bare(name) in _DIFFICULT:
                 marks.difficult |= self._flag(name, value)
-            elif _key(name) in _CROWD:
+            elif bare(name) in _CROWD:
                 marks.crowd |= self._flag(name, value)
             else:
                 others[name] = value
@@ -121,7 +120,7 @@ class FieldLog:
         return False
 
     def _changes_meaning(self, name: str, value: object) -> bool:
-        key, source = _key(name), self.request.source
+        key, source = bare(name), self.request.source
         if key in _BOX_FORMATS:
             words = _FORMAT_WORDS.get(self.box_format, {self.box_format})
             return source.box_format is None and str(value).lower() not in {*words, "none"}
@@ -132,7 +131,7 @@ class FieldLog:
 
 def may_matter(name: str) -> bool:
     """Whether a field's values need a look. For the others, any one value will do."""
-    key = _key(name)
+    key = bare(name)
     return any(key in names for names in (_TURNS, _OF_TRUTH, _OF_BOTH, _BOX_FORMATS, _NORMALIZED))
 
 
@@ -154,11 +153,6 @@ def as_number(value: object) -> float | None:
         return float(str(value).replace(",", ".").removesuffix("°"))
     except ValueError:
         return None
-
-
-@lru_cache(1024)
-def _key(name: str) -> str:
-    return fold(name).replace("_", "")
 
 
 def _listed(names: list[str]) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 from evalpipe.errors import InputError, shorten, try_each
 from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request, images_named
 from evalpipe.io.boxes.points import CORNERS, with_corners
+from evalpipe.io.records.box_values import STATE_THE_LAYOUT
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.table import PlacedTable
 
@@ -24,11 +25,8 @@ _STRAY_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val",
 
 def read_text(request: Request) -> BoxSet:
     if request.source.box_format is None:
-        raise InputError(
-            request.entry.place(),
-            "the files do not say what their four numbers are",
-            "Add `box_format` to this source: xyxy, xywh or cxcywh.",
-        )
+        cause = "the files do not say what their four numbers are"
+        raise InputError(request.entry.place(), cause, STATE_THE_LAYOUT)
     fields = ["label", *(["score"] if request.scored else []), *NUMBERS]
     layout = "class score a b c d" if request.scored else "class a b c d"
     files = files_by_image(request)

@@ -1,64 +1,17 @@
-"""Rotated boxes in tables and in drawings."""
+"""The corners of rotated boxes, and what their angles mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError
 from evalpipe.io.boxes.box_set import NUMBERS, BoxSet, Request, Turn
 from evalpipe.io.boxes.fields import as_number
-from evalpipe.io.boxes.headers import USUAL
 from evalpipe.io.boxes.points import CORNERS, turned_corners, with_corners
 from evalpipe.io.outlines import Outline
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import same_numbers
 
-_ANGLE = (
-    "angle", "theta", "rotation", "rotation_angle", "rot", "angle_deg", "angle_rad", "r", "a",
-    "각도", "회전", "회전각", "회전각도",
-)  # fmt: skip
-_LISTS = (*USUAL["box"], "rbox", "rbbox", "obb", "poly", "polygon", "points", "corners")
 _AFTER_THE_BOX = {len(CORNERS): CORNERS[len(NUMBERS) :], len(NUMBERS) + 1: ("angle",)}
-
-UprightCells = Callable[[Table, str | None], tuple[str, list[pl.Series]]]
-
-
-def rotated_cells(
-    table: Table, stated: str | None, upright: UprightCells
-) -> tuple[str, list[pl.Series]]:
-    """The box format, and eight corner columns or else a box's four and the angle."""
-    if table.find("x3", ("x3",)):
-        table.used.update(table.candidates(_ANGLE))  # the corners say it all
-        return "xyxy", [table.frame[table.require(name, (name,))] for name in CORNERS]
-    angle = table.choose("angle", _ANGLE, agree=same_numbers)
-    listed = table.find("box", _LISTS)
-    cells = table.number_lists(listed) if listed and table.frame.height else []
-    if listed and not table.frame.height:
-        return "xyxy", [table.frame[listed].cast(pl.Null)] * len(CORNERS)
-    if len(cells) == len(CORNERS):
-        return "xyxy", cells
-    if len(cells) == len(NUMBERS) + 1:
-        layout = "xywh"
-    elif angle is None:
-        raise InputError(
-            table.entry.place(),
-            "no columns hold four corners, or a box and its angle; "
-            f"the columns are {examples(table.frame.columns, most=12)}",
-            "Name them x1 y1 … x4 y4, or cx cy w h angle, or map them with `columns`.",
-        )
-    else:
-        table.entry.columns.pop("box", None)
-        layout, cells = upright(table, stated)
-        cells.append(table.frame[angle])
-    if layout == "xywh" and stated is None:
-        raise InputError(
-            table.entry.place(),
-            "the table does not say whether x and y are a rotated box's centre",
-            "Add `box_format` to this source: cxcywh if they are, or xywh for the top left corner "
-            "before the box is turned about its centre.",
-        )
-    return layout, cells
 
 
 def cell_names(cells: Sequence[object]) -> tuple[str, ...]:

@@ -16,15 +16,17 @@ from evalpipe.io.boxes.headers import (
     NOTHING_FOUND,
     USUAL,
 )
-from evalpipe.io.boxes.rotation import cell_names, rotated_cells
+from evalpipe.io.boxes.points import CORNERS
+from evalpipe.io.boxes.rotation import cell_names
+from evalpipe.io.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.tables import Table, read_table
-from evalpipe.io.tables.table import fold, same_labels, same_numbers
+from evalpipe.io.tables.table import fold, is_plain, same_labels, same_numbers
 
-_LAYOUTS = {
-    "xyxy": ("x1", "y1", "x2", "y2"),
-    "xywh": ("x", "y", "w", "h"),
-    "cxcywh": ("cx", "cy", "w", "h"),
-}
+_ANGLE = (
+    "angle", "theta", "rotation", "rotation_angle", "rot", "angle_deg", "angle_rad", "r", "a",
+    "각도", "회전", "회전각", "회전각도",
+)  # fmt: skip
+_LISTS = (*USUAL["box"], "rbox", "rbbox", "obb", "poly", "polygon", "points", "corners")
 
 
 def read_box_table(request: Request) -> BoxSet:
@@ -40,10 +42,8 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
         request.entry.format = "openimages"
     roles = ["image", "label", *(["score"] if request.scored else [])]
     named = dict(zip(roles, try_each(lambda role: _chosen(table, role), roles), strict=True))
-    if request.shape == "rotated_box":
-        box_format, cells = rotated_cells(table, request.source.box_format, _box_cells)
-    else:
-        box_format, cells = _box_cells(table, request.source.box_format)
+    find_cells = _rotated_cells if request.shape == "rotated_box" else _box_cells
+    box_format, cells = find_cells(table, request.source.box_format)
 
     image, label = table.texts(named["image"]), table.keys(named["label"])
     numbers = try_each(lambda column: table.to_numbers(column, optional=True), cells)
@@ -68,10 +68,9 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
         normalized=is_open_images,
         named=fold(named["label"]) in NAME_HEADERS,
         images=_images(table, image, [cell.name for cell in cells], numbers),
-        image_fields=table.frame.with_columns(name=image)
-        if _keeps_columns(request, table)
-        else None,
     )
+    if request.fields or any(map(relates_samples, table.frame.columns)):
+        boxes.image_fields = table.frame.with_columns(name=image)
     _account_for_other_columns(request, table, image, box_format)
     return boxes
 
@@ -140,20 +139,16 @@ def _of_truth(
 def _account_for_other_columns(
     request: Request, table: Table, image: pl.Series, box_format: str
 ) -> None:
-    log, findings, side = (
-        FieldLog(request, box_format),
-        request.entry.findings,
-        request.entry.role.side,
-    )
+    entry, log = request.entry, FieldLog(request, box_format)
     if table.column("x3") and table.column("y3") and request.shape != "rotated_box":
         raise InputError(
-            request.entry.place(),
+            entry.place(),
             "the columns x3 and y3 show that the rows are polygons or rotated boxes",
             f"{ROTATED_TASK} Or give the corners of the upright box around each.",
         )
     for name in table.unused(HARMLESS):
         column = table.frame[name]
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        if not is_plain(column):
             continue
         if may_matter(name):
             for row in column.arg_unique():
@@ -162,7 +157,9 @@ def _account_for_other_columns(
         if fold(name) in DIVIDING:
             pairs = pl.DataFrame({"image": image, "value": column}).drop_nulls().unique()
             divided = pairs["image"].filter(pairs["image"].is_duplicated()).n_unique()
-            findings.doubt("column_divides_images", divided, side=side, column=name)
+            entry.findings.doubt(
+                "column_divides_images", divided, side=entry.role.side, column=name
+            )
     log.report()
     if not request.fields:  # slices and groups may use any column
         table.note_unused(HARMLESS)
@@ -196,14 +193,14 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
     before = dict(table.entry.columns)
     found = {
         layout: [table.find(role, USUAL[role]) for role in roles]
-        for layout, roles in _LAYOUTS.items()
+        for layout, roles in LAYOUTS.items()
     }
     table.entry.columns = before
     complete = [layout for layout, columns in found.items() if all(columns)]
     if complete:
-        chosen = [layout for layout in complete if set(_LAYOUTS[layout]) & set(table.named)]
+        chosen = [layout for layout in complete if set(LAYOUTS[layout]) & set(table.named)]
         layout = stated if stated in complete else (chosen or complete)[0]
-        columns = [table.choose(r, USUAL[r], agree=same_numbers) for r in _LAYOUTS[layout]]
+        columns = [table.choose(r, USUAL[r], agree=same_numbers) for r in LAYOUTS[layout]]
         return layout, [table.frame[column] for column in columns if column]
     box = table.find("box", USUAL["box"])
     if box is None:
@@ -213,11 +210,8 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
             "Name them x1 y1 x2 y2, x y w h or cx cy w h, or map them with `columns`.",
         )
     if stated is None:
-        raise InputError(
-            table.entry.place(),
-            f"the column '{box}' does not say what its four numbers are",
-            "Add `box_format` to this source: xyxy, xywh or cxcywh.",
-        )
+        cause = f"the column '{box}' does not say what its four numbers are"
+        raise InputError(table.entry.place(), cause, STATE_THE_LAYOUT)
     cells = table.number_lists(box) if table.frame.height else [table.frame[box].cast(pl.Null)] * 4
     if len(cells) != len(NUMBERS):
         fix = f"Give four. {ROTATED_TASK}" if len(cells) in (5, 8) else "Give four."
@@ -225,5 +219,36 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
     return stated, cells
 
 
-def _keeps_columns(request: Request, table: Table) -> bool:
-    return request.fields or any(map(relates_samples, table.frame.columns))
+def _rotated_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
+    """The box format, and eight corner columns or else a box's four and the angle."""
+    if table.find("x3", ("x3",)):
+        table.used.update(table.candidates(_ANGLE))  # the corners say it all
+        return "xyxy", [table.frame[table.require(name, (name,))] for name in CORNERS]
+    angle = table.choose("angle", _ANGLE, agree=same_numbers)
+    listed = table.find("box", _LISTS)
+    cells = table.number_lists(listed) if listed and table.frame.height else []
+    if listed and not table.frame.height:
+        return "xyxy", [table.frame[listed].cast(pl.Null)] * len(CORNERS)
+    if len(cells) == len(CORNERS):
+        return "xyxy", cells
+    if len(cells) == len(NUMBERS) + 1:
+        layout = "xywh"
+    elif angle is None:
+        raise InputError(
+            table.entry.place(),
+            "no columns hold four corners, or a box and its angle; "
+            f"the columns are {examples(table.frame.columns, most=12)}",
+            "Name them x1 y1 … x4 y4, or cx cy w h angle, or map them with `columns`.",
+        )
+    else:
+        table.entry.columns.pop("box", None)
+        layout, cells = _box_cells(table, stated)
+        cells.append(table.frame[angle])
+    if layout == "xywh" and stated is None:
+        raise InputError(
+            table.entry.place(),
+            "the table does not say whether x and y are a rotated box's centre",
+            "Add `box_format` to this source: cxcywh if they are, or xywh for the top left corner "
+            "before the box is turned about its centre.",
+        )
+    return layout, cells

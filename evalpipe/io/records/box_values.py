@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from evalpipe.io.tables.table import fold
+from evalpipe.io.tables.table import bare
 
 LAYOUTS = {
     "xyxy": ("x1", "y1", "x2", "y2"),
     "xywh": ("x", "y", "w", "h"),
     "cxcywh": ("cx", "cy", "w", "h"),
 }
+STATE_THE_LAYOUT = "Add `box_format` to this source: xyxy, xywh or cxcywh."
 # Without case, spaces or underscores.
 _SIDES = {
     "x1": ("x1", "xmin", "minx", "xtl", "left", "startx", "topleftx", "lefttopx",
@@ -82,7 +83,7 @@ def in_layout(box: Box, layout: str) -> Sequence[float]:
 @lru_cache(1024)
 def named_sides(keys: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
     """The layout that these keys spell, and the key for each of its four numbers."""
-    by_spelling = {_bare(key): key for key in keys}
+    by_spelling = {bare(key): key for key in keys}
     if "x3" in by_spelling or "x좌표3" in by_spelling:  # the corners of an outline
         return None
     for layout, roles in LAYOUTS.items():
@@ -124,7 +125,7 @@ def _coordinates(fields: dict[str, Any]) -> tuple[list[float], list[float], list
     axes: dict[str, list[float]] = {"x": [], "y": []}
     read = []
     for key, value in fields.items():
-        if match := _COORDINATE.fullmatch(_bare(key)):
+        if match := _COORDINATE.fullmatch(bare(key)):
             axes[match[1]] += map(_number, value if isinstance(value, list) else [value])
             read.append(key)
     if len(axes["x"]) != len(axes["y"]):
@@ -167,8 +168,3 @@ def _number(value: Any) -> float:
     if not math.isfinite(number):
         raise NotABox("holds something other than finite numbers", "Mend it.")
     return number
-
-
-@lru_cache(4096)
-def _bare(key: str) -> str:
-    return fold(key).replace("_", "")

@@ -9,7 +9,14 @@ from typing import Any
 import polars as pl
 
 from evalpipe.errors import InputError, shorten
-from evalpipe.io.records.box_values import LAYOUTS, Box, NotABox, in_layout, read_box
+from evalpipe.io.records.box_values import (
+    LAYOUTS,
+    STATE_THE_LAYOUT,
+    Box,
+    NotABox,
+    in_layout,
+    read_box,
+)
 from evalpipe.io.records.paths import MISSING, is_empty
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -93,11 +100,8 @@ def read_boxes(
             cause, fix = error.args
             raise InputError(locate(row), f"{_quoted(value)} in '{name}' {cause}", fix) from None
         if box and box.layout is None:
-            raise InputError(
-                locate(row),
-                f"'{name}' does not say what its four numbers are",
-                "Add `box_format` to this source: xyxy, xywh or cxcywh.",
-            )
+            cause = f"'{name}' does not say what its four numbers are"
+            raise InputError(locate(row), cause, STATE_THE_LAYOUT)
         boxes.append(box)
     return boxes
 

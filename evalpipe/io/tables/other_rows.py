@@ -12,7 +12,7 @@ import polars as pl
 from evalpipe.errors import InputError, shorten
 from evalpipe.io.tables.bare_sums import summed_columns
 from evalpipe.io.tables.likeness import Cells, Column, number_in
-from evalpipe.io.tables.table import Table, fold
+from evalpipe.io.tables.table import Table, fold, is_plain
 
 _TOTAL = r"(?:grand[ _-]?|sub[ _-]?)?totals?|합\s*계|소\s*계|총\s*계|중\s*계|누\s*계|총\s*합\s*계?"
 _STATISTIC = (
@@ -176,9 +176,7 @@ def _rows_as_text(table: Table, rows: list[int]) -> dict[int, Cells]:
 def _as_text(table: Table, rows: list[int]) -> pl.DataFrame:
     frame = table.frame[rows] if rows else table.frame.clear()
     cells = (
-        pl.repeat(None, len(rows), eager=True).alias(column.name)
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object)
-        else column
+        column if is_plain(column) else pl.repeat(None, len(rows), eager=True).alias(column.name)
         for column in frame
     )
     texts = pl.DataFrame(list(cells)).select(pl.all().cast(pl.String).str.strip_chars())

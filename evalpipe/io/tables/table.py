@@ -44,6 +44,17 @@ def fold(header: str) -> str:
     return _BETWEEN_SYLLABLES.sub("", re.sub(r"[\s_-]+", "_", text))
 
 
+@lru_cache(4096)
+def bare(key: str) -> str:
+    """As `fold`, and without what stands between its words."""
+    return fold(key).replace("_", "")
+
+
+def is_plain(column: pl.Series) -> bool:
+    """Whether each cell is a single value that can be written as text."""
+    return not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
+
+
 def column_name(header: str) -> str:
     """Polars takes `*` and `^…$` for patterns, so these get a space, which no header ends in."""
     is_pattern = header == "*" or (header.startswith("^") and header.endswith("$"))
@@ -209,7 +220,7 @@ class Table:
     def keys(self, column: str) -> pl.Series:
         """Ids or labels: whole numbers as Int64, and all else as trimmed text. Empty is null."""
         series = self.frame[column]
-        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+        if not is_plain(series):
             raise InputError(
                 self.entry.place(),
                 f"the column '{column}' holds {series.dtype}",
@@ -252,7 +263,7 @@ class Table:
         return values
 
     def to_text(self, series: pl.Series) -> pl.Series:
-        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+        if not is_plain(series):
             self.refuse(series.is_not_null(), series, "is not a single value")
         return series.cast(pl.String, strict=False).str.strip_chars().replace("", None)
 
