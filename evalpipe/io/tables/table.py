@@ -12,15 +12,8 @@ import polars as pl
 from evalpipe.errors import InputError, examples, nearest, repeated, shorten
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.agreement import differing_labels, differing_scores
-from evalpipe.io.tables.numbers import (
-    could_mark_thousands,
-    in_ascii,
-    marks_decimals,
-    must_mark_thousands,
-    without_spacing,
-)
+from evalpipe.io.tables.numbers import decimal_marks, in_ascii, parse_numbers
 
-_SAMPLE_ROWS = 1000
 _ROW_NUMBERS = (
     "index",
     "unnamed:_0",
@@ -255,7 +248,7 @@ class Table:
         if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
             values = series.cast(pl.Float64)
         else:
-            values = self._parse(self.to_text(series))
+            values = parse_numbers(self.to_text(series), lambda: self._decimal_marks, self.refuse)
         fix = "Every value must be a finite number."
         self.refuse(~values.is_finite(), series, "is not finite", fix)
         if not optional:
@@ -293,59 +286,9 @@ class Table:
         self.refuse(lengths != usual, lengths.alias(f"length of {column}"), f"differs from {usual}")
         return [lists.list.get(i, null_on_oob=True) for i in range(usual)]
 
-    def _parse(self, text: pl.Series) -> pl.Series:
-        values = text.cast(pl.Float64, strict=False)
-        if values.null_count() == text.null_count():
-            if could_mark_thousands(text.head(_SAMPLE_ROWS), ".") and self._has_decimal(","):
-                self._refuse_mark(text, ".", "point")
-            return values
-        plain = in_ascii(text)
-        is_percent = plain.str.ends_with("%")
-        plain = self._with_decimal_points(without_spacing(plain.str.replace(r" *%$", "")))
-        # By its exponent, 10.5% is the very number that 0.105 is; a division would round twice.
-        values = (plain + "e-2").zip_with(is_percent, plain).cast(pl.Float64, strict=False)
-        values = values.alias(text.name)
-        self.refuse(
-            values.is_null() & text.is_not_null(), text, "is not a number", "Write a plain number."
-        )
-        if is_percent.any():
-            self.refuse(
-                ~is_percent & (values != 0),
-                text,
-                "has no % sign, though others in its column have",
-                "Write all of them as percentages, or none.",
-            )
-        return values
-
-    def _with_decimal_points(self, text: pl.Series) -> pl.Series:
-        for mark in ",.":
-            if must_mark_thousands(text, mark):
-                return text.str.replace_all(mark, "", literal=True).str.replace(",", ".")
-        has_comma = text.str.contains(",")
-        if could_mark_thousands(text, ",") and not self._has_decimal(","):
-            if not (marks_decimals(text.filter(~has_comma), ".") or self._has_decimal(".")):
-                self._refuse_mark(text, ",", "comma")
-            return text.str.replace_all(",", "")
-        if text.str.contains(".", literal=True).any():
-            self._refuse_mark(text, ",", "comma")
-        return text.str.replace(",", ".")
-
-    def _refuse_mark(self, text: pl.Series, mark: str, name: str) -> None:
-        self.refuse(
-            text.str.contains(mark, literal=True),
-            text,
-            f"could have a decimal {name} or a thousands separator",
-            "Write every number with a decimal point and no thousands separator.",
-        )
-
-    def _has_decimal(self, mark: str) -> bool:
-        return mark in self._decimal_marks
-
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """Those that some column shows beyond doubt."""
-        columns = self.frame.head(_SAMPLE_ROWS).select(pl.col(pl.String).str.strip_chars("% "))
-        return {mark for mark in ",." if any(marks_decimals(cells, mark) for cells in columns)}
+        return decimal_marks(self.frame)
 
 
 class PlacedTable(Table):
