@@ -136,24 +136,21 @@ def read_image_objects(request: Request, objects: ImageObjects) -> BoxSet:
     )
     entry.format = "arrays"
     entry.record("", _digest(objects, names, counts))
-    are_numbers = rows["label"].dtype.is_integer()
+    # A truth's numbers are ids, as COCO's, and order its images. Text is a name.
+    if not request.scored and ids.dtype.is_integer():
+        images = images.with_columns(id=ids)
     return BoxSet(
         rows,
         place,
         "cxcywh" if "angle" in rows else "xyxy",
         keypoint_shape=None if poses is None else (poses.shape[1], poses.shape[2]),
-        numbered=are_numbers,
-        images=images.with_columns(id=ids) if _are_ids(request, ids) else images,
+        numbered=rows["label"].dtype.is_integer(),
+        images=images,
         refers_to_ids=request.scored and ids.dtype.is_integer(),
         segments=objects.segments if request.shape == "mask" else None,
         given=ids,
         by_position=objects.ids is None,
     )
-
-
-def _are_ids(request: Request, ids: pl.Series) -> bool:
-    """A truth's numbers are ids, as COCO's, and order its images. Text is a name."""
-    return not request.scored and ids.dtype.is_integer()
 
 
 def _digest(objects: ImageObjects, names: pl.Series, counts: Ints) -> str:
@@ -179,11 +176,8 @@ def numbers(image: Image, key: str, place: str, width: int | None = None) -> Arr
     if not array.size:
         return np.zeros((0, *each))
     if array.dtype.kind not in "biuf" or array.shape[1:] != each or not array.ndim:
-        raise InputError(
-            place,
-            f"`{key}` holds {array.dtype} in the shape {array.shape}",
-            f"Give numbers in the shape (objects,{'' if width is None else f' {width}'}).",
-        )
+        wanted = f"(objects,{'' if width is None else f' {width}'})"
+        raise _misshapen(array, key, place, f"Give numbers in the shape {wanted}.")
     return array.astype(np.float64)
 
 
@@ -200,11 +194,8 @@ def _masks(image: Image, place: str) -> Shapes:
     if masks.ndim != 3 and masks.shape[:1] == (0,):
         return Shapes({}, [])
     if masks.ndim != 3 or masks.dtype.kind not in "biuf" or 0 in masks.shape[1:]:
-        raise InputError(
-            place,
-            f"`masks` holds {masks.dtype} in the shape {masks.shape}",
-            "Give numbers in the shape (objects, height, width).",
-        )
+        fix = "Give numbers in the shape (objects, height, width)."
+        raise _misshapen(masks, "masks", place, fix)
     segments = []
     for mask in masks:
         rle = encode(np.asfortranarray(_covered(mask, place)).view(np.uint8))
@@ -242,11 +233,8 @@ def _poses(image: Image, place: str) -> Shapes:
     if not poses.size:
         poses = np.zeros((0, 1, 3))
     if poses.ndim != 3 or poses.shape[2] not in (2, 3) or poses.dtype.kind not in "iuf":
-        raise InputError(
-            place,
-            f"`keypoints` holds {poses.dtype} in the shape {poses.shape}",
-            "Give numbers in the shape (objects, keypoints, 3), or with 2 for x and y alone.",
-        )
+        fix = "Give numbers in the shape (objects, keypoints, 3), or with 2 for x and y alone."
+        raise _misshapen(poses, "keypoints", place, fix)
     poses = poses.astype(np.float64)
     if "boxes" in image:
         box = _boxes(image, place).columns
@@ -294,11 +282,11 @@ def _labels(image: Image, place: str) -> Array:
         return labels.astype(np.int64)
     if labels.ndim == 1 and all(isinstance(label, str) and label.strip() for label in labels):
         return np.array([tidy(label) for label in labels.tolist()])
-    raise InputError(
-        place,
-        f"`labels` holds {labels.dtype} in the shape {labels.shape}",
-        "Give one whole number or one name an object.",
-    )
+    raise _misshapen(labels, "labels", place, "Give one whole number or one name an object.")
+
+
+def _misshapen(array: Array, key: str, place: str, fix: str) -> InputError:
+    return InputError(place, f"`{key}` holds {array.dtype} in the shape {array.shape}", fix)
 
 
 def _refuse_other_lengths(shapes: Shapes, fields: dict[str, Array], place: str) -> None:
@@ -325,10 +313,8 @@ def _joined(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
     filled = [part for part in parts if len(part["label"])] or parts[:1]
     joined = {}
     for name in sorted(set().union(*filled)):
-        example = next(part[name] for part in filled if name in part)
-        if others := {part[name].shape[1:] for part in filled if name in part} - {
-            example.shape[1:]
-        }:
+        example, *rest = (part[name] for part in filled if name in part)
+        if others := {column.shape[1:] for column in rest} - {example.shape[1:]}:
             raise InputError(
                 f"`{name}`",
                 f"some objects have the shape {example.shape[1:]}, and others {min(others)}",
