@@ -1,6 +1,5 @@
 """`class_thresholds`: a threshold for each class, in the config or in a small file."""
 
-import math
 from typing import Any
 
 from evalpipe.align.class_map import ClassMap
@@ -10,7 +9,8 @@ from evalpipe.config.thresholds import ClassThresholds
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError, Problems, nearest, shorten
-from evalpipe.io.labels import tidy
+from evalpipe.io.class_lists import TREE_ENDINGS
+from evalpipe.io.labels import finite_number, tidy
 from evalpipe.io.store import Entry
 from evalpipe.io.tables import read_small_table
 
@@ -27,8 +27,7 @@ def read_class_thresholds(
     """By class name, in the order of the classes. Call it once all sources are in the map."""
     if isinstance(stated, TextFile):
         entry = job.store.open(Role(KEY), stated.path, stated.encoding)
-        is_tree = entry.ending in (".yaml", ".yml", ".json")
-        listed = _from_tree(entry) if is_tree else _from_table(entry)
+        listed = _from_tree(entry) if entry.ending in TREE_ENDINGS else _from_table(entry)
     else:
         listed = [(k, v, job.loaded.place(KEY, k)) for k, v in (stated or {}).items()]
     problems, by_name = Problems(), dict[str, float]()
@@ -60,11 +59,7 @@ def _from_tree(entry: Entry) -> list[_Stated]:
 
 
 def _number(value: Any, place: str) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not math.isfinite(number):
+    if (number := finite_number(value)) is None:
         cause = f"'{shorten(str(value))}' is not a threshold"
         raise InputError(place, cause, "Write a number, such as 0.3.")
     return number

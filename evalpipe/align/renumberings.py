@@ -6,12 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from evalpipe.align.source_labels import Labels
-from evalpipe.io.labels import Numbering, whole
+from evalpipe.io.labels import COCO_IDS, Numbering, whole
 
 Renumbering = tuple[str, Labels]
 
-# COCO numbers its 80 classes from 1 to 90; the other ten were never labelled.
-_COCO_IDS = [str(i) for i in range(1, 91) if i not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 _NEEDS_NO_QUOTES = re.compile(r"(?!null$)-?\w([\w .+/-]*\w)?", re.IGNORECASE)
 
 
@@ -41,8 +39,8 @@ def usual_orders(
     numberings = [
         Numbering.from_zero(way(names)) for names in class_lists for way in (list, sorted)
     ]
-    from_zero = [str(i) for i in range(len(_COCO_IDS))]
-    for ours, theirs in ((_COCO_IDS, from_zero), (from_zero, _COCO_IDS)):
+    coco, from_zero = list(map(str, COCO_IDS)), [str(i) for i in range(len(COCO_IDS))]
+    for ours, theirs in ((coco, from_zero), (from_zero, coco)):
         numberings.append(Numbering([find(value) or value for value in theirs], ours))
     options = []
     for numbering in numberings:

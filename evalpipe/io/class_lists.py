@@ -8,12 +8,12 @@ from evalpipe.config.sources import Classes, ClassFile, Colors, TextFile
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.core.roles import CLASSES, IMAGE_LIST, Role
 from evalpipe.errors import InputError, examples, repeated
-from evalpipe.io.json_text import decode_json, json_bytes
-from evalpipe.io.labels import Numbering, check_class_count, tidy, whole
+from evalpipe.io.json_text import read_json
+from evalpipe.io.labels import Numbering, check_class_count, tidy
 from evalpipe.io.store import Entry, Store
 from evalpipe.io.tables import read_small_table
 
-_TREE_ENDINGS = (".yaml", ".yml", ".json")
+TREE_ENDINGS = (".yaml", ".yml", ".json")
 _CHANNELS = {"r": ("r", "red"), "g": ("g", "green"), "b": ("b", "blue")}
 _VALUE_AND_NAME = re.compile(r"(?P<value>\d+) *[:,;\t]\s*(?P<name>[^\d\s].*)")
 
@@ -27,12 +27,12 @@ def read_classes(store: Store, role: Role, classes: Classes | None) -> Numbering
         numbering, place = _read_class_file(entry, classes), entry.place()
         # A model's list may name two classes alike; a plain list that does so has a slip.
         is_runs = CLASSES in store.entries and entry.digests == store.entries[CLASSES].digests
-        if is_runs and (entry.ending in _TREE_ENDINGS or classes.value is not None):
+        if is_runs and (entry.ending in TREE_ENDINGS or classes.value is not None):
             numbering = _told_apart(numbering, entry)
+    elif isinstance(classes, dict):
+        numbering = Numbering.of(classes)
     else:
-        numbering = (
-            Numbering.of(classes) if isinstance(classes, dict) else Numbering.from_zero(classes)
-        )
+        numbering = Numbering.from_zero(classes)
     check_class_count(len(numbering.names), place)
     if not numbering.names:
         raise InputError(place, "no class is listed", "List the classes, or leave out the key.")
@@ -80,7 +80,7 @@ def read_image_list(store: Store, file: TextFile | None) -> dict[str, str] | Non
 
 
 def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
-    if entry.ending in _TREE_ENDINGS:
+    if entry.ending in TREE_ENDINGS:
         return _from_tree(entry)
     if file.name is None and file.value is None:
         lines = [line.strip() for line in entry.text().strip().splitlines()]
@@ -114,25 +114,20 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
 
 def _from_tree(entry: Entry) -> Numbering:
     """Ultralytics' data.yaml, a Hugging Face config.json, or only the list or the mapping."""
-    is_json = entry.ending == ".json"
-    tree = (
-        decode_json(json_bytes(entry), Any, entry.place())
-        if is_json
-        else parse_yaml(entry.text(), entry.place()).tree
-    )
+    if entry.ending == ".json":
+        tree = read_json(entry, Any)
+    else:
+        tree = parse_yaml(entry.text(), entry.place()).tree
     if isinstance(tree, dict):
         tree = tree.get("names", tree.get("id2label", tree))
-    names = dict(enumerate(tree)) if isinstance(tree, list) else tree
-    if not isinstance(names, dict) or not all(
-        whole(tidy(value)) is not None and isinstance(name, str | int) and tidy(name)
-        for value, name in names.items()
-    ):
+    numbering = Numbering.in_tree(tree)
+    if numbering is None or "" in numbering.names:
         raise InputError(
             entry.place(),
             "it holds no list of names, and no mapping from number to name",
             "Put one under `names` or `id2label`, or write the classes in the config.",
         )
-    return Numbering([tidy(name) for name in names.values()], [tidy(value) for value in names])
+    return numbering
 
 
 def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:

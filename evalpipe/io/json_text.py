@@ -21,6 +21,10 @@ def json_bytes(entry: Entry, name: str = "") -> bytes:
     return data if plain else entry.decode(data, name).encode()
 
 
+def read_json(entry: Entry, shape: Any, name: str = "") -> Any:
+    return decode_json(json_bytes(entry, name), shape, entry.place(name))
+
+
 def decode_json(data: bytes | msgspec.Raw, shape: Any, place: str) -> Any:
     try:
         return msgspec.json.decode(data, type=shape, strict=False)

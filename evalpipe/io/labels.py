@@ -1,15 +1,19 @@
 """Turns the labels in a file into classes."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from evalpipe import limits
 from evalpipe.config.sources import Source
 from evalpipe.errors import InputError, examples
 
+# COCO numbers its 80 classes from 1 to 90; the other ten were never labelled.
+COCO_IDS = [i for i in range(1, 91) if i not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 # Full-width digits count too.
 _WHOLE = re.compile(r"(-?(?:[0\uff10]|[1-9\uff11-\uff19][0-9\uff10-\uff19]{0,17}))(?:[.,]0*)?")
 
@@ -23,6 +27,15 @@ def whole(label: str) -> int | None:
     """The number that `3` or `3.0` stands for. `010` stays text."""
     match = _WHOLE.fullmatch(label)
     return int(match.group(1)) if match else None
+
+
+def finite_number(value: Any) -> float | None:
+    """What a value of JSON or YAML stands for, if that is a finite number."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and not isinstance(value, bool) else None
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:
@@ -89,6 +102,17 @@ class Numbering:
     @classmethod
     def from_zero(cls, names: list[str]) -> "Numbering":
         return cls(names, [str(i) for i in range(len(names))])
+
+    @classmethod
+    def in_tree(cls, tree: Any) -> "Numbering | None":
+        """From a list of names, or a mapping from number to name. None for anything else."""
+        names = dict(enumerate(tree)) if isinstance(tree, list) else tree
+        if not isinstance(names, dict) or not all(
+            whole(tidy(value)) is not None and isinstance(name, str | int)
+            for value, name in names.items()
+        ):
+            return None
+        return cls([tidy(name) for name in names.values()], [tidy(value) for value in names])
 
     @property
     def is_positional(self) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from evalpipe.errors import InputError
-from evalpipe.io.json_text import DECODE_ERRORS, decode_json, json_bytes
+from evalpipe.io.json_text import DECODE_ERRORS, json_bytes, read_json
 from evalpipe.io.store import Entry
 from evalpipe.io.tables import Table
 
@@ -29,9 +29,8 @@ _SCHEMA = pl.List(pl.Struct({"label": pl.String, "score": pl.Float64}))
 def read_pipeline_file(entry: Entry) -> Table | None:
     """None for JSON of any other shape."""
     shape: Any = list[list[_Guess]] | dict[str, _Output]
-    is_lines = entry.ending in (".jsonl", ".ndjson")
     try:
-        if is_lines:
+        if entry.ending in (".jsonl", ".ndjson"):
             outputs: Any = msgspec.json.Decoder(list[_Guess]).decode_lines(json_bytes(entry))
         else:
             outputs = msgspec.json.decode(json_bytes(entry), type=shape)
@@ -45,9 +44,9 @@ def read_pipeline_file(entry: Entry) -> Table | None:
 
 
 def read_pipeline_folder(entry: Entry) -> Table:
-    names, shape = entry.files([".json"]), _Output
+    names = entry.files([".json"])
     try:
-        outputs = [decode_json(json_bytes(entry, name), shape, entry.place(name)) for name in names]
+        outputs = [read_json(entry, _Output, name) for name in names]
     except InputError as error:
         [problem] = error.problems
         raise InputError(

@@ -46,22 +46,14 @@ class DataYaml:
         if not names:
             check_class_count(size := whole(tidy(count)) or 0, self.entry.place())
             names = [str(i) for i in range(size)]
-        names = dict(enumerate(names)) if isinstance(names, list) else names
-        if (
-            not names
-            or not isinstance(names, dict)
-            or not all(
-                whole(tidy(value)) is not None and isinstance(name, str)
-                for value, name in names.items()
-            )
-        ):
+        listed = Numbering.in_tree(names)
+        if listed is None or not listed.names:
             raise self._error("`names` is neither a list nor a mapping from number to name")
         if count is not None and whole(tidy(count)) != len(names):
             raise self._error(f"`nc` is {count}, but there are {len(names)} `names`")
-        texts = [tidy(name) for name in names.values()]
-        if twice := repeated(texts):
+        if twice := repeated(listed.names):
             raise self._error(f"`names` repeats {examples(twice)}")
-        return Numbering(texts, plain_numbers([tidy(value) for value in names])).in_order_of_value()
+        return Numbering(listed.names, plain_numbers(listed.values)).in_order_of_value()
 
     def keypoint_shape(self) -> list[int] | None:
         if (stated := self.tree.get("kpt_shape")) is None:

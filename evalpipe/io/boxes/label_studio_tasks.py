@@ -8,7 +8,7 @@ import msgspec
 from evalpipe.errors import InputError, examples
 from evalpipe.io.boxes.box_set import Request
 from evalpipe.io.boxes.drawing import Drawing
-from evalpipe.io.json_text import convert_json, decode_json, json_bytes
+from evalpipe.io.json_text import convert_json, read_json
 from evalpipe.io.labels import tidy
 
 _BOOKKEEPING = {
@@ -75,9 +75,7 @@ class Task(msgspec.Struct):
 
 def read_tasks(drawing: Drawing, file: int) -> list[Task]:
     entry, name = drawing.request.entry, drawing.files[file]
-    tree = decode_json(
-        json_bytes(entry, name), list[dict[str, Any]] | dict[str, Any], entry.place(name)
-    )
+    tree = read_json(entry, list[dict[str, Any]] | dict[str, Any], name)
     trees = tree if isinstance(tree, list) else [tree]
     if trees and "data" not in trees[0] and "annotation_id" in trees[0]:
         trees = _from_short_form(trees)

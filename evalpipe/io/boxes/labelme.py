@@ -11,7 +11,7 @@ from evalpipe.errors import InputError, Problems
 from evalpipe.io.boxes.box_set import BoxSet, Request
 from evalpipe.io.boxes.drawing import Drawing, Figure
 from evalpipe.io.images import opened
-from evalpipe.io.json_text import convert_json, decode_json, json_bytes
+from evalpipe.io.json_text import convert_json, read_json
 from evalpipe.io.outlines import Corners, Outline, Patch, Point, box_around, ellipse
 
 _TURNED = ("oriented_rectangle", "rotation")
@@ -53,7 +53,7 @@ def read_labelme(request: Request) -> BoxSet:
     regions = 0
     for file, name in enumerate(drawing.files):
         with problems.collect():
-            tree = decode_json(json_bytes(entry, name), dict[str, Any], entry.place(name))
+            tree = read_json(entry, dict[str, Any], name)
             content = convert_json(tree, _File, entry.place(name))
             drawing.fields.of_file(tree, _FILE, "")
             image = entry.stem(name)

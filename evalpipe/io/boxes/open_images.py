@@ -8,7 +8,7 @@ import polars as pl
 from evalpipe.config.sources import Source
 from evalpipe.errors import InputError
 from evalpipe.io.boxes.headers import USUAL
-from evalpipe.io.json_text import decode_json, json_bytes
+from evalpipe.io.json_text import read_json
 from evalpipe.io.labels import tidy
 from evalpipe.io.store import Entry
 from evalpipe.io.tables import read_table
@@ -30,7 +30,7 @@ class Hierarchy:
 
 def read_hierarchy(entry: Entry) -> Hierarchy:
     """As in the official tool, a `Part` is no kind of its whole, and is not followed."""
-    root: _Node = decode_json(json_bytes(entry), _Node, entry.place())
+    root: _Node = read_json(entry, _Node)
     if not root.children:
         raise InputError(
             entry.place(),

@@ -17,11 +17,10 @@ from evalpipe.io.boxes.skeletons import skeleton_of_project
 from evalpipe.io.boxes.yolo import read_yolo
 from evalpipe.io.files import File
 from evalpipe.io.images import PHOTO_ENDINGS
-from evalpipe.io.labels import Numbering, tidy
+from evalpipe.io.labels import COCO_IDS, Numbering, tidy
 from evalpipe.io.store import Entry, Store
 
 DATA_YAML = Role("data_yaml")
-_COCO_IDS = [i for i in range(1, 91) if i not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
 def is_project(source: Source) -> bool:
@@ -138,8 +137,8 @@ def number_results(boxes: BoxSet, request: Request) -> None:
         return
     names, findings = truth.categories.names, request.entry.findings
     used = set(labels.unique())
-    if len(names) == len(_COCO_IDS) and max(used) > len(names) and used <= set(_COCO_IDS):
-        values = _COCO_IDS
+    if len(names) == len(COCO_IDS) and max(used) > len(names) and used <= set(COCO_IDS):
+        values = COCO_IDS
         findings.note("ultralytics_coco_ids")
     else:
         first = 0 if 0 in used else 1

@@ -11,7 +11,7 @@ from evalpipe.errors import InputError, examples, repeated
 from evalpipe.io.boxes import Request
 from evalpipe.io.boxes.fields import FieldLog
 from evalpipe.io.files import File, without_gz
-from evalpipe.io.json_text import Flag, convert_json, decode_json, json_bytes
+from evalpipe.io.json_text import Flag, convert_json, read_json
 from evalpipe.io.labels import Numbering, tidy
 from evalpipe.io.panoptic.segment_set import (
     SegmentRecord,
@@ -62,7 +62,7 @@ def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -
     """`columns` are the images' fields that slices or groups ask for."""
     name = json_file(entry)
     place, entry.format = entry.place(name), "coco"
-    tree = decode_json(json_bytes(entry, name), Any, place)
+    tree = read_json(entry, Any, name)
     if isinstance(tree, list):  # the annotations alone
         tree = {"annotations": tree}
     if not lists_segments(tree):

@@ -1,11 +1,11 @@
 """A box as JSON writes one: four numbers, named sides, or the points of an outline."""
 
-import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from evalpipe.io.labels import finite_number
 from evalpipe.io.tables.table import bare
 
 LAYOUTS = {
@@ -161,10 +161,6 @@ def _is_pair_as_text(item: Any) -> bool:
 
 
 def _number(value: Any) -> float:
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
+    if (number := finite_number(value)) is None:
         raise NotABox("holds something other than finite numbers", "Mend it.")
     return number

@@ -11,7 +11,14 @@ from evalpipe import limits
 from evalpipe.core.roles import METADATA
 from evalpipe.errors import InputError, explaining
 from evalpipe.io.files import sha256_of
-from evalpipe.io.json_text import DECODE_ERRORS, decode_json, json_bytes, json_error, too_deep
+from evalpipe.io.json_text import (
+    DECODE_ERRORS,
+    decode_json,
+    json_bytes,
+    json_error,
+    read_json,
+    too_deep,
+)
 from evalpipe.io.memory import is_records, json_of
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.quiet import library_silenced
@@ -27,7 +34,7 @@ def read_parquet(entry: Entry) -> Table:
 
 
 def read_json_records(entry: Entry) -> Table:
-    return _from_records(decode_json(json_bytes(entry), list[dict[str, Any]], entry.place()), entry)
+    return _from_records(read_json(entry, list[dict[str, Any]]), entry)
 
 
 def read_json_lines(entry: Entry) -> Table:
