@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
     from PIL.TiffImagePlugin import TiffImageFile
 
-    from evalpipe.io.store import Entry
-
 PHOTO_ENDINGS = (
     ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif",
     ".avif", ".ppm", ".pgm",
@@ -82,11 +80,7 @@ def _identified(data: bytes, place: str) -> "ImageFile":
     raise unreadable(place, "unknown format")
 
 
-def upright_size(entry: "Entry", name: str) -> tuple[int, int]:
-    return upright_size_of(entry.read(name), entry.place(name))
-
-
-def upright_size_of(data: bytes, place: str) -> tuple[int, int]:
+def upright_size(data: bytes, place: str) -> tuple[int, int]:
     """Width and height as viewers and labelling tools show the photograph."""
     with opened(data, place) as image:
         # Pillow has already turned a TIFF's size.

@@ -14,10 +14,10 @@ _BLOCK_BYTES = 8 << 20
 
 def map_array(entry: Entry) -> Array:
     """The rows of the file or of its shards. They stay on disk when they are many."""
-    if not entry.shards:
-        return _read_array(entry)
     entry.format, parts = "npy", entry.parts()
-    arrays = [_read_array(part) for part in parts]
+    arrays = [_checked(array_in(part.read_large(), part.place()), part) for part in parts]
+    if not entry.shards:
+        return arrays[0]
     for part, array in zip(parts, arrays, strict=True):
         is_text = array.dtype.kind == "U"
         if array.shape[1:] != arrays[0].shape[1:] or is_text != (arrays[0].dtype.kind == "U"):
@@ -34,10 +34,6 @@ def map_array(entry: Entry) -> Array:
         for span in spans(len(array), max(_BLOCK_BYTES // array[:1].nbytes, 1))
     )
     return np.frombuffer(private_copy(blocks), dtype).reshape(-1, *arrays[0].shape[1:])
-
-
-def _read_array(entry: Entry) -> Array:
-    return _checked(array_in(entry.read_large(), entry.place()), entry)
 
 
 def adopt_array(entry: Entry, array: Array) -> Array:

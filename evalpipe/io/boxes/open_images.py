@@ -1,7 +1,5 @@
 """The files that Open Images has beside its boxes: image labels and the class hierarchy."""
 
-from dataclasses import dataclass
-
 import msgspec
 import polars as pl
 
@@ -21,15 +19,11 @@ class _Node(msgspec.Struct):
     children: "list[_Node]" = msgspec.field(name="Subcategory", default_factory=list)
 
 
-@dataclass(frozen=True)
-class Hierarchy:
-    """Without its root. A class may stand in several places, and has the ancestors of each."""
+def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
+    """Each class's ancestors, from every place where it stands, without the root.
 
-    ancestors: dict[str, list[str]]
-
-
-def read_hierarchy(entry: Entry) -> Hierarchy:
-    """As in the official tool, a `Part` is no kind of its whole, and is not followed."""
+    As in the official tool, a `Part` is no kind of its whole, and is not followed.
+    """
     root: _Node = read_json(entry, _Node)
     if not root.children:
         raise InputError(
@@ -37,7 +31,7 @@ def read_hierarchy(entry: Entry) -> Hierarchy:
             "the root has no `Subcategory`",
             "Nest the classes under one root, each with `LabelName` and maybe `Subcategory`.",
         )
-    ancestors: dict[str, dict[str, None]] = {}
+    ancestors: dict[str, set[str]] = {}
     waiting: list[tuple[_Node, list[str]]] = [(node, []) for node in root.children]
     while waiting:
         node, above = waiting.pop()
@@ -46,9 +40,9 @@ def read_hierarchy(entry: Entry) -> Hierarchy:
             raise InputError(
                 entry.place(), f"'{name}' stands beneath itself", "Remove one of them."
             )
-        ancestors.setdefault(name, {}).update(dict.fromkeys(above))
+        ancestors.setdefault(name, set()).update(above)
         waiting += [(child, [*above, name]) for child in node.children]
-    return Hierarchy({name: sorted(above) for name, above in ancestors.items()})
+    return {name: sorted(above) for name, above in ancestors.items()}
 
 
 def read_image_labels(entry: Entry, source: Source) -> pl.DataFrame:

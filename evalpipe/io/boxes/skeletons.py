@@ -36,5 +36,4 @@ def skeleton_of_project(tree: Mapping[str, Any], boxes: BoxSet) -> Skeleton | No
 
 
 def _names(stated: object, count: int) -> list[str]:
-    fits = isinstance(stated, list) and len(stated) == count
-    return [tidy(name) for name in stated] if fits and isinstance(stated, list) else []
+    return list(map(tidy, stated)) if isinstance(stated, list) and len(stated) == count else []

@@ -35,8 +35,7 @@ def decode_bitmap(data: bytes, place: str) -> LabelMap:
         _refuse_unfit(image, layout, place)
         orientation = orientation_of(image)
         if image.format == "PNG" and layout == "L":
-            image.verify()
-            return LabelMap(_grey_png(data, image.size), orientation=orientation)
+            return LabelMap(_png_pixels(data, image, "mono")[..., 0], orientation=orientation)
         if image.format == "PNG":
             with opened(data, place) as again:
                 again.verify()  # decoding alone skips the checksums, and would score damage
@@ -51,25 +50,21 @@ def plain_rgb_png(data: bytes, place: str) -> Array | None:
     """The three channels of an upright 8-bit RGB PNG, unpacked. None for any other file."""
     if not data.startswith(b"\x89PNG"):
         return None
-    import kornia_rs
-
     with opened(data, place) as image:
         is_plain = bool(image.tile) and image.tile[0].args == "RGB"
         if not is_plain or "transparency" in image.info or orientation_of(image) != UPRIGHT:
             return None
         _refuse_unfit(image, "RGB", place)
-        image.verify()
-        pixels: Array = kornia_rs.io.decode_image_png_u8(data, image.size[::-1], "rgb")
-        return pixels
+        return _png_pixels(data, image, "rgb")
 
 
-def _grey_png(data: bytes, size: tuple[int, int]) -> Array:
+def _png_pixels(data: bytes, image: "ImageFile", channels: str) -> Array:
     """The usual label map, in a quarter of Pillow's time."""
     import kornia_rs
 
-    width, height = size
-    pixels: Array = kornia_rs.io.decode_image_png_u8(data, (height, width), "mono")
-    return pixels[..., 0]
+    image.verify()
+    pixels: Array = kornia_rs.io.decode_image_png_u8(data, (image.height, image.width), channels)
+    return pixels
 
 
 def _grey_bmp(data: bytes, place: str, is_black_and_white: bool) -> LabelMap:

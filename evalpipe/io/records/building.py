@@ -78,11 +78,8 @@ class TableBuilder:
             self.named[role] = name
 
     def _add_role(self, role: str) -> None:
-        name, values, locate = (
-            self.mapping[role],
-            self.gathered.cells.get(role, []),
-            self.gathered.locate,
-        )
+        name, locate = self.mapping[role], self.gathered.locate
+        values = self.gathered.cells.get(role, [])
         sides = ("image_width", "image_height")
         if role == "box":
             self.boxes = cells.read_boxes(values, name, self.box_format, locate)

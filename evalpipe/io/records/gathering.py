@@ -1,7 +1,6 @@
 """Gathers the rows of all of a source's documents, as plain values."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,8 +45,15 @@ class Gathered:
     fields_by_holder: dict[bool, set[Any]] = field(default_factory=dict)
 
     def add(self, document: Document) -> None:
-        with self._placed(document):
+        try:
             self._add(document)
+        except Ambiguous as error:
+            raise InputError(self.entry.place(document.name), *error.args) from None
+        except RecursionError:
+            raise too_deep(self.entry.place(document.name)) from None
+        except JSONPathError as error:
+            place = self.entry.place(document.name)
+            raise InputError(place, first_line(error), "Spell out the path's steps.") from None
 
     def locate(self, row: int) -> str:
         name, line, location = self.places[row]
@@ -97,9 +103,7 @@ class Gathered:
         self, tree: Any, stem: str, rows: list[Row], named: Collection[Any]
     ) -> list[Row]:
         column = self.columns.get(self.key_role)
-        if column is None:
-            return []
-        if rows and isinstance(column, FileName):
+        if column is None or (rows and isinstance(column, FileName)):
             return []
         candidates = list(owners(tree, self.records, column, rows))
         taken = {str(name) for name in named}
@@ -120,16 +124,3 @@ class Gathered:
                     "`records` leads to a list of objects, not to each of them",
                     f"Write `records: {self.records_text}[*]`.",
                 )
-
-    @contextmanager
-    def _placed(self, document: Document) -> Iterator[None]:
-        try:
-            yield
-        except Ambiguous as error:
-            raise InputError(self.entry.place(document.name), *error.args) from None
-        except RecursionError:
-            raise too_deep(self.entry.place(document.name)) from None
-        except JSONPathError as error:
-            raise InputError(
-                self.entry.place(document.name), first_line(error), "Spell out the path's steps."
-            ) from None

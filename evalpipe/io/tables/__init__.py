@@ -10,12 +10,7 @@ from evalpipe.io.tables.delimited import read_delimited
 from evalpipe.io.tables.other_rows import account_for_titles, without_other_rows
 from evalpipe.io.tables.shards import read_shards
 from evalpipe.io.tables.table import Table
-from evalpipe.io.tables.typed import (
-    adopt_frame,
-    read_json_lines,
-    read_json_records,
-    read_parquet,
-)
+from evalpipe.io.tables.typed import adopt_frame, read_json_rows, read_parquet
 from evalpipe.io.tables.workbook import read_workbook
 
 __all__ = ["TABLE_FORMATS", "Table", "format_by_ending", "read_small_table", "read_table"]
@@ -34,8 +29,16 @@ def read_table(
 ) -> Table:
     """`known` holds the headers to expect, which tell the header row from a title."""
     if entry.shards and not entry.is_folder:
-        table = read_shards(entry, lambda part: read_table(part, source, known, may_be_empty=True))
-        return table if may_be_empty else _with_rows(table)
+        table = read_shards(entry, lambda part: _read_source(part, source, known))
+    else:
+        table = _read_source(entry, source, known)
+    if table.frame.is_empty() and not may_be_empty:
+        cause = "the table has a header but no rows"
+        raise InputError(entry.place(), cause, "Check that the file is whole.")
+    return table
+
+
+def _read_source(entry: Entry, source: Source, known: Collection[str]) -> Table:
     if source.data is not None:
         table = adopt_frame(entry, data_of(source))
     else:
@@ -44,20 +47,11 @@ def read_table(
         table = _read(entry, stated or format_by_ending(entry), known, source.sheet)
     table = without_other_rows(table, known)
     table.named = {str(role): column for role, column in source.columns.items()}
-    return table if may_be_empty else _with_rows(table)
-
-
-def _with_rows(table: Table) -> Table:
-    if table.frame.is_empty():
-        raise InputError(
-            table.entry.place(),
-            "the table has a header but no rows",
-            "Check that the file is whole.",
-        )
     return table
 
 
 def read_small_table(entry: Entry, known: Collection[str]) -> Table:
+    """A list of classes or colours, whose rows are all entries, whatever they are called."""
     ending = format_by_ending(entry)
     table = _read(entry, ending if ending in TABLE_FORMATS else "csv", known, None)
     account_for_titles(table)
@@ -78,6 +72,6 @@ def _read(entry: Entry, name: str, known: Collection[str], sheet: str | None) ->
         return read_delimited(entry, known)
     if name == "xlsx":
         return read_workbook(entry, known, sheet)
-    return {"parquet": read_parquet, "json": read_json_records, "jsonl": read_json_lines}[name](
-        entry
+    return (
+        read_parquet(entry) if name == "parquet" else read_json_rows(entry, by_line=name == "jsonl")
     )

@@ -48,7 +48,8 @@ def without_other_rows(table: Table, known: Collection[str]) -> Table:
     height = table.frame.height
     ends = {0, 1, height - 1} & set(range(height))
     block = _last_block(table)
-    suspects = _rows_as_text(table, sorted({*marked, *ends, *block}))
+    odd = sorted({*marked, *ends, *block})
+    suspects: dict[int, Cells] = dict(zip(odd, _as_text(table, odd).rows(), strict=True))
     heading = _heading_rows(suspects, known)
     edges = {0, height - 1} if height > 3 else set()
     columns = _columns(table, {*marked, *heading, *edges, *block})
@@ -76,16 +77,13 @@ def without_other_rows(table: Table, known: Collection[str]) -> Table:
         elif len(fits) > 1 and 1 not in fits and _lacks_id(suspects[row], columns):
             doubts[row] = "odd_rows"
 
-    _account_for_titles(table, _columns(table, set(reasons)) if table.above else [])
-    for found, report in (
-        (doubts, table.entry.findings.doubt),
-        (reasons, table.entry.findings.note),
-    ):
+    account_for_titles(table, apart=reasons)
+    source, findings = str(table.entry.role), table.entry.findings
+    for found, report in ((doubts, findings.doubt), (reasons, findings.note)):
         for code in dict.fromkeys(found.values()):
             rows = sorted(row for row, why in found.items() if why == code)
-            report(
-                code, len(rows), **_about(table, _shown(table.locate(rows[0]), suspects[rows[0]]))
-            )
+            first = _shown(table.locate(rows[0]), suspects[rows[0]])
+            report(code, len(rows), source=source, first=first)
     return table.without(list(reasons))
 
 
@@ -115,12 +113,9 @@ def _refuse_second_table(table: Table, block: dict[int, Cells], columns: list[Co
         )
 
 
-def account_for_titles(table: Table) -> None:
-    """For a list of classes or colours, whose rows are all entries, whatever they are called."""
-    _account_for_titles(table, _columns(table, set()))
-
-
-def _account_for_titles(table: Table, columns: list[Column]) -> None:
+def account_for_titles(table: Table, apart: Collection[int] = ()) -> None:
+    """The rows above the header are judged against all below it but those `apart`."""
+    columns = _columns(table, apart) if table.above else []
     titles, unclear = [], []
     for place, cells, text in table.above:
         fits = _fits(cells, columns)
@@ -138,11 +133,11 @@ def _account_for_titles(table: Table, columns: list[Column]) -> None:
         titles.append(_shown(place, [text]))
         if len(fits) == len(columns) > 2 and not any(fits) and not is_setting:
             unclear.append(titles[-1])
-    findings = table.entry.findings
+    source, findings = str(table.entry.role), table.entry.findings
     if unclear:
-        findings.doubt("title_may_be_data", len(unclear), **_about(table, unclear[0]))
+        findings.doubt("title_may_be_data", len(unclear), source=source, first=unclear[0])
     if titles:
-        findings.note("title_rows", len(titles), **_about(table, titles[0]))
+        findings.note("title_rows", len(titles), source=source, first=titles[0])
 
 
 def _marked_cells(table: Table, known: set[str]) -> dict[int, int | None]:
@@ -169,10 +164,6 @@ def _marked_cells(table: Table, known: set[str]) -> dict[int, int | None]:
     return dict(sorted(marked.items()))
 
 
-def _rows_as_text(table: Table, rows: list[int]) -> dict[int, Cells]:
-    return dict(zip(rows, _as_text(table, rows).rows(), strict=True))
-
-
 def _as_text(table: Table, rows: list[int]) -> pl.DataFrame:
     frame = table.frame[rows] if rows else table.frame.clear()
     cells = (
@@ -183,7 +174,7 @@ def _as_text(table: Table, rows: list[int]) -> pl.DataFrame:
     return texts.select(pl.when(pl.all() != "").then(pl.all()).name.keep())
 
 
-def _columns(table: Table, apart: set[int]) -> list[Column]:
+def _columns(table: Table, apart: Collection[int]) -> list[Column]:
     height = table.frame.height
     most = max(_ROWS_COMPARED * 10 // max(table.frame.width, 10), 20)
     rows = [row for row in range(0, height, height // most + 1) if row not in apart]
@@ -264,7 +255,3 @@ def _may_be_total(cells: Cells, position: int, columns: list[Column], is_last: b
 
 def _shown(place: str, cells: Cells) -> str:
     return f"{place.split()[-1]}: '{shorten(', '.join(filter(None, cells)), 60)}'"
-
-
-def _about(table: Table, first: str) -> dict[str, str]:
-    return {"source": str(table.entry.role), "first": first}

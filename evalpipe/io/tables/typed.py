@@ -33,11 +33,9 @@ def read_parquet(entry: Entry) -> Table:
         return _table(frame, entry, "row")
 
 
-def read_json_records(entry: Entry) -> Table:
-    return _from_records(read_json(entry, list[dict[str, Any]]), entry)
-
-
-def read_json_lines(entry: Entry) -> Table:
+def read_json_rows(entry: Entry, by_line: bool) -> Table:
+    if not by_line:
+        return _from_records(read_json(entry, list[dict[str, Any]]), entry)
     data = json_bytes(entry)
     try:
         records = msgspec.json.Decoder(dict[str, Any]).decode_lines(data)

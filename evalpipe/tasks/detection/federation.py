@@ -12,7 +12,7 @@ from evalpipe.align.source_labels import Labels, Names
 from evalpipe.core.roles import TRUTH, Role
 from evalpipe.errors import InputError, examples
 from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.open_images import Hierarchy, read_hierarchy, read_image_labels
+from evalpipe.io.boxes.open_images import read_hierarchy, read_image_labels
 from evalpipe.io.class_lists import read_classes
 from evalpipe.tasks.detection.admission import pair_keys
 from evalpipe.tasks.detection.images import ImageSet
@@ -32,7 +32,7 @@ class Federation:
         self.needs_lvis = any(protocol.excuses for protocol in protocols)
         self.source = config.image_labels if isinstance(config, DetectionSettings) else None
         file = config.hierarchy if isinstance(config, DetectionSettings) else None
-        self.hierarchy = Hierarchy({})
+        self.hierarchy: dict[str, list[str]] = {}  # each class's ancestors
         if file is not None:
             self.hierarchy = read_hierarchy(job.store.open(HIERARCHY, file.path, file.encoding))
         self.labels: pl.DataFrame | None = None
@@ -57,11 +57,11 @@ class Federation:
 
     def add_ancestors(self, class_map: ClassMap, names: Names) -> None:
         """`names` are the classes of the truth's boxes."""
-        if not self.hierarchy.ancestors:
+        if not self.hierarchy:
             return
         renamed, present = self.job.config.truth.label_map, dict.fromkeys(filter(None, names))
         outside: dict[str, None] = {}
-        for node, ancestors in self.hierarchy.ancestors.items():
+        for node, ancestors in self.hierarchy.items():
             name = class_map.find(renamed.get(node, node))
             if name is None or name not in present:
                 continue
@@ -75,7 +75,7 @@ class Federation:
         if present and not self._above:
             raise InputError(
                 self.job.store.entries[HIERARCHY].place(),
-                f"none of its classes has a box: it has {examples(self.hierarchy.ancestors)}, and "
+                f"none of its classes has a box: it has {examples(self.hierarchy)}, and "
                 f"the truth has {examples(present)}",
                 "Name the classes alike in both, or give `classes` a table with an `alias` column.",
             )
@@ -181,11 +181,11 @@ class Federation:
         def named(node: str) -> str:
             return class_map.find(renamed.get(node, node)) or node
 
-        nodes = {node: named(node) for node in self.hierarchy.ancestors}
+        nodes = {node: named(node) for node in self.hierarchy}
         links = {(name, name, present) for name in known.values() for present in (False, True)}
         links |= {
             link
-            for node, ancestors in self.hierarchy.ancestors.items()
+            for node, ancestors in self.hierarchy.items()
             for above in ancestors
             for link in ((nodes[node], nodes[above], True), (nodes[above], nodes[node], False))
         }

@@ -266,14 +266,11 @@ def with_sizes(job: Job, images: ImageSet, others: list[BoxSet]) -> pl.DataFrame
             f"there is no image, and so no size, for {examples(absent)}",
             "Add the files.",
         )
-    sizes = np.array(
-        list(
-            job.executor.map(
-                lambda at: upright_size(entry, files[at]), list(found), "Reading sizes"
-            )
-        ),
-        np.float64,
-    )
+
+    def size_of(at: int) -> tuple[int, int]:
+        return upright_size(entry.read(files[at]), entry.place(files[at]))
+
+    sizes = np.array(list(job.executor.map(size_of, list(found), "Reading sizes")), np.float64)
     return scored.with_columns(
         scored[side].clone().scatter(lacking, sizes[:, i])
         for i, side in enumerate(("width", "height"))

@@ -7,7 +7,7 @@ from evalpipe.align.image_index import ImageIndex
 from evalpipe.align.photos import photo_folder
 from evalpipe.core.findings import Findings
 from evalpipe.errors import InputError
-from evalpipe.io.images import PHOTO_ENDINGS, upright_size_of
+from evalpipe.io.images import PHOTO_ENDINGS, upright_size
 from evalpipe.tasks.detection.load import Inputs
 
 _PHOTOS_CHECKED = 200
@@ -35,7 +35,7 @@ def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
     for image, at in zip(stated.iter_rows(named=True), found, strict=True):
         if at >= 0:
             try:
-                size = upright_size_of(entry.consult(files[at]), "")
+                size = upright_size(entry.consult(files[at]), "")
             except InputError:  # no number is taken from it
                 continue
             rows.append((image["name"], (image["width"], image["height"]), size))

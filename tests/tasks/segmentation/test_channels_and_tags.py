@@ -120,7 +120,7 @@ def test_a_photographs_size_is_turned_once(write, form):
         exif[274] = orientation
         Image.new("RGB", (20, 10)).save(file, form, exif=exif)
         entry = Store().open(IMAGES, str(write(f"a.{form}", file.getvalue())))
-        assert upright_size(entry, "") == size
+        assert upright_size(entry.read(), "") == size
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32])
