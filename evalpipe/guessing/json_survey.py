@@ -56,18 +56,22 @@ class Survey:
 
 def survey(entry: Entry) -> Survey | None:
     """None unless the source is JSON, of which some file can be read."""
-    if entry.is_folder or entry.shards:
-        names = entry.listing(JSON_ENDINGS)
-        if len(names) < len(entry.listing((".xml", ".txt"))):
-            return None
-    else:
-        names = [""] if entry.ending in JSON_ENDINGS else []
+    names = files_with(entry, JSON_ENDINGS)
+    if len(names) < len(entry.listing((".xml", ".txt"))):
+        return None
     trees = []
     for name in names[:: len(names) // _FILES + 1]:
         with suppress(InputError):
             documents = documents_in(entry, name, entry.text(name))
             trees += [document.tree for document in islice(documents, _ITEMS)]
     return Survey(trees, entry.is_folder) if trees else None
+
+
+def files_with(entry: Entry, endings: tuple[str, ...]) -> list[str]:
+    """As `Entry.files`, but there may be none."""
+    if entry.is_folder or entry.shards:
+        return entry.listing(endings)
+    return [""] if entry.ending in endings else []
 
 
 def names_an_image(text: object) -> bool:

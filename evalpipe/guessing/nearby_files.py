@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from evalpipe.config.sources import ClassFile, TextFile
 from evalpipe.core.roles import CLASSES
 from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ConfigProposal, Reading, relative
+from evalpipe.guessing.json_survey import files_with
+from evalpipe.guessing.proposal import ROLES, ConfigProposal, Reading, relative
 from evalpipe.io.class_lists import read_classes, read_colors
 from evalpipe.io.files import File
 from evalpipe.io.labels import Numbering
@@ -37,7 +38,8 @@ class ClassList:
 
 
 def class_lists(proposal: ConfigProposal, *roles: str) -> Iterator[ClassList]:
-    for file in _files(proposal, roles):
+    """Beside these sources, or else beside either."""
+    for file in _files(proposal, roles or ROLES):
         with suppress(InputError):
             keys = _encoding(proposal, file)
             keys |= _columns(Store().open(CLASSES, file.address, keys.get("encoding")))
@@ -49,7 +51,7 @@ def class_lists(proposal: ConfigProposal, *roles: str) -> Iterator[ClassList]:
 
 def colour_tables(proposal: ConfigProposal) -> Iterator[tuple[str | dict[str, str], list[str]]]:
     """Each table as a config names it, and its class names."""
-    for file in _files(proposal, ("truth", "predictions")):
+    for file in _files(proposal, ROLES):
         with suppress(InputError):
             keys, shown = _encoding(proposal, file), relative(file.address)
             colors = read_colors(Store(), TextFile.model_validate({"path": file.address, **keys}))
@@ -58,7 +60,7 @@ def colour_tables(proposal: ConfigProposal) -> Iterator[tuple[str | dict[str, st
 
 def _files(proposal: ConfigProposal, roles: tuple[str, ...]) -> list[File]:
     """Nearest first: in each source's folder, then up to two folders above its files."""
-    entries = [proposal.entry(role) for role in ("truth", "predictions")]
+    entries = [proposal.entry(role) for role in ROLES]
     inputs = [entry.file(shard) for entry in entries for shard in entry.shards or [""]]
     folders = []
     for entry in map(proposal.entry, roles):
@@ -95,9 +97,7 @@ def _encoding(proposal: ConfigProposal, file: File) -> dict[str, str]:
 
 def is_utf8(entry: Entry) -> bool:
     """Whether its text files can be read without an `encoding`. Other files have none."""
-    names = entry.listing(_TEXT_ENDINGS) if entry.is_folder or entry.shards else []
-    if not entry.is_folder and not entry.shards and entry.ending in _TEXT_ENDINGS:
-        names = [""]
+    names = files_with(entry, _TEXT_ENDINGS)
     try:
         for name in names:
             entry.text(name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
@@ -15,11 +15,16 @@ from evalpipe.config.sources import Source
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError
 from evalpipe.io.records.documents import JSON_ENDINGS
+from evalpipe.io.samples import Rows, read_rows
 from evalpipe.io.store import Entry, Store
 from evalpipe.results import Results
 
+if TYPE_CHECKING:
+    from evalpipe.io.boxes import Request, Shape
+
 Reading = Mapping[str, tuple[Any, str]]  # a dotted key to its value and the reason for it
 
+ROLES = ("truth", "predictions")
 _READING_KEYS = ("encoding", "records", "columns")
 _NEXT = """
 # Optional: remove the # to use a line. `evalpipe schema` describes every key.
@@ -27,6 +32,12 @@ _NEXT = """
 # declared: {{issuer: ..., model: ..., dataset: ...}}  # printed in the report
 # report: {{language: ko}}
 """
+
+
+def label_offsets(what: str) -> list[Reading]:
+    """The predictions' labels, shifted by one either way."""
+    why = f"shifted so, the {what} fit the truth"
+    return [{"predictions.label_offset": (step, why)} for step in (1, -1)]
 
 
 def relative(address: str) -> str:
@@ -64,6 +75,14 @@ class ConfigProposal:
         settled = _nested(self.values)[role]
         reading = {key: settled[key] for key in _READING_KEYS if key in settled}
         return Source.model_validate({"path": self.path(role), **reading, **keys})
+
+    def rows(self, role: str) -> Rows:
+        return read_rows(self.entry(role), self.source(role))
+
+    def request(self, role: str, shape: "Shape" = "box", **keys: Any) -> "Request":
+        from evalpipe.io.boxes import Request  # every run imports this module, and few need boxes
+
+        return Request(self.entry(role), self.source(role, **keys), role != "truth", shape)
 
     def is_json(self, role: str) -> bool:
         entry = self.entry(role)

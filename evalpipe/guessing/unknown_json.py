@@ -9,8 +9,8 @@ from evalpipe.errors import InputError
 from evalpipe.guessing.json_mapping import Mapping, box_mapping, sample_mapping
 from evalpipe.guessing.json_survey import Survey, survey
 from evalpipe.guessing.proposal import ConfigProposal
-from evalpipe.io.boxes import Request, read_boxes
-from evalpipe.io.samples import class_in_header, read_rows
+from evalpipe.io.boxes import read_boxes
+from evalpipe.io.samples import class_in_header
 
 _ROWS_COMPARED = 100_000
 
@@ -20,8 +20,7 @@ def unknown_boxes(proposal: ConfigProposal, role: str) -> Survey | None:
     if not proposal.is_json(role):
         return None
     with suppress(InputError):
-        source = proposal.source(role, box_format="xywh")
-        read_boxes(Request(proposal.entry(role), source, role != "truth"))
+        read_boxes(proposal.request(role, box_format="xywh"))
         return None
     found = survey(proposal.entry(role))
     # A fault in a file of a known format is to be mended, not mapped around.
@@ -67,20 +66,18 @@ def _is_known_format(tree: Any) -> bool:
 
 
 def _reads_as_samples(proposal: ConfigProposal, role: str) -> bool:
-    entry = proposal.entry(role)
     try:
-        read_rows(entry, proposal.source(role))
+        entry = proposal.rows(role).table.entry
     except InputError:
         return False
     return not (entry.is_folder and entry.format == "json")  # read so, each file is a bare row
 
 
 def _words_of(proposal: ConfigProposal, role: str) -> set[str]:
-    entry = proposal.entry(role)
     try:
-        table = read_rows(entry, proposal.source(role)).table
+        table = proposal.rows(role).table
     except InputError:
-        found = survey(entry)
+        found = survey(proposal.entry(role))
         fields = found.plain_values() if found else ()
         return {str(value).casefold() for _, values in fields for value in values}
     words = {class_in_header(header).casefold() for header in table.frame.columns}

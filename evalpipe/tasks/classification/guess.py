@@ -6,7 +6,7 @@ import polars as pl
 from evalpipe.core.arrays import Array
 from evalpipe.errors import InputError, examples
 from evalpipe.guessing.nearby_files import class_lists
-from evalpipe.guessing.proposal import ConfigProposal
+from evalpipe.guessing.proposal import ROLES, ConfigProposal
 from evalpipe.guessing.unknown_json import map_samples
 from evalpipe.io.labels import plain_numbers, whole
 from evalpipe.io.ranked_lists import find_ranked_lists
@@ -19,7 +19,6 @@ from evalpipe.io.samples import (
     TRUTH_HEADERS,
     Rows,
     class_in_header,
-    read_rows,
 )
 from evalpipe.io.tables import Table
 from evalpipe.io.tables.table import fold
@@ -34,9 +33,7 @@ def fill(proposal: ConfigProposal, task: str | None) -> None:
         proposal.guess("task", task, "")
     map_samples(proposal, "truth", "predictions")
     map_samples(proposal, "predictions", "truth")
-    truth, model = (
-        read_rows(proposal.entry(role), proposal.source(role)) for role in ("truth", "predictions")
-    )
+    truth, model = map(proposal.rows, ROLES)
     proposal.one_file_may_hold_both = not truth.is_array
     settle_ids(proposal, truth, model)
     labels = _truth_labels(proposal, truth, model).drop_nulls().cast(pl.String)
@@ -58,13 +55,8 @@ def fill(proposal: ConfigProposal, task: str | None) -> None:
         settle_score_type(proposal, scores)
 
 
-def _column_key(role: str, column_role: str) -> str:
-    return f"{role}.columns.{column_role}"
-
-
 def settle_ids(proposal: ConfigProposal, truth: Rows, model: Rows) -> None:
     """Without this, two tables with an unusual id header would be paired by position."""
-    tables = {"truth": truth.table, "predictions": model.table}
     if truth.is_array or model.is_array or proposal.path("truth") == proposal.path("predictions"):
         return
     if (truth.ids is None or model.ids is None) and not model.of_files:
@@ -77,9 +69,9 @@ def settle_ids(proposal: ConfigProposal, truth: Rows, model: Rows) -> None:
         common, *columns = max(shared, key=lambda found: found[0], default=(0, "", ""))
         if 2 * common <= min(len(truth), len(model)):
             return
-        for (role, table), column in zip(tables.items(), columns, strict=True):
-            proposal.guess(_column_key(role, "id"), column, "both files have these unique values")
-            table.entry.columns["id"] = column
+        for role, rows, column in zip(ROLES, (truth, model), columns, strict=True):
+            proposal.guess(f"{role}.columns.id", column, "both files have these unique values")
+            rows.table.entry.columns["id"] = column
 
 
 def _unique_columns(rows: Rows) -> dict[str, pl.Series]:
@@ -117,9 +109,7 @@ def _truth_labels(proposal: ConfigProposal, truth: Rows, model: Rows) -> pl.Seri
             column = _column_of_fewest_values(table)
             if column is None:
                 raise
-            proposal.guess(
-                _column_key("truth", "label"), column, "it has the fewest distinct values"
-            )
+            proposal.guess("truth.columns.label", column, "it has the fewest distinct values")
         else:
             return labels if numbering is None else pl.Series(numbering.names).gather(labels)
     elif not truth.of_files:
@@ -148,7 +138,7 @@ def _state_unless_rivalled(
         return
     column, *rivals = table.candidates(usual)
     if not rivals:
-        proposal.guess(_column_key(role, column_role), column, "")
+        proposal.guess(f"{role}.columns.{column_role}", column, "")
 
 
 def _settle_confidence(proposal: ConfigProposal, table: Table) -> bool:
@@ -161,13 +151,13 @@ def _settle_confidence(proposal: ConfigProposal, table: Table) -> bool:
     if not is_paired or not table.numbers(score, optional=True).is_between(0.5, 1).all():
         return False
     why = "no value is below 0.5, so each is the probability of its row's label"
-    proposal.guess(_column_key("predictions", "label"), label, "")
-    proposal.guess(_column_key("predictions", "confidence"), score, why)
+    proposal.guess("predictions.columns.label", label, "")
+    proposal.guess("predictions.columns.confidence", score, why)
     return True
 
 
 def _settle_classes(proposal: ConfigProposal, names: list[str], width: int | None) -> None:
-    for listed in class_lists(proposal, "truth", "predictions"):
+    for listed in class_lists(proposal):
         known = listed.numbering
         if None not in known.name_all(names, False) and len(known.names) == (width or len(names)):
             proposal.adopt(listed.under("classes"))
@@ -225,9 +215,7 @@ def _odd_column(
         )
     if len(likely) != 1:
         return None
-    proposal.guess(
-        _column_key("predictions", role), likely[0], f"no other column can be the {role}"
-    )
+    proposal.guess(f"predictions.columns.{role}", likely[0], f"no other column can be the {role}")
     return likely[0] if role == "score" else None
 
 

@@ -9,9 +9,9 @@ from evalpipe.config.addresses import split
 from evalpipe.errors import InputError
 from evalpipe.guessing.json_mapping import box_mapping
 from evalpipe.guessing.nearby_files import class_lists, names_in
-from evalpipe.guessing.proposal import ConfigProposal, Reading, relative
+from evalpipe.guessing.proposal import ROLES, ConfigProposal, Reading, label_offsets, relative
 from evalpipe.guessing.unknown_json import map_boxes, unknown_boxes
-from evalpipe.io.boxes import BoxSet, Request, Shape, read_boxes
+from evalpipe.io.boxes import BoxSet, Shape, read_boxes
 from evalpipe.io.boxes.box_set import NUMBERS
 from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
 from evalpipe.io.labels import whole
@@ -39,9 +39,7 @@ def recognises(proposal: ConfigProposal) -> bool:
             len(entry.listing(endings)) for endings in (_ANNOTATION_ENDINGS, LABEL_MAP_ENDINGS)
         )
         return annotations > 0 and 2 * annotations > images
-    if entry.ending == ".xml":
-        return True
-    if entry.ending == ".json" and b'"annotations"' in entry.consult():
+    if entry.ending == ".xml" or (entry.ending == ".json" and b'"annotations"' in entry.consult()):
         return True
     with suppress(InputError):
         return bool(_read(proposal, "truth", box_format="xywh"))
@@ -60,7 +58,7 @@ def fill(proposal: ConfigProposal, task: str | None) -> None:
     _settle_task(proposal, task)
     if data_yaml := exports.data_yaml_of(proposal):
         return _fill_for_project(proposal, data_yaml)
-    for role in ("truth", "predictions"):
+    for role in ROLES:
         exports.settle_annotator(proposal, role)
         if _shape(proposal) == "box":
             map_boxes(proposal, role)
@@ -86,7 +84,8 @@ def fill(proposal: ConfigProposal, task: str | None) -> None:
             c.under("predictions.classes") for c in class_lists(proposal, "predictions", "truth")
         ]
         by_truth = model.refers_to_ids or _bare_numbers(truth)
-        numberings = [{}, *lists, *_offsets()[1:]] if by_truth else [*lists, *_offsets()]
+        numberings = [{}, *lists] if by_truth else [*lists, {}]
+        numberings += label_offsets("class numbers")
         # Numbers that are not the truth's own say nothing of which name each stands for.
         if not by_truth and truth.categories is None:
             numberings = lists or [{}]
@@ -113,11 +112,6 @@ def _fill_for_project(proposal: ConfigProposal, data_yaml: str) -> None:
 
 def _shape(proposal: ConfigProposal) -> Shape:
     return _SHAPES.get(proposal.task, "box")
-
-
-def _offsets() -> list[Reading]:
-    why = "shifted so, the class numbers fit the truth"
-    return [{}, *({"predictions.label_offset": (step, why)} for step in (1, -1))]
 
 
 def _settle_task(proposal: ConfigProposal, task: str | None) -> None:
@@ -171,9 +165,9 @@ def _bare_numbers(boxes: BoxSet) -> bool:
 
 
 def _read(proposal: ConfigProposal, role: str, **keys: Any) -> tuple[BoxSet, str]:
-    entry = proposal.entry(role)
-    source = proposal.source(role, annotator=proposal.values.get(f"{role}.annotator"), **keys)
-    return read_boxes(Request(entry, source, role != "truth", _shape(proposal))), entry.format or ""
+    keys["annotator"] = proposal.values.get(f"{role}.annotator")
+    request = proposal.request(role, _shape(proposal), **keys)
+    return read_boxes(request), request.entry.format or ""
 
 
 def _readings(proposal: ConfigProposal, role: str) -> tuple[BoxSet, str, list[Reading]]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from evalpipe.errors import InputError
 from evalpipe.guessing.nearby_files import names_in
 from evalpipe.guessing.proposal import ConfigProposal, Reading, relative
-from evalpipe.io.boxes import BoxSet, Request, Shape, is_project, read_boxes
+from evalpipe.io.boxes import BoxSet, Shape, is_project, read_boxes
 from evalpipe.io.boxes.data_yaml import DataYaml
 from evalpipe.io.boxes.detect import detect_format
 from evalpipe.io.outlines import Outline
@@ -29,15 +29,13 @@ def data_yaml_of(proposal: ConfigProposal) -> str | None:
 
 def splits(proposal: ConfigProposal) -> list[Reading]:
     """Only the split that was predicted will run, since the others lack its images."""
-    present = DataYaml.of(proposal.entry("truth")).splits_present()
+    present = DataYaml.of(proposal.entry("truth")).splits_present() or ["val"]
     why = "the split that holds the predicted images"
-    return [{} if name.startswith("val") else {"truth.split": (name, why)} for name in present] or [
-        {}
-    ]
+    return [{} if name.startswith("val") else {"truth.split": (name, why)} for name in present]
 
 
 def settle_annotator(proposal: ConfigProposal, role: str) -> None:
-    request = Request(proposal.entry(role), proposal.source(role), role != "truth")
+    request = proposal.request(role)
     try:
         if detect_format(request).format == "labelstudio":
             read_boxes(request)
@@ -56,12 +54,9 @@ def sorted_names(truth: BoxSet) -> list[Reading]:
 
 def yolo_lines(proposal: ConfigProposal, role: str, shape: Shape) -> BoxSet | None:
     """The source read as YOLO text, if it is that."""
-    entry = proposal.entry(role)
     with suppress(InputError):
-        if entry.listing([".txt"]):
-            return read_boxes(
-                Request(entry, proposal.source(role, format="yolo"), role != "truth", shape)
-            )
+        if proposal.entry(role).listing([".txt"]):
+            return read_boxes(proposal.request(role, shape, format="yolo"))
     return None
 
 

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ConfigProposal
-from evalpipe.io.boxes import Request, read_boxes
+from evalpipe.guessing.proposal import ROLES, ConfigProposal
+from evalpipe.io.boxes import read_boxes
 from evalpipe.io.boxes.detect import detect_format
 from evalpipe.io.boxes.points import points_of
 from evalpipe.io.boxes.yolo import turned_rectangles
@@ -28,7 +28,7 @@ def predicts_poses(proposal: ConfigProposal) -> bool:
 
 
 def holds_rotated_boxes(proposal: ConfigProposal) -> bool:
-    for role in ("truth", "predictions"):
+    for role in ROLES:
         with suppress(InputError):
             if _says_so(proposal, role):
                 return True
@@ -39,11 +39,10 @@ def holds_rotated_boxes(proposal: ConfigProposal) -> bool:
 
 
 def _says_so(proposal: ConfigProposal, role: str) -> bool:
-    entry, scored = proposal.entry(role), role != "truth"
+    entry = proposal.entry(role)
     if entry.is_folder or entry.ending == ".txt":
-        request = Request(entry, proposal.source(role), scored)
         is_text = not entry.is_folder or not entry.listing([".json", ".xml"])
-        return is_text and detect_format(request).format == "dota"
+        return is_text and detect_format(proposal.request(role)).format == "dota"
     if entry.ending == ".xml":
         return bool(_TURNED_BOX.search(entry.consult()))
     if entry.ending not in (".csv", ".tsv"):
@@ -52,8 +51,8 @@ def _says_so(proposal: ConfigProposal, role: str) -> bool:
     if header is None:
         return False
     any_reading = {"angle_unit": "degrees", "angle_direction": "clockwise", "box_format": "cxcywh"}
-    source = proposal.source(role, **({} if header[1].lower() == b"x4" else any_reading))
-    rows = read_boxes(Request(entry, source, scored, "rotated_box")).rows
+    keys = {} if header[1].lower() == b"x4" else any_reading
+    rows = read_boxes(proposal.request(role, "rotated_box", **keys)).rows
     return "points" in rows or bool((rows["angle"] != 0).any())
 
 

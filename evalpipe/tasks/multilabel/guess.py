@@ -9,8 +9,8 @@ from evalpipe.align.joined_labels import joined_labels
 from evalpipe.config.sources import Source
 from evalpipe.errors import InputError
 from evalpipe.guessing.nearby_files import class_lists
-from evalpipe.guessing.proposal import ConfigProposal
-from evalpipe.io.samples import SCORE_LIST_HEADERS, TRUTH_HEADERS, Rows, read_rows, score_matrix
+from evalpipe.guessing.proposal import ROLES, ConfigProposal
+from evalpipe.io.samples import SCORE_LIST_HEADERS, TRUTH_HEADERS, Rows, score_matrix
 from evalpipe.io.tables import TABLE_FORMATS, format_by_ending
 from evalpipe.io.tables.table import fold
 from evalpipe.tasks.classification.guess import settle_ids, settle_score_type
@@ -24,23 +24,19 @@ _MARKS = Marks(Source.model_validate({"path": "-"}), ["-1"])
 
 def recognises(proposal: ConfigProposal) -> bool:
     """Whether some sample of the truth has several labels."""
-    for entry in map(proposal.entry, ("truth", "predictions")):
+    for entry in map(proposal.entry, ROLES):
         if entry.is_folder or format_by_ending(entry) not in (*TABLE_FORMATS, "npy"):
             return False
     with suppress(InputError):
-        truth = _rows(proposal, "truth")
+        truth = proposal.rows("truth")
         if truth.matrix is not None:
             marks = _MARKS.in_matrix(truth.matrix)
             return not (marks == UNREAD).any() and bool(((marks == YES).sum(axis=1) > 1).any())
         column = "values" if truth.is_array else next(truth.table.candidates(TRUTH_LISTS), None)
         if column is not None:
             return _lists_several(truth, column)
-        return _marks_several(truth, _rows(proposal, "predictions"))
+        return _marks_several(truth, proposal.rows("predictions"))
     return False
-
-
-def _rows(proposal: ConfigProposal, role: str) -> Rows:
-    return read_rows(proposal.entry(role), proposal.source(role))
 
 
 def _lists_several(truth: Rows, column: str) -> bool:
@@ -71,7 +67,7 @@ def _marks_several(truth: Rows, model: Rows) -> bool:
 
 def fill(proposal: ConfigProposal, stated: str | None) -> None:
     proposal.guess("task", "multilabel", "" if stated else "some samples have several labels")
-    truth, model = (_rows(proposal, role) for role in ("truth", "predictions"))
+    truth, model = map(proposal.rows, ROLES)
     proposal.one_file_may_hold_both = not truth.is_array
     settle_ids(proposal, truth, model)
     scores, table = model.matrix, model.table
@@ -79,7 +75,7 @@ def fill(proposal: ConfigProposal, stated: str | None) -> None:
         scores = score_matrix(table, table.number_lists(column))
     width = None if scores is None else scores.shape[1]
     has_headers = not truth.is_array and not any(truth.table.candidates(TRUTH_LISTS))
-    for listed in () if has_headers else class_lists(proposal, "truth", "predictions"):
+    for listed in () if has_headers else class_lists(proposal):
         if len(listed.numbering.names) == width:
             proposal.adopt(listed.under("classes"))
             break

@@ -1,7 +1,7 @@
 """Fills in a config for panoptic segments."""
 
 from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ConfigProposal, Reading
+from evalpipe.guessing.proposal import ConfigProposal, label_offsets
 from evalpipe.io.json_text import decode_json, json_bytes
 from evalpipe.io.panoptic.coco import json_file, lists_segments
 
@@ -19,7 +19,4 @@ def recognises(proposal: ConfigProposal) -> bool:
 
 def fill(proposal: ConfigProposal, task: str | None) -> None:
     proposal.guess("task", "panoptic", "" if task else "the truth lists `segments_info`")
-    why = "shifted so, the category ids fit the truth"
-    readings: list[Reading] = [{}]
-    readings += [{"predictions.label_offset": (step, why)} for step in (1, -1)]
-    proposal.adopt_best("pq", readings)
+    proposal.adopt_best("pq", [{}, *label_offsets("category ids")])

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from evalpipe.guessing.nearby_files import class_lists, colour_tables
-from evalpipe.guessing.proposal import ConfigProposal, Reading
+from evalpipe.guessing.proposal import ROLES, ConfigProposal, Reading, label_offsets
 from evalpipe.io.images import PHOTO_ENDINGS
 from evalpipe.io.label_maps import LABEL_MAP_ENDINGS, decode_label_map
 
@@ -30,22 +30,21 @@ def recognises(proposal: ConfigProposal) -> bool:
 def fill(proposal: ConfigProposal, task: str | None) -> None:
     proposal.guess("task", "segmentation", "" if task else "the files are label maps")
     _settle_suffixes(proposal)
-    values, predicted = (_values(proposal, role) for role in ("truth", "predictions"))
+    values, predicted = (_values(proposal, role) for role in ROLES)
     legends: list[Reading] = []
     if values is None or predicted is None:
         for path, names in colour_tables(proposal):
             colors = {"colors": (path, "a table of colours beside the data")}
             legends.append({**colors, **_void_by_name(names)})
     elif values == {0, _USUAL_VOID} and predicted == {0, 1}:
-        proposal.guess(
-            "truth.label_map", {_USUAL_VOID: 1}, "the truth is 0/255, the predictions 0/1"
-        )
+        why = "the truth is 0/255, the predictions 0/1"
+        proposal.guess("truth.label_map", {_USUAL_VOID: 1}, why)
         values = predicted
     elif values == {0, 1} and predicted == {0, _USUAL_VOID}:
         why = "the predictions are 0/255, the truth 0/1"
         proposal.guess("predictions.label_map", {_USUAL_VOID: 1}, why)
     if values is not None:
-        for listed in class_lists(proposal, "truth", "predictions"):
+        for listed in class_lists(proposal):
             known = listed.numbering
             spare = {v for v in values if known.by_value.get(str(v)) is None}
             if spare <= {0, _USUAL_VOID} and values != {0, _USUAL_VOID}:
@@ -58,8 +57,7 @@ def fill(proposal: ConfigProposal, task: str | None) -> None:
     offsets: list[Reading] = [{}]
     # Between two classes, a shift could only hide an inverted model.
     if values is not None and predicted is not None and len(values - {_USUAL_VOID}) > 2:
-        why = "shifted so, the values fit the truth"
-        offsets += [{"predictions.label_offset": (step, why)} for step in (1, -1)]
+        offsets += label_offsets("values")
     proposal.adopt_best("pixel_accuracy", legends or [{}], offsets)
 
 
@@ -87,7 +85,7 @@ def _settle_suffixes(proposal: ConfigProposal) -> None:
 
     ours, theirs = trimmed("truth"), trimmed("predictions")
     ends = max(product(ours, theirs), key=lambda pair: len(ours[pair[0]] & theirs[pair[1]]))
-    for role, end in zip(("truth", "predictions"), ends, strict=True):
+    for role, end in zip(ROLES, ends, strict=True):
         if end:
             proposal.guess(f"{role}.suffix", end, "the names pair up once it is removed")
 
