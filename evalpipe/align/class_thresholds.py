@@ -4,8 +4,7 @@ from typing import Any
 
 from evalpipe.align.class_map import ClassMap
 from evalpipe.align.job import Job
-from evalpipe.config.sources import TextFile
-from evalpipe.config.thresholds import ClassThresholds
+from evalpipe.config.sources import ClassThresholds, TextFile
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError, Problems, nearest, shorten

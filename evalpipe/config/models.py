@@ -8,11 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from evalpipe import limits
 from evalpipe.config.metric_names import as_limit, own_name
 from evalpipe.config.report import Declared, Report
-from evalpipe.config.sources import (
-    Classes,
-    SourceField,
-    TextFileField,
-)
+from evalpipe.config.sources import Classes, SourceField, TextFileField
 from evalpipe.config.values import (
     Edges,
     Keyword,
@@ -21,7 +17,6 @@ from evalpipe.config.values import (
     PathText,
     Scalar,
     Text,
-    as_keyword,
     as_list,
     doc,
     under,
@@ -29,10 +24,6 @@ from evalpipe.config.values import (
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 
 Limit = Annotated[float, BeforeValidator(as_limit, json_schema_input_type=float | str)]
-
-
-def _as_interval_metrics(value: Any) -> Any:
-    return [as_keyword(name) for name in as_list(value)]
 
 
 class Intervals(Model):
@@ -43,7 +34,8 @@ class Intervals(Model):
     seed: int = doc("The seed of the draws.", 0, ge=0, lt=2**63)
     group: Text | None = doc("A column whose groups (patients, videos) are resampled whole.")
     metrics: Annotated[
-        list[str], BeforeValidator(_as_interval_metrics, json_schema_input_type=str | list[str])
+        list[Annotated[str, Keyword]],
+        BeforeValidator(as_list, json_schema_input_type=str | list[str]),
     ] = doc("`all`, or metrics that get intervals besides the headline ones.", [])
     version: int = doc("The version of the methods. 1 gives those of 1.0.0.", 2, ge=1, le=2)
 
@@ -75,7 +67,7 @@ class Slice(Model):
 class Criterion(Model):
     """A limit that a value must meet."""
 
-    metric: Annotated[str, BeforeValidator(as_keyword)] = doc("The metric's name.", ...)
+    metric: Annotated[str, Keyword] = doc("The metric's name.", ...)
     min: Limit | None = doc("The lowest acceptable value, such as 0.85 or 85%.")
     max: Limit | None = doc("The highest acceptable value.")
     class_name: Label | None = doc("A class, or `each` for all that have truth.", alias="class")
@@ -145,6 +137,9 @@ OnlyClasses = Annotated[
     Annotated[list[Label], Field(min_length=1), BeforeValidator(as_list)] | None,
     Field(description="The classes to score. The others are left out on both sides, and counted."),
 ]
+Boundary = Annotated[
+    bool, Field(description="Whether a match takes the smaller of mask IoU and Boundary IoU.")
+]
 ImageList = Annotated[
     TextFileField | None,
     Field(description="The images to score, one a line. Default: the truth's images."),
@@ -166,11 +161,8 @@ class Config(Model):
         "name", "extends", "benchmark", "images", "intervals", "baselines", "metadata", "slices",
         "diagnostics", "declared", "report", "accept",
     })  # fmt: skip
-    pinned_keys: ClassVar[frozenset[str]] = (
-        frozenset(  # they depart only if the benchmark sets them
-            {"metrics", "criteria", "decision_rule"}
-        )
-    )
+    # These depart only if the benchmark sets them.
+    pinned_keys: ClassVar[frozenset[str]] = frozenset({"metrics", "criteria", "decision_rule"})
     source_keys: ClassVar[frozenset[str]] = frozenset()  # keys of a source that not all tasks use
 
     task: Annotated[str, Keyword] = doc("The kind of model.", ...)

@@ -29,14 +29,8 @@ def _as_one_text(value: Any) -> Any:
     return as_text(value)
 
 
-def _as_supplied(value: Any) -> Any:
-    return [as_text(name) for name in as_list(value)]
-
-
 Texts = Annotated[str, BeforeValidator(_as_one_text, json_schema_input_type=Scalar | list[Scalar])]
-Supplied = Annotated[
-    list[str], BeforeValidator(_as_supplied, json_schema_input_type=str | list[str])
-]
+Supplied = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Declared(Model):

@@ -57,6 +57,15 @@ def _file_or_inline(value: Any) -> str:
     return "<mapping>" if isinstance(value, Mapping) and "path" not in value else "<file>"
 
 
+def _checked_rgb(rgb: list[int]) -> list[int]:
+    if len(rgb) != 3 or not all(0 <= part <= 255 for part in rgb):
+        raise ValueError(f"{rgb} is not a colour|Write [red, green, blue], each from 0 to 255.")
+    return rgb
+
+
+_MAPPING_OR_FILE = Discriminator(
+    lambda value: "<mapping>" if _file_or_inline(value) == "<mapping>" else "<file>"
+)
 Classes = Annotated[
     Annotated[list[Label], Tag("<list>")]
     | Annotated[dict[Label, Label], Tag("<mapping>")]
@@ -67,11 +76,16 @@ Classes = Annotated[
         json_schema_input_type=list[Scalar] | str | ClassFile | dict[str, Scalar],
     ),
 ]
-Rgb = Annotated[list[int], AfterValidator(lambda rgb: _checked_rgb(rgb))]
+Rgb = Annotated[list[int], AfterValidator(_checked_rgb)]
 Colors = Annotated[
     Annotated[dict[Label, Rgb], Tag("<mapping>")] | Annotated[TextFile, Tag("<file>")],
-    Discriminator(lambda value: "<mapping>" if _file_or_inline(value) == "<mapping>" else "<file>"),
+    _MAPPING_OR_FILE,
     BeforeValidator(lambda v: v, json_schema_input_type=str | TextFile | dict[str, list[int]]),
+]
+ClassThresholds = Annotated[
+    Annotated[dict[Label, float], Tag("<mapping>")] | Annotated[TextFile, Tag("<file>")],
+    _MAPPING_OR_FILE,
+    BeforeValidator(lambda v: v, json_schema_input_type=str | TextFile | dict[str, float]),
 ]
 Paths = Annotated[
     Annotated[PathText, Tag("<one>")]
@@ -81,12 +95,6 @@ Paths = Annotated[
 TextFileField = Annotated[
     TextFile, BeforeValidator(under("path"), json_schema_input_type=str | TextFile)
 ]
-
-
-def _checked_rgb(rgb: list[int]) -> list[int]:
-    if len(rgb) != 3 or not all(0 <= part <= 255 for part in rgb):
-        raise ValueError(f"{rgb} is not a colour|Write [red, green, blue], each from 0 to 255.")
-    return rgb
 
 
 def _checked_kpt_shape(shape: list[int]) -> list[int]:

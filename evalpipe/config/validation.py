@@ -1,12 +1,14 @@
 """Checks a config tree, and words each fault with its file, line and fix."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalpipe.config.models import Config
+from evalpipe.config.in_memory import SOURCE_KEYS
+from evalpipe.config.models import Config, Conflict
 from evalpipe.config.sources import Source
 from evalpipe.config.task_keys import all_fields, flat_config, models_within, tasks_using
 from evalpipe.config.values import as_keyword
@@ -33,7 +35,8 @@ def validate(document: Document, complete: bool = True) -> Config:
     if complete and is_known:
         problems.found += _unused_keys(document, task)
         if settings is not None:
-            problems.found += _conflicts(settings, document)
+            for path, cause, fix in chain(settings.conflicts(), _shared_conflicts(settings)):
+                problems.add(document.place(path), cause, fix)
     problems.raise_any()
     assert settings is not None
     return settings
@@ -77,7 +80,7 @@ def _worded(detail: ErrorDetails, document: Document, model: type[Config]) -> Pr
 def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
     tree = document.tree
     holders: list[tuple[type[BaseModel], KeyPath, Any]] = [(settings_class(task), (), tree)]
-    holders += [(Source, (key,), tree.get(key)) for key in ("truth", "predictions", "metadata")]
+    holders += [(Source, (key,), tree.get(key)) for key in SOURCE_KEYS]
     if isinstance(tree.get("baselines"), Mapping):
         holders += [(Source, ("baselines", k), v) for k, v in tree["baselines"].items()]
     for model, path, holder in holders:
@@ -95,36 +98,29 @@ def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
                 )
 
 
-def _conflicts(config: Config, document: Document) -> Iterator[Problem]:
-    for path, cause, fix in config.conflicts():
-        yield Problem(document.place(path), cause, fix)
+def _shared_conflicts(config: Config) -> Iterator[Conflict]:
     if config.decision_rule == "interval" and config.intervals is False:
-        yield Problem(
-            document.place(("decision_rule",)),
+        yield Conflict(
+            ("decision_rule",),
             "the decision rule needs intervals, but they are off",
             "Remove `intervals: false`, or use `decision_rule: point`.",
         )
-    for index, criterion in enumerate(config.criteria):
-        if criterion.baseline is not None and criterion.baseline not in config.baselines:
-            yield Problem(
-                document.place(("criteria", index, "baseline")),
-                f"there is no baseline named '{criterion.baseline}'",
-                nearest(criterion.baseline, config.baselines)
-                if config.baselines
-                else "Add it under `baselines`.",
+    baselines = config.baselines
+    for index, name in enumerate(criterion.baseline for criterion in config.criteria):
+        if name is not None and name not in baselines:
+            yield Conflict(
+                ("criteria", index, "baseline"),
+                f"there is no baseline named '{name}'",
+                nearest(name, baselines) if baselines else "Add it under `baselines`.",
             )
-    for key in ("truth", "predictions", "metadata"):
+    for key in SOURCE_KEYS:
         if (source := getattr(config, key)) and source.threshold is not None:
-            yield Problem(
-                document.place((key, "threshold")),
+            yield Conflict(
+                (key, "threshold"),
                 "only a baseline has a threshold of its own",
                 "Give the model's threshold at the top level of the config.",
             )
     columns = [entry.column for entry in config.slices]
     for index, column in enumerate(columns):
         if column in columns[:index]:
-            yield Problem(
-                document.place(("slices", index)),
-                f"'{column}' is sliced twice",
-                "Keep one of them.",
-            )
+            yield Conflict(("slices", index), f"'{column}' is sliced twice", "Keep one of them.")

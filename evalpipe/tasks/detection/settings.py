@@ -7,11 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from evalpipe import limits
-from evalpipe.config.boundary import Boundary
-from evalpipe.config.models import Config, Conflict, ImageList
+from evalpipe.config.models import Boundary, Config, Conflict, ImageList
 from evalpipe.config.operating_points import OperatingTarget
-from evalpipe.config.sources import SourceField, TextFileField
-from evalpipe.config.thresholds import ClassThresholds
+from evalpipe.config.sources import ClassThresholds, SourceField, TextFileField
 from evalpipe.config.values import Keyword, Label, Model, Share, as_list, doc
 
 ProtocolName = Literal["coco", "voc2007", "voc2012", "imagenet", "lvis", "openimages"]

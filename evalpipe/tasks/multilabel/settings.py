@@ -1,7 +1,7 @@
 """The config keys of the multi-label task."""
 
 from evalpipe.config.models import Labels, OnlyClasses, OnMissing
-from evalpipe.config.thresholds import ClassThresholds
+from evalpipe.config.sources import ClassThresholds
 from evalpipe.config.values import doc
 from evalpipe.tasks.rows.settings import RowSettings
 

@@ -1,7 +1,6 @@
 """The config keys of the panoptic task."""
 
-from evalpipe.config.boundary import Boundary
-from evalpipe.config.models import Config, ImageList, OnMissing
+from evalpipe.config.models import Boundary, Config, ImageList, OnMissing
 
 
 class PanopticSettings(Config):
