@@ -221,9 +221,17 @@ class Config(Model):
         return [*(self.metrics or []), *(c.metric for c in self.criteria), *with_interval]
 
     @property
+    def named_columns(self) -> list[str]:
+        """The columns of the truth or of `metadata` that the config gives a use."""
+        named = [entry.column for entry in self.slices]
+        named += [column for criterion in self.criteria for column in criterion.columns]
+        if self.intervals and self.intervals.group:
+            named.append(self.intervals.group)
+        return named
+
+    @property
     def needs_columns(self) -> bool:
-        grouped = self.intervals and self.intervals.group
-        return bool(self.slices or grouped or any(c.columns for c in self.criteria))
+        return bool(self.named_columns)
 
     @property
     def metrics_owner(self) -> str:

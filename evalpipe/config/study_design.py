@@ -21,8 +21,9 @@ class Weighable(Config):
     aggregate: Aggregate | None = doc("Score each patient once, as {by: patient, score: max}.")
 
     @property
-    def needs_columns(self) -> bool:
-        return super().needs_columns or bool(self.weights or self.aggregate)
+    def named_columns(self) -> list[str]:
+        own = self.weights, self.aggregate.by if self.aggregate else None
+        return [*super().named_columns, *filter(None, own)]
 
     def conflicts(self) -> Iterator[Conflict]:
         if self.weights and self.intervals and self.intervals.version == 1:

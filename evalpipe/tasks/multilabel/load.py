@@ -90,7 +90,7 @@ class LabelBatches(Loaded):
         job.findings.note("labels_left_out", len(left_out), classes=examples(left_out))
 
     def _read(self, paired: PairedRows) -> dict[Role, Cells]:
-        job, class_map, harmless = self.job, self.class_map, self.job.config.other_columns
+        job, class_map, harmless = self.job, self.class_map, self.job.config.named_columns
         named = {fold(name) for name in class_map.names}
         for rows in paired.models.values():
             # A column that the config uses, or the truth's own, may be in the model's file too.
@@ -135,7 +135,7 @@ class LabelBatches(Loaded):
     def _name_after_model(self, truth: Cells, paired: PairedRows) -> None:
         """Unnamed columns of truth take the headers of as many columns of the model's."""
         table = paired.models[PREDICTIONS].table
-        names = [name.rstrip() for name in table.unused(self.job.config.other_columns)]
+        names = [name.rstrip() for name in table.unused(self.job.config.named_columns)]
         if len(names) == len(truth.labels.texts) and all(whole(name) is None for name in names):
             truth.labels = replace(truth.labels, own=Numbering.from_zero(names))
             self.job.findings.warn("label_order_assumed", source="truth", order=examples(names))

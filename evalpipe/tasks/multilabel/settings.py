@@ -23,12 +23,3 @@ class MultilabelSettings(RowSettings):
     )
     only_classes: OnlyClasses = None
     on_missing: OnMissing = "error"
-
-    @property
-    def other_columns(self) -> list[str]:
-        """The columns that the config gives a use, which are therefore no labels."""
-        group = self.intervals.group if self.intervals else None
-        named = [group, self.weights, self.aggregate.by if self.aggregate else None]
-        named += [entry.column for entry in self.slices]
-        named += [column for criterion in self.criteria for column in criterion.columns]
-        return [column for column in named if column]
