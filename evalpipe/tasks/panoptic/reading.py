@@ -129,7 +129,7 @@ class PairedImages:
                 "panoptic segments are read only in COCO's panoptic format",
                 "Remove `format`, `records` and `columns` from this source.",
             )
-        written = read_coco_panoptic(entry, source, _columns_asked_for(self.job.config))
+        written = read_coco_panoptic(entry, source, self.job.config.named_columns)
         return with_files(written, entry, source)
 
     def _partners(self, role: Role) -> Partners:
@@ -159,12 +159,3 @@ class PairedImages:
 
         ids = pl.Series(references, dtype=pl.String)
         return Partners(of_sample, ids, own.image_place, lacking, "the truth has no image")
-
-
-def _columns_asked_for(config: PanopticSettings) -> set[str]:
-    names = {entry.column for entry in config.slices}
-    for criterion in config.criteria:
-        names.update(criterion.slice or ())
-    if config.intervals and config.intervals.group:
-        names.add(config.intervals.group)
-    return names

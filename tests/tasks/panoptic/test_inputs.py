@@ -119,6 +119,14 @@ def test_an_images_field_slices_it_and_is_not_called_unused(settings):
     assert "fields_unknown" not in codes(results)
 
 
+def test_the_field_of_a_gap_is_not_called_unused(settings):
+    images = [{"id": 2, "site": "b"}, {"id": 1, "site": "a"}]
+    edit(settings["truth"], lambda tree: tree.update(images=images))
+    results = evaluate(settings | {"criteria": [{"metric": "pq", "gap": "site", "max": 1}]})
+    assert [gap.column for gap in results.gaps] == ["site"]
+    assert "fields_unknown" not in codes(results)
+
+
 def test_two_runs_compare(settings, cli, run, write):
     better = saved(write, "better", TRUTH)
     folders = [
