@@ -92,6 +92,6 @@ def _reading(source: Source, entry: Input | None) -> dict[str, str]:
     """One file may hold several truths."""
     reading = dict(stated_reading(source))
     reading.pop("columns", None)
-    columns = {**source.columns, **(entry.columns if entry else {})}
-    reading |= {f"columns.{role}": name for role, name in columns.items()}
+    columns = [*source.columns.items(), *(entry.columns.items() if entry else ())]  # used ones win
+    reading |= {f"columns.{role}": name for role, name in columns}
     return {key: text for key, text in reading.items() if key not in _ONLY_PAIR_ROWS}
