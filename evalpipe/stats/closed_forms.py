@@ -26,19 +26,26 @@ def standard_errors(
     groupings: Sequence[Ints | None],
     executor: Executor,
 ) -> Floats:
-    """Grouping by row by class. Row 0 is the model; each later row is it minus a baseline."""
+    """Grouping by row by class, with the rows of `values_of`."""
     undefined = np.isnan(values_of(metric, [model.plain for model in models]))
 
     def errors(index: int) -> Floats:
-        out = np.full((len(groupings), len(models)), np.nan)
-        if undefined[0, index]:
-            return out
-        own = influences(0, index)
-        for row in np.flatnonzero(~undefined[:, index]).tolist():
-            by_sample = own - influences(row, index) if row else own
+        out = np.full((len(groupings), len(undefined)), np.nan)
+
+        def fill(row: int, by_sample: Floats) -> None:
             for position, groups in enumerate(groupings):
                 by_unit = by_sample if groups is None else totals(groups, by_sample, 0)
                 out[position, row] = math.sqrt((by_unit * by_unit).sum())
+
+        if undefined[0, index]:
+            return out
+        own = influences(0, index)
+        fill(0, own)
+        for row in range(1, len(models)):
+            if not undefined[row, index]:
+                theirs = influences(row, index)
+                fill(row, own - theirs)
+                fill(row + len(models) - 1, theirs)
         return out
 
     return np.stack(list(executor.map(errors, range(undefined.shape[1]))), axis=-1)

@@ -13,6 +13,7 @@ from evalpipe.core.metric import Key, Metric, RateRatio
 from evalpipe.resources.wording import reason_text
 from evalpipe.results import ClassResult, Comparison, Difference, Value
 from evalpipe.stats import formulas, methods_v1, methods_v2, ratios
+from evalpipe.stats.agreement import reconcile
 from evalpipe.stats.resampling import Sampling
 from evalpipe.stats.score_intervals import hull
 from evalpipe.stats.units import Units
@@ -55,23 +56,18 @@ def measure(
         comparisons={name: Comparison({}) for name in baselines},
     )
     for metric in metrics:
-        own = [np.atleast_1d(metric.compute(model.plain)).tolist() for model in models]
-        values = [_value(metric, evidence, i, number) for i, number in enumerate(own[0])]
-        if metric.proportion and not is_weighted:
-            parts = np.broadcast_arrays(
-                *map(np.atleast_1d, metric.proportion.parts(evidence.plain))
-            )
-            for value, above, below in zip(values, *parts, strict=True):
-                if value.value is not None:
-                    value.numerator, value.denominator = int(above), int(below)
-        differences = [
-            [_difference(v, _value(metric, model, i, numbers[i])) for i, v in enumerate(values)]
-            for model, numbers in zip(models[1:], own[1:], strict=True)
-        ]
-        if estimator and metric.key in with_interval:
-            estimator.fill(metric, values, differences)
-            if sampling and metric.rate_ratio and values[0].value is not None:
-                _bound_ratio(values[0], metric.rate_ratio, evidence, sampling, executor)
+        by_model = [_values(metric, model) for model in models]
+        values = by_model[0]
+        differences = [list(map(_difference, values, theirs)) for theirs in by_model[1:]]
+        if estimator and sampling and metric.key in with_interval:
+            estimator.fill(metric, by_model, differences)
+            if ratio := metric.rate_ratio:
+                for model, (value, *_) in zip(models, by_model, strict=True):
+                    _bound_ratio(value, ratio, model, sampling, executor)
+            if isinstance(estimator, methods_v2.Estimator):
+                for entries, theirs in zip(differences, by_model[1:], strict=True):
+                    for entry, value, baseline in zip(entries, values, theirs, strict=True):
+                        reconcile(entry, value, baseline, sampling.level)
             for value, size in zip(values, units.behind(metric), strict=True):
                 value.units = size.count if value.ci else None
         _file(result, metric, values, differences)
@@ -85,6 +81,8 @@ def _bound_ratio(
     entry: Value, ratio: RateRatio, evidence: Evidence, sampling: Sampling, executor: Executor
 ) -> None:
     """A ratio is too skewed for an interval from its standard error."""
+    if entry.value is None:
+        return
     rates = [ratio.top, ratio.bottom]
     newest = replace(sampling, version=max(sampling.version, 2))  # version 1 had no such metric
     found = measure(evidence, rates, None, newest, {rate.key for rate in rates}, executor)
@@ -121,6 +119,17 @@ def _file(
         entry.metrics[metric.name] = values[index]
         for comparison, entries in compared:
             comparison.classes.setdefault(name, {})[metric.name] = entries[index]
+
+
+def _values(metric: Metric, evidence: Evidence) -> list[Value]:
+    numbers = np.atleast_1d(metric.compute(evidence.plain)).tolist()
+    values = [_value(metric, evidence, index, number) for index, number in enumerate(numbers)]
+    if metric.proportion and evidence.sample_weights() is None:
+        parts = np.broadcast_arrays(*map(np.atleast_1d, metric.proportion.parts(evidence.plain)))
+        for value, above, below in zip(values, *parts, strict=True):
+            if value.value is not None:
+                value.numerator, value.denominator = int(above), int(below)
+    return values
 
 
 def _value(metric: Metric, evidence: Evidence, index: int, number: float) -> Value:

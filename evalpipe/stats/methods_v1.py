@@ -42,8 +42,9 @@ class Estimator:
         self.drawn = bootstrap(models, drawn, sampling, executor)
 
     def fill(
-        self, metric: Metric, values: list[Value], differences: list[list[Difference]]
+        self, metric: Metric, by_model: list[list[Value]], differences: list[list[Difference]]
     ) -> None:
+        values = by_model[0]
         if all(value.value is None for value in values):
             return
         errors, method = None, "bootstrap"

@@ -16,7 +16,7 @@ from evalpipe.stats.formulas import Interval
 from evalpipe.stats.proportions import paired_counts
 from evalpipe.stats.resampling import Sampling
 from evalpipe.stats.score_intervals import Uncertainty, hull
-from evalpipe.stats.units import Units
+from evalpipe.stats.units import Size, Units
 
 # With fewer samples than this in a class, DeLong's test takes Student's distribution.
 _FEWEST_FOR_NORMAL = 30
@@ -75,15 +75,19 @@ class Estimator:
         self.drawn = self.spreads[0]
 
     def fill(
-        self, metric: Metric, values: list[Value], differences: list[list[Difference]]
+        self, metric: Metric, by_model: list[list[Value]], differences: list[list[Difference]]
     ) -> None:
-        if all(value.value is None for value in values):
+        if all(value.value is None for value in by_model[0]):
             return
-        errors, ways = self._errors(metric, len(values)), range(len(self.groupings))
-        for index, value in enumerate(values):
-            if value.value is not None:
-                found = [self._of_value(metric, value, index, way, errors[way]) for way in ways]
-                _record(value, found)
+        errors, ways = self._errors(metric, len(by_model[0])), range(len(self.groupings))
+        for model, values in enumerate(by_model):
+            for index, value in enumerate(values):
+                if value.value is not None:
+                    found = [
+                        self._of_value(metric, value, model, index, way, errors[way])
+                        for way in ways
+                    ]
+                    _record(value, found)
         for row, entries in enumerate(differences, 1):
             counts = None
             if metric.proportion and metric.proportion.both and self._is_of_rows(metric):
@@ -123,7 +127,7 @@ class Estimator:
         """Grouping by row by class; NaN where none is needed."""
         source = self._source(metric)
         if source == "bootstrap" or not self._needs_error(metric, 0):
-            unneeded = np.full((len(self.models), columns), np.nan)
+            unneeded = np.full((2 * len(self.models) - 1, columns), np.nan)
             return np.array(
                 [s[metric.key].error if metric.key in s else unneeded for s in self.spreads]
             )
@@ -138,16 +142,11 @@ class Estimator:
             metric, self.models, influences, self.groupings, self.executor
         )
 
-    def _uncertainty(
-        self, metric: Metric, row: int, index: int, way: int, errors: Floats
-    ) -> Uncertainty:
-        source, size = self._source(metric), self.units[way][0].behind(metric)[index]
-        if row and metric.rests_on.holder not in ("truth", "samples"):
-            theirs = self.units[way][row].behind(metric)[index]
-            size = min(size, theirs, key=lambda one: one.effective)
+    def _uncertainty(self, metric: Metric, error: float, size: Size, way: int) -> Uncertainty:
+        source = self._source(metric)
         are_alike = self.groupings[way] is None and not self.is_weighted
         return Uncertainty(
-            float(errors[row, index]),
+            float(error),
             size,
             self.sampling.level,
             is_unbiased=are_alike and source in ("delong", "jackknife"),
@@ -160,13 +159,15 @@ class Estimator:
         return self._source(metric) == "delong" and self.groupings[way] is None
 
     def _of_value(
-        self, metric: Metric, entry: Value, index: int, way: int, errors: Floats
+        self, metric: Metric, entry: Value, model: int, index: int, way: int, errors: Floats
     ) -> _Estimate:
         value, z = entry.value, self.sampling.z
         assert value is not None
         if self._is_of_rows(metric) and self.groupings[way] is None and entry.denominator:
             return _Estimate(formulas.wilson(value, entry.denominator, z), "wilson")
-        uncertainty = self._uncertainty(metric, 0, index, way, errors)
+        row = model + len(self.models) - 1 if model else 0
+        size = self.units[way][model].behind(metric)[index]
+        uncertainty = self._uncertainty(metric, errors[row, index], size, way)
         ci = score_intervals.of_value(value, uncertainty, metric)
         if not uncertainty.varies:
             return _Estimate(ci, "units_score")
@@ -187,7 +188,11 @@ class Estimator:
     ) -> _Estimate:
         difference, source = entry.difference, self._source(metric)
         assert difference is not None and entry.baseline is not None
-        uncertainty = self._uncertainty(metric, row, index, way, errors)
+        size = self.units[way][0].behind(metric)[index]
+        if metric.rests_on.holder not in ("truth", "samples"):
+            theirs = self.units[way][row].behind(metric)[index]
+            size = min(size, theirs, key=lambda one: one.effective)
+        uncertainty = self._uncertainty(metric, errors[row, index], size, way)
         ci = score_intervals.of_difference(difference, entry.baseline, uncertainty, metric)
         p_value, test = score_intervals.p_value(difference, uncertainty), f"{source}_t"
         if not uncertainty.varies:

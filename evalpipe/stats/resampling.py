@@ -47,7 +47,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Spread:
-    """Row 0 is the model; each later row is the model minus a baseline. A column is a class."""
+    """Its rows are those of `values_of`. A column is a class."""
 
     error: Floats
     bias: Floats
@@ -59,10 +59,9 @@ def numbered_by_name(names: pl.Series) -> Ints:
 
 
 def values_of(metric: Metric, tallies: Sequence[object]) -> Floats:
-    """The model's values, then its differences from each baseline."""
+    """The model's values, then its differences from each baseline, then each baseline's values."""
     values = np.array([np.atleast_1d(metric.compute(tally)) for tally in tallies], np.float64)
-    values[1:] = values[0] - values[1:]
-    return values
+    return np.concatenate([values[:1], values[0] - values[1:], values[1:]])
 
 
 def bootstrap(
@@ -127,8 +126,8 @@ def _values_drawn(models: Sequence[Evidence], metrics: Sequence[Metric], stack: 
             found[metric.key].append(values_of(metric, tallies))
     tallies = [model.tally(stack) for model in models] if together else []
     for metric in together:
-        values = values_of(metric, tallies).reshape(len(models), len(stack), -1)
-        found[metric.key] = list(values.swapaxes(0, 1))
+        values = values_of(metric, tallies)
+        found[metric.key] = list(values.reshape(len(values), len(stack), -1).swapaxes(0, 1))
     return np.concatenate([np.array(found[metric.key]) for metric in metrics], axis=-1)
 
 

@@ -42,6 +42,10 @@ class Uncertainty:
         return self.seen > NO_SPREAD and math.isfinite(self.error)
 
     @property
+    def has_few_units_to_draw(self) -> bool:
+        return self.draws is not None and self.size.effective < _FEWEST_TO_TRUST_DRAWS
+
+    @property
     def error(self) -> float:
         inflation = 1 if self.is_unbiased else self.size.inflation
         if self.draws and self.size.classes > 2 and math.isfinite(inflation):
@@ -102,7 +106,7 @@ def _of_rate(rate: float, uncertainty: Uncertainty) -> Interval:
     # Units that each pass or fail whole vary most, so caution about the error stops there.
     fewest = min(spread / uncertainty.seen**2, units)
     trials = max(spread * (uncertainty.z / uncertainty.half_width) ** 2, fewest)
-    if uncertainty.draws and units < _FEWEST_TO_TRUST_DRAWS:
+    if uncertainty.has_few_units_to_draw:
         trials = min(trials, units)
     ends = hull(room, formulas.wilson(rate, trials, uncertainty.z))
     return hull(ends, _by_failures(rate, uncertainty)) if uncertainty.of_rows else ends
@@ -141,6 +145,8 @@ def of_difference(
     low, high = metric.reach
     width, half = high - low, uncertainty.limited_half_width
     if math.isfinite(width):
+        if uncertainty.has_few_units_to_draw:  # the two values' own intervals then set both ends
+            return -width, width
         reach = max(baseline - low, high - baseline)
     elif metric.is_count:
         reach = max(uncertainty.size.total, 1)

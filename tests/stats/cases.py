@@ -79,6 +79,7 @@ CASES = {
         partial(scores, negatives=1, shared=1), "recall", margin=0.02
     ),
     "AUC difference": Case(partial(scores, negatives=3, shared=0.8), "roc_auc", margin=0.02),
+    "IoU difference": Case(pixels, "miou", also=(("iou", "0"),), margin=0.02, sizes=(10, 30)),
     "long tail": _detection(_long_tail, sizes=(200,), values=(0.4,), groupings=(False,), draws=50),
     "long tail difference": _detection(
         _long_tail, margin=0, sizes=(200,), values=(0.4,), groupings=(False,), draws=50

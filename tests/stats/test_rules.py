@@ -11,6 +11,7 @@ from evalpipe.stats.resampling import Sampling
 from evalpipe.tasks.classification.catalogue import binary_catalogue
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.scene import Scene
+from tests.conftest import EXAMPLES
 from tests.stats.populations import Design, boxes, labels, pixels, scores
 from tests.stats.support import binary, measured
 
@@ -79,6 +80,44 @@ def test_groups_never_narrow_an_interval_or_lower_a_p_value(population, seed):
                 assert entry.p_value >= alone[key].p_value, key
 
 
+@each_population
+@pytest.mark.parametrize("size, group_size", [(5, None), (20, None), (20, 2)])
+@pytest.mark.parametrize("skills", [(2, 0.5), (-30, 30)])
+def test_a_difference_agrees_with_its_p_value_and_both_intervals(
+    population, size, group_size, skills
+):
+    (model, rival), catalogue = population(np.random.RandomState(1), Design(size), skills)
+    groups = group_size and np.arange(len(model)) // group_size
+    ours = entries(model, rival, catalogue.metrics, groups)
+    theirs = entries(rival, model, catalogue.metrics, groups)
+    for (name, label, is_difference), entry in ours.items():
+        if not is_difference:
+            continue
+        own, other = ours[name, label, 0].ci, theirs[name, label, 0].ci
+        lowest, highest = own[0] - other[1], own[1] - other[0]
+        if entry.p_value is not None and entry.p_value >= 0.05:
+            assert entry.ci[0] < 0 < entry.ci[1], (name, label)
+            lowest, highest = min(lowest, -highest / 1000), max(highest, -lowest / 1000)
+        assert lowest - 1e-9 <= entry.ci[0] and entry.ci[1] <= highest + 1e-9, (name, label)
+
+
+def test_four_gains_and_no_loss_do_not_show_a_better_model():
+    """McNemar's exact p is 2 / 2⁴, while Tango's interval alone would start above 0."""
+    truth = [1] * 20 + [0] * 20
+    model, rival = binary(truth, truth), binary(truth, [0] * 4 + truth[4:])
+    _, gap = measured("recall", model, rival)
+    assert gap.p_value == pytest.approx(0.125)
+    assert -0.001 < gap.ci[0] < 0
+
+
+def test_a_class_of_the_segmentation_example_whose_gain_lies_in_few_images(run):
+    results = run(EXAMPLES / "segmentation.yaml").results
+    [comparison] = results["comparisons"].values()
+    gap, own = comparison["classes"]["zero"]["iou"], results["classes"]["zero"]["metrics"]["iou"]
+    assert gap["p_value"] > 0.05
+    assert gap["ci"][0] < 0 < gap["difference"] < gap["ci"][1] < own["ci"][1]
+
+
 def fewer_and_fewer(wrong):
     """Those left to mend, until none is."""
     counts = {len(wrong), len(wrong) // 2, 5, 3, 2, 1, 0}
@@ -126,7 +165,10 @@ def setbacks(steps, rival, metrics, groups):
         for key, entry in entries(step, rival, metrics, groups, 200).items():
             end = min(better[key[0]] * limit for limit in entry.ci)
             best[key] = max(end, best.get(key, end))
-            worst[key] = max((best[key] - end) / np.ptp(entry.ci), worst.get(key, 0))
+            # A t test can lose significance to a gain in one unit, and the limit then returns to 0.
+            is_held_at_0 = key[2] and (entry.p_value or 0) >= 0.05
+            fall = (min(best[key], 0) if is_held_at_0 else best[key]) - end
+            worst[key] = max(fall / np.ptp(entry.ci), worst.get(key, 0))
     return {key: round(float(share), 3) for key, share in worst.items() if share > 1e-3}
 
 
@@ -158,9 +200,8 @@ def test_nor_do_fewer_wrong_images_beyond_the_noise_of_the_draws(
     metrics = catalogue.select(catalogue.headline)
     found = setbacks(mended(model, rng), model, metrics, design.groups(images))
     for (name, label, is_difference), share in found.items():
-        # The exceptions that docs/statistics.md states.
-        is_exception = name == "precision" or (is_difference and label and images < 10)
-        assert share < (0.15 if is_exception else 0.03), (name, label, is_difference)
+        # The exception that docs/statistics.md states.
+        assert share < (0.06 if name == "precision" else 0.03), (name, label, is_difference)
 
 
 @pytest.mark.parametrize("name", ["accuracy", "f1", "roc_auc", "ece"])
