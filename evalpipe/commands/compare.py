@@ -37,9 +37,15 @@ def _distinct_names(runs: Sequence[RunFolder]) -> list[str]:
     names = [run.manifest.name for run in runs]
     for name in set(names):
         alike = [i for i, run in enumerate(runs) if run.manifest.name == name]
-        marks = names_from_paths([str(runs[i].config.settings.predictions.path) for i in alike])
+        marks = names_from_paths([_predictions_path(runs[i]) for i in alike])
         if len(set(marks)) < len(marks):
             marks = [runs[i].path.resolve().name for i in alike]
         for i, mark in zip(alike, marks, strict=True):
             names[i] = f"{name} ({mark})" if len(alike) > 1 else name
     return names
+
+
+def _predictions_path(run: RunFolder) -> str:
+    """Of several shards, the first."""
+    path = run.config.settings.predictions.path
+    return path[0] if isinstance(path, list) else str(path)

@@ -169,3 +169,14 @@ def test_raw_scores_without_a_threshold_are_ranked_beside_probabilities(cli, run
     config = write_case(write)
     raw = run(config, "--set", "score_type=raw").folder
     assert cli("compare", run(config).folder, raw, "--out", "board").status == 0
+
+
+def test_runs_of_one_name_on_shards_are_told_apart_by_the_first(cli, run, write):
+    config = {"task": "binary", "name": "m", "truth": write("t.csv", "id,label\na,0\nb,1\n")}
+    folders = []
+    for model in ("old", "new"):
+        shards = [str(write(f"{model}/{i}.csv", f"id,score\n{i},0.4\n")) for i in "ab"]
+        folders.append(run(config | {"predictions": shards, "intervals": False}).folder)
+    assert cli("compare", *folders, "--out", "board").status == 0
+    runs = json.loads(Path("board/leaderboard.json").read_bytes())["runs"]
+    assert [entry["name"] for entry in runs] == ["m (old)", "m (new)"]
