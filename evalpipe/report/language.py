@@ -88,8 +88,11 @@ class Words:
         return str(wording.words(self.language, "reasons").get(code or "", english or ""))
 
     def finding(self, finding: Finding) -> str:
+        details = finding.details
+        if finding.code == "bootstrap_bias" and "metric" in details:
+            details = details | {"metric": self.metric(str(details["metric"]))}
         try:
-            text = wording.finding_text(self.language, finding.code, finding.count, finding.details)
+            text = wording.finding_text(self.language, finding.code, finding.count, details)
         except KeyError:  # another release worded it with other details
             text = finding.message
         for column, names in self.bins.items():

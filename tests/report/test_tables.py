@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from evalpipe.audit.run_folder import RunFolder
 from evalpipe.report.eliding import elided
 from evalpipe.report.grid import Cell, grid, with_methods
 from evalpipe.report.language import Words
 from evalpipe.report.outputs import Look, render
+from tests.conftest import EXAMPLES
 from tests.report.pages import read, text_of, topic
 from tests.small_case import write_case
 
@@ -92,3 +95,22 @@ def test_many_score_columns_are_not_quoted_as_one_name(run, write):
     config = {"task": "multiclass", "truth": rows, "predictions": rows, "classes": list("abcd")}
     text = topic(run(config | {"intervals": False}, formats="html"), "accounting")
     assert "Scores: one column for each class" in text and "a column a class" not in text
+
+
+def test_a_class_named_like_a_setting_keeps_its_name(run, write):
+    rows = write("rows.csv", "label,score\nerror,0.9\nfine,0.1\n")
+    config = {"task": "binary", "truth": rows, "predictions": rows, "positive": "error"}
+    assert "Positive class | error |" in topic(run(config, formats="html"), "procedure")
+
+
+@pytest.mark.parametrize(
+    "example, keys, expected",
+    [
+        ("panoptic", ["--set", "boundary=true"], "Basis | Matched by Boundary IoU"),
+        ("keypoints", [], "Protocol | COCO keypoints"),
+        ("keypoints", [], "Area for OKS | the truth's 'area' field"),
+    ],
+)
+def test_settings_are_put_into_words(run, example, keys, expected):
+    done = run(EXAMPLES / f"{example}.yaml", "--set", "intervals=false", *keys, formats="html")
+    assert expected in text_of(read(done))

@@ -4,10 +4,12 @@ import re
 
 from evalpipe.errors import shorten
 from evalpipe.report.grid import Cell, Cells, Grid, grid
+from evalpipe.report.language import Words
 from evalpipe.report.page import Cut, Page, Topic
 from evalpipe.report.sections.accounting import input_name
 
 _AVERAGE = re.compile(r"(.+)_(macro|micro|weighted)")
+_IN_THE_USERS_WORDS = {"positive", "aggregate", "weights", "only_classes", "unknown", "background"}
 
 
 def basis(page: Page) -> str:
@@ -20,6 +22,8 @@ def basis(page: Page) -> str:
         parts.append(t("protocol", name=t.named("protocols", page.protocol)))
     if parts:
         parts = [t("standard" if method.standard else "not_standard", basis=", ".join(parts))]
+    if "overlap" in method.settings:
+        parts.append(t("by_boundary_iou"))
     for key in ("positive", "threshold", "score_threshold"):
         if key in method.settings:
             parts.append(f"{t.named('settings', key)}: {shorten(method.settings[key])}")
@@ -34,9 +38,7 @@ def method(page: Page) -> list[Topic]:
     def setting(key: str) -> str:
         return t.find("settings", f"{key}_{page.protocol}") or t.named("settings", key)
 
-    settings = [
-        [setting(key), t.named("setting_values", value)] for key, value in record.settings.items()
-    ]
+    settings = [[setting(key), _value(t, key, value)] for key, value in record.settings.items()]
     departures = [[setting(d.setting), d.standard, d.used] for d in record.departures]
     blocks = (
         basis(page) + "." if record.benchmark or page.protocol else None,
@@ -47,6 +49,16 @@ def method(page: Page) -> list[Topic]:
         _intervals(page),
     )
     return [Topic("procedure", t.named("topics", "procedure"), tuple(filter(None, blocks)))]
+
+
+def _value(t: Words, key: str, value: str) -> str:
+    if key in _IN_THE_USERS_WORDS:
+        return value
+    if key == "protocol":
+        return t.named("protocols", value)
+    if key in ("truth_boxes", "predicted_boxes"):
+        return ", ".join(t.named("box_readings", part) for part in value.split(","))
+    return t.find("setting_values", f"{key}_{value}") or t.named("setting_values", value)
 
 
 def _intervals(page: Page) -> str:
