@@ -70,6 +70,7 @@ class BoxSet:
     frequencies: dict[str, str] | None = None  # LVIS: r, c or f, by label
     keypoint_shape: tuple[int, int] | None = None  # of poses: points, and numbers a point
     skeleton: Skeleton | None = None
+    sigmas: list[float] | None = None  # one a keypoint, where the data set states them
     turn: Turn | None = None
     project: bool = False  # an Ultralytics data set, which lists all of its images
     given: pl.Series | None = None  # of a dict an image, in memory: each image's id, in order

@@ -8,6 +8,7 @@ from typing import Any
 from evalpipe.config.addresses import is_url, join, split, unsplit
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.errors import InputError, examples, repeated
+from evalpipe.io.boxes.fields import as_number
 from evalpipe.io.files import File
 from evalpipe.io.labels import Numbering, check_class_count, plain_numbers, tidy, whole
 from evalpipe.io.store import Entry
@@ -62,6 +63,14 @@ class DataYaml:
         if len(numbers) != 2 or not 0 < numbers[0] < 10**6 or numbers[1] not in (2, 3):
             raise self._error("`kpt_shape` is not [keypoints, 2 or 3]")
         return numbers
+
+    def sigmas(self, count: int) -> list[float] | None:
+        if (stated := self.tree.get("kpt_oks_sigmas")) is None:
+            return None
+        sigmas = [as_number(sigma) or 0 for sigma in stated] if isinstance(stated, list) else []
+        if len(sigmas) != count or not all(1e-6 <= sigma <= 1 for sigma in sigmas):
+            raise self._error(f"`kpt_oks_sigmas` is not {count} numbers above 0 and up to 1")
+        return sigmas
 
     def split(self, name: str) -> list[File]:
         """Its folders of images and its lists of images."""

@@ -59,14 +59,13 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
     request = Request(entry, source.model_copy(update={"kpt_shape": keypoints}), False, shape)
     log = FieldLog(request)
     log.of_file(project.tree, {*KNOWN_KEYS, name}, "")
-    if shape == "keypoint" and project.tree.get("kpt_oks_sigmas"):
-        entry.findings.note("sigmas_in_data_yaml")
     log.report()
     boxes = _read_labels(request, list(dict.fromkeys(photos)), is_whole=not listed)
     boxes.box_format = source.box_format or boxes.box_format
     boxes.normalized = source.normalized is not False
     if shape == "keypoint":
         boxes.skeleton = skeleton_of_project(project.tree, boxes)
+        boxes.sigmas = project.sigmas((boxes.keypoint_shape or (0, 0))[0])
     return replace(boxes, categories=classes, project=True)
 
 

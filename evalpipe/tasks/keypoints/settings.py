@@ -31,7 +31,7 @@ class KeypointSettings(ObjectSettings):
 
     sigmas: Sigmas | None = doc(
         "How far each keypoint may stray, in the truth's order, or one number for all. "
-        "Default: COCO's person."
+        "Default: a data.yaml's `kpt_oks_sigmas`, or else COCO's person."
     )
     keypoint_area: Annotated[Literal["field", "box"], Keyword] | None = doc(
         "An object's area for OKS: its `area` field, or 0.53 of its box. "

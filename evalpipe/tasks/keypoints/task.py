@@ -30,7 +30,9 @@ class KeypointTask(ObjectTask[KeypointSettings]):
     def review(self, scored: Detected) -> None:
         super().review(scored)
         inputs, findings = scored.inputs, scored.job.findings
-        if self.settings.sigmas is None:
+        if own := inputs.truth.boxes.sigmas:
+            findings.warn("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
+        elif self.settings.sigmas is None:
             review_sigmas(inputs.truth.boxes, findings)
         for role in scored.models:
             review_order(inputs, role, self._sigmas(scored), findings.about(role))

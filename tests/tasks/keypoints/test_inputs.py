@@ -35,7 +35,7 @@ def expected():
     return pytest.approx(by_pycocotools(TRUTH, RESULTS, [0.05] * 4), abs=1e-9)
 
 
-def yolo_project(write, true_numbers=3, predicted_numbers=3):
+def yolo_project(write, true_numbers=3, predicted_numbers=3, **keys):
     for name, text in as_yolo(TRUTH["annotations"], true_numbers).items():
         write(f"set/labels/val/{name}", text)
         photo = write(f"set/images/val/{name.replace('txt', 'png')}", b"")
@@ -43,7 +43,7 @@ def yolo_project(write, true_numbers=3, predicted_numbers=3):
     for name, text in as_yolo(RESULTS, predicted_numbers).items():
         write(f"found/{name}", text)
     tree = {"val": "images/val", "names": ["c1", "c2"], "kpt_shape": [4, true_numbers]}
-    write("set/data.yaml", yaml.safe_dump(tree | {"kpt_names": {0: list("abcd")}}))
+    write("set/data.yaml", yaml.safe_dump(tree | {"kpt_names": {0: list("abcd")}} | keys))
     return {"truth": "set/data.yaml", "predictions": "found"}
 
 
@@ -53,6 +53,17 @@ def test_yolo_lines_equal_pycocotools(write, numbers):
     assert (ten(found), doubts(found)) == (expected(), [])
     assert found.method.settings["keypoint_area"] == "box"
     assert [row[0] for row in found.diagnostics.exhibits[0].rows] == list("abcd")
+
+
+def test_a_data_yaml_may_give_the_sigmas(write):
+    own = [0.02, 0.03, 0.2, 0.1]
+    files = yolo_project(write, kpt_oks_sigmas=own)
+    found, overruled = evaluated(**files, sigmas=None), evaluated(**files)
+    assert ten(found) == pytest.approx(by_pycocotools(TRUTH, RESULTS, own), abs=1e-9)
+    assert ten(overruled) == expected() != ten(found)
+    assert ["sigmas_in_data_yaml" in findings(run) for run in (found, overruled)] == [False, True]
+    with pytest.raises(InputError, match="`kpt_oks_sigmas` is not 4 numbers"):
+        evaluated(**yolo_project(write, kpt_oks_sigmas=own[:3]))
 
 
 def test_bare_folders_of_yolo_lines_need_the_images(write):

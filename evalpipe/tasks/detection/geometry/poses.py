@@ -51,7 +51,7 @@ class Poses(Geometry):
         count = keypoint_count(truth)
         if isinstance(self.stated_sigmas, float):
             return np.full(count, self.stated_sigmas)
-        sigmas = self.stated_sigmas or list(PERSON_SIGMAS.values())
+        sigmas = self.stated_sigmas or truth.sigmas or list(PERSON_SIGMAS.values())
         return np.array(sigmas) if len(sigmas) == count else None
 
     def area_rule(self, truth: Written) -> str:
