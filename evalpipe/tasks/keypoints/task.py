@@ -3,7 +3,9 @@
 from evalpipe.core.arrays import Floats
 from evalpipe.core.evidence import Tables
 from evalpipe.core.roles import TRUTH
+from evalpipe.errors import shorten
 from evalpipe.guessing.proposal import ConfigProposal
+from evalpipe.results import Departure
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
@@ -12,6 +14,8 @@ from evalpipe.tasks.keypoints.by_keypoint import KeypointErrors
 from evalpipe.tasks.keypoints.review import keypoint_names, review_order, review_sigmas
 from evalpipe.tasks.keypoints.settings import KeypointSettings
 from evalpipe.tasks.spec import Description
+
+_STANDARD = {"sigmas": "coco", "keypoint_area": "field"}
 
 
 class KeypointTask(ObjectTask[KeypointSettings]):
@@ -45,6 +49,12 @@ class KeypointTask(ObjectTask[KeypointSettings]):
         else:
             described.settings["sigmas"] = ", ".join(shown if len(set(shown)) > 1 else shown[:1])
         described.settings["keypoint_area"] = self.poses.area_rule(scored.inputs.written[TRUTH])
+        # Either can turn any pose into a hit, so the first page must name them.
+        for key, standard in _STANDARD.items():
+            if (used := described.settings[key]) != standard:
+                described.departures.append(Departure(key, standard, shorten(used, 120)))
+                described.equals_standard = None
+        described.judges += tuple(_STANDARD)
         return described
 
     def diagnose(self, scored: Detected) -> Diagnostics:

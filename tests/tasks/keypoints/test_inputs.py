@@ -197,3 +197,18 @@ def test_damage(write, tmp_path, name):
         else:
             assert value is None or 0 <= value <= 1
     assert refused
+
+
+@pytest.mark.parametrize(
+    ("settings", "departures"),
+    [
+        ({"sigmas": None}, []),
+        ({"sigmas": list(PERSON_SIGMAS.values())}, []),
+        ({"sigmas": 0.5}, ["sigmas"]),
+        ({"sigmas": None, "keypoint_area": "box"}, ["keypoint_area"]),
+    ],
+)
+def test_what_loosens_oks_departs_from_the_protocol(write, settings, departures):
+    method = score(write, *crowd_of_poses(0, count=17, plain=True), **settings).method
+    assert [departure.setting for departure in method.departures] == departures
+    assert method.standard == (not departures)
