@@ -57,7 +57,9 @@ def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> 
     if len(odd) > _MANY_AREAS * len(objects):
         criteria = inputs.job.config.criteria
         is_judged = any(criterion.metric.endswith(_BANDS) for criterion in criteria)
-        report = findings.doubt if is_judged else findings.warn
+        is_scale = not inputs.geometry.has_extent  # a pose's area divides every distance
+        report = findings.doubt if is_judged or is_scale else findings.warn
         first = odd.row(0, named=True)
         shown = {"area": f"{first['area']:g}", "box": f"{first['w']:g} × {first['h']:g}"}
+        shown |= {"scale": "OKS"} if is_scale else {}
         report("area_against_box", len(odd), total=len(objects), **shown)

@@ -1,5 +1,7 @@
 """The keypoints task."""
 
+import polars as pl
+
 from evalpipe.core.arrays import Floats
 from evalpipe.core.evidence import Tables
 from evalpipe.core.roles import TRUTH
@@ -9,6 +11,7 @@ from evalpipe.results import Departure
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
+from evalpipe.tasks.detection.stated_sizes import compare_areas
 from evalpipe.tasks.detection.task import Detected, ObjectTask
 from evalpipe.tasks.keypoints.by_keypoint import KeypointErrors
 from evalpipe.tasks.keypoints.review import keypoint_names, review_order, review_sigmas
@@ -38,6 +41,7 @@ class KeypointTask(ObjectTask[KeypointSettings]):
             findings.warn("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
         elif self.settings.sigmas is None:
             review_sigmas(inputs.truth.boxes, findings)
+        compare_areas(inputs, scored.evidence.objects.filter(~pl.col("ignore")), findings)
         for role in scored.models:
             review_order(inputs, role, self._sigmas(scored), findings.about(role))
 

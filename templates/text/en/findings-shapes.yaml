@@ -1,5 +1,6 @@
 angle_reading: The angles look misread. With `{line}` on `{side}`, {count} of {total} objects tried would have a clearly better box. The guess was not applied.
 angle_unit: The angles of `{side}` reach {largest}, which does not fit `{line}`. Check whether they are degrees or radians.
+area_against_box_with_scale: "Objects whose `area` cannot be that of their box: {count} of {total}, such as {area} for {box}. {scale} divides every distance by it. Mend it, or write `keypoint_area: box`."
 corners_cross: 'Shapes of `{side}` whose sides cross, and which therefore match nothing: {count} of {total}. List the corners in order around the shape.'
 gaussian_overlap: Ultralytics compares rotated boxes by the overlap of two Gaussians (ProbIoU). That is another metric, and its mAP is usually higher. Here IoU is that of the polygons.
 iou_on_threshold: 'Detections with an IoU of exactly the threshold, which is no match: {count}. DOTA''s kit decides these by rounding error, so its value may differ.'

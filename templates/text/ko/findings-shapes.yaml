@@ -1,5 +1,6 @@
 angle_reading: 각도를 잘못 읽은 것으로 보입니다. `{side}`에 `{line}` 설정을 쓰면 확인한 객체 {total}개 중 {count}개에서 박스가 뚜렷하게 더 잘 맞습니다. 이 추정은 결과에 반영하지 않았습니다.
 angle_unit: '`{side}`의 각도는 최댓값이 {largest}입니다. `{line}` 설정과 맞지 않으므로 단위가 도인지 라디안인지 확인하십시오.'
+area_against_box_with_scale: "객체 {total}개 중 {count}개는 `area`가 박스와 맞지 않습니다(예: {box} 박스에 {area}). {scale}는 모든 거리를 이 값으로 나눕니다. 값을 고치거나 `keypoint_area: box`를 지정하십시오."
 corners_cross: '`{side}`에서 변이 서로 교차하여 어떤 것과도 매칭되지 않는 도형: {total}개 중 {count}개. 꼭짓점을 둘레 순서대로 적으십시오.'
 gaussian_overlap: Ultralytics는 회전 박스를 두 가우스 분포의 겹침(ProbIoU)으로 비교합니다. 이는 다른 지표이며 mAP가 대체로 더 높습니다. 여기서는 다각형의 IoU를 사용합니다.
 iou_on_threshold: 'IoU가 임계값과 정확히 같아 매칭으로 보지 않은 검출: {count}개. DOTA 평가 도구는 반올림 오차에 따라 매칭 여부가 갈리므로 값이 다를 수 있습니다.'

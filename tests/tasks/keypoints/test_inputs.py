@@ -212,3 +212,10 @@ def test_what_loosens_oks_departs_from_the_protocol(write, settings, departures)
     method = score(write, *crowd_of_poses(0, count=17, plain=True), **settings).method
     assert [departure.setting for departure in method.departures] == departures
     assert method.standard == (not departures)
+
+
+@pytest.mark.parametrize("area", [1, WIDTH * HEIGHT])
+def test_an_area_that_its_box_cannot_have_is_doubted(write, area):
+    truth = data_set([A | {"area": area}])
+    assert doubts(score(write, truth, [HIT])) == ["area_against_box"]
+    assert doubts(score(write, truth, [HIT], keypoint_area="box")) == []
