@@ -52,6 +52,7 @@ DOUBT_CODES = frozenset(
         "names_or_values",
         "names_other_image",
         "needs_scores",
+        "no_absent_classes",
         "no_image_labels",
         "no_label_shared",
         "no_segment_matched",

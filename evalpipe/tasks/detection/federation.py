@@ -43,6 +43,7 @@ class Federation:
                 rows = rows.with_columns(image=pl.Series(names))
             self.labels = rows
         self.copies = 0
+        self.knows_absent = self.labels is not None and not self.labels["present"].all()
         self._above: dict[str, list[str]] = {}  # by class: the classes that its boxes also have
         self._verified: list[pl.Series] = []
         self._not_exhaustive: pl.Series | None = None
@@ -156,6 +157,7 @@ class Federation:
             )
         )
         names = classes_of(texts)
+        self.knows_absent |= rows["absent"].any()
         self._verified.append(_keys(rows.filter("absent"), texts, names, class_map, images))
         self._not_exhaustive = _keys(
             rows.filter(~pl.col("absent")), texts, names, class_map, images

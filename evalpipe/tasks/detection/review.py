@@ -138,6 +138,8 @@ def _review_dropped(
         findings.warn("detections_unusable", admission.unusable, floor=f"{protocol.score_floor:g}")
     if inputs.federation.labels is None and inputs.truth.boxes.searched is None:
         findings.doubt("no_image_labels", admission.unverified)
+    elif not inputs.federation.knows_absent:
+        findings.doubt("no_absent_classes", admission.unverified)
     else:
         findings.note("detections_unverified", admission.unverified, total=len(scene.detections))
     if protocol.flags == "group" and protocol.group_weight:

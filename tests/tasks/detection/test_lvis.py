@@ -31,7 +31,8 @@ def score(score):
 @pytest.mark.parametrize(
     ("truth", "results", "ap", "finding"),
     [
-        (lvis(), [HIT, found(A, image=2)], 1, "detections_unverified"),
+        (lvis(absent=[(2, 2)]), [HIT, found(A, image=2)], 1, "detections_unverified"),
+        (lvis(), [HIT, found(A, image=2)], 1, "no_absent_classes"),
         (lvis(absent=[(2, 1)]), [HIT, found(A, image=2)], 0.5, None),
         (lvis(), [HIT, found(ELSEWHERE)], 0.5, None),
         (lvis(partial=[(1, 1)]), [HIT, found(ELSEWHERE)], 1, None),
@@ -47,7 +48,7 @@ def score(score):
         (lvis(), [HIT, found((5, 5, 0, 9))], 1, "detections_without_area"),
     ],
     ids=[
-        "unverified", "absent", "miss", "not exhaustive", "past the cap", "within the cap",
+        "unverified", "nothing absent", "absent", "miss", "not exhaustive", "past the cap", "within the cap",
         "equal scores at the cap", "crowd", "ignore", "ignored is taken once", "no area",
         "no area absorbs nothing", "no area verifies nothing", "empty detection",
     ],

@@ -166,3 +166,9 @@ def test_a_run_with_a_hierarchy_verifies(score, cli):
     done = score([CAT, f"a,dog,{CORNER},1"], [HIT, *INSIDE], tree=TREE, formats="json,html")
     checked = cli("verify", done.folder, "--data-root", done.folder.parent)
     assert checked.status == 0, checked.stdout + checked.stderr
+
+
+@pytest.mark.parametrize(("label", "is_doubted"), [("b,dog,1", True), ("b,dog,0", False)])
+def test_labels_without_any_absent_class_are_doubted(score, label, is_doubted):
+    done = score([CAT], [HIT, f"b,cat,{B},0.9"], ["a,cat,1", label])
+    assert done.findings.get("no_absent_classes", {}).get("doubt", False) == is_doubted
