@@ -53,6 +53,7 @@ DOUBT_CODES = frozenset(
         "names_other_image",
         "needs_scores",
         "no_absent_classes",
+        "no_hierarchy",
         "no_image_labels",
         "no_label_shared",
         "no_segment_matched",

@@ -48,6 +48,8 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
     findings.doubt("lvis_file", inputs.truth.boxes.searched is not None and not is_lvis)
     if inputs.job.store.entries[TRUTH].format == "openimages" and protocol.flags != "group":
         findings.warn("open_images_rules", crowds)
+    if protocol.flags == "group" and not inputs.federation.hierarchy:
+        _review_expansion(inputs, objects, findings)
     findings.warn("objects_without_area", int(without_area(objects, protocol).sum()))
     if is_lvis and objects["frequency"].is_not_null().any():
         unmarked = np.flatnonzero((evidence.frequency == "") & (evidence.support > 0))
@@ -63,6 +65,15 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
         )
     findings.warn("no_objects", not evidence.support.any())
     _review_shapes(inputs, TRUTH, objects, findings)
+
+
+def _review_expansion(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
+    """Open Images' boxes, once expanded by its hierarchy, stand under several classes."""
+    are_its_own = any(text.startswith("/m/") for text in inputs.truth.labels.texts)
+    boxes = objects.select("sample", "x", "y", "w", "h")
+    if are_its_own and boxes.n_unique() > (1 - _MANY_COPIES) * len(boxes):
+        report = findings.doubt if inputs.job.config.benchmark else findings.warn
+        report("no_hierarchy")
 
 
 def review_model(

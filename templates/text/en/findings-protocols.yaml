@@ -9,6 +9,7 @@ images_not_in_truth: "Images of the predictions that the truth does not name, wh
 labels_not_classes: "Labels of `image_labels` that are not classes of this run: {count} ({labels})."
 labels_of_other_images: "None of the images in `image_labels` has a box. It names {images}, and the truth names {truth}."
 no_absent_classes: "Detections of a class that their image was not searched for, which were dropped and not counted false: {count}. The truth marks no class as absent from any image, so mAP reads high. Use the truth with its negative labels."
+no_hierarchy: "The truth was not copied to its classes' ancestors, and does not look expanded already. The challenge's figures need that: give `hierarchy`."
 no_image_labels: "Detections of a class that has no box in their image, which were dropped and not counted false: {count}. Without `image_labels` no class is known to be absent, so mAP reads high."
 not_in_hierarchy: "Classes of the truth that the hierarchy lacks, whose boxes were copied to no ancestor: {count} ({classes})."
 objects_without_area: "Objects with an area of 0, which this protocol ignores: {count}."

@@ -172,3 +172,10 @@ def test_a_run_with_a_hierarchy_verifies(score, cli):
 def test_labels_without_any_absent_class_are_doubted(score, label, is_doubted):
     done = score([CAT], [HIT, f"b,cat,{B},0.9"], ["a,cat,1", label])
     assert done.findings.get("no_absent_classes", {}).get("doubt", False) == is_doubted
+
+
+@pytest.mark.parametrize(("classes", "is_doubted"), [(["01yrx"], True), (["01yrx", "0jbk"], False)])
+def test_the_challenge_without_its_hierarchy_needs_expanded_files(score, classes, is_doubted):
+    boxes = [f"a,/m/{name},{B},0" for name in classes]
+    done = score(boxes, [f"a,/m/01yrx,{B},0.5"], ["a,/m/01yrx,1"], extends="openimages-challenge")
+    assert done.findings.get("no_hierarchy", {}).get("doubt", False) == is_doubted
