@@ -48,9 +48,9 @@ def score(score):
         (lvis(), [HIT, found((5, 5, 0, 9))], 1, "detections_without_area"),
     ],
     ids=[
-        "unverified", "nothing absent", "absent", "miss", "not exhaustive", "past the cap", "within the cap",
-        "equal scores at the cap", "crowd", "ignore", "ignored is taken once", "no area",
-        "no area absorbs nothing", "no area verifies nothing", "empty detection",
+        "unverified", "nothing absent", "absent", "miss", "not exhaustive", "past the cap",
+        "within the cap", "equal scores at the cap", "crowd", "ignore", "ignored is taken once",
+        "no area", "no area absorbs nothing", "no area verifies nothing", "empty detection",
     ],
 )  # fmt: skip
 def test_worked_cases(score, truth, results, ap, finding):
