@@ -11,15 +11,12 @@ from dataclasses import dataclass
 
 from evalpipe.errors import InputError, examples, shorten
 from evalpipe.io.boxes.box_set import Request
+from evalpipe.io.boxes.headers import MAYBE_TURNS, TURNS
 from evalpipe.io.tables.table import bare
 
 ROTATED_TASK = "`task: detection` scores only upright boxes; use `task: rotated_detection`."
 
-_TURNS = {
-    "rotation", "rotate", "rot", "angle", "theta", "radian", "radians",
-    "rotationangle", "angledeg", "anglerad", "bboxangle", "boxangle", "bboxrotation",
-    "각도", "회전", "회전각", "회전각도",
-}  # fmt: skip
+_TURNS = set(map(bare, TURNS))
 _DIFFICULT = {"difficult", "isdifficult"}
 _CROWD = {"iscrowd", "crowd", "isgroupof", "groupof"}
 _SCORES = ("score", "confidence", "conf")
@@ -31,7 +28,6 @@ _OF_TRUTH = {
 _OF_BOTH = {
     "deleted", "isdeleted", "invalid", "outside", "flipped", "rotated", "isrotated", "rbox",
     "rbbox", "obb", "rotatedbox", "rotatedbbox", "scalefactor", "zmin", "zmax", "z1", "z2",
-    "degree", "degrees",  # of a turn, or of severity
 }  # fmt: skip
 _BOX_FORMATS = {"bboxmode", "boxmode", "bboxformat", "boxformat"}
 _NORMALIZED = {"normalized", "normalised", "isnormalized"}
@@ -62,7 +58,7 @@ class FieldLog:
         """The fields of a file, an image or a class. `owner` goes before each name."""
         for name, value in fields.items():
             if name not in known:
-                turned = bare(name) in _TURNS and is_set(value)
+                turned = bare(name) in (*_TURNS, "degree", "degrees") and is_set(value)
                 doubted = turned or self._changes_meaning(name, value)
                 (self._doubted if doubted else self._unknown)[owner + name] = None
 
@@ -73,7 +69,8 @@ class FieldLog:
             if bare(name) in _TURNS and as_number(value) is not None:
                 self.refuse_turn(value, place, name)
             else:
-                doubted = self._changes_meaning(name, value)
+                may_turn = bare(name) in MAYBE_TURNS and bool(as_number(value))
+                doubted = may_turn or self._changes_meaning(name, value)
                 (self._doubted if doubted else self._unknown)[name] = None
 
     def marks(self, fields: Mapping[str, object], known: Collection[str], place: str) -> Marks:
@@ -132,7 +129,8 @@ class FieldLog:
 def may_matter(name: str) -> bool:
     """Whether a field's values need a look. For the others, any one value will do."""
     key = bare(name)
-    return any(key in names for names in (_TURNS, _OF_TRUTH, _OF_BOTH, _BOX_FORMATS, _NORMALIZED))
+    kinds = _TURNS, MAYBE_TURNS, _OF_TRUTH, _OF_BOTH, _BOX_FORMATS, _NORMALIZED
+    return any(key in names for names in kinds)
 
 
 def is_set(value: object) -> bool:

@@ -46,6 +46,13 @@ USUAL = {
 }  # fmt: skip
 # These often mean something else, so they fill a role only where no usual header does.
 LAST_RESORT = {"image": ("id",), "label": ("객체", "분류", "종류", "정답", "예측")}
+# A box's turn. Those of the second list may also be of something else, such as a face.
+TURNS = (
+    "angle", "theta", "rotation", "rotate", "rotation_angle", "rot", "angle_deg", "angle_rad",
+    "radian", "radians", "bbox_angle", "box_angle", "bbox_rotation",
+    "각도", "회전", "회전각", "회전각도",
+)  # fmt: skip
+MAYBE_TURNS = ("degree", "degrees", "yaw", "heading", "orientation", "azimuth", "기울기")
 BOX_HEADERS = [name for table in (USUAL, LAST_RESORT) for names in table.values() for name in names]
 
 NAME_HEADERS = (

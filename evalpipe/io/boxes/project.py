@@ -128,7 +128,11 @@ def number_results(boxes: BoxSet, request: Request) -> None:
     Ultralytics counts from 1, or by COCO's own ids on COCO. Its older releases count from 0.
     """
     source, truth = request.source, request.truth
-    if not (truth and truth.project and truth.categories and boxes.refers_to_ids):
+    is_table = request.entry.format == "json"  # as its results for rotated boxes are read
+    has_ids = boxes.refers_to_ids or (
+        is_table and request.entry.columns.get("label") == "category_id"
+    )
+    if not (truth and truth.project and truth.categories and has_ids):
         return
     labels = boxes.rows["label"]
     explained = source.classes or source.label_map or source.label_offset or boxes.categories

@@ -12,8 +12,10 @@ from evalpipe.io.boxes.headers import (
     DIVIDING,
     HARMLESS,
     LAST_RESORT,
+    MAYBE_TURNS,
     NAME_HEADERS,
     NOTHING_FOUND,
+    TURNS,
     USUAL,
 )
 from evalpipe.io.boxes.points import CORNERS
@@ -22,11 +24,8 @@ from evalpipe.io.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.tables import Table, read_table
 from evalpipe.io.tables.table import fold, is_plain, same_labels, same_numbers
 
-_ANGLE = (
-    "angle", "theta", "rotation", "rotation_angle", "rot", "angle_deg", "angle_rad", "r", "a",
-    "각도", "회전", "회전각", "회전각도",
-)  # fmt: skip
-_LISTS = (*USUAL["box"], "rbox", "rbbox", "obb", "poly", "polygon", "points", "corners")
+_ANGLE = (*TURNS, "r", "a")
+_LISTS = ("poly", "corners", *USUAL["box"], "rbox", "rbbox", "obb", "polygon", "points")
 
 
 def read_box_table(request: Request) -> BoxSet:
@@ -224,7 +223,7 @@ def _rotated_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Serie
     if table.find("x3", ("x3",)):
         table.used.update(table.candidates(_ANGLE))  # the corners say it all
         return "xyxy", [table.frame[table.require(name, (name,))] for name in CORNERS]
-    angle = table.choose("angle", _ANGLE, agree=same_numbers)
+    angle = table.choose("angle", _ANGLE, agree=same_numbers) or table.find("angle", MAYBE_TURNS)
     listed = table.find("box", _LISTS)
     cells = table.number_lists(listed) if listed and table.frame.height else []
     if listed and not table.frame.height:

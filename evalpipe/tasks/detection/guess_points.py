@@ -7,13 +7,15 @@ from evalpipe.errors import InputError
 from evalpipe.guessing.proposal import ROLES, ConfigProposal
 from evalpipe.io.boxes import read_boxes
 from evalpipe.io.boxes.detect import detect_format
+from evalpipe.io.boxes.headers import TURNS
 from evalpipe.io.boxes.points import points_of
 from evalpipe.io.boxes.yolo import turned_rectangles
 from evalpipe.tasks.detection.guess_exports import yolo_lines
 
 _FILES_TRIED, _BYTES_TRIED = 20, 1 << 16
 _TURNED_BOX = re.compile(rb'<box [^>]*rotation="-?[0.]*[1-9]')
-_TURNED_HEADER = re.compile(rb"[^\n]*\b(x4|angle|theta|rotation)\b", re.IGNORECASE)
+_TURNED_HEADER = re.compile(rf"[^\n]*\b(x4|{'|'.join(TURNS)})\b", re.IGNORECASE)
+_TURNED_RESULT = re.compile(rb'"rbox"\s*:\s*\[')
 
 
 def predicts_poses(proposal: ConfigProposal) -> bool:
@@ -45,13 +47,15 @@ def _says_so(proposal: ConfigProposal, role: str) -> bool:
         return is_text and detect_format(proposal.request(role)).format == "dota"
     if entry.ending == ".xml":
         return bool(_TURNED_BOX.search(entry.consult()))
+    if entry.ending == ".json":
+        return bool(_TURNED_RESULT.search(entry.consult()[:_BYTES_TRIED]))
     if entry.ending not in (".csv", ".tsv"):
         return False
-    header = _TURNED_HEADER.match(entry.consult()[:_BYTES_TRIED])
+    header = _TURNED_HEADER.match(entry.consult()[:_BYTES_TRIED].decode(errors="replace"))
     if header is None:
         return False
     any_reading = {"angle_unit": "degrees", "angle_direction": "clockwise", "box_format": "cxcywh"}
-    keys = {} if header[1].lower() == b"x4" else any_reading
+    keys = {} if header[1].lower() == "x4" else any_reading
     rows = read_boxes(proposal.request(role, "rotated_box", **keys)).rows
     return "points" in rows or bool((rows["angle"] != 0).any())
 

@@ -11,7 +11,7 @@ from evalpipe.core.arrays import Floats
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import TRUTH, Role
 from evalpipe.io.boxes.box_set import Turn
-from evalpipe.tasks.detection.geometry.rotated import polygon_overlaps, quadrilaterals
+from evalpipe.tasks.detection.geometry.rotated import FULL_TURN, polygon_overlaps, quadrilaterals
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
 from evalpipe.tasks.detection.scene import Scene
@@ -69,7 +69,9 @@ def _other_readings(side: Written) -> Iterator[tuple[str, Written]]:
         return
     keys, own = ("angle_unit", "angle_direction", "box_format"), (*turn, side.box_format)
     formats = ["xyxy"] if side.box_format == "xyxy" else ["cxcywh", "xywh"]
-    for reading in product(("degrees", "radians"), ("clockwise", "counterclockwise"), formats):
+    is_within_a_turn = (side.rows["angle"].abs() <= FULL_TURN).all()
+    units = ("degrees", "radians") if is_within_a_turn else ("degrees",)
+    for reading in product(units, ("clockwise", "counterclockwise"), formats):
         lines = [
             f"{k}: {new}" for k, old, new in zip(keys, own, reading, strict=True) if old != new
         ]

@@ -151,3 +151,35 @@ def test_damage(write, role, form):
         else:
             assert value is None or 0 <= value <= 1
     assert refused
+
+
+def renamed_angles(write, name, score):
+    [text] = quads.angle_table(BOXES, score)[0].values()
+    return write(f"{score}.csv", text.replace("angle", name))
+
+
+@pytest.mark.parametrize("name", ["yaw", "Heading", "기울기"])
+def test_a_column_that_may_be_an_angle_is_read_or_doubted(write, name):
+    truth, found = (renamed_angles(write, name, score) for score in (None, 0.9))
+    upright = evaluated(task="detection", protocol="coco", truth=truth, predictions=found)
+    assert set(doubts(upright)) == {"fields_not_applied"}
+    rotated = sources(write, "truth", quads.dota) | {"predictions": {"path": found} | CLOCKWISE}
+    assert evaluated(**rotated).metrics["map"].value == 1
+
+
+@pytest.mark.parametrize("name", ["angle_deg", "회전각"])
+def test_init_knows_every_name_of_an_angle(cli, write, tmp_path, name):
+    cli("init", *(renamed_angles(write, name, score) for score in (None, 0.9)))
+    assert yaml.safe_load((tmp_path / "evalpipe.yaml").read_text())["task"] == "rotated_detection"
+
+
+def test_ultralytics_results_are_read_by_their_corners_and_count_from_1(cli, write, tmp_path):
+    [lines] = quads.yolo(BOXES, None)[0].values()
+    write("set/labels/val/a.txt", lines)
+    Image.new("1", (quads.WIDTH, quads.HEIGHT)).save(write("set/images/val/a.png", b""))
+    write("set/data.yaml", "val: images/val\nnames: [ship, plane]\n")
+    common = {"image_id": "a", "file_name": "a.png", "category_id": 1, "score": 0.9}
+    shapes = [{"rbox": [*box[:4], np.radians(box[4])], "poly": corners(*box)} for box in BOXES]
+    cli("init", "set/data.yaml", write("predictions.json", [common | shape for shape in shapes]))
+    found = evaluated(**yaml.safe_load((tmp_path / "evalpipe.yaml").read_text()))
+    assert (found.task, found.metrics["map"].value, doubts(found)) == ("rotated_detection", 1, [])

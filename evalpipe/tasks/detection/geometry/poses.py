@@ -210,7 +210,7 @@ class Similarity:
         self.area = objects["area"].to_numpy() + np.spacing(1)
         # A keypoint is measured from a rectangle: its true place, or for an object without
         # keypoints, the object's box grown to three times its size.
-        is_blank = ~self.labelled.any(axis=1, keepdims=True)
+        is_blank = self.labelled.sum(axis=1, keepdims=True) == 0
         corner, size = (objects.select(c).to_numpy()[:, None] for c in (("x", "y"), ("w", "h")))
         self._low = np.where(is_blank[:, None], corner - size, self.true)
         self._high = np.where(is_blank[:, None], corner + size * 2, self.true)

@@ -28,7 +28,7 @@ _PAIRS_AT_ONCE = 5000
 # Clipping leaves noise in the last digits, which must not decide an IoU that is on a threshold.
 _DIGITS = 10
 _MANY_CROSSED = 0.05
-_FULL_TURN = 2 * np.pi + 0.01
+FULL_TURN = 2 * np.pi + 0.01
 
 
 class RotatedBoxes(Geometry):
@@ -56,7 +56,7 @@ class RotatedBoxes(Geometry):
         if (turn := side.source.turn) is not None:
             largest = float(np.abs(rows["angle"].to_numpy()).max())
             is_whole = (rows["angle"] == rows["angle"].round()).all()
-            in_radians = largest <= _FULL_TURN and not is_whole
+            in_radians = largest <= FULL_TURN and not is_whole
             if largest and in_radians != (turn.unit == "radians"):
                 shown = {"side": side.role.side, "largest": f"{largest:.4g}"}
                 findings.doubt("angle_unit", len(rows), line=f"angle_unit: {turn.unit}", **shown)
