@@ -75,6 +75,7 @@ def _plain_poses(request: Request, data: bytes) -> pl.DataFrame | None:
         as_column("points", points),
         image=image,
         label=label,
+        has_box=False,
         score=pl.Series([pose.score for pose in poses], dtype=pl.Float64),
         **dict(zip(NUMBERS, around, strict=True)),
     )

@@ -233,4 +233,5 @@ def _test_likely_causes(
         report = findings.warn if (evidence.outcome == HIT).any() else findings.doubt
         report("class_order", 1, line="", now=percent(guess.now), then=percent(guess.then))
     elif not (evidence.outcome == HIT).any():
-        findings.doubt("nothing_matched", bool(evidence.support.any()))
+        details = {} if inputs.geometry.has_extent else {"poses": 1}
+        findings.doubt("nothing_matched", bool(evidence.support.any()), **details)

@@ -11,8 +11,10 @@ keypoint_order: 'The keypoints look out of order. These predicted points, counte
 keypoints_at_origin: 'Predicted keypoints at (0, 0): {count}. Some tools write that for a point of low confidence. Each was scored as a point in the image''s corner.'
 keypoints_look_normalized: 'The keypoints of `{side}` lie within about 0..1, but are read as pixels. If boxes and keypoints are normalised, add `normalized: true`.'
 keypoints_without_flags: 'The truth has no visibility flags. Keypoints at (0, 0) or with a negative coordinate, taken as not labelled: {count}.'
+nothing_matched_with_poses: "No pose matches any object. Check the scale, the order of the keypoints and the classes."
 num_keypoints_differs: 'Objects for which `num_keypoints` and the flags disagree on whether any keypoint is labelled: {count}. As in pycocotools, `num_keypoints` decides which are ignored.'
 objects_without_keypoints: 'Objects without keypoints, which need not be found: {count}.'
+outside_image_with_poses: "Poses of `{side}` with a keypoint outside their image: {count} of {total}. They were not clipped."
 pose_without_area: 'Objects with keypoints but an area of 0, which only an exact pose can match: {count}.'
 results_partly_boxed: Only {count} results have a `bbox`. As in pycocotools, the first result decides whether boxes give the size bands; a result without one is sized by its keypoints.
 sigmas_assumed: The truth does not name its 17 keypoints. They were taken for COCO's person, and given its sigmas.

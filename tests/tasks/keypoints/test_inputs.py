@@ -219,3 +219,11 @@ def test_an_area_that_its_box_cannot_have_is_doubted(write, area):
     truth = data_set([A | {"area": area}])
     assert doubts(score(write, truth, [HIT])) == ["area_against_box"]
     assert doubts(score(write, truth, [HIT], keypoint_area="box")) == []
+
+
+@pytest.mark.parametrize("points", [[(0.1, 0.1), (0.9, 0.9)], [(900, 900), (990, 990)]])
+def test_results_without_boxes_are_not_told_to_check_their_boxes(write, points):
+    found = score(write, data_set([A]), [result(*points)])
+    assert len(doubts(found)) == 2
+    said = " ".join(finding.message for finding in found.findings if finding.doubt)
+    assert not any(words in said for words in ("Every box", "Boxes of", "box format"))

@@ -52,16 +52,7 @@ class Boxes(Geometry):
             findings.doubt("looks_normalized", len(rows), side=side.role.side)
         if side.normalized and numbers > 2:
             findings.doubt("looks_like_pixels", len(rows), side=side.role.side)
-        if sizes is not None:
-            width, height = (sizes[name].gather(rows["sample"]) for name in ("width", "height"))
-            beyond = (rows["x2"] > width + 1) | (rows["y2"] > height + 1)
-            outside = int((beyond | (rows["x"] < -1) | (rows["y"] < -1)).sum())
-            report = findings.warn if outside > _MANY_OUTSIDE * len(rows) else findings.note
-            # Hidden parts take boxes past the edge, but their centres stay within it.
-            x, y = (rows["x"] + rows["x2"]) / 2, (rows["y"] + rows["y2"]) / 2
-            if ((x > width) | (y > height)).sum() > _MANY_OUTSIDE * len(rows):
-                report = findings.doubt
-            report("outside_image", outside, side=side.role.side, total=len(rows))
+        review_placement(side, rows, sizes, findings)
 
     def better_reading(
         self, truth: Written, model: Written, sizes: pl.DataFrame | None
@@ -73,6 +64,25 @@ class Boxes(Geometry):
             key: f"{side.box_format},normalized" if side.normalized else side.box_format
             for key, side in (("truth_boxes", truth), ("predicted_boxes", model))
         }
+
+
+def review_placement(
+    side: Written,
+    rows: pl.DataFrame,
+    sizes: pl.DataFrame | None,
+    findings: Findings,
+    **details: int,
+) -> None:
+    if sizes is not None:
+        width, height = (sizes[name].gather(rows["sample"]) for name in ("width", "height"))
+        beyond = (rows["x2"] > width + 1) | (rows["y2"] > height + 1)
+        outside = int((beyond | (rows["x"] < -1) | (rows["y"] < -1)).sum())
+        report = findings.warn if outside > _MANY_OUTSIDE * len(rows) else findings.note
+        # Hidden parts take boxes past the edge, but their centres stay within it.
+        x, y = (rows["x"] + rows["x2"]) / 2, (rows["y"] + rows["y2"]) / 2
+        if ((x > width) | (y > height)).sum() > _MANY_OUTSIDE * len(rows):
+            report = findings.doubt
+        report("outside_image", outside, side=side.role.side, total=len(rows), **details)
 
 
 def _refuse_bad_boxes(

@@ -16,7 +16,7 @@ from evalpipe.errors import InputError
 from evalpipe.io.boxes import BoxSet
 from evalpipe.io.boxes.points import as_column, bounds, points_of
 from evalpipe.tasks.detection.geometry import Geometry, Measured
-from evalpipe.tasks.detection.geometry.boxes import Boxes
+from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.protocols import Protocol
@@ -122,9 +122,11 @@ class Poses(Geometry):
     def review(
         self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
-        Boxes().review(
-            side, rows.filter(~pl.col("ignore")) if "ignore" in rows else rows, sizes, findings
-        )
+        if "has_box" in side.source.rows and not side.source.rows["has_box"].any():
+            review_placement(side, rows, sizes, findings, poses=1)
+        else:
+            boxes = rows.filter(~pl.col("ignore")) if "ignore" in rows else rows
+            Boxes().review(side, boxes, sizes, findings)
         written = points_of(side.rows)
         largest = written.max()
         if 0 < largest <= 1.5 and not side.normalized:
