@@ -12,7 +12,7 @@ from evalpipe.io.boxes import Request
 from evalpipe.io.boxes.fields import FieldLog
 from evalpipe.io.files import File, without_gz
 from evalpipe.io.json_text import Flag, convert_json, read_json
-from evalpipe.io.labels import Numbering, tidy
+from evalpipe.io.labels import Numbering, tidy, whole
 from evalpipe.io.panoptic.segment_set import (
     SegmentRecord,
     SegmentSet,
@@ -84,7 +84,7 @@ def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -
     log = FieldLog(Request(entry, source, entry.role != TRUTH, "mask"))
     _account_for_fields(tree, log, {*_OF_IMAGE, *columns})
 
-    images = {tidy(image.get("id")): image for image in document.images or []}
+    images = {_image_id(image.get("id")): image for image in document.images or []}
     if entry.role == TRUTH:
         bare = sorted(images.keys() - set(image_ids))
         entry.findings.warn("images_unlabelled", len(bare), images=examples(bare))
@@ -119,6 +119,13 @@ def json_file(entry: Entry) -> str:
             f"{NAME_BOTH} For label maps alone, use `task: segmentation`.",
         )
     return found[0]
+
+
+def _image_id(value: object) -> str:
+    """pandas writes the id 1 as 1.0."""
+    text = tidy(value)
+    number = whole(text) if isinstance(value, float) else None
+    return text if number is None else str(number)
 
 
 def _refuse_repeats(place: str, what: str, values: Iterable[str]) -> None:

@@ -109,8 +109,9 @@ def test_every_field_is_accounted_for(settings):
     assert "'mood'" in found["fields_unknown"]
 
 
-def test_an_images_field_slices_it_and_is_not_called_unused(settings):
-    images = [{"id": 2, "site": "b"}, {"id": 1, "site": "a"}]
+@pytest.mark.parametrize("written", [int, float, str])
+def test_an_images_field_slices_it_and_is_not_called_unused(settings, written):
+    images = [{"id": written(2), "site": "b"}, {"id": written(1), "site": "a"}]
     edit(settings["truth"], lambda tree: tree.update(images=images))
     results = evaluate(
         settings | {"criteria": [{"metric": "pq", "slice": {"site": "b"}, "min": 1}]}
