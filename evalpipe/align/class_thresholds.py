@@ -46,7 +46,10 @@ def read_class_thresholds(
 
 def _from_tree(entry: Entry) -> list[_Stated]:
     """JSON is YAML too, and this parser refuses a repeated key."""
-    document = parse_yaml(entry.text(), entry.place())
+    text = entry.text()
+    if entry.ending == ".json":  # which, unlike YAML, may be indented with tabs
+        text = text.replace("\t", " ")
+    document = parse_yaml(text, entry.place())
     if not isinstance(document.tree, dict) or not document.tree:
         raise InputError(
             entry.place(),
@@ -59,8 +62,8 @@ def _from_tree(entry: Entry) -> list[_Stated]:
 
 def _number(value: Any, place: str) -> float:
     if (number := finite_number(value)) is None:
-        cause = f"'{shorten(str(value))}' is not a threshold"
-        raise InputError(place, cause, "Write a number, such as 0.3.")
+        what = "the empty value" if value is None else f"'{shorten(str(value))}'"
+        raise InputError(place, f"{what} is not a threshold", "Write a number, such as 0.3.")
     return number
 
 

@@ -228,6 +228,7 @@ def test_a_comma_within_a_class_is_no_separator():
     [
         ("t.csv", "Class;Threshold\ncat;0,2\nowl;0,9\n"),
         ("t.json", json.dumps({"cat": 0.2, "owl": 0.9})),
+        ("t.json", json.dumps({"cat": 0.2, "owl": 0.9}, indent="\t")),
         ("t.yaml", "owl: 0.9\ncat: 0.2\n"),
     ],
 )
