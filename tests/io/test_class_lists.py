@@ -43,3 +43,9 @@ def test_class_files_of_other_tools(write, name, text):
 @pytest.mark.parametrize("text", ["train: images", '{"cat": 0}', "names: [[a]]", "names:", ""])
 def test_yaml_without_names_is_refused(write, text):
     assert "no list of names" in refusal([0], [0], classes=write("data.yaml", text))
+
+
+def test_a_missing_column_is_not_answered_with_a_key_that_the_file_lacks(write):
+    message = refusal([0], [0], classes={"path": write("c.csv", "id,title\n0,a\n"), "name": "name"})
+    assert "there is no 'name' column; the columns are 'id', 'title'" in message
+    assert "`columns" not in message

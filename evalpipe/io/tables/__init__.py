@@ -54,6 +54,7 @@ def read_small_table(entry: Entry, known: Collection[str]) -> Table:
     """A list of classes or colours, whose rows are all entries, whatever they are called."""
     ending = format_by_ending(entry)
     table = _read(entry, ending if ending in TABLE_FORMATS else "csv", known, None)
+    table.takes_columns = False
     account_for_titles(table)
     return table
 

@@ -86,6 +86,7 @@ class Table:
     last_gap: int = 0  # the row that follows the last blank one
     headless: Sequence[str] = ()  # columns that hold values but have no header, such as "#3"
     used: set[str] = field(default_factory=set)  # read, though `entry.columns` does not name them
+    takes_columns: bool = True  # whether the config has a `columns` key for it
 
     def __post_init__(self) -> None:
         names = {name: column_name(name) for name in self.frame.columns}
@@ -193,11 +194,12 @@ class Table:
         return found
 
     def lacks(self, role: str, name: str, nor: str = "") -> InputError:
+        or_name = f", or add `columns: {{{role}: <column>}}` to this source"
         return InputError(
             self.entry.place(),
             f"there is no '{name}' column{nor}; "
             f"the columns are {examples(self.frame.columns, most=12)}",
-            f"Rename the column, or add `columns: {{{role}: <column>}}` to this source.",
+            f"Rename the column{or_name if self.takes_columns else ''}.",
         )
 
     def refuse(self, bad: pl.Series, shown: pl.Series, cause: str, fix: str = "Mend it.") -> None:
