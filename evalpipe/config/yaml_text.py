@@ -3,6 +3,7 @@
 PyYAML's own constructors would turn `no` into False and `010` into 8, and let a repeated key win.
 """
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,10 @@ _PLAIN_TAGS = {
     f"tag:yaml.org,2002:{name}"
     for name in "str int float bool null timestamp seq map merge value yaml".split()  # noqa: SIM905
 }
+# Web pages and Korean keyboards give spaces that YAML takes for letters.
+_ODD_SPACES = ("\xa0", "\u3000")
+_ODD_SPACE_AS_SYNTAX = re.compile(r" *(?:-|(?:- +)?[^:#'\"]+:)?[\xa0\u3000]")
+_RETYPE = "Type plain spaces there."
 
 
 @dataclass
@@ -64,6 +69,8 @@ def parse_yaml(text: bytes | str, shown: str) -> Document:
         fix = "Check the indentation, brackets and quotes; indent with spaces, not tabs."
         if "escape" in f"{error.problem}":
             fix = "A backslash inside double quotes starts an escape: use forward slashes."
+        elif mark and (line := _line_with_odd_space(mark)):
+            fix = f"Line {line} has a no-break or full-width space. {_RETYPE}"
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         place = f"{shown}, line {mark.line + 1}" if mark else shown
         raise InputError(place, f"not valid YAML: {cause}", fix) from None
@@ -75,6 +82,12 @@ def parse_yaml(text: bytes | str, shown: str) -> Document:
     tree = None if root is None else builder.build(root, ())
     builder.problems.raise_any()
     return Document(tree, {(): shown, **builder.places})
+
+
+def _line_with_odd_space(mark: yaml.Mark) -> int | None:
+    """The first line, up to the mark, that has one in its indent or after its `-` or `key:`."""
+    lines = (mark.buffer or "").splitlines()[: mark.line + 1]
+    return next((n for n, line in enumerate(lines, 1) if _ODD_SPACE_AS_SYNTAX.match(line)), None)
 
 
 def _too_deep(place: str) -> InputError:
@@ -122,9 +135,14 @@ class _Builder:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         lines: dict[str, int] = {}
+        follows_bare_key = False
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(self.place(key), "a key must be plain text", "Write `key: value`.")
+            if follows_bare_key and key.style is None and key.value.startswith(_ODD_SPACES):
+                cause = "no-break or full-width spaces do not indent a line"
+                raise InputError(self.place(key), cause, _RETYPE)
+            follows_bare_key = value.value == ""
             if key.tag == _MERGE:
                 for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     content = self.build(part, path, depth + 1)
