@@ -81,9 +81,10 @@ class RunFolder:
         except OSError:
             return None
 
-    def evidence_files(self) -> dict[str, Path]:
-        """The model's stored tables, by name."""
-        names = [name for name in self.manifest.outputs if Path(name).parent.name == EVIDENCE]
+    def evidence_files(self, baseline: int | None = None) -> dict[str, Path]:
+        """The stored tables of the model, or of a baseline counted from 1, by name."""
+        folder = Path(EVIDENCE) if baseline is None else Path(EVIDENCE, f"baseline-{baseline}")
+        names = [name for name in self.manifest.outputs if Path(name).parent == folder]
         return {Path(name).stem: self.file(name) for name in names}
 
     def changed_outputs(self) -> dict[str, str]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import polars as pl
 
 from evalpipe.align.job import Job
 from evalpipe.align.photos import photo_folder
-from evalpipe.audit.run_folder import CONFIG, EVIDENCE, RunFolder
+from evalpipe.audit.run_folder import CONFIG, RunFolder
 from evalpipe.audit.staging import OutputFolder, write_files
 from evalpipe.audit.targets import unused
 from evalpipe.config.loading import load
@@ -48,7 +48,7 @@ class Explorer:
 def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explorer:
     run = RunFolder.open(run_dir.resolve())
     run.require_unchanged()
-    tables, results = _tables(run, EVIDENCE), run.results
+    tables, results = _tables(run), run.results
     if not tables:
         raise InputError(
             for_display(run_dir),
@@ -88,19 +88,17 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
         content = {"run": run_content(run, samples, pictures, language)}
         content["model"] = items_content(items, classes, kinds_of(run))
         for number, _ in enumerate(results.comparisons, 1):
-            own = _tables(run, f"{EVIDENCE}/baseline-{number}")
-            theirs = task.items(own, classes, results.method.settled)
+            theirs = task.items(_tables(run, number), classes, results.method.settled)
             content[f"baseline-{number}"] = items_content(theirs, classes, kinds_of(run))
         write_files(stage, {f"data/{name}.js": script(name, v) for name, v in content.items()})
         write_files(stage, _page(run, language))
     return made
 
 
-def _tables(run: RunFolder, folder: str) -> Tables:
-    names = [
-        name for name in map(PurePosixPath, run.manifest.outputs) if str(name.parent) == folder
-    ]
-    return {name.stem: pl.read_parquet(run.file(str(name)).read_bytes()) for name in names}
+def _tables(run: RunFolder, baseline: int | None = None) -> Tables:
+    return {
+        name: pl.read_parquet(f.read_bytes()) for name, f in run.evidence_files(baseline).items()
+    }
 
 
 def _read_again(run: RunFolder, job: Job, made: Explorer) -> Evaluation | None:
