@@ -23,7 +23,7 @@ from evalpipe.results.sweep import Checkpoint, Sweep, Unscored
 from evalpipe.runner.evaluation import Evaluation
 from evalpipe.runner.ranking import Contender, paired, rank
 from evalpipe.runner.run_names import names_from_paths
-from evalpipe.stats.formulas import holm
+from evalpipe.stats.measure import adjust_for_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -156,9 +156,7 @@ def _one_at_a_time(
     pairs = [(runs[0], other, metric) for other in runs[1:]]
     found = _in_parallel(_gap, pairs, executor, "Testing against the best")
     gaps = {position: gap for position, gap in enumerate(found, 1) if gap}
-    tested = [(gap, gap.p_value) for gap in gaps.values() if gap.p_value is not None]
-    for (gap, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
-        gap.p_holm = adjusted
+    adjust_for_number(gaps.values())
     return gaps
 
 

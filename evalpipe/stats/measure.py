@@ -1,7 +1,7 @@
 """Values, intervals and paired differences for a model and its baselines on one set of samples."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -102,13 +102,18 @@ def _unweighted_support(evidence: Evidence) -> Floats:
     return totals(evidence.presence("truth")[1], evidence.amounts("truth"), len(evidence.classes))
 
 
+def adjust_for_number(differences: Iterable[Difference]) -> None:
+    """Gives those that were tested their Holm-adjusted p-values."""
+    tested = [(entry, entry.p_value) for entry in differences if entry.p_value is not None]
+    for (entry, _), adjusted in zip(tested, formulas.holm([p for _, p in tested]), strict=True):
+        entry.p_holm = adjusted
+
+
 def _file(
     result: Measurement, metric: Metric, values: list[Value], differences: list[list[Difference]]
 ) -> None:
     for across in zip(*differences, strict=True):
-        tested = [(entry, entry.p_value) for entry in across if entry.p_value is not None]
-        for (entry, _), adjusted in zip(tested, formulas.holm([p for _, p in tested]), strict=True):
-            entry.p_holm = adjusted
+        adjust_for_number(across)
     compared = list(zip(result.comparisons.values(), differences, strict=True))
     if not metric.per_class:
         result.metrics[metric.name] = values[0]
