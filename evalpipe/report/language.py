@@ -118,6 +118,9 @@ class Words:
         """A gap is a difference that needs no sign."""
         return replace(self.notation(metric, digits, signed=True), signed=False)
 
+    def level(self, level: float) -> str:
+        return self("interval_level", level=f"{level * 100:g}")
+
     def method(self, code: str | None) -> str:
         return self.named("interval_methods", code) if code else ""
 

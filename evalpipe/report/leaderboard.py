@@ -40,7 +40,7 @@ def leaderboard_page(
 ) -> bytes:
     leader = board.runs[0]
     metric, value = t.metric(board.metric), figure(leader.metrics[board.metric].value)
-    level = t("interval_level", level=f"{board.level * 100:g}")
+    level = t.level(board.level)
     is_tied = sum(run.rank == 1 for run in board.runs) > 1
     doubts = [[run.name, t.finding(doubt)] for run in board.runs for doubt in run.doubts]
     blocks = [

@@ -146,7 +146,7 @@ class Page:
     @property
     def level(self) -> str:
         intervals = self.results.method.intervals
-        return self.t("interval_level", level=f"{intervals.level * 100:g}") if intervals else ""
+        return self.t.level(intervals.level) if intervals else ""
 
     def topic(self, name: str, *blocks: Block | None) -> list[Topic]:
         """No topic at all, unless it has more than prose to show."""

@@ -22,7 +22,7 @@ def sweep_files(sweep: Sweep, language: str) -> dict[str, bytes]:
     t, board = Words(language, sweep.ranking.shown_as.wording), sweep.ranking
     caption = t("figure_trend", metric=t.metric(sweep.metric))
     if any(run.metrics[sweep.metric].ci for run in sweep.runs):
-        caption += " " + t("whiskers", level=t("interval_level", level=f"{board.level * 100:g}"))
+        caption += " " + t("whiskers", level=t.level(board.level))
     wide, narrow = (_trend(sweep, caption, t.metric(sweep.metric), w) for w in (FULL, NARROW))
     errors = [[entry.name, entry.error] for entry in sweep.unscored]
     first: list[Block | None] = [
