@@ -33,14 +33,10 @@ class Columns:
         samples = locate(rows.ids, len(rows))
         covered = len(np.unique(samples[samples >= 0]))
         if not covered:
-            ids = (
-                "it has no id column"
-                if rows.ids is None
-                else f"it has {examples(rows.ids, len(rows))}"
-            )
+            ids = "no id column" if rows.ids is None else examples(rows.ids, len(rows))
             raise InputError(
                 rows.table.entry.place(),
-                f"no row belongs to a scored sample; {ids}",
+                f"no row belongs to a scored sample; it has {ids}",
                 "Give it the truth's ids or image names, in `id` or through `columns: {id: ...}`.",
             )
         job.findings.warn("metadata_missing", self.size - covered)
@@ -49,10 +45,9 @@ class Columns:
     def get(self, name: str, place: str, numeric: bool = False) -> pl.Series:
         for table, samples in self.tables:
             if (column := table.column(name)) is not None:
-                values = table.numbers(column, optional=True) if numeric else table.keys(column)
-                return self._by_sample(
-                    table, samples, values if numeric else values.cast(pl.String)
-                )
+                if numeric:
+                    return self._by_sample(table, samples, table.numbers(column, optional=True))
+                return self._by_sample(table, samples, table.keys(column).cast(pl.String))
         known = [column for table, _ in self.tables for column in table.frame.columns]
         raise InputError(
             place,

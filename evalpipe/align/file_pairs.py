@@ -27,11 +27,8 @@ class Paired:
     samples: SampleSet
 
 
-def list_label_maps(job: Job, endings: tuple[str, ...] = LABEL_MAP_ENDINGS) -> dict[Role, Listing]:
-    roles = list(job.config.sources)
-    found = dict(
-        zip(roles, try_each(lambda role: listing_of(job, role, endings), roles), strict=True)
-    )
+def list_label_maps(job: Job) -> dict[Role, Listing]:
+    found = dict(try_each(lambda role: (role, listing_of(job, role)), job.config.sources))
     return {
         role: _without_previews(job, role, own, found[PREDICTIONS if role == TRUTH else TRUTH])
         for role, own in found.items()
@@ -151,8 +148,8 @@ def _names_in_memory(job: Job, role: Role) -> list[str]:
     return position_names(len(data))
 
 
-def listing_of(job: Job, role: Role, endings: tuple[str, ...]) -> Listing:
-    source = job.config.sources[role]
+def listing_of(job: Job, role: Role) -> Listing:
+    source, endings = job.config.sources[role], LABEL_MAP_ENDINGS
     entry = job.store.open_source(role, source)
     if source.data is not None:
         entry.format = "arrays"
@@ -171,15 +168,13 @@ def listing_of(job: Job, role: Role, endings: tuple[str, ...]) -> Listing:
     suffix = next((suffix[: -len(e)] for e in endings if suffix.lower().endswith(e)), suffix)
     # Cityscapes keeps colour and instance maps beside the label maps; the suffix picks among them.
     chosen = [name for name in files if entry.stem(name).endswith(suffix)] or files
-    job.findings.about(role).note("files_skipped", len(files) - len(chosen), suffix=suffix)
+    entry.findings.note("files_skipped", len(files) - len(chosen), suffix=suffix)
     not_gifs = {entry.stem(name) for name in chosen if not _is_gif(name)}
     copies = dict.fromkeys(n for n in chosen if _is_gif(n) and entry.stem(n) in not_gifs)
-    job.findings.about(role).note("gifs_skipped", len(copies), files=examples(copies))
+    entry.findings.note("gifs_skipped", len(copies), files=examples(copies))
     listing: Listing = {}
     for name in (name for name in chosen if name not in copies):
-        if listing.setdefault(entry.stem(name).removesuffix(suffix), name) != name:
-            other = listing[entry.stem(name).removesuffix(suffix)]
-            raise InputError(
-                entry.place(name), f"'{other}' has the same name", "Keep one file an image."
-            )
+        if (other := listing.setdefault(entry.stem(name).removesuffix(suffix), name)) != name:
+            cause = f"'{other}' has the same name"
+            raise InputError(entry.place(name), cause, "Keep one file an image.")
     return listing

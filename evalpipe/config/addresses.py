@@ -20,10 +20,6 @@ def is_url(address: str) -> bool:
     return _URL.match(address) is not None
 
 
-def protocol_of(url: str) -> str:
-    return url.partition("://")[0]
-
-
 def checked_url(url: str) -> str:
     """The URL in its plain form. One that could hold a secret is refused, and not repeated."""
     match = _URL.match(url)

@@ -103,11 +103,8 @@ def _of_pairs(table: Table, cells: pl.Series) -> RankedLists | None:
     )
     if label is None or {"box", "bbox", "mask"} & set(fields):
         return None
-    labels, scores = (
-        None if name is None else cells.list.eval(pl.element().struct.field(name))
-        for name in (label, score)
-    )
-    assert labels is not None
+    labels = cells.list.eval(pl.element().struct.field(label))
+    scores = None if score is None else cells.list.eval(pl.element().struct.field(score))
     return _checked(table, [cells.name], labels, scores)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -88,7 +88,9 @@ class Rows:
 def read_rows(entry: Entry, source: Source) -> Rows:
     data = data_of(source)
     if isinstance(data, ArrayWithIds):
-        return _with_ids(_from_array(entry, adopt_array(entry, data.values)), data.ids, source)
+        rows = _from_array(entry, adopt_array(entry, data.values))
+        entry.record_content(f"{entry.sha256}{data.ids.to_frame().write_csv()}".encode())
+        return replace(rows, ids=_without_suffix(data.ids, source), has_own_ids=True)
     if data is not None and not is_frame(data) and not is_records(data):
         return _from_array(entry, adopt_array(entry, as_array(data, entry.place())))
     if source.data is None and (source.format or format_by_ending(entry)) == "npy":
@@ -101,17 +103,11 @@ def read_rows(entry: Entry, source: Source) -> Rows:
         table = grouped_by_rank(table, column)
     ids = with_plain_digits(table.keys(column))
     table.refuse(ids.is_null(), ids, "is not an id", "Give every row an id, or remove the row.")
-    if source.suffix:
-        ids = ids.cast(pl.String).str.strip_suffix(source.suffix)
-    return Rows(table, ids)
+    return Rows(table, _without_suffix(ids, source))
 
 
-def _with_ids(rows: Rows, ids: pl.Series, source: Source) -> Rows:
-    entry = rows.table.entry
-    entry.record_content(f"{entry.sha256}{ids.to_frame().write_csv()}".encode())
-    rows.ids = ids.cast(pl.String).str.strip_suffix(source.suffix) if source.suffix else ids
-    rows.has_own_ids = True
-    return rows
+def _without_suffix(ids: pl.Series, source: Source) -> pl.Series:
+    return ids.cast(pl.String).str.strip_suffix(source.suffix) if source.suffix else ids
 
 
 def _read_table(entry: Entry, source: Source) -> Table:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Literal, Protocol
 
 from evalpipe import limits
-from evalpipe.config.addresses import for_display, is_url, protocol_of
+from evalpipe.config.addresses import for_display, is_url
 from evalpipe.errors import InputError, MachineError, explaining, first_line, shorten
 
 Kind = Literal["file", "folder"]
@@ -58,7 +58,7 @@ def locate(address: str, visit: str) -> tuple[Volume, str]:
 
 
 def _outer_volume(address: str, visit: str) -> "Disk | Remote":
-    return _remote(protocol_of(address), visit) if is_url(address) else Disk()
+    return _remote(address.partition("://")[0], visit) if is_url(address) else Disk()
 
 
 @lru_cache(maxsize=8)

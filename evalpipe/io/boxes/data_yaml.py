@@ -77,17 +77,13 @@ class DataYaml:
         key = next((k for k in _SPLITS.get(name, (name,)) if self.tree.get(k)), None)
         found = self._found(key) if key else [None]
         if None in found:
-            present = self.splits_present()
-            where = (
-                f"its `{key}` is {examples(self._values(key))}, which was not found" if key else ""
-            )
-            raise InputError(
-                self.entry.place(),
-                where or f"it has no split `{name}`",
-                f"Set `split` on `truth` to one of {examples(present)}."
-                if present
-                else "Put the data where its `path` says, or beside this file.",
-            )
+            cause = f"it has no split `{name}`"
+            if key:
+                cause = f"its `{key}` is {examples(self._values(key))}, which was not found"
+            fix = "Put the data where its `path` says, or beside this file."
+            if present := self.splits_present():
+                fix = f"Set `split` on `truth` to one of {examples(present)}."
+            raise InputError(self.entry.place(), cause, fix)
         return [file for file in found if file]
 
     def listed_photos(self, listing: Entry) -> list[str]:

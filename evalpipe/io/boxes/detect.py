@@ -39,11 +39,8 @@ def detect_format(request: Request) -> Detected:
         return Detected("json", is_mapped=True)
     if source.format == "json" and entry.is_folder:
         return _of_writers_folder(request) or Detected("json", is_mapped=True)
-    if (
-        source.format in (None, "json")
-        and not entry.is_folder
-        and format_by_ending(entry) == "json"
-    ):
+    is_json_file = not entry.is_folder and format_by_ending(entry) == "json"
+    if is_json_file and source.format in (None, "json"):
         data = json_bytes(entry)
         if by_writer := _of_writer(request, "", data):
             return by_writer
@@ -93,11 +90,8 @@ def _of_json(data: bytes, prefer_table: bool) -> tuple[str, str]:
         return "coco", "it is a JSON object without the keys of another format"
     if b"{" not in data:
         return "coco", "it is a JSON list without objects"
-    if (
-        not prefer_table
-        and b'"category_id"' in data
-        and re.search(rb'"(bbox|segmentation|keypoints)"', data)
-    ):
+    may_be_coco = not prefer_table and b'"category_id"' in data
+    if may_be_coco and re.search(rb'"(bbox|segmentation|keypoints)"', data):
         return "coco", "its records have `category_id`, and `bbox`, `segmentation` or `keypoints`"
     return "json", "it is a JSON list without the keys of COCO results"
 

@@ -64,7 +64,8 @@ def read_label_studio(request: Request) -> BoxSet:
         with problems.collect():
             hulls += _read_task(drawing, file, task, work or Work())
     problems.raise_any()
-    entry.findings.warn("rotated_as_hull", hulls * (request.shape == "box"), side=entry.role.side)
+    if request.shape == "box":
+        entry.findings.warn("rotated_as_hull", hulls, side=entry.role.side)
     boxes = drawing.boxes()
     assert boxes.images is not None
     if not request.scored:
@@ -102,10 +103,8 @@ def _read_task(drawing: Drawing, file: int, task: Task, work: Work) -> int:
             drawing.skip("".join(result.labels[:1]) or result.type)
     for number, result in regions:
         position = f"{number} of task {task.id}"
-        at, labels = (
-            drawing.place(file, position),
-            result.labels or labels_by_id.get(result.id or "", []),
-        )
+        at = drawing.place(file, position)
+        labels = result.labels or labels_by_id.get(result.id or "", [])
         if len(labels) != 1:
             raise InputError(
                 at, f"it needs one label, and has {examples(labels)}", "Give it exactly one."

@@ -76,12 +76,8 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
 
 def _chosen(table: Table, role: str) -> str:
     agree = same_numbers if role == "score" else _same_labels
-    found = table.choose(role, USUAL[role], agree=agree) or table.find(
-        role, LAST_RESORT.get(role, ())
-    )
-    if found is None:
-        raise table.lacks(role, USUAL[role][0])
-    return found
+    headers = (*USUAL[role], *LAST_RESORT.get(role, ()))
+    return table.choose(role, USUAL[role], agree=agree) or table.require(role, headers)
 
 
 def _same_labels(table: Table, first: str, second: str) -> pl.Series:

@@ -13,7 +13,6 @@ from evalpipe.config.in_memory import Awaited
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.core.roles import Role
 from evalpipe.errors import InputError, examples
-from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
 from evalpipe.io.label_maps.packed import PackedMap
 from evalpipe.io.memory import Compared, Reduced, position_names
 from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides
@@ -64,7 +63,7 @@ class MapFeed(Feed[list[Compared]]):
     def _folders(self) -> dict[Role, tuple[Listing, ImageIndex]]:
         sources = self.job.config.sources
         listings = {
-            role: listing_of(self.job, role, LABEL_MAP_ENDINGS)
+            role: listing_of(self.job, role)
             for role, source in sources.items()
             if not isinstance(source.data, Awaited)
         }
