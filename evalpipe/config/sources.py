@@ -152,6 +152,10 @@ class Source(Model):
         "Pins the input: any other content is an error.", pattern="^[0-9a-f]{64}$"
     )
 
+    @property
+    def explains_labels(self) -> bool:
+        return bool(self.classes or self.label_map or self.label_offset)
+
     @model_validator(mode="after")
     def _has_content(self) -> "Source":
         if self.path is None and self.data is None:

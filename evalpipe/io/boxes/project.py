@@ -135,8 +135,7 @@ def number_results(boxes: BoxSet, request: Request) -> None:
     if not (truth and truth.project and truth.categories and has_ids):
         return
     labels = boxes.rows["label"]
-    explained = source.classes or source.label_map or source.label_offset or boxes.categories
-    if explained or labels.is_empty() or labels.dtype != pl.Int64:
+    if source.explains_labels or boxes.categories or labels.is_empty() or labels.dtype != pl.Int64:
         return
     names, findings = truth.categories.names, request.entry.findings
     used = set(labels.unique())

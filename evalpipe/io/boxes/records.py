@@ -65,7 +65,7 @@ def _number_by_position(request: Request, boxes: BoxSet) -> None:
     source, entry = request.source, request.entry
     boxes.numbered = True
     categories = request.truth.categories if request.truth else None
-    if categories is None or source.classes or source.label_map or source.label_offset:
+    if categories is None or source.explains_labels:
         return
     boxes.categories = Numbering.from_zero(categories.names)
     listed = examples(f"{position}: {name}" for position, name in enumerate(categories.names))

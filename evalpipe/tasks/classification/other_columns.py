@@ -12,7 +12,7 @@ from evalpipe.align.pairing import same_file
 from evalpipe.align.source_labels import Labels
 from evalpipe.config.sources import Source
 from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import TRUTH, Role
+from evalpipe.core.roles import Role
 from evalpipe.errors import InputError
 from evalpipe.io.samples import (
     CONFIDENCE_HEADERS,
@@ -131,7 +131,7 @@ def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role:
     """A model's file often carries the truth along: as the wrong column, or in another version."""
     (model, rows), source = inputs.models[role], job.config.models[role]
     table, findings = model.rows.table, job.findings.about(role)
-    if model.rows.is_array or _renames(source) or _renames(job.config.sources[TRUTH]):
+    if model.rows.is_array or source.explains_labels or job.config.truth.explains_labels:
         return
     column, predicted = table.entry.columns.get("label"), None
     if model.codes is not None and model.names is not None:
@@ -155,10 +155,6 @@ def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role:
         elif may_be_copy and (differing or _could_be_scores(inputs, table, other)):
             findings.doubt("copy_of_truth", len(rows), column=column or "", other=other)
             return
-
-
-def _renames(source: Source) -> bool:
-    return bool(source.label_map or source.label_offset or source.classes)
 
 
 def _as_classes(
