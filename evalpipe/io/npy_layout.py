@@ -10,7 +10,7 @@ from tokenize import TokenError
 import numpy as np
 
 from evalpipe.core.arrays import Array
-from evalpipe.errors import InputError, first_line
+from evalpipe.errors import InputError, explaining
 
 _ERRORS = (ValueError, OSError, EOFError, SyntaxError, TypeError, OverflowError, TokenError)
 # Version 3 differs from 2 only in the encoding of field names, and records are refused.
@@ -25,13 +25,11 @@ _ONE_AT_A_TIME = threading.Lock()  # the filters of warnings are shared by all t
 
 def array_in(content: bytes | mmap, place: str) -> Array:
     """A view of the content, in its own byte order and layout."""
-    try:
-        return _view(content)
-    except _ERRORS as error:
-        raise _explained(error, place) from None
+    with explaining(place, "not a readable .npy array", "Save it again with np.save.", *_ERRORS):
+        return _view(content, place)
 
 
-def _view(content: bytes | mmap) -> Array:
+def _view(content: bytes | mmap, place: str) -> Array:
     header = io.BytesIO(content[:_HEADER_BYTES])
     version = np.lib.format.read_magic(header)
     if version not in _HEADER_READERS:
@@ -39,22 +37,14 @@ def _view(content: bytes | mmap) -> Array:
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):  # about files from Python 2
         shape, is_fortran, dtype = _HEADER_READERS[version](header)
     if dtype.hasobject:
-        raise ValueError("it holds objects")
+        raise InputError(
+            place,
+            "the array holds pickled Python objects, which could run code and are refused",
+            "Save numbers or text, such as np.save(path, array.astype(str)).",
+        )
     end = header.tell() + math.prod(shape) * dtype.itemsize
     if end > len(content):
         raise ValueError(f"the file ends {end - len(content):,} bytes early")
     if content[end : end + 6] == np.lib.format.MAGIC_PREFIX:
         raise ValueError("several arrays were saved to it, one after another")
     return np.ndarray(shape, dtype, content, header.tell(), order="F" if is_fortran else "C")
-
-
-def _explained(error: Exception, place: str) -> InputError:
-    if "object" in str(error).lower():
-        return InputError(
-            place,
-            "the array holds pickled Python objects, which could run code and are refused",
-            "Save numbers or text, such as np.save(path, array.astype(str)).",
-        )
-    return InputError(
-        place, f"not a readable .npy array ({first_line(error)})", "Save it again with np.save."
-    )

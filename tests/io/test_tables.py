@@ -229,6 +229,13 @@ def test_pickled_arrays_are_refused():
     assert "pickled" in refusal("a.npy", "a.npy")
 
 
+def test_a_damaged_header_is_not_called_a_pickle(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, np.arange(3))
+    path.write_bytes(path.read_bytes().replace(b"False", b"Falsx"))
+    assert "not a readable .npy array" in refusal("a.npy", "a.npy")
+
+
 @pytest.mark.parametrize("point", [0xD800, 0x110000])
 def test_an_array_of_broken_text_is_refused(point):
     np.save("a.npy", np.array([97, point], np.uint32).view("U1"))
