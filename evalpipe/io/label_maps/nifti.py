@@ -29,6 +29,8 @@ def decode_nifti(data: bytes, place: str, reading: Reading) -> LabelMap:
             stored = stored[..., 0]
             remarks.add("volumes_of_one_slice")
         grid = _grid(header, stored.ndim, remarks)
+    except InputError:  # it is a ValueError too, and has a cause and a fix of its own
+        raise
     except (_nibabel().spatialimages.HeaderDataError, KeyError, ValueError, OverflowError) as error:
         raise _unreadable(place, f"its header is damaged: {first_line(error)}") from None
     return replace(from_array(stored, place, as_volume=True), grid=grid)

@@ -117,6 +117,11 @@ def test_what_is_refused(pair, name):
     assert "a.nii.gz" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["channels", "complex", "cut short", "huge"])
+def test_a_sound_header_is_not_called_damaged(pair, name):
+    assert "damaged" not in pair(only="p", **REFUSED[name][0]).stderr
+
+
 def test_one_slice_is_a_2d_map(segment, save_nifti):
     truth, predicted = np.zeros((2, 7, 7, 1), np.uint8)
     truth[1:6, 1:6] = predicted[3, 3] = 1
