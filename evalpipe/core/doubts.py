@@ -16,6 +16,7 @@ DOUBT_CODES = frozenset(
         "detections_repeated",
         "duplicate_objects",
         "edges_blended",
+        "error_cells",
         "fields_not_applied",
         "foreground_ignored",
         "ids_or_names",

@@ -106,6 +106,28 @@ def test_merged_cells_fill_their_range():
     assert found == {"title_rows": 2, "total_rows": 1, "hidden_rows": 1, "merged_cells": 2}
 
 
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#REF!"])
+def test_a_failed_formula_does_not_pass_as_no_label(run, write, error):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_formula("B1", "=NA()", None, error)  # in the title, where it does no harm
+        sheet.write_column("B3", ["id", "a", "b", "c"])
+        sheet.write_column("C3", ["labels", "cat|dog", "cat"])
+        sheet.write_formula("C6", "=NA()", None, error)
+    done = run(
+        {
+            "task": "multilabel",
+            "truth": "a.xlsx",
+            "predictions": write("p.csv", "id,cat,dog\na,0.9,0.8\nb,0.7,0.1\nc,0.2,0.3\n"),
+            "criteria": [{"metric": "f1_micro", "min": 0.9}],
+            "intervals": False,
+        }
+    )
+    doubt = done.findings["error_cells"]
+    assert (doubt["count"], "C6" in doubt["message"]) == (1, True)
+    assert done.results["verdict"] == "inconclusive"
+
+
 @pytest.mark.parametrize("cell", ["XFD1048576", "Z1048576"])
 def test_a_far_stray_cell_is_named_within_a_memory_cap(write, cell):
     with xlsxwriter.Workbook("a.xlsx") as book:

@@ -1,4 +1,4 @@
-"""What a worksheet's XML says and its reader does not: its extent, merged cells and hidden rows.
+"""What a worksheet's XML says and its reader does not: its extent, merges, errors and hidden rows.
 
 The reader allocates every cell between the first and the last, so the extent must be known first.
 """
@@ -38,6 +38,7 @@ class Range:
 class Survey:
     merged: list[Range] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
+    errors: list[tuple[int, int]] = field(default_factory=list)  # the cells with #N/A or the like
     values: int = 0
     lowest: tuple[int, int] = (0, 0)  # (row, column) of the value that lies furthest down
     rightmost: tuple[int, int] = (0, 0)
@@ -50,6 +51,8 @@ class Survey:
                 self._row, self._column = _position(attributes["r"])
             else:
                 self._column += 1
+            if attributes.get("t") == "e":
+                self.errors.append((self._row, self._column))
         elif tag in ("v", "is"):
             self.values += 1
             if self._row > self.lowest[0]:

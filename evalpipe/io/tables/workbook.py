@@ -9,7 +9,7 @@ from evalpipe.errors import InputError, examples, explaining, nearest
 from evalpipe.io.store import Entry
 from evalpipe.io.tables.grid import HEADER_SEARCH_ROWS, best_header, table_from_grid
 from evalpipe.io.tables.quiet import library_silenced
-from evalpipe.io.tables.sheet_survey import SURVEY_ERRORS, Range, Survey, survey_sheets
+from evalpipe.io.tables.sheet_survey import SURVEY_ERRORS, Range, Survey, letters, survey_sheets
 from evalpipe.io.tables.table import Table
 
 
@@ -49,7 +49,14 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
     entry.findings.note("merged_cells", filled, source=source)
     hidden = sum(position < row < grid.height for row in survey.hidden_rows)
     entry.findings.warn("hidden_rows", hidden, source=source)
+    _doubt_errors(entry, [cell for cell in survey.errors if cell[0] >= position])
     return table_from_grid(grid.head(position + 1).rows(), grid.slice(position + 1), entry, "row")
+
+
+def _doubt_errors(entry: Entry, cells: list[tuple[int, int]]) -> None:
+    """The reader gives a failed formula as an empty cell, which may mean `no label` or `no`."""
+    names = [f"{letters(column)}{row + 1}" for row, column in cells]
+    entry.findings.doubt("error_cells", len(names), source=str(entry.role), cells=examples(names))
 
 
 def _foot_of_header(position: int, merged: list[Range], height: int) -> int:

@@ -2,6 +2,7 @@
 classes_told_apart: "Classes that share a name stay apart, each with its number: {classes}."
 columns_ignored: "Columns of `{source}` that were not used: {columns}."
 copy_of_truth: "All {count} labels in the column '{column}' equal the truth, so it may be a copy of it. If the predictions are in '{other}', name that column in `columns`; if they are in '{column}', name it as `label`."
+error_cells: "Cells of `{source}` that hold an error, such as #N/A or #DIV/0!, were read as empty: {count} ({cells}). Mend their formulas, or clear the cells."
 files_not_images: "Files in the folders of `{source}` that are not images were left out: {count} ({files})."
 header_rows: "Rows of `{source}` that repeat its header or title were left out: {count} (row {first})."
 hidden_rows: "Rows of `{source}` that the sheet hides or filters out were read like the others: {count}. Delete them if they are not to be scored."

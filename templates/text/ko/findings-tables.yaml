@@ -2,6 +2,7 @@
 classes_told_apart: "이름이 같은 클래스는 번호를 붙여 구분했습니다: {classes}."
 columns_ignored: "`{source}`에서 사용하지 않은 열: {columns}."
 copy_of_truth: "'{column}' 열의 레이블 {count}개가 모두 정답과 같아 정답의 복사본일 수 있습니다. 예측이 '{other}' 열에 있다면 `columns`에 그 열을 지정하고, '{column}' 열이 맞다면 `label`로 지정하십시오."
+error_cells: "`{source}`에서 #N/A, #DIV/0! 등의 오류가 있는 셀 {count}개를 빈 셀로 읽었습니다({cells}). 수식을 고치거나 셀을 비우십시오."
 files_not_images: "`{source}`의 폴더에서 이미지가 아닌 파일 {count}개를 제외했습니다({files})."
 header_rows: "`{source}`에서 머리글이나 제목이 반복된 행 {count}개를 제외했습니다(행 {first})."
 hidden_rows: "`{source}`의 시트에서 숨겨지거나 필터로 가려진 행 {count}개도 다른 행과 같이 읽었습니다. 평가 대상이 아니라면 삭제하십시오."
