@@ -11,8 +11,12 @@ from evalpipe.io.labels import natural_order
 _TYPING_MARKS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
 
 
+def without_typing_marks(name: str) -> str:
+    return _TYPING_MARKS.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
 def twins_among(names: Sequence[str]) -> list[str]:
     """Those that equal another but for letter case, width, spacing or a full stop."""
-    plain = [_TYPING_MARKS.sub("", unicodedata.normalize("NFKC", n).casefold()) for n in names]
+    plain = [without_typing_marks(name) for name in names]
     shared = set(repeated(plain))
     return natural_order(name for name, key in zip(names, plain, strict=True) if key in shared)

@@ -36,6 +36,7 @@ DOUBT_CODES = frozenset(
         "label_order",
         "labels_below_chance",
         "labels_look_swapped",
+        "labels_near_classes",
         "labels_not_split",
         "labels_of_other_images",
         "labels_off_threshold",

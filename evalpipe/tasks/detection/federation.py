@@ -9,6 +9,7 @@ from evalpipe.align.class_map import ClassMap
 from evalpipe.align.image_index import without_suffix
 from evalpipe.align.job import Job
 from evalpipe.align.source_labels import Labels, Names
+from evalpipe.align.twins import without_typing_marks
 from evalpipe.core.roles import TRUTH, Role
 from evalpipe.errors import InputError, examples
 from evalpipe.io.boxes import BoxSet
@@ -205,7 +206,15 @@ class Federation:
             )
         others = [text for text, name in known.items() if name not in classes]
         self.job.findings.note("labels_not_classes", len(others), labels=examples(others))
+        near = _near_classes(others, class_map.names)
+        self.job.findings.doubt("labels_near_classes", len(near), labels=examples(near))
         self._verified.append(_keys(rows, names, names, class_map, images))
+
+
+def _near_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str]:
+    """The labels that are a class but for a slip of typing."""
+    plain = set(map(without_typing_marks, classes))
+    return [label for label in labels if without_typing_marks(label) in plain]
 
 
 def _keys(

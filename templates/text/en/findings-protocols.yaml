@@ -6,6 +6,7 @@ detections_without_area: "Detections with an area of 0, which this protocol drop
 groups_not_earned: "Group-of boxes that hold detections, but count as missed because none has a score above 0: {count}. Give probabilities as scores."
 image_cap: "Detections dropped by the cap of {cap} per image, over all classes: {count}. `max_detections` raises the cap."
 images_not_in_truth: "Images of the predictions that the truth does not name, whose detections were left out: {count} of {total} ({images})."
+labels_near_classes: "Labels of `image_labels` that differ from a class only by letter case, width, spacing or a full stop, and did not count for it: {labels}. If they mean that class, mend them or give `image_labels` a `label_map`."
 labels_not_classes: "Labels of `image_labels` that are not classes of this run: {count} ({labels})."
 labels_of_other_images: "None of the images in `image_labels` has a box. It names {images}, and the truth names {truth}."
 no_absent_classes: "Detections of a class that their image was not searched for, which were dropped and not counted false: {count}. The truth marks no class as absent from any image, so mAP reads high. Use the truth with its negative labels."

@@ -6,6 +6,7 @@ detections_without_area: "넓이가 0인 검출 {count}개는 이 프로토콜�
 groups_not_earned: "group-of 박스 {count}개는 안에 검출이 있으나 점수가 모두 0 이하여서 미검출로 계산했습니다. 점수를 확률로 제공하십시오."
 image_cap: "모든 클래스를 합쳐 이미지당 최대 {cap}개로 제한하여 검출 {count}개를 제외했습니다. `max_detections`로 제한을 높일 수 있습니다."
 images_not_in_truth: "예측의 이미지 {total}장 중 {count}장은 정답에 없어 그 검출을 제외했습니다({images})."
+labels_near_classes: "`image_labels`에서 클래스와 대소문자, 전각·반각, 띄어쓰기, 마침표만 다른 레이블은 그 클래스에 반영하지 않았습니다: {labels}. 같은 클래스라면 고치거나 `image_labels`에 `label_map`을 지정하십시오."
 labels_not_classes: "`image_labels`의 레이블 {count}개는 이 평가의 클래스가 아닙니다({labels})."
 labels_of_other_images: "`image_labels`의 이미지 중 박스가 있는 것이 없습니다. `image_labels`: {images}. 정답: {truth}."
 no_absent_classes: "해당 이미지에서 확인하지 않은 클래스의 검출 {count}개는 오검출로 계산하지 않고 제외했습니다. 정답에 어느 이미지에도 없다고 표시된 클래스가 없어 mAP가 높게 나옵니다. 음성 라벨이 포함된 정답을 사용하십시오."

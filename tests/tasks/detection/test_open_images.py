@@ -101,6 +101,18 @@ def test_what_is_dropped_for_lack_of_labels_or_images_is_doubted(score):
     assert score([CAT], [HIT], ["x,cat,1"]).findings["labels_of_other_images"]["doubt"]
 
 
+@pytest.mark.parametrize("label", ["cat.", "\uff43\uff41\uff54"])
+def test_a_mistyped_image_label_is_doubted(score, label):
+    found, labels = [HIT, f"b,cat,{B},0.9"], ["a,cat,1", f"b,{label},0", "b,sky,1"]
+    doubt = score([CAT], found, labels).findings["labels_near_classes"]
+    assert (doubt["doubt"], doubt["count"]) == (True, 1)
+    mended = score(
+        [CAT], found, labels, image_labels={"path": "labels.csv", "label_map": {label: "cat"}}
+    )
+    assert mended.value("map") == 0.5  # the false detection in b ranks first
+    assert "labels_near_classes" not in mended.findings
+
+
 def test_the_hierarchy_copies_the_truth_upwards_and_leaves_predictions(score):
     done = score([CAT, f"a,paw,{CORNER},0"], [HIT, f"a,pet,{B},0.5"], tree=TREE)
     assert by_class(done.results, "ap") == {"animal": 0, "cat": 1, "paw": 0, "pet": 1}
