@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -130,3 +130,11 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 def first_line(error: BaseException) -> str:
     """What a library said, short enough to quote."""
     return shorten((str(error).strip() or type(error).__name__).splitlines()[0], 200)
+
+
+def among_shards(folder: str, shards: Sequence[str]) -> str:
+    """Names an input by its shards, since their folder may hold other things or be `.`."""
+    if not shards:
+        return folder
+    first = shards[0] if folder == "." else f"{folder}/{shards[0]}"
+    return " + ".join([first, *shards[1:]]) if len(shards) < 3 else f"{first} … {shards[-1]}"

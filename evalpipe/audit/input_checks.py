@@ -12,7 +12,7 @@ from evalpipe.config.addresses import is_url, join
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.config.paths import SHIPPED, anchored, map_paths, portable
 from evalpipe.core.roles import Role
-from evalpipe.errors import InputError, MachineError
+from evalpipe.errors import InputError, MachineError, among_shards
 from evalpipe.io.files import File
 from evalpipe.io.recorded import addresses_under, find_again, moved_path
 from evalpipe.io.store import Store
@@ -37,7 +37,7 @@ class InputSearch:
                 _check_digests(record, file, found)
                 continue
             complete = False
-            why = f"{record.path} was not found; name its folder with --data-root"
+            why = f"{record.shown} was not found; name its folder with --data-root"
             found.unchecked.append(
                 f"{record.role}: {why if record.path else 'it was given in memory'}"
             )
@@ -99,7 +99,8 @@ def _check_digests(record: InputRecord, input_: File, found: Verification) -> No
             found.differences.append(f"{shown} cannot be read: {error.problems[0].cause}")
     if len(found.differences) == before:
         files = f" ({len(record.files):,} files)" if record.files else ""
-        found.confirmed.append(f"{record.role}: {input_.place}{files} is unchanged")
+        place = among_shards(input_.place, record.shards)
+        found.confirmed.append(f"{record.role}: {place}{files} is unchanged")
 
 
 def check_files_read(run: RunFolder, store: Store, found: Verification) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, among_shards
 from evalpipe.version import __version__
 
 FORMAT_VERSION = 1
@@ -28,6 +28,11 @@ class InputRecord(msgspec.Struct, omit_defaults=True):
     path: str | None  # from the data root; null for data in memory
     sha256: str
     files: dict[str, str] = {}  # for a folder: the digest of each file that was read
+    shards: list[str] = []  # what a pattern or a list chose within that folder
+
+    @property
+    def shown(self) -> str | None:
+        return self.path and among_shards(self.path, self.shards)
 
 
 class Signer(msgspec.Struct):

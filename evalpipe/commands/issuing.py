@@ -177,6 +177,7 @@ def _manifest(
                 None if entry.address is None else portable(entry.address, root),
                 entry.sha256,
                 {} if "" in entry.digests else dict(sorted(entry.digests.items())),
+                list(entry.shards),
             )
             for entry in job.store.used()
         ],

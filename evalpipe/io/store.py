@@ -15,7 +15,7 @@ from evalpipe.config.addresses import is_url
 from evalpipe.config.sources import Source
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, examples
+from evalpipe.errors import InputError, among_shards, examples
 from evalpipe.io.files import GZIP_MAGIC, File, new_visit, sha256_of, without_gz
 from evalpipe.io.shards import ROW_ENDINGS, find
 from evalpipe.io.spool import hashed, private_copy
@@ -69,7 +69,7 @@ class Entry:
 
     def place(self, name: str = "") -> str:
         if self.address:
-            return self.file(name).place
+            return among_shards(self.file(name).place, () if name else self.shards)
         return f"{self.role} (in memory), sample {name}" if name else f"{self.role} (in memory)"
 
     def stored_name(self, name: str) -> str:

@@ -135,6 +135,15 @@ def test_verify_names_a_changed_shard_and_a_new_one(write):
     assert "part-2.parquet" in said
 
 
+def test_shards_beside_the_config_are_not_called_a_dot(write):
+    for number, part in enumerate(PARTS):
+        write(f"p{number}.csv", part)
+    config = {"task": "multiclass", "truth": write("t.csv", TRUTH_CSV), "predictions": "p?.csv"}
+    evalpipe.evaluate(config | {"intervals": False, "report": {"formats": ["html"]}}, out="run")
+    assert Path("run/report.html").read_text(encoding="utf-8").count("p0.csv + p1.csv") == 2
+    assert "predictions: p0.csv + p1.csv (2 files) is unchanged" in evalpipe.verify("run").confirmed
+
+
 def test_every_path_key_reads_from_a_zip(write):
     files = {"t/a.png": A, "p/a.png": A, "photos/a.png": A, "logo.png": A, "list.txt": b"a\n"}
     files |= {"classes.txt": b"sky\nsea\n", "meta.csv": b"id,site\na,x\n"}

@@ -101,7 +101,7 @@ def _definitions(page: Page) -> Grid | None:
 
 
 def inputs(page: Page) -> Grid | None:
-    t, paths = page.t, {record.role: record.path for record in page.run.manifest.inputs}
+    t, paths = page.t, {record.role: record.shown for record in page.run.manifest.inputs}
     rows: list[Cells] = []
     for entry in page.results.inputs:
         details = [entry.format or ""]

@@ -110,7 +110,7 @@ def _facts(page: Page) -> tuple[list[tuple[str, str]], bool]:
     """Labels and values, and whether any is marked as the customer's."""
     t, results, manifest = page.t, page.results, page.run.manifest
     declared, counts = page.run.config.settings.declared, results.accounting
-    paths = {record.role: record.path or t("in_memory") for record in manifest.inputs}
+    paths = {record.role: record.shown or t("in_memory") for record in manifest.inputs}
     model = ", ".join(filter(None, [declared.model, declared.model_version]))
     scored = page.by_unit("scored", scored=counts.scored, excluded=counts.excluded)
 
