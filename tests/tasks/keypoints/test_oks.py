@@ -83,7 +83,6 @@ def test_reference_cases(reference_data, case):
         by_default = name in ("default", "coco_person_sigmas")
         sigmas = None if by_default else expected["sigmas"]
         found = evaluated(truth=files[0], predictions=files[1], sigmas=sigmas)
-        # CrowdPose's own kit adds AP by crowding, which it rounds.
         stats = {f"m{key.lower()}": value for key, value in expected["stats"].items()}
         stats = {key: value for key, value in stats.items() if key in found.metrics}
         assert len(stats) == (6 if name == "crowdpose" else 10)
@@ -94,6 +93,20 @@ def test_reference_cases(reference_data, case):
             assert found.classes[label].metrics["ap"].value == pytest.approx(values["AP"], abs=1e-9)
         assert doubts(found) == (["sigmas_of_person"] if name == "coco_person_sigmas" else [])
         assert ("keypoint_area_from_box" in findings(found)) == (name == "crowdpose")
+
+
+def test_crowdposes_aps_by_crowding_are_slices(reference_data):
+    folder = reference_data / "kpt-crowdpose-300"
+    kit = json.loads((folder / "expected.json").read_text())["results"]["crowdpose"]
+    found = evaluated(
+        truth=folder / kit["ground_truth"],
+        predictions=folder / kit["predictions"],
+        sigmas=kit["sigmas"],
+        slices=[{"column": "crowdIndex", "bins": [0.2, 0.8]}],
+    )
+    values = found.to_frame("slices").filter(metric="map")["value"]
+    wanted = [kit["stats"][f"AP_{name}"] for name in ("easy", "medium_crowding", "hard")]
+    assert values.round(4).to_list() == pytest.approx(wanted, abs=1e-9)  # as the kit rounds them
 
 
 def test_a_pose_wholly_beside_its_object_still_matches(write):
