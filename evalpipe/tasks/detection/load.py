@@ -69,6 +69,8 @@ class Inputs(Loaded):
         for role, source in sources.items():
             with problems.collect():
                 read[role] = self._read(role, source, read.get(TRUTH))
+            if TRUTH not in read and is_project(config.truth):
+                break  # only the data set tells how its predictions are written
         with problems.collect():
             self.federation = Federation(job)
         problems.raise_any()

@@ -200,3 +200,11 @@ def test_init_scores_predicted_polygons_as_masks(project, write, cli, run, tmp_p
     done = initialised(cli, run, tmp_path, truth, "run")
     assert (done.results["task"], done.value("map")) == ("instance_segmentation", 1)
     assert list(done.results["classes"]) == ["cat", "dog"]
+
+
+def test_a_faulty_data_yaml_does_not_put_blame_on_the_predictions(project, write):
+    write("found/000042.txt", "0 .5 .5 .2 .4 .9\n")
+    truth = project(f"{NAMES}nc: 3\nval: valid\n")
+    with pytest.raises(InputError, match="`nc` is 3, but there are 2") as caught:
+        evaluate(config(truth, "found", protocol="coco"))
+    assert len(caught.value.problems) == 1
