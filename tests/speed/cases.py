@@ -53,6 +53,16 @@ class Workload:
 _BOXES = {"task": "detection", "protocol": "coco"}
 _ULTRAFAST = Peer("ultrafast-pycocotools", ("cocoeval", "ultrafast_pycocotools", "bbox"))
 _PYCOCOTOOLS = Peer("pycocotools", ("cocoeval", "pycocotools", "bbox"))
+_POSES = Workload(
+    ".json",
+    {"task": "keypoints"},
+    KEYPOINT_NUMBERS,
+    [
+        Peer("ultrafast-pycocotools", ("cocoeval_keypoints", "ultrafast_pycocotools"), 2.5),
+        Peer("hotcoco", ("cocoeval_keypoints", "hotcoco"), 2.5),
+        Peer("pycocotools", ("cocoeval_keypoints", "pycocotools")),
+    ],
+)
 WORKLOADS = {
     "coco": Workload(
         ".json",
@@ -121,16 +131,8 @@ WORKLOADS = {
     "panoptic": Workload(
         ".json", {"task": "panoptic"}, QUALITIES, [Peer("hotcoco", ("hotcoco_panoptic",), 2.5)]
     ),
-    "keypoints": Workload(
-        ".json",
-        {"task": "keypoints"},
-        KEYPOINT_NUMBERS,
-        [
-            Peer("ultrafast-pycocotools", ("cocoeval_keypoints", "ultrafast_pycocotools"), 2.5),
-            Peer("hotcoco", ("cocoeval_keypoints", "hotcoco"), 2.5),
-            Peer("pycocotools", ("cocoeval_keypoints", "pycocotools")),
-        ],
-    ),
+    "keypoints": _POSES,
+    "keypoints_hrnet": _POSES,
     "dota": Workload(
         "",
         {"task": "rotated_detection", "protocol": "dota"},

@@ -21,7 +21,7 @@ def _images(count: int, width: int, height: int) -> list[dict]:
     ]
 
 
-def keypoints(out: Path, scale: float, rng: np.random.Generator) -> None:
+def keypoints(out: Path, scale: float, rng: np.random.Generator, compact: bool = True) -> None:
     """As a top-down model gives them: about 20 poses an image, most of them near a person."""
     n_images, n_people, n_poses = (int(n * scale) for n in (5000, 11_000, 100_000))
     image = np.sort(rng.integers(0, max(int(0.54 * n_images), 1), n_people))
@@ -49,14 +49,26 @@ def keypoints(out: Path, scale: float, rng: np.random.Generator) -> None:
     source = np.sort(rng.integers(0, n_people, n_poses))
     looseness = rng.gamma(2, 0.06, n_poses)
     error = rng.normal(0, 1, (n_poses, 17, 2)) * (looseness[:, None] * size[source])[:, None]
-    poses = np.dstack([points[source] + error, rng.random((n_poses, 17))]).round(3)
+    poses = np.dstack([points[source] + error, rng.random((n_poses, 17))])
+    poses = poses.round(3) if compact else poses.astype(np.float32)
     where = np.where(rng.random(n_poses) < 0.7, image[source], rng.integers(0, n_images, n_poses))
     scores = np.exp(-4 * looseness) * rng.beta(4, 1.2, n_poses)
     results = [
         {"image_id": int(i) + 1, "category_id": 1, "keypoints": pose.ravel().tolist(), "score": s}
         for i, pose, s in zip(where, poses, scores.tolist(), strict=True)
     ]
-    _dump(out / "predictions.json", results)
+    if compact:
+        _dump(out / "predictions.json", results)
+        return
+    for result, person in zip(results, source, strict=True):
+        result["center"] = (corner[person] + size[person] / 2).astype(np.float32).tolist()
+        result["scale"] = (size[person] / 200).astype(np.float32).tolist()
+    (out / "predictions.json").write_text(json.dumps(results, sort_keys=True, indent=4))
+
+
+def keypoints_hrnet(out: Path, scale: float, rng: np.random.Generator) -> None:
+    """The same poses as HRNet's code saves them: every digit, indented, with each crop."""
+    keypoints(out, scale, rng, compact=False)
 
 
 def _aerial(scale: float, rng: np.random.Generator) -> tuple[int, pl.DataFrame, pl.DataFrame]:

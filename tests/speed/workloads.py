@@ -17,7 +17,7 @@ from pycocotools import mask
 
 from tests.speed.federated import lvis_v1, openimages
 from tests.speed.segments import panoptic
-from tests.speed.shape_workloads import dota, keypoints, rotated
+from tests.speed.shape_workloads import dota, keypoints, keypoints_hrnet, rotated
 
 
 def _ellipses(boxes: np.ndarray, corners: int) -> np.ndarray:
@@ -247,6 +247,7 @@ WORKLOADS = {
         boundary,
         panoptic,
         keypoints,
+        keypoints_hrnet,
         dota,
         rotated,
         dense,
