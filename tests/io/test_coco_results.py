@@ -106,7 +106,7 @@ def test_both_readers_give_one_record_of_poses(write, monkeypatch, style):
 )
 @pytest.mark.parametrize("position", range(3))
 def test_only_flat_lists_of_one_length_make_a_table(odd, position):
-    texts = [b"[1, 2e0]", b"[-3.5,4]"]
+    texts = [b"[\r\n\t1,\n  2e0\n]", b"[-3.5,4]"]
     assert as_table(texts).rows() == [(1, 2), (-3.5, 4)]
     texts.insert(position, odd.encode())
     assert as_table(texts) is None

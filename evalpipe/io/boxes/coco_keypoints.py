@@ -121,16 +121,23 @@ def as_table(texts: Sequence[msgspec.Raw]) -> pl.DataFrame | None:
 
     Anything else fails to parse, or gives another number of lines.
     """
-    lines = b"".join(texts)
-    if b"\n" in lines:
-        lines = lines.translate(None, b" \t\r\n")
-    others = {str(i): pl.Float64 for i in range(bytes(texts[0]).count(b","))}
-    schema = {"first": pl.String, **others}
-    first = pl.col("first").str.strip_prefix("[").str.strip_chars().cast(pl.Float64)
+    names = [str(i) for i in range(bytes(texts[0]).count(b",") + 1)]
+    ends = dict.fromkeys([names[0], names[-1]], pl.String)
+    schema = dict.fromkeys(names, pl.Float64) | ends
+    bare = pl.col(names[0]).str.strip_prefix("[")
+    parts = []
     try:
-        frame = pl.read_csv(lines, has_header=False, schema=schema, quote_char=None, eol_char="]")
-        frame = frame.with_columns(first)
+        for span in spans(len(texts), _POSES_AT_ONCE):
+            lines = b"".join(texts[span])
+            if not lines.endswith(b"]"):
+                return None
+            if b"\n" in lines:  # Polars skips spaces before a number, but no line break
+                lines = np.frombuffer(lines, np.uint8).clip(ord(" ")).tobytes()
+            parts.append(
+                pl.read_csv(lines, has_header=False, schema=schema, quote_char=None, eol_char="]")
+            )
+        table = pl.concat(parts).with_columns(bare)
+        table = table.with_columns(pl.col(list(ends)).str.strip_chars().cast(pl.Float64))
     except pl.exceptions.PolarsError:
         return None
-    is_whole = len(frame) == len(texts) and lines.endswith(b"]")
-    return frame if is_whole and not any(frame.null_count().row(0)) else None
+    return table if len(table) == len(texts) and not any(table.null_count().row(0)) else None
