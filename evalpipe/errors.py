@@ -98,6 +98,13 @@ def explaining(place: str, cause: str, fix: str, *kinds: type[BaseException]) ->
         raise InputError(place, f"{cause} ({first_line(error)})", fix) from None
 
 
+def lacks_extra(need: str, extra: str) -> MachineError:
+    return MachineError(
+        f"{need}.\n  Fix: Install evalpipe with its '{extra}' extra. "
+        f'In its clone: pip install ".[{extra}]"'
+    )
+
+
 def repeated(values: Iterable[Item]) -> list[Item]:
     """Those that occur more than once."""
     return [value for value, count in Counter(values).items() if count > 1]

@@ -10,7 +10,7 @@ from typing import Any
 
 from evalpipe.audit.manifest import Signer, time_of_issue
 from evalpipe.config.paths import for_display
-from evalpipe.errors import MachineError, explaining
+from evalpipe.errors import explaining, lacks_extra
 
 PASSPHRASE_VARIABLE = "EVALPIPE_SIGN_PASSPHRASE"
 
@@ -22,9 +22,7 @@ def can_sign() -> bool:
 class SigningKey:
     def __init__(self, path: Path, passphrase: str | None) -> None:
         if not can_sign():
-            raise MachineError(
-                "--sign needs pyHanko.\n  Fix: Install evalpipe with its 'sign' extra."
-            )
+            raise lacks_extra("--sign needs pyHanko", "sign")
         from pyhanko.sign.signers import SimpleSigner
 
         fix = f"Name a PKCS#12 file, and give its passphrase in {PASSPHRASE_VARIABLE}."

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from evalpipe.core.processes import map_in_processes
-from evalpipe.errors import MachineError, first_line
+from evalpipe.errors import MachineError, first_line, lacks_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -81,9 +81,7 @@ class DaskExecutor(Executor):
         try:
             import distributed
         except ImportError:
-            raise MachineError(
-                "--scheduler needs Dask.\n  Fix: Install evalpipe with its 'dask' extra."
-            ) from None
+            raise lacks_extra("--scheduler needs Dask", "dask") from None
         try:
             client = distributed.Client(
                 self.scheduler, timeout=SCHEDULER_TIMEOUT, set_as_default=False

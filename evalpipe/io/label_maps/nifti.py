@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalpipe.core.arrays import Array, Floats
-from evalpipe.errors import InputError, MachineError, first_line
+from evalpipe.errors import InputError, first_line, lacks_extra
 from evalpipe.io.label_maps.grid import Grid
 from evalpipe.io.label_maps.pixels import LabelMap, Reading, from_array, refuse_large_volume
 
@@ -40,9 +40,7 @@ def _nibabel() -> Any:
     try:
         import nibabel
     except ImportError:
-        raise MachineError(
-            "NIfTI files need nibabel.\n  Fix: Install evalpipe with its 'medical' extra."
-        ) from None
+        raise lacks_extra("NIfTI files need nibabel", "medical") from None
     return nibabel
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalpipe.core.arrays import Bools, Floats, Ints
-from evalpipe.errors import MachineError
+from evalpipe.errors import lacks_extra
 
 _ROUNDING = 1 + 1e-12  # three steps of 0.1 are within 0.3
 
@@ -57,9 +57,7 @@ def kd_tree() -> Any:
     try:
         from scipy.spatial import KDTree
     except ImportError:
-        raise MachineError(
-            "Surface distances need SciPy.\n  Fix: Install evalpipe with its 'medical' extra."
-        ) from None
+        raise lacks_extra("Surface distances need SciPy", "medical") from None
     return KDTree
 
 

@@ -11,7 +11,7 @@ from evalpipe.core.arrays import Array, Bools, Floats, spans
 from evalpipe.core.executor import Executor
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError, MachineError
+from evalpipe.errors import InputError, lacks_extra
 from evalpipe.io.boxes import BoxSet
 from evalpipe.io.boxes.points import as_column, bounds, points_of, turned_corners
 from evalpipe.tasks.detection.geometry import Geometry, Measured
@@ -189,7 +189,5 @@ def _shapely() -> Any:
     try:
         import shapely
     except ImportError:
-        raise MachineError(
-            "Rotated boxes need Shapely.\n  Fix: Install evalpipe with its 'rotated' extra."
-        ) from None
+        raise lacks_extra("Rotated boxes need Shapely", "rotated") from None
     return shapely
