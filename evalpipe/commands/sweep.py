@@ -1,5 +1,6 @@
 """`sweep`: many checkpoints against one truth."""
 
+import gc
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -120,7 +121,9 @@ def _in_parallel(
 
 
 def _with_threads(function: Callable[[Item, Executor], Result], jobs: int, item: Item) -> Result:
-    return function(item, Executor(jobs))
+    result = function(item, Executor(jobs))
+    gc.collect()  # evidence and its tally hold each other, and large arrays trigger no collection
+    return result
 
 
 @lru_cache(maxsize=1)

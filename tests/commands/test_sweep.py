@@ -1,5 +1,6 @@
 """`sweep` gives each checkpoint the numbers of its own run, and tests each against the best."""
 
+import gc
 import json
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
+from evalpipe.core.evidence import Evidence
 from evalpipe.io.store import Entry
 from evalpipe.runner.run_names import names_from_paths
 from tests.conftest import EXAMPLES
@@ -44,6 +46,20 @@ def test_the_truth_is_read_once(cli, checkpoints, monkeypatch):
     monkeypatch.setattr(Entry, "read", lambda e, *more: names.append(e.name) or read(e, *more))
     cli("sweep", "sweep.yaml", *checkpoints, "--out", "out", "-j", 1)
     assert (names.count("truth.csv"), names.count("val.csv")) == (1, 4)
+
+
+def test_no_checkpoint_leaves_its_evidence_in_memory(cli, checkpoints):
+    def alive():
+        return sum(Evidence in type(thing).__mro__ for thing in gc.get_objects())
+
+    gc.collect()
+    before = alive()
+    gc.disable()
+    try:
+        cli("sweep", "sweep.yaml", *checkpoints, "--out", "out", "-j", 1)
+        assert alive() == before
+    finally:
+        gc.enable()
 
 
 def test_one_bad_file_does_not_stop_the_rest(cli, checkpoints, write):
