@@ -5,7 +5,9 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 
+from evalpipe.tasks.detection.geometry.convex import shared_area
 from tests.tasks.keypoints.poses import doubts, findings
 from tests.tasks.rotated.quads import corners, evaluated, score, square
 
@@ -124,3 +126,17 @@ def test_reference_yolo_obb(reference_data):
     expected = json.loads((folder / "expected.json").read_text())["results"]["dota_rule"]
     assert_equals_the_kit(found, expected)
     assert "gaussian_overlap" in findings(found)
+
+
+@pytest.mark.parametrize(("grid", "offset"), [(None, 0), (None, 1e5), (1, 0), (1, 1e5)])
+def test_convex_shapes_share_the_area_that_shapely_gives(grid, offset):
+    """On a small grid, most pairs have corners or sides in common."""
+    rng = np.random.default_rng(0)
+    points = rng.integers(0, 5, (20_000, 4, 2)) if grid else rng.random((20_000, 4, 2)) * 5
+    hulls = shapely.convex_hull(shapely.multipoints(points + offset))
+    hulls = hulls[shapely.get_num_coordinates(hulls) == 5][:2000]
+    corners = shapely.get_coordinates(hulls).reshape(2000, 5, 2)[:, :4]
+    corners[::3] = corners[::3, ::-1]
+    wanted = shapely.area(shapely.intersection(hulls[:1000], hulls[1000:]))
+    assert shared_area(corners[:1000], corners[1000:]) == pytest.approx(wanted, abs=1e-9)
+    assert shared_area(corners, corners) == pytest.approx(shapely.area(hulls), abs=1e-9)

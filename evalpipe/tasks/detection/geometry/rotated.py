@@ -16,6 +16,7 @@ from evalpipe.io.boxes import BoxSet
 from evalpipe.io.boxes.points import as_column, bounds, points_of, turned_corners
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes
+from evalpipe.tasks.detection.geometry.convex import shared_area
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Overlaps, Pairs, box_overlaps
 from evalpipe.tasks.detection.protocols import Protocol
@@ -24,7 +25,7 @@ from evalpipe.tasks.detection.written import Written
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_PAIRS_AT_ONCE = 5000
+_PAIRS_AT_ONCE = 2000
 # Clipping leaves noise in the last digits, which must not decide an IoU that is on a threshold.
 _DIGITS = 10
 _MANY_CROSSED = 0.05
@@ -149,9 +150,13 @@ def polygon_overlaps(
         shapes[odd] = shapely.make_valid(shapes[odd])
         return shapes
 
-    def common_area(pairs: Pairs) -> Any:
-        shared = shapely.intersection(polygons(0, pairs.object), polygons(1, pairs.detection))
-        return shapely.area(shared)
+    def common_area(pairs: Pairs) -> Floats:
+        are_convex = convex[0][pairs.object] & convex[1][pairs.detection]
+        plain, odd, areas = pairs[are_convex], pairs[~are_convex], np.empty(len(are_convex))
+        areas[are_convex] = shared_area(corners[0][plain.object], corners[1][plain.detection])
+        shared = shapely.intersection(polygons(0, odd.object), polygons(1, odd.detection))
+        areas[~are_convex] = shapely.area(shared)
+        return areas
 
     known: dict[tuple[str, bool], tuple[Floats, Pairs]] = {}
 
