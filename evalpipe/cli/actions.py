@@ -35,8 +35,9 @@ def check(
     strict: bool,
 ) -> int:
     from evalpipe.commands import run
+    from evalpipe.commands.opening import open_config
 
-    loaded = run.open_config(config, overrides)
+    loaded = open_config(config, overrides)
     with progress(quiet) as report:
         evaluation = run.check(loaded, executor_for(jobs, scheduler, report))
     findings = evaluation.job.findings.ordered()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,11 +15,14 @@ from evalpipe.audit.staging import LooseFiles
 from evalpipe.audit.targets import is_plain_file, usable_folder
 from evalpipe.cli.console import CRITERIA_NOT_MET, progress, say, say_lines, status_of, warn
 from evalpipe.cli.summaries import print_findings, print_results
-from evalpipe.commands.issuing import Destination
-from evalpipe.commands.run import Outcome, open_config, run
+from evalpipe.commands.opening import open_config
 from evalpipe.config.paths import for_display
 from evalpipe.core.executor import executor_for
 from evalpipe.errors import InputError
+from evalpipe.io.ahead import reading_ahead
+
+if TYPE_CHECKING:
+    from evalpipe.commands.run import Outcome
 
 DEFAULT_OUT = Path("reports")
 
@@ -38,12 +42,15 @@ class RunOptions:
 def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
     key = _signing_key(options.sign) if options.sign else None
     single, out = len(configs) == 1, options.out or DEFAULT_OUT
-    destination = Destination(out, single and options.out is not None, options.force)
     outcomes: dict[int, Outcome] = {}
 
     def run_one(index: int) -> int:
         loaded = open_config(configs[index], options.overrides)
-        with progress(options.quiet) as report:
+        with reading_ahead(loaded.settings.predictions.path), progress(options.quiet) as report:
+            from evalpipe.commands.issuing import Destination
+            from evalpipe.commands.run import run
+
+            destination = Destination(out, single and options.out is not None, options.force)
             executor = executor_for(options.jobs, options.scheduler, report)
             outcome = run(loaded, executor, destination, ["evalpipe", *sys.argv[1:]], key)
         outcomes[index] = outcome
@@ -75,7 +82,7 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
     return max(row.status for row in rows)
 
 
-def _print_outcome(outcome: Outcome, quiet: bool) -> None:
+def _print_outcome(outcome: "Outcome", quiet: bool) -> None:
     manifest, folder = outcome.folder.manifest, outcome.folder.path
     print_findings(outcome.results.findings, notes=not quiet)
     for warning in manifest.warnings:

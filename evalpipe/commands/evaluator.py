@@ -9,7 +9,8 @@ from uuid import uuid4
 
 import polars as pl
 
-from evalpipe.commands.run import ConfigLike, evaluate_loaded, open_config
+from evalpipe.commands.opening import ConfigLike, open_config
+from evalpipe.commands.run import evaluate_loaded
 from evalpipe.config.in_memory import Awaited
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, examples

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from evalpipe.commands.init_files import CONFIG_FILE, refuse_existing, write_project
-from evalpipe.commands.run import check, open_config
+from evalpipe.commands.opening import open_config
+from evalpipe.commands.run import check
 from evalpipe.commands.schema import SCHEMA_LINE
 from evalpipe.config.paths import anchored, map_paths
 from evalpipe.config.yaml_text import read_yaml

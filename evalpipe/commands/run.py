@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 import polars as pl
 
 from evalpipe.align.job import Job
-from evalpipe.audit.run_folder import CONFIG, EVIDENCE, MANIFEST, RunFolder
+from evalpipe.audit.run_folder import EVIDENCE, RunFolder
 from evalpipe.audit.signing import SigningKey
 from evalpipe.audit.targets import usable_folder
 from evalpipe.commands.branding import read_branding
 from evalpipe.commands.issuing import Destination, issue, output_folder
-from evalpipe.config.loading import LoadedConfig, load
+from evalpipe.commands.opening import ConfigLike, open_config
+from evalpipe.config.loading import LoadedConfig
 from evalpipe.core.evidence import Tables
 from evalpipe.core.executor import Executor
 from evalpipe.core.roles import IMAGES
@@ -24,8 +24,6 @@ from evalpipe.report.printer import printer_ready
 from evalpipe.results import Results
 from evalpipe.results.record import with_evidence
 from evalpipe.runner.evaluation import Evaluation
-
-ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass
@@ -75,17 +73,6 @@ def _stored_evidence(folder: RunFolder) -> Tables:
         for name in folder.manifest.outputs
         if name.startswith(prefix)
     }
-
-
-def open_config(
-    config: ConfigLike, overrides: Sequence[str] = (), awaits_batches: bool = False
-) -> LoadedConfig:
-    if isinstance(config, Mapping):
-        return load(config, overrides, None, awaits_batches)
-    path, root = Path(config), None
-    if path.name == CONFIG and (path.parent / MANIFEST).is_file():
-        root = Path(RunFolder.open(path.parent).manifest.data_root)
-    return load(path, overrides, root, awaits_batches)
 
 
 def with_diagnostics_settled(loaded: LoadedConfig, reports: bool = True) -> LoadedConfig:

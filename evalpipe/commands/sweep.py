@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from evalpipe.align.job import Job
-from evalpipe.commands.run import open_config
+from evalpipe.commands.opening import open_config
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.paths import anchored, for_display
 from evalpipe.core.executor import Executor

@@ -16,6 +16,7 @@ from evalpipe.config.sources import Source
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.errors import InputError, among_shards, examples
+from evalpipe.io import ahead
 from evalpipe.io.files import GZIP_MAGIC, File, new_visit, sha256_of, without_gz
 from evalpipe.io.shards import ROW_ENDINGS, find
 from evalpipe.io.spool import hashed, private_copy
@@ -81,8 +82,12 @@ class Entry:
 
     def read(self, name: str = "") -> bytes:
         file = self._one_file(name)
-        stored = file.stored()
-        self.record_content(stored, name)
+        if early := ahead.take(file):
+            stored, digest = early
+            self.record(name, digest)
+        else:
+            stored = file.stored()
+            self.record_content(stored, name)
         return file.expanded(stored)
 
     def read_large(self) -> bytes | mmap:

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from evalpipe.align.job import Job
-from evalpipe.commands.run import open_config
+from evalpipe.commands.opening import open_config
 from evalpipe.registry import TASKS
 from evalpipe.runner.evaluation import Evaluation
 from tests.conftest import EXAMPLES

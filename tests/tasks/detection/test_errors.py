@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from evalpipe.align.job import Job
-from evalpipe.commands.run import open_config
+from evalpipe.commands.opening import open_config
 from evalpipe.results import Results
 from evalpipe.runner.evaluation import Evaluation
 from evalpipe.stats.measure import measure

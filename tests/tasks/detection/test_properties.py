@@ -7,7 +7,7 @@ import pytest
 
 import evalpipe
 from evalpipe.align.job import Job
-from evalpipe.commands.run import open_config
+from evalpipe.commands.opening import open_config
 from evalpipe.runner.evaluation import Evaluation
 from evalpipe.tasks.detection import matching, overlaps
 from tests.tasks.detection.oracles import COCO_NAMES, pycocotools, slow_ap

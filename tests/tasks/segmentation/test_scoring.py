@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 from sklearn import metrics as sk
 
-from evalpipe.commands.run import check, open_config
+from evalpipe.commands.opening import open_config
+from evalpipe.commands.run import check
 from evalpipe.core.executor import Executor
 
 RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
