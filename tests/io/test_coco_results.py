@@ -23,6 +23,7 @@ RESULTS = [
 @pytest.fixture(autouse=True)
 def _cut_often(monkeypatch):
     monkeypatch.setattr(coco_results, "_BYTES_AT_ONCE", 100)
+    monkeypatch.setattr(coco_results, "_POSE_BYTES_AT_ONCE", 2000)
 
 
 @pytest.mark.parametrize(

@@ -121,23 +121,21 @@ def as_table(texts: Sequence[msgspec.Raw]) -> pl.DataFrame | None:
 
     Anything else fails to parse, or gives another number of lines.
     """
+    lines = b"".join(texts)
+    if not lines.endswith(b"]"):
+        return None
+    if b"\n" in lines:  # Polars skips spaces before a number, but no line break
+        lines = np.maximum(np.frombuffer(lines, np.uint8), ord(" ")).tobytes()
     names = [str(i) for i in range(bytes(texts[0]).count(b",") + 1)]
     ends = dict.fromkeys([names[0], names[-1]], pl.String)
     schema = dict.fromkeys(names, pl.Float64) | ends
-    bare = pl.col(names[0]).str.strip_prefix("[")
-    parts = []
     try:
-        for span in spans(len(texts), _POSES_AT_ONCE):
-            lines = b"".join(texts[span])
-            if not lines.endswith(b"]"):
-                return None
-            if b"\n" in lines:  # Polars skips spaces before a number, but no line break
-                lines = np.frombuffer(lines, np.uint8).clip(ord(" ")).tobytes()
-            parts.append(
-                pl.read_csv(lines, has_header=False, schema=schema, quote_char=None, eol_char="]")
-            )
-        table = pl.concat(parts).with_columns(bare)
-        table = table.with_columns(pl.col(list(ends)).str.strip_chars().cast(pl.Float64))
+        table = (
+            pl.scan_csv(lines, has_header=False, schema=schema, quote_char=None, eol_char="]")
+            .with_columns(pl.col(names[0]).str.strip_prefix("["))
+            .with_columns(pl.col(list(ends)).str.strip_chars().cast(pl.Float64))
+            .collect(engine="in-memory")
+        )
     except pl.exceptions.PolarsError:
         return None
     return table if len(table) == len(texts) and not any(table.null_count().row(0)) else None

@@ -230,7 +230,7 @@ class Similarity:
         x, y, x2, y2 = bounds(self.predicted)
         for d, o in pairs:
             near = (x[d] <= right[o]) & (x2[d] >= left[o]) & (y[d] <= bottom[o]) & (y2[d] >= top[o])
-            yield d[near], o[near]
+            yield d.compress(near), o.compress(near)
 
     def squared_distances(self, d: Ints, o: Ints) -> Floats:
         """Pair × keypoint."""
