@@ -24,7 +24,7 @@ _ENTRIES_AT_ONCE = 50_000
 # Seconds a batch. On small arrays, threads only fight over the interpreter lock.
 _WORTH_THREADS = 0.04
 
-Draw = Callable[[np.random.RandomState, int], Ints]  # so many draws: draw × sample
+Draw = Callable[["np.random.RandomState", int], Ints]  # so many draws: draw × sample
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from evalpipe.io.tables.other_rows import account_for_titles, without_other_rows
 from evalpipe.io.tables.shards import read_shards
 from evalpipe.io.tables.table import Table
 from evalpipe.io.tables.typed import adopt_frame, read_json_rows, read_parquet
-from evalpipe.io.tables.workbook import read_workbook
 
 __all__ = ["TABLE_FORMATS", "Table", "format_by_ending", "read_small_table", "read_table"]
 
@@ -72,6 +71,8 @@ def _read(entry: Entry, name: str, known: Collection[str], sheet: str | None) ->
     if name in ("csv", "tsv"):
         return read_delimited(entry, known)
     if name == "xlsx":
+        from evalpipe.io.tables.workbook import read_workbook
+
         return read_workbook(entry, known, sheet)
     return (
         read_parquet(entry) if name == "parquet" else read_json_rows(entry, by_line=name == "jsonl")

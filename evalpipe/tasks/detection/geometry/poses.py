@@ -217,6 +217,7 @@ class Similarity:
         self._low = np.where(is_blank[:, None], corner - size, self.true)
         self._high = np.where(is_blank[:, None], corner + size * 2, self.true)
         self._counted = self.labelled | is_blank
+        self._number_counted = self._counted.sum(axis=1)
 
     def within_reach(
         self, pairs: Iterable[tuple[Ints, Ints]], floor: Floats
@@ -235,7 +236,8 @@ class Similarity:
     def squared_distances(self, d: Ints, o: Ints) -> Floats:
         """Pair × keypoint."""
         gaps = self.predicted.take(d, axis=0)
-        gaps -= gaps.clip(self._low.take(o, axis=0), self._high.take(o, axis=0))
+        nearest = np.maximum(gaps, self._low.take(o, axis=0))
+        gaps -= np.minimum(nearest, self._high.take(o, axis=0), out=nearest)
         gaps *= gaps
         return gaps[:, :, 0] + gaps[:, :, 1]
 
@@ -249,5 +251,5 @@ class Similarity:
         """The mean of the terms over the labelled keypoints, or over all where none is."""
         counted = self._counted.take(o, axis=0)
         terms = self.terms(self.squared_distances(d, o), o)
-        oks: Floats = (terms * counted).sum(axis=1) / counted.sum(axis=1)
+        oks: Floats = (terms * counted).sum(axis=1) / self._number_counted[o]
         return oks
