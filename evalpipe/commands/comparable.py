@@ -30,6 +30,13 @@ _MOST_DIFFERENCES = 3
 def refuse_unlike(runs: Sequence[RunFolder]) -> None:
     problems, ours = Problems(), _basis(runs[0])
     have_evidence = all(run.evidence_files() for run in runs)
+    for run in () if have_evidence else filter(_lacks_samples, runs):
+        problems.add(
+            for_display(run.path),
+            "it left out samples that had no prediction, and without every run's evidence "
+            "nothing shows that the others left out the same",
+            "Make the runs with `diagnostics: true`, or name those samples under `exclude`.",
+        )
     for run in runs[1:]:
         theirs = _basis(run)
         one_sided = ours.keys() ^ theirs.keys()
@@ -48,6 +55,11 @@ def refuse_unlike(runs: Sequence[RunFolder]) -> None:
                 "Compare only runs with the same truth and method.",
             )
     problems.raise_any()
+
+
+def _lacks_samples(run: RunFolder) -> bool:
+    leaves_out = getattr(run.config.settings, "on_missing", None) == "exclude"
+    return leaves_out and run.results.accounting.missing > 0
 
 
 def _basis(run: RunFolder) -> dict[str, str]:

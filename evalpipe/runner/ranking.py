@@ -119,6 +119,12 @@ def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int
                 f"{examples(sorted(other))}",
                 "Compare only runs on the same samples.",
             )
+        if not _groups(found).equals(_groups(tables[0])):
+            raise InputError(
+                runs[i].place,
+                f"its `intervals.group` joins other samples than that of {runs[0].place}",
+                "Compare only runs with the same groups. Check `metadata`.",
+            )
     classes = list(dict.fromkeys(c for run in runs for c in run.results.classes))
     tasks = {i: task_for(runs[i].settings) for i in tables}
     restored = {
@@ -152,6 +158,14 @@ def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int
     others = {str(i): evidence for i, evidence in usable.items() if i}
     measured = measure(usable[0], [metric], others, sampling, {metric.key}, executor)
     return {int(i): comparison.metrics[name] for i, comparison in measured.comparisons.items()}
+
+
+def _groups(tables: Tables) -> pl.Series:
+    """For each sample, the first of its group, whatever the groups are called."""
+    samples = tables["samples"]
+    return samples.select(pl.col("sample").min().over("group" if "group" in samples else "sample"))[
+        :, 0
+    ]
 
 
 def _truth_by_sample(evidence: Evidence) -> pl.DataFrame:

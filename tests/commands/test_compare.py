@@ -180,3 +180,28 @@ def test_runs_of_one_name_on_shards_are_told_apart_by_the_first(cli, run, write)
     assert cli("compare", *folders, "--out", "board").status == 0
     runs = json.loads(Path("board/leaderboard.json").read_bytes())["runs"]
     assert [entry["name"] for entry in runs] == ["m (old)", "m (new)"]
+
+
+def test_runs_that_may_lack_different_samples_need_their_evidence(cli, run, write):
+    truth = write("t.csv", "id,label\na,1\nb,0\nc,0\n")
+
+    def folder(second, diagnostics):
+        found = write("p.csv", f"id,score\na,0.9\n{second},0.2\n")
+        config = {"task": "binary", "truth": truth, "predictions": found, "intervals": False}
+        return run(config | {"on_missing": "exclude", "diagnostics": diagnostics}).folder
+
+    assert "nothing shows" in cli("compare", folder("b", False), folder("c", False)).stderr
+    assert "other samples" in cli("compare", folder("b", True), folder("c", True)).stderr
+    assert cli("compare", folder("b", True), folder("b", True), "--out", "board").status == 0
+
+
+def test_groups_must_join_the_same_samples_under_any_names(cli, run, write):
+    rows = write("rows.csv", "id,label,score\na,1,0.9\nb,0,0.1\nc,1,0.2\nd,0,0.8\n")
+    config = {"task": "binary", "truth": rows, "predictions": rows}
+    config |= {"intervals": {"group": "lot", "resamples": 20}}
+    first, renamed, other = (
+        run(config | {"metadata": write("m.csv", "id,lot\n" + text)}).folder
+        for text in ("a,P\nb,P\nc,Q\nd,Q", "a,Y\nb,Y\nc,X\nd,X", "a,P\nb,Q\nc,Q\nd,P")
+    )
+    assert cli("compare", first, renamed, "--out", "board").status == 0
+    assert "joins other samples" in cli("compare", first, other).stderr
