@@ -15,4 +15,5 @@ def reconcile(entry: Difference, model: Value, baseline: Value, level: float) ->
         low, high = max(low, model.ci[0] - baseline.ci[1]), min(high, model.ci[1] - baseline.ci[0])
     if entry.p_value is not None and entry.p_value >= 1 - level:
         low, high = min(low, -_PAST_ZERO * abs(high)), max(high, _PAST_ZERO * abs(low))
-    entry.ci = low, high
+    if (low, high) != entry.ci:
+        entry.ci, entry.ci_method = (low, high), "reconciled"

@@ -108,6 +108,7 @@ def test_four_gains_and_no_loss_do_not_show_a_better_model():
     _, gap = measured("recall", model, rival)
     assert gap.p_value == pytest.approx(0.125)
     assert -0.001 < gap.ci[0] < 0
+    assert (gap.ci_method, gap.p_method) == ("reconciled", "mcnemar")
 
 
 def test_a_class_of_the_segmentation_example_whose_gain_lies_in_few_images(run):

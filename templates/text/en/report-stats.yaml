@@ -1,6 +1,7 @@
 interval_methods:
   newcombe: "Newcombe"
   tango: "Tango"
+  reconciled: "adjusted to agree with its test and with each model's own interval"
   delong_score: "score, from DeLong"
   influence_score: "score, from the influence function"
   jackknife_score: "score, from the jackknife"

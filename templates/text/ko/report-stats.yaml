@@ -1,6 +1,7 @@
 interval_methods:
   newcombe: "Newcombe"
   tango: "Tango"
+  reconciled: "검정 및 각 모델의 구간과 맞도록 조정"
   delong_score: "스코어 구간(DeLong)"
   influence_score: "스코어 구간(영향 함수)"
   jackknife_score: "스코어 구간(잭나이프)"
