@@ -80,6 +80,7 @@ DOUBT_CODES = frozenset(
         "segment_areas_differ",
         "segments_not_listed",
         "segments_without_pixels",
+        "sigmas_not_read",
         "sigmas_of_person",
         "size_against_photo",
         "spacing_against_affine",

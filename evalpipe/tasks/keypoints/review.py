@@ -11,6 +11,7 @@ from evalpipe.core.findings import Findings
 from evalpipe.core.roles import Role
 from evalpipe.errors import examples
 from evalpipe.io.boxes import BoxSet
+from evalpipe.io.store import Store
 from evalpipe.tasks.detection.geometry.poses import (
     PERSON_SIGMAS,
     Similarity,
@@ -40,6 +41,14 @@ def review_sigmas(truth: BoxSet, findings: Findings) -> None:
         findings.doubt("sigmas_of_person", len(others), names=examples(others))
     else:
         findings.note("sigmas_assumed")
+
+
+def review_class_files(store: Store, findings: Findings) -> None:
+    """Only as the truth does a data.yaml give its sigmas."""
+    for role, entry in store.entries.items():
+        is_yaml = entry.address and entry.ending in (".yaml", ".yml")
+        if is_yaml and b"kpt_oks_sigmas" in entry.consult():
+            findings.doubt("sigmas_not_read", source=str(role))
 
 
 def _plain(name: str) -> list[str]:

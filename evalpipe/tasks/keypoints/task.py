@@ -14,7 +14,12 @@ from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
 from evalpipe.tasks.detection.stated_sizes import compare_areas
 from evalpipe.tasks.detection.task import Detected, ObjectTask
 from evalpipe.tasks.keypoints.by_keypoint import KeypointErrors
-from evalpipe.tasks.keypoints.review import keypoint_names, review_order, review_sigmas
+from evalpipe.tasks.keypoints.review import (
+    keypoint_names,
+    review_class_files,
+    review_order,
+    review_sigmas,
+)
 from evalpipe.tasks.keypoints.settings import KeypointSettings
 from evalpipe.tasks.spec import Description
 
@@ -41,6 +46,7 @@ class KeypointTask(ObjectTask[KeypointSettings]):
             findings.warn("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
         elif self.settings.sigmas is None:
             review_sigmas(inputs.truth.boxes, findings)
+            review_class_files(scored.job.store, findings)
         compare_areas(inputs, scored.evidence.objects.filter(~pl.col("ignore")), findings)
         for role in scored.models:
             review_order(inputs, role, self._sigmas(scored), findings.about(role))

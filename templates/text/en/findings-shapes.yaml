@@ -19,5 +19,6 @@ pose_without_area: 'Objects with keypoints but an area of 0, which only an exact
 results_partly_boxed: Only {count} results have a `bbox`. As in pycocotools, the first result decides whether boxes give the size bands; a result without one is sized by its keypoints.
 sigmas_assumed: The truth does not name its 17 keypoints. They were taken for COCO's person, and given its sigmas.
 sigmas_in_data_yaml: "The data set states other sigmas in `kpt_oks_sigmas`. OKS uses the config's `sigmas`."
+sigmas_not_read: "The file of `{source}` has `kpt_oks_sigmas`, but COCO's sigmas were used. Name it as `truth`, or copy them to `sigmas`."
 sigmas_of_person: 'The default sigmas are those of COCO''s person, but the truth names other keypoints: {names}. Give the skeleton''s own `sigmas`.'
 skeletons_differ: 'Categories that name their keypoints otherwise than the first: {classes}. One list of sigmas serves all, and errors are pooled by position.'

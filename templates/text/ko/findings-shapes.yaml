@@ -19,5 +19,6 @@ pose_without_area: '키포인트는 있지만 넓이가 0이어서 정확히 일
 results_partly_boxed: '`bbox`가 있는 결과는 {count}개뿐입니다. pycocotools와 같이 크기 구간에 박스를 쓸지는 첫 결과로 정하며, 박스가 없는 결과의 크기는 키포인트로 구합니다.'
 sigmas_assumed: 정답에 키포인트 17개의 이름이 없습니다. COCO의 사람 골격으로 보고 그 시그마를 적용했습니다.
 sigmas_in_data_yaml: "데이터 세트의 `kpt_oks_sigmas`에는 다른 시그마가 적혀 있습니다. OKS에는 설정의 `sigmas`를 사용합니다."
+sigmas_not_read: "`{source}` 파일에 `kpt_oks_sigmas`가 있지만 COCO의 시그마를 사용했습니다. 이 파일을 `truth`로 지정하거나 값을 `sigmas`에 옮겨 적으십시오."
 sigmas_of_person: '기본 시그마는 COCO의 사람 골격용이지만 정답의 키포인트 이름이 다릅니다: {names}. 이 골격의 `sigmas`를 지정하십시오.'
 skeletons_differ: '키포인트 이름이 첫 범주와 다른 범주: {classes}. 모든 범주에 같은 시그마를 적용하고 오차는 순서별로 합산했습니다.'

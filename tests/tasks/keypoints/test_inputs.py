@@ -227,3 +227,10 @@ def test_results_without_boxes_are_not_told_to_check_their_boxes(write, points):
     assert len(doubts(found)) == 2
     said = " ".join(finding.message for finding in found.findings if finding.doubt)
     assert not any(words in said for words in ("Every box", "Boxes of", "box format"))
+
+
+@pytest.mark.parametrize("keys", [{}, {"kpt_oks_sigmas": [0.01] * 17}])
+def test_sigmas_in_a_class_file_are_not_passed_over(write, keys):
+    listed = write("data.yaml", yaml.safe_dump({"names": ["c1", "c2"]} | keys))
+    found = score(write, *crowd_of_poses(0, count=17, plain=True), sigmas=None, classes=listed)
+    assert doubts(found) == (["sigmas_not_read"] if keys else [])
