@@ -1,11 +1,13 @@
 """Run folders from earlier releases. They are never remade: a later version must open them."""
 
+import json
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import evalpipe
+from evalpipe.registry import TASKS
 from evalpipe.config.loading import load
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -15,6 +17,11 @@ each_run = pytest.mark.parametrize("folder", RUNS, ids=lambda p: f"{p.parent.nam
 
 def test_there_is_one_for_each_kind_of_evidence():
     assert {folder.name for folder in RUNS} >= {"binary", "detection", "segmentation"}
+
+
+def test_there_is_one_for_each_task_that_came_later():
+    kept = {json.loads((folder / "results.json").read_bytes())["task"] for folder in RUNS}
+    assert set(TASKS) - kept == {"multiclass", "instance_segmentation"}  # 1.0.0's share evidence
 
 
 @each_run
