@@ -1,6 +1,7 @@
 """What holds for every metric of every task. A task joins through its example config."""
 
 import io
+import re
 from functools import cache
 
 import numpy as np
@@ -8,21 +9,48 @@ import polars as pl
 import pytest
 
 from evalpipe.align.job import Job
-from evalpipe.commands.opening import open_config
+from evalpipe.config.loading import load
 from evalpipe.registry import TASKS
+from evalpipe.resources.wording import words
 from evalpipe.runner.evaluation import Evaluation
 from tests.conftest import EXAMPLES
 
+RELEASED = EXAMPLES.parent.parent / "tests/fixtures/format-1-by-1.1.0"
+CLINICAL = "partial_auc_0.2, partial_auc_raw_0.2, net_benefit_0.3, interventions_avoided_0.3"
+POINTS = "operating_points=[{precision: 0.9}, {recall: 0.8}, {best: f1}]"
 # Each task has an example of its name, and may have more.
-NAMES = sorted({*TASKS, *(path.stem for path in EXAMPLES.glob("*.yaml"))})
-pytestmark = pytest.mark.parametrize("task", NAMES)
+CONFIGS = {
+    n: [EXAMPLES / f"{n}.yaml"] for n in {*TASKS, *(p.stem for p in EXAMPLES.glob("*.yaml"))}
+}
+# These bring in the metrics that no example asks for.
+CONFIGS |= {
+    "clinical": [*CONFIGS["binary"], "prevalence=[0.1]", f"metrics=[{CLINICAL}]"],
+    "binary thresholds": [*CONFIGS["binary"], POINTS],
+    "grades": [*CONFIGS["multiclass"], "ordered=true"],
+    "imagenet": [*CONFIGS["detection"], "protocol=imagenet", "criteria=[]", POINTS],
+    "boundary": [*CONFIGS["panoptic"], "boundary=true"],
+    "lvis": [RELEASED / "lvis/config.yaml"],
+    "openimages": [RELEASED / "openimages/config.yaml"],
+}
+each_task = pytest.mark.parametrize("task", sorted(CONFIGS))
 
 
 @cache
 def example(task):
-    made = Evaluation.prepare(Job(open_config(EXAMPLES / f"{task}.yaml", ["diagnostics=true"])))
+    path, *changes = CONFIGS[task]
+    root = RELEASED if path.is_relative_to(RELEASED) else None
+    made = Evaluation.prepare(Job(load(path, [*changes, "diagnostics=true"], root)))
     assert made.job.config.task == task or task not in TASKS
     return made
+
+
+def test_every_metric_with_words_is_among_them():
+    met = {name for task in CONFIGS for name, _ in values(task, example(task).evidence.plain)}
+    worded = dict(words("en", "metrics"))
+    families = [re.sub(r"\{\w+\}", ".+", family) for family in worded.pop("families")]
+    del worded["terms"]
+    assert {name for group in worded.values() for name in group} - met == set()
+    assert [f for f in families if not any(re.fullmatch(f, name) for name in met)] == []
 
 
 def values(task, tally, counts=True):
@@ -42,6 +70,7 @@ def some_weights(task):
     return np.random.default_rng(0).integers(0, 4, len(example(task).evidence))
 
 
+@each_task
 def test_whole_weights_equal_repeated_rows(task):
     evidence, weights = example(task).evidence, some_weights(task)
     copies = [evidence.take(np.array([i])) for i, n in enumerate(weights) for _ in range(n)]
@@ -50,6 +79,7 @@ def test_whole_weights_equal_repeated_rows(task):
     assert_same(values(task, evidence.tally(weights)), values(task, repeated.plain))
 
 
+@each_task
 @pytest.mark.parametrize("scale", [1.0, 0.001, 0.37, 250.5])
 def test_scaled_weights_leave_rates_unchanged(task, scale):
     evidence, weights = example(task).evidence, some_weights(task)
@@ -57,6 +87,7 @@ def test_scaled_weights_leave_rates_unchanged(task, scale):
     assert_same(scaled, whole)
 
 
+@each_task
 def test_concatenated_batches_equal_the_whole(task):
     evidence = example(task).evidence
     batches = np.split(np.arange(len(evidence)), [1, len(evidence) // 3])
@@ -70,12 +101,14 @@ def test_concatenated_batches_equal_the_whole(task):
         )
 
 
+@each_task
 def test_a_slice_equals_weights_of_0_and_1(task):
     evidence, inside = example(task).evidence, some_weights(task) > 1
     weighted = evidence.tally(inside.astype(np.int64))
     assert_same(values(task, evidence.take(np.flatnonzero(inside)).plain), values(task, weighted))
 
 
+@each_task
 def test_stored_tables_give_the_same_values(task):
     made, stored = example(task), {}
     for name, table in made.tables().items():
