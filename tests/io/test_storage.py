@@ -11,6 +11,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from threading import current_thread, main_thread
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,8 @@ import evalpipe
 from evalpipe import limits
 from evalpipe.core.roles import TRUTH
 from evalpipe.errors import InputError
-from evalpipe.io import spool
+from evalpipe.io import ahead, spool
+from evalpipe.io.files import File
 from evalpipe.io.npy import map_array
 from evalpipe.io.store import Store
 
@@ -142,6 +144,27 @@ def test_shards_beside_the_config_are_not_called_a_dot(write):
     evalpipe.evaluate(config | {"intervals": False, "report": {"formats": ["html"]}}, out="run")
     assert Path("run/report.html").read_text(encoding="utf-8").count("p0.csv + p1.csv") == 2
     assert "predictions: p0.csv + p1.csv (2 files) is unchanged" in evalpipe.verify("run").confirmed
+
+
+def test_a_file_read_ahead_is_read_once_and_hashed_as_it_was_scored(cli, write, monkeypatch):
+    stored, read = File.stored, []
+
+    def then_changed(file):
+        content = stored(file)
+        if file.name == "p.csv":
+            read.append(current_thread() is main_thread())
+            write("p.csv", TRUTH_CSV.replace(b"label", b"pred"))
+        return content
+
+    monkeypatch.setattr(ahead, "_FEWEST_BYTES", 1)
+    monkeypatch.setattr(File, "stored", then_changed)
+    write("t.csv", TRUTH_CSV)
+    write("p.csv", PREDICTED)
+    config = write("c.yaml", "task: multiclass\ntruth: t.csv\npredictions: p.csv\nintervals: false")
+    assert cli("run", config, "--out", "run", "--format", "json").status == 0
+    results = json.loads(Path("run/results.json").read_bytes())
+    assert (read, results["metrics"]["accuracy"]["value"]) == ([False], 0.75)
+    assert results["inputs"][1]["sha256"] == hashlib.sha256(PREDICTED).hexdigest()
 
 
 def test_every_path_key_reads_from_a_zip(write):
