@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import evalpipe
-from evalpipe.registry import TASKS
 from evalpipe.config.loading import load
+from evalpipe.registry import TASKS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/manifest.json"))
