@@ -199,47 +199,52 @@ def _bare(bench, name, growth=1):
     return bench.evalpipe(_config(bench, name, growth) | asked, "json")
 
 
-def _peer(bench, name, peer, ours):
-    theirs = bench.peer(peer.call[0], bench.workload(name), *peer.call[1:])
-    require_agreement(ours, theirs, peer.name)
-    return theirs
+def _beside(bench, name, program, peers):
+    """evalpipe's timing, and each peer with its own."""
+    calls = [bench.peer(peer.call[0], bench.workload(name), *peer.call[1:]) for peer in peers]
+    ours, *timings = bench.time(program, *calls)
+    others = list(zip(peers, timings, strict=True))
+    for peer, theirs in others:
+        require_agreement(ours, theirs, peer.name)
+    return ours, others
 
 
 def bare(name, bench, wanted):
-    ours, most = _bare(bench, name), WORKLOADS[name].most_megabytes
+    peers = [peer for peer in WORKLOADS[name].peers if wanted(peer.name)]
+    ours, others = _beside(bench, name, _bare(bench, name), peers)
+    most = WORKLOADS[name].most_megabytes
     yield Row("evalpipe", ours, _against("memory", ours.megabytes, most, " MB") if most else "")
-    for peer in WORKLOADS[name].peers:
-        if wanted(peer.name):
-            theirs = _peer(bench, name, peer, ours)
-            yield Row(peer.name, theirs, _ratios(ours, theirs, peer.time, peer.memory))
+    for peer, theirs in others:
+        yield Row(peer.name, theirs, _ratios(ours, theirs, peer.time, peer.memory))
 
 
 def default(name, bench, wanted):
-    ours = bench.evalpipe(_config(bench, name), "json,html,pdf")
+    program = bench.evalpipe(_config(bench, name), "json,html,pdf")
     if name != "coco":
-        extra = ours.seconds - _bare(bench, name).seconds
+        ours, without = bench.time(program, _bare(bench, name))
+        extra = ours.seconds - without.seconds
         yield Row("evalpipe", ours, _against("over the bare run", extra, 20, " s"))
         return
+    peers = [_PYCOCOTOOLS] if wanted(_PYCOCOTOOLS.name) else []
+    ours, others = _beside(bench, name, program, peers)
     yield Row("evalpipe", ours)
-    if wanted(_PYCOCOTOOLS.name):
-        theirs = _peer(bench, name, _PYCOCOTOOLS, ours)
+    for _, theirs in others:
         yield Row("pycocotools, bare", theirs, _ratios(ours, theirs, 1 / 4))
 
 
 def interval(bench, wanted):
     """A draw costs the difference between a run with draws and one without, over their number."""
     config = _config(bench, "coco") | {"metrics": ["map"], "diagnostics": False}
-    without, ours = (
+    bare_run, drawing = (
         bench.evalpipe(config | {"intervals": intervals}, "json")
         for intervals in (False, {"resamples": OUR_DRAWS})
     )
+    without, ours = bench.time(bare_run, drawing)
     own = (ours.seconds - without.seconds) / OUR_DRAWS
     yield Row(f"evalpipe, {OUR_DRAWS:,} draws", ours, f"{own * 1000:.2f} ms a draw")
     if wanted("hotcoco"):
-        without, theirs = (
-            _peer(bench, "coco", Peer("hotcoco", ("hotcoco_compare", str(draws))), ours)
-            for draws in (0, HOTCOCO_DRAWS)
-        )
+        peers = [Peer("hotcoco", ("hotcoco_compare", str(draws))) for draws in (0, HOTCOCO_DRAWS)]
+        _, [(_, without), (_, theirs)] = _beside(bench, "coco", drawing, peers)
         other = (theirs.seconds - without.seconds) / HOTCOCO_DRAWS / 2
         remark = f"{other * 1000:.1f} ms a draw and model; {_against('time', own / other, 1 / 15)}"
         yield Row(f"hotcoco, {HOTCOCO_DRAWS} draws of two models", theirs, remark)
@@ -258,35 +263,35 @@ def _checkpoints(bench, count):
 def sweep(bench, wanted):
     config = _config(bench, "coco") | {"metrics": COCO_NUMBERS, "intervals": False}
     ten = _checkpoints(bench, CHECKPOINTS)
-    ours = bench.sweep(config, ten)
+    peers = [Peer(_ULTRAFAST.name, ("ultrafast_sweep", *ten))] if wanted(_ULTRAFAST.name) else []
+    ours, others = _beside(bench, "coco", bench.sweep(config, ten), peers)
     yield Row(f"evalpipe, {CHECKPOINTS} checkpoints", ours, "memory of its largest process")
-    if wanted(_ULTRAFAST.name):
-        theirs = _peer(bench, "coco", Peer(_ULTRAFAST.name, ("ultrafast_sweep", *ten)), ours)
+    for _, theirs in others:
         yield Row(f"{_ULTRAFAST.name}, truth loaded once", theirs, _ratios(ours, theirs, 1.25))
-    many = bench.sweep(config, _checkpoints(bench, MANY_CHECKPOINTS))
+    [many] = bench.time(bench.sweep(config, _checkpoints(bench, MANY_CHECKPOINTS)))
     yield Row(f"evalpipe, {MANY_CHECKPOINTS} checkpoints", many, _ratios(many, ours, memory=1.1))
 
 
 def arrays(bench, wanted):
     """From the truth's file and an array of results, in a process that has done it once."""
-    folder = bench.workload("coco")
-    ours = bench.in_memory("evalpipe_array", folder)
+    functions = ["evalpipe_array", *(["ultrafast_array"] if wanted(_ULTRAFAST.name) else [])]
+    ours, *others = bench.time(*(bench.in_memory(f, bench.workload("coco")) for f in functions))
     yield Row("evalpipe.evaluate", ours)
-    if wanted(_ULTRAFAST.name):
-        theirs = bench.in_memory("ultrafast_array", folder)
+    for theirs in others:
         require_agreement(ours, theirs, _ULTRAFAST.name)
         yield Row(_ULTRAFAST.name, theirs, _ratios(ours, theirs, 1.25))
 
 
 def loop(bench, wanted):
     """Every `update` and one `compute`, on the same tensors."""
-    folder = bench.workload("coco")
-    ours = bench.in_memory("evalpipe_loop", folder, bench.torch_python)
+    folder, functions = bench.workload("coco"), ["evalpipe_loop"]
+    if wanted("torchmetrics") and bench.has_torchmetrics():
+        functions.append("torchmetrics_loop")
+    ours, *others = bench.time(*(bench.in_memory(f, folder, bench.torch_python) for f in functions))
     yield Row("evalpipe.Evaluator, batches of 16", ours)
-    if wanted("torchmetrics") and not bench.has_torchmetrics():
+    if wanted("torchmetrics") and not others:
         yield Row("torchmetrics", None, "skipped: not installed; see --torch-python")
-    elif wanted("torchmetrics"):
-        theirs = bench.in_memory("torchmetrics_loop", folder, bench.torch_python)
+    for theirs in others:
         require_agreement(ours, theirs, "torchmetrics", FLOAT32_AGREEMENT)
         remark = f"{_ratios(ours, theirs, 0.2)}; agreement to {FLOAT32_AGREEMENT:g}"
         yield Row("torchmetrics with faster-coco-eval", theirs, remark)
@@ -300,7 +305,7 @@ def explorer(bench, wanted):
 
 
 def growth(name, bench, wanted):
-    small, large = _bare(bench, name), _bare(bench, name, GROWTH)
+    small, large = bench.time(_bare(bench, name), _bare(bench, name, GROWTH))
     limits = 12, FLAT if name in ("cityscapes", "volumes") else GROWTH
     yield Row(f"evalpipe, {GROWTH}× the data", large, _ratios(large, small, *limits))
 
@@ -309,8 +314,9 @@ def volumes_on_dask(bench, wanted):
     def timed(growth):
         config = _config(bench, "volumes", growth) | {"metrics": CASE_NUMBERS, "intervals": False}
         text = json.dumps(config, default=str)
-        ours = bench.peer("evalpipe_on_dask", bench.workload("volumes", growth), text)
-        require_agreement(_bare(bench, "volumes", growth), ours, "evalpipe on Dask")
+        on_dask = bench.peer("evalpipe_on_dask", bench.workload("volumes", growth), text)
+        local, ours = bench.time(_bare(bench, "volumes", growth), on_dask)
+        require_agreement(local, ours, "evalpipe on Dask")
         return ours
 
     small, large = timed(1), timed(GROWTH)
@@ -320,12 +326,12 @@ def volumes_on_dask(bench, wanted):
 
 def examples(bench, wanted):
     for config in sorted((ROOT / "configs" / "examples").glob("*.yaml")):
-        ours = bench.evalpipe(config, "pdf")
+        [ours] = bench.time(bench.evalpipe(config, "pdf"))
         yield Row(f"{config.stem} to PDF", ours, _against("time", ours.seconds, 5, " s"))
 
 
 def show_help(bench, wanted):
-    ours = bench.help()
+    [ours] = bench.time(bench.help())
     yield Row("evalpipe --help", ours, _against("time", ours.seconds, 0.3, " s"))
 
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -30,6 +31,12 @@ class Timing:
     megabytes: float
     runs: int
     numbers: dict
+
+
+@dataclass(frozen=True)
+class Program:
+    key: Hashable
+    run: Callable[[], tuple[float, float, dict]]  # seconds, megabytes and numbers
 
 
 def require_agreement(ours: Timing, theirs: Timing, peer: str, within: float = AGREEMENT) -> None:
@@ -60,7 +67,7 @@ class Bench:
             partial.rename(folder)
         return folder
 
-    def evalpipe(self, config: dict | Path, formats: str) -> Timing:
+    def evalpipe(self, config: dict | Path, formats: str) -> Program:
         def run():
             with tempfile.TemporaryDirectory() as scratch:
                 path, out = config, Path(scratch, "run")
@@ -74,9 +81,9 @@ class Bench:
                     text = subprocess.check_output([sys.executable, "-c", script], stdin=record)
                 return *cost, {name: entry["value"] for name, entry in json.loads(text).items()}
 
-        return self._repeated((repr(config), formats), run)
+        return Program((repr(config), formats), run)
 
-    def sweep(self, config: dict, checkpoints: list[Path]) -> Timing:
+    def sweep(self, config: dict, checkpoints: list[Path]) -> Program:
         def run():
             with tempfile.TemporaryDirectory() as scratch:
                 path, out = Path(scratch, "config.yaml"), Path(scratch, "sweep")
@@ -89,7 +96,7 @@ class Bench:
                 for name, entry in checkpoint["metrics"].items()
             }
 
-        return self._repeated((repr(config), *checkpoints), run)
+        return Program((repr(config), *checkpoints), run)
 
     def explorer(self, config: dict) -> Timing:
         """The cost of `explore`; its numbers are the page's seconds to open and to filter."""
@@ -100,7 +107,7 @@ class Bench:
             *cost, _ = _once(["evalpipe", "explore", run, "--out", out])
             return Timing(*cost, 1, json.loads(_once(["tests.speed.explorer", out])[2]))
 
-    def in_memory(self, function: str, folder: Path, python: str = sys.executable) -> Timing:
+    def in_memory(self, function: str, folder: Path, python: str = sys.executable) -> Program:
         """The program times itself, once it holds its data."""
 
         def run():
@@ -108,7 +115,7 @@ class Bench:
             seconds, numbers = json.loads(output.splitlines()[-1])
             return seconds, megabytes, numbers
 
-        return self._repeated((function, folder), run)
+        return Program((function, folder), run)
 
     def has_torchmetrics(self) -> bool:
         script = (
@@ -116,24 +123,28 @@ class Bench:
         )
         return subprocess.call([self.torch_python, "-c", script]) == 0
 
-    def peer(self, *arguments) -> Timing:
+    def peer(self, *arguments) -> Program:
         def run():
             *cost, output = _once(["tests.speed.peers", *arguments])
             return *cost, json.loads(output.splitlines()[-1])
 
-        return self._repeated(arguments, run)
+        return Program(arguments, run)
 
-    def help(self) -> Timing:
-        return self._repeated("help", lambda: (*_once(["evalpipe", "--help"])[:2], {}))
+    def help(self) -> Program:
+        return Program("help", lambda: (*_once(["evalpipe", "--help"])[:2], {}))
 
-    def _repeated(self, key, run) -> Timing:
-        if key not in self.timed:
-            runs = [run()]
-            wanted = self.slow_repeats if runs[0][0] > SLOW_SECONDS else self.repeats
-            runs += [run() for _ in range(wanted - 1)]
-            seconds, megabytes, numbers = zip(*runs, strict=True)
-            self.timed[key] = Timing(median(seconds), median(megabytes), len(runs), numbers[-1])
-        return self.timed[key]
+    def time(self, *programs: Program) -> list[Timing]:
+        """The programs take turns, so that a drift in the machine's speed cannot favour one."""
+        runs = {program: [program.run()] for program in programs if program.key not in self.timed}
+        for turn in range(1, max(self.repeats, self.slow_repeats)):
+            for program, done in runs.items():
+                if turn < (self.slow_repeats if done[0][0] > SLOW_SECONDS else self.repeats):
+                    done.append(program.run())
+        for program, done in runs.items():
+            seconds, megabytes, numbers = zip(*done, strict=True)
+            timing = Timing(median(seconds), median(megabytes), len(done), numbers[-1])
+            self.timed[program.key] = timing
+        return [self.timed[program.key] for program in programs]
 
 
 def _once(arguments: list, python: str = sys.executable) -> tuple[float, float, str]:
