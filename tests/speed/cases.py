@@ -13,6 +13,7 @@ from tests.speed.peers import (
     LVIS_NUMBERS,
     QUALITIES,
     TUMOUR_REGIONS,
+    UNSIZED_NUMBERS,
 )
 from tests.speed.timing import ROOT, Timing, require_agreement
 
@@ -144,6 +145,12 @@ WORKLOADS = {
         {"task": "rotated_detection", "protocol": "coco"},
         COCO_NUMBERS,
         [Peer("hotcoco", ("cocoeval", "hotcoco", "obb"), 2.5)],
+    ),
+    "yolo_obb": Workload(
+        "",
+        {"task": "rotated_detection", "protocol": "coco"},
+        UNSIZED_NUMBERS,
+        [Peer("hotcoco", ("hotcoco_unsized",), 2.5)],
     ),
     "dense": Workload(
         ".json",

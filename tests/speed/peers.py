@@ -26,6 +26,7 @@ KEYPOINT_NUMBERS = [
 ]
 # Given a box beside a mask, other tools size a result by the box, which moves AP by size.
 BOUNDARY_NUMBERS = [*COCO_NUMBERS[:3], *COCO_NUMBERS[6:]]
+UNSIZED_NUMBERS = [*COCO_NUMBERS[:3], *COCO_NUMBERS[6:9]]
 QUALITIES = [f"{name}{group}" for group in ("", "_things", "_stuff") for name in ("pq", "sq", "rq")]
 DENSE_CAP = 5000
 CASE_NUMBERS = ["mean_case_dice", "mean_hd95", "mean_assd"]
@@ -53,6 +54,11 @@ def cocoeval(folder, package, kind):
     evaluator.accumulate()
     evaluator.summarize()
     return twelve(evaluator.stats[:12])
+
+
+def hotcoco_unsized(folder):
+    numbers = cocoeval(folder, "hotcoco", "obb")
+    return {name: numbers[name] for name in UNSIZED_NUMBERS}
 
 
 def ultrafast_sweep(folder, *checkpoints):

@@ -8,6 +8,7 @@ import polars as pl
 
 CORNERS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 DOTA_CLASSES = [f"class_{c}" for c in range(15)]
+_SIDE = 2000
 
 
 def _dump(path: Path, content) -> None:
@@ -77,7 +78,7 @@ def _aerial(scale: float, rng: np.random.Generator) -> tuple[int, pl.DataFrame, 
 
     def boxes(n: int) -> np.ndarray:
         size = np.exp(rng.normal(3.4, 0.6, (n, 1))) * (1.5, 0.6)
-        return np.column_stack([rng.random((n, 2)) * 2000, size, rng.uniform(-1.5, 1.5, n)])
+        return np.column_stack([rng.random((n, 2)) * _SIDE, size, rng.uniform(-1.5, 1.5, n)])
 
     def frame(image: np.ndarray, label: np.ndarray, box: np.ndarray) -> pl.DataFrame:
         box = box.round(4)
@@ -136,10 +137,26 @@ def rotated(out: Path, scale: float, rng: np.random.Generator) -> None:
     detections.select("image", "label", "score", pl.col(CORNERS).round(10)).write_csv(
         out / "predictions.csv"
     )
+    _for_hotcoco(out, n_images, objects, detections)
+
+
+def yolo_obb(out: Path, scale: float, rng: np.random.Generator) -> None:
+    """The same rectangles as YOLO's lines, with digits enough to equal hotcoco's JSON."""
+    n_images, objects, detections = _aerial(scale, rng)
+    line = [pl.col("category_id") - 1, (pl.col(CORNERS) / _SIDE).round(14)]
+    for folder, frame, more in (("truth", objects, []), ("predictions", detections, ["score"])):
+        (out / folder).mkdir()
+        for (name,), rows in frame.group_by("image"):
+            path = out / folder / f"{name}.txt"
+            rows.select(*line, *more).write_csv(path, separator=" ", include_header=False)
+    _for_hotcoco(out, n_images, objects, detections)
+
+
+def _for_hotcoco(out: Path, n_images: int, objects: pl.DataFrame, detections: pl.DataFrame) -> None:
     area = pl.col("obb").arr.get(2) * pl.col("obb").arr.get(3)
     shared = ["image_id", "category_id", "obb", area.alias("area")]
     annotations = objects.select(*shared, iscrowd=0).with_row_index("id", 1).to_dicts()
     categories = [{"id": c, "name": name} for c, name in enumerate(DOTA_CLASSES, 1)]
-    lists = {"images": _images(n_images, 2000, 2000), "categories": categories}
+    lists = {"images": _images(n_images, _SIDE, _SIDE), "categories": categories}
     _dump(out / "truth.json", {**lists, "annotations": annotations})
     _dump(out / "predictions.json", detections.select(*shared, "score").to_dicts())

@@ -17,7 +17,7 @@ from pycocotools import mask
 
 from tests.speed.federated import lvis_v1, openimages
 from tests.speed.segments import panoptic
-from tests.speed.shape_workloads import dota, keypoints, keypoints_hrnet, rotated
+from tests.speed.shape_workloads import dota, keypoints, keypoints_hrnet, rotated, yolo_obb
 
 
 def _ellipses(boxes: np.ndarray, corners: int) -> np.ndarray:
@@ -250,6 +250,7 @@ WORKLOADS = {
         keypoints_hrnet,
         dota,
         rotated,
+        yolo_obb,
         dense,
         labels,
         binary,
