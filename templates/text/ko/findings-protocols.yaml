@@ -9,7 +9,7 @@ images_not_in_truth: "예측의 이미지 {total}장 중 {count}장은 정답에
 labels_near_classes: "`image_labels`에서 클래스와 대소문자, 전각·반각, 띄어쓰기, 마침표만 다른 레이블은 그 클래스에 반영하지 않았습니다: {labels}. 같은 클래스라면 고치거나 `image_labels`에 `label_map`을 지정하십시오."
 labels_not_classes: "`image_labels`의 레이블 {count}개는 이 평가의 클래스가 아닙니다({labels})."
 labels_of_other_images: "`image_labels`의 이미지 중 박스가 있는 것이 없습니다. `image_labels`: {images}. 정답: {truth}."
-no_absent_classes: "해당 이미지에서 확인하지 않은 클래스의 검출 {count}개는 오검출로 계산하지 않고 제외했습니다. 정답에 어느 이미지에도 없다고 표시된 클래스가 없어 mAP가 높게 나옵니다. 음성 라벨이 포함된 정답을 사용하십시오."
+no_absent_classes: "해당 이미지에서 확인하지 않은 클래스의 검출 {count}개는 오검출로 계산하지 않고 제외했습니다. 정답에 어느 이미지에도 없다고 표시된 클래스가 없어 mAP가 높게 나옵니다. 음성 레이블이 포함된 정답을 사용하십시오."
 no_hierarchy: "정답을 상위 클래스로 복사하지 않았고, 이미 확장된 파일로 보이지도 않습니다. 챌린지의 수치와 비교하려면 `hierarchy`를 지정하십시오."
 no_image_labels: "해당 이미지에 정답 박스가 없는 클래스의 검출 {count}개는 오검출로 계산하지 않고 제외했습니다. `image_labels` 없이는 이미지에 없는 클래스를 확인할 수 없어 mAP가 높게 나옵니다."
 not_in_hierarchy: "정답의 클래스 {count}개는 계층에 없어 박스를 상위 클래스로 복사하지 않았습니다({classes})."

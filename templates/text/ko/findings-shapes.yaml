@@ -11,10 +11,10 @@ keypoint_order: '키포인트 순서가 다른 것으로 보입니다. 다음 �
 keypoints_at_origin: '(0, 0)에 있는 예측 키포인트: {count}개. 일부 도구는 확신도가 낮은 점을 이렇게 기록합니다. 모두 이미지 모서리의 점으로 평가했습니다.'
 keypoints_look_normalized: '`{side}`의 키포인트가 거의 0~1 범위에 있지만 픽셀로 읽었습니다. 박스와 키포인트가 정규화된 값이면 `normalized: true`를 추가하십시오.'
 keypoints_without_flags: '정답에 가시성 표시가 없습니다. (0, 0)에 있거나 좌표가 음수여서 레이블이 없는 것으로 본 키포인트: {count}개.'
-nothing_matched_with_poses: "객체와 매칭된 포즈가 하나도 없습니다. 좌표 단위, 키포인트 순서, 클래스를 확인하십시오."
+nothing_matched_with_poses: "객체와 매칭된 자세가 하나도 없습니다. 좌표 단위, 키포인트 순서, 클래스를 확인하십시오."
 num_keypoints_differs: '레이블이 있는 키포인트의 유무가 `num_keypoints`와 가시성 표시에서 서로 다른 객체: {count}개. pycocotools와 같이 `num_keypoints`로 무시 여부를 정했습니다.'
 objects_without_keypoints: '키포인트가 없어 찾지 않아도 되는 객체: {count}개.'
-outside_image_with_poses: "`{side}`의 포즈 {total}개 중 {count}개는 키포인트가 이미지를 벗어납니다. 잘라 내지 않고 그대로 평가했습니다."
+outside_image_with_poses: "`{side}`의 자세 {total}개 중 {count}개는 키포인트가 이미지를 벗어납니다. 잘라 내지 않고 그대로 평가했습니다."
 pose_without_area: '키포인트는 있지만 넓이가 0이어서 정확히 일치하는 자세만 매칭되는 객체: {count}개.'
 results_partly_boxed: '`bbox`가 있는 결과는 {count}개뿐입니다. pycocotools와 같이 크기 구간에 박스를 쓸지는 첫 결과로 정하며, 박스가 없는 결과의 크기는 키포인트로 구합니다.'
 sigmas_assumed: 정답에 키포인트 17개의 이름이 없습니다. COCO의 사람 골격으로 보고 그 시그마를 적용했습니다.
