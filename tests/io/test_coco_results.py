@@ -7,7 +7,8 @@ import pytest
 
 import evalpipe
 from evalpipe.core.arrays import positions_among
-from evalpipe.io.boxes import coco, coco_results
+from evalpipe.io import uniform_json
+from evalpipe.io.boxes import coco
 from evalpipe.io.boxes.coco_keypoints import as_table
 from evalpipe.io.boxes.coco_results import plain_boxes
 from tests.conftest import EXAMPLES
@@ -22,8 +23,7 @@ RESULTS = [
 
 @pytest.fixture(autouse=True)
 def _cut_often(monkeypatch):
-    monkeypatch.setattr(coco_results, "_BYTES_AT_ONCE", 100)
-    monkeypatch.setattr(coco_results, "_POSE_BYTES_AT_ONCE", 2000)
+    monkeypatch.setattr(uniform_json, "_BYTES_AT_ONCE", 200)
 
 
 @pytest.mark.parametrize(

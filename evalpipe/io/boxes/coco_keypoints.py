@@ -14,6 +14,7 @@ from evalpipe.io.boxes.points import bounds, keypoint_columns, points_of
 from evalpipe.io.boxes.record_reader import RecordReader
 from evalpipe.io.json_text import decode_json
 from evalpipe.io.rle import extent
+from evalpipe.io.uniform_json import on_one_line
 
 Place = Callable[[int], str]
 
@@ -124,8 +125,8 @@ def as_table(texts: Sequence[msgspec.Raw]) -> pl.DataFrame | None:
     lines = b"".join(texts)
     if not lines.endswith(b"]"):
         return None
-    if b"\n" in lines:  # Polars skips spaces before a number, but no line break
-        lines = np.maximum(np.frombuffer(lines, np.uint8), ord(" ")).tobytes()
+    if b"\n" in lines:
+        lines = on_one_line(lines)
     names = [str(i) for i in range(bytes(texts[0]).count(b",") + 1)]
     ends = dict.fromkeys([names[0], names[-1]], pl.String)
     schema = dict.fromkeys(names, pl.Float64) | ends
