@@ -46,7 +46,7 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
 
     def run_one(index: int) -> int:
         loaded = open_config(configs[index], options.overrides)
-        with reading_ahead(loaded.settings.predictions.path), progress(options.quiet) as report:
+        with progress(options.quiet) as report, reading_ahead(loaded.settings.predictions.path):
             from evalpipe.commands.issuing import Destination
             from evalpipe.commands.run import run
 

@@ -1,28 +1,35 @@
-"""Reads and hashes a large file on another core, while the command is still importing."""
+"""Reads, hashes and parses a large file on another core, while the command is still importing."""
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from evalpipe.errors import InputError
 from evalpipe.io.files import File, sha256_of
+
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 _READ_WHOLE = (".json", ".csv")
 _FEWEST_BYTES = 4 << 20
 _waiting: dict[str, tuple[Future[bytes], Future[str]]] = {}
+_parsing: list[tuple[bytes, Future["DataFrame | None"]]] = []
 
 
 @contextmanager
 def reading_ahead(path: object) -> Iterator[None]:
     """Anything but a large file on this machine is left to be read in its turn."""
-    if isinstance(path, str) and path.lower().endswith(_READ_WHOLE):
-        with suppress(OSError):
-            if Path(path).stat().st_size >= _FEWEST_BYTES:
-                _start(File(path))
     try:
+        if isinstance(path, str) and path.lower().endswith(_READ_WHOLE):
+            with suppress(OSError, InputError):
+                if Path(path).stat().st_size >= _FEWEST_BYTES:
+                    _start(File(path))
         yield
     finally:
         _waiting.clear()
+        _parsing.clear()
 
 
 def take(file: File) -> tuple[bytes, Future[str]] | None:
@@ -31,8 +38,21 @@ def take(file: File) -> tuple[bytes, Future[str]] | None:
     return found and (found[0].result(), found[1])
 
 
+def take_parsed(data: bytes) -> Future["DataFrame | None"] | None:
+    """What `read_uniform` gives, once, if these very bytes were parsed ahead."""
+    return _parsing.pop()[1] if _parsing and _parsing[0][0] is data else None
+
+
 def _start(file: File) -> None:
     pool = ThreadPoolExecutor(1)
-    stored = pool.submit(file.stored)
-    _waiting[file.address] = stored, pool.submit(lambda: sha256_of(stored.result()))
-    pool.shutdown(wait=False)
+    try:
+        stored = pool.submit(file.stored)
+        _waiting[file.address] = stored, pool.submit(lambda: sha256_of(stored.result()))
+        # Importing Polars gives the read time to end.
+        from evalpipe.io.uniform_json import layout_of, read_uniform
+
+        data = stored.result()
+        if (layout := layout_of(data)) and "category_id" in layout.lengths:
+            _parsing.append((data, pool.submit(read_uniform, data, layout)))
+    finally:
+        pool.shutdown(wait=False)

@@ -7,15 +7,13 @@ takes `+1`, `01`, `.5` and `1.`, which JSON forbids but which have one meaning.
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 import polars as pl
-
-from evalpipe.io.json_text import DECODE_ERRORS
 
 _BYTES_AT_ONCE = 8 << 20
 _SPACE = rb"[ \t\r\n]*"
@@ -50,19 +48,14 @@ def layout_of(data: bytes) -> Layout | None:
         return None
     try:
         first = msgspec.json.decode(start[1], type=dict[str, float | list[float]])
-    except DECODE_ERRORS:
+    except (msgspec.DecodeError, UnicodeError):
         return None
     lengths = {key: len(v) if isinstance(v, list) else None for key, v in first.items()}
     return Layout(lengths, start.start(1), start[1], start[2])
 
 
-def read_uniform(
-    data: bytes,
-    layout: Layout,
-    integers: Collection[str],
-    reshape: Callable[[pl.DataFrame], pl.DataFrame],
-) -> pl.DataFrame | None:
-    """Each part's columns, reshaped. None if a record differs, or a number is not finite."""
+def read_uniform(data: bytes, layout: Layout) -> pl.DataFrame | None:
+    """None if a record differs, a number is not finite, or an id is no integer."""
     line, stop = layout.gap + layout.record, data.rfind(b"}") + 1
     lead, *fields = on_one_line(line[:-1]).decode().split(",")
     around = [found.groups() for found in map(_AROUND_A_NUMBER.fullmatch, fields) if found]
@@ -72,7 +65,7 @@ def read_uniform(
     schema: dict[str, type[pl.DataType]] = {_LEAD: pl.String}
     numbers, checks = [], [pl.col(_LEAD).fill_null("") == lead]
     for name, (before, after) in zip(layout.columns, around, strict=True):
-        kind, text = pl.Int64 if name in integers else pl.Float64, pl.col(name)
+        kind, text = pl.Int64 if name.endswith("id") else pl.Float64, pl.col(name)
         schema[name] = pl.String if before.strip() or after else kind
         if schema[name] == pl.String:
             checks += [text.str.starts_with(before), text.str.ends_with(after)]
@@ -87,12 +80,12 @@ def read_uniform(
         except pl.exceptions.PolarsError:
             return None
         fits = table.drop_in_place(_LEAD).all() and controls == _count_controls(line) * len(table)
-        return reshape(table) if fits and _is_finite(table) else None
+        return table if fits and _is_finite(table) else None
 
     with ThreadPoolExecutor(2) as pool:  # one part is copied while another is parsed
         parts = list(pool.map(parse, _parts(data, layout, stop)))
     read = [part for part in parts if part is not None]
-    return pl.concat(read).rechunk() if len(read) == len(parts) else None
+    return pl.concat(read) if len(read) == len(parts) else None
 
 
 def _parts(data: bytes, layout: Layout, stop: int) -> Iterator[memoryview | bytes]:

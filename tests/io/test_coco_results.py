@@ -7,10 +7,11 @@ import pytest
 
 import evalpipe
 from evalpipe.core.arrays import positions_among
-from evalpipe.io import uniform_json
-from evalpipe.io.boxes import coco
+from evalpipe.io import ahead, uniform_json
+from evalpipe.io.boxes import coco, coco_results
 from evalpipe.io.boxes.coco_keypoints import as_table
 from evalpipe.io.boxes.coco_results import plain_boxes
+from evalpipe.io.files import File
 from tests.conftest import EXAMPLES
 from tests.tasks.keypoints import poses
 
@@ -77,6 +78,16 @@ def test_both_readers_give_one_record_and_one_message(write, monkeypatch):
     quick = outcomes()
     monkeypatch.setattr(coco, "plain_results", lambda request, data: None)
     assert outcomes() == quick
+
+
+def test_results_parsed_ahead_serve_only_the_bytes_that_they_came_from(write, monkeypatch):
+    monkeypatch.setattr(ahead, "_FEWEST_BYTES", 1)
+    path = write("results.json", RESULTS)
+    with ahead.reading_ahead(str(path)):
+        data, _ = ahead.take(File(str(path)))
+        assert plain_boxes(json.dumps(RESULTS[:2]).encode())["image"].to_list() == [0, 1]
+        monkeypatch.setattr(coco_results, "read_uniform", None)
+        assert plain_boxes(data)["image"].to_list() == list(range(9))
 
 
 @pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])

@@ -22,7 +22,7 @@ def read(text):
     data = text.encode()
     if (layout := uniform_json.layout_of(data)) is None:
         return None
-    table = uniform_json.read_uniform(data, layout, ["id"], lambda part: part)
+    table = uniform_json.read_uniform(data, layout)
     return None if table is None else table.to_dicts()
 
 

@@ -4,14 +4,13 @@ They give the rows that coco_records.py would, several times as fast. Whatever i
 is left to that reader, which has the checks and the messages.
 """
 
-from functools import partial
-
 import numpy as np
 import polars as pl
 
+from evalpipe.io import ahead
 from evalpipe.io.boxes.box_set import NUMBERS, Request
 from evalpipe.io.boxes.points import as_column
-from evalpipe.io.uniform_json import layout_of, read_uniform
+from evalpipe.io.uniform_json import Layout, layout_of, read_uniform
 
 _IDS = {"image_id": "image", "category_id": "label"}
 _OF_ANY_RESULT = dict.fromkeys([*_IDS, "score"])
@@ -29,7 +28,8 @@ def plain_boxes(data: bytes) -> pl.DataFrame | None:
     if layout is None or layout.lengths != _OF_ANY_RESULT | {"bbox": len(NUMBERS)}:
         return None
     names = _IDS | {f"bbox.{i}": name for i, name in enumerate(NUMBERS)} | {"score": "score"}
-    return read_uniform(data, layout, _IDS, lambda table: table[list(names)].rename(names))
+    table = _read(data, layout)
+    return None if table is None else table[list(names)].rename(names).rechunk()
 
 
 def _plain_poses(request: Request, data: bytes) -> pl.DataFrame | None:
@@ -39,7 +39,13 @@ def _plain_poses(request: Request, data: bytes) -> pl.DataFrame | None:
     lengths = {key: length for key, length in layout.lengths.items() if key not in _OF_A_CROP}
     if lengths != _OF_ANY_RESULT | {"keypoints": 3 * shape[0]}:
         return None
-    return read_uniform(data, layout, _IDS, partial(_as_poses, shape[0]))
+    table = _read(data, layout)
+    return None if table is None else _as_poses(shape[0], table)
+
+
+def _read(data: bytes, layout: Layout) -> pl.DataFrame | None:
+    early = ahead.take_parsed(data)
+    return early.result() if early else read_uniform(data, layout)
 
 
 def _as_poses(count: int, table: pl.DataFrame) -> pl.DataFrame:
@@ -50,4 +56,4 @@ def _as_poses(count: int, table: pl.DataFrame) -> pl.DataFrame:
         size = by_point.max(axis=0) - low
     box = [pl.Series(name, values) for name, values in zip(NUMBERS, (*low, *size), strict=True)]
     points = as_column("points", by_point.transpose(2, 0, 1))
-    return table[[*_IDS, "score"]].rename(_IDS).with_columns(*box, points, has_box=False)
+    return table[[*_IDS, "score"]].rename(_IDS).rechunk().with_columns(*box, points, has_box=False)
