@@ -78,13 +78,15 @@ def _worded(detail: ErrorDetails, document: Document, model: type[Config]) -> Pr
 
 
 def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
-    tree = document.tree
-    holders: list[tuple[type[BaseModel], KeyPath, Any]] = [(settings_class(task), (), tree)]
+    tree, settings = document.tree, settings_class(task)
+    holders: list[tuple[type[BaseModel], KeyPath, Any]] = [(settings, (), tree)]
     holders += [(Source, (key,), tree.get(key)) for key in SOURCE_KEYS]
     if isinstance(tree.get("baselines"), Mapping):
         holders += [(Source, ("baselines", k), v) for k, v in tree["baselines"].items()]
     for model, path, holder in holders:
         for key in holder if isinstance(holder, Mapping) else ():
+            if key in (settings.source_keys if model is Source else settings.model_fields):
+                continue  # spares importing every other task's settings
             users = tasks_using(model, key)
             if users and task not in users:
                 usable = [
