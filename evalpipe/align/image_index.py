@@ -33,7 +33,7 @@ def _tail_key(name: str) -> str:
 
 def _number_key(name: str) -> str:
     """`000042` as `42`, which is how a results list has to write it."""
-    stem = stem_key(name)
+    stem = name if name.isdigit() else stem_key(name)
     return stem.lstrip("0") or "0" if stem.isdigit() else stem
 
 

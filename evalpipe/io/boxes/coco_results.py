@@ -7,6 +7,7 @@ is left to that reader, which has the checks and the messages.
 import numpy as np
 import polars as pl
 
+from evalpipe.core.arrays import spans
 from evalpipe.io import ahead
 from evalpipe.io.boxes.box_set import NUMBERS, Request
 from evalpipe.io.boxes.points import as_column
@@ -15,6 +16,7 @@ from evalpipe.io.uniform_json import Layout, layout_of, read_uniform
 _IDS = {"image_id": "image", "category_id": "label"}
 _OF_ANY_RESULT = dict.fromkeys([*_IDS, "score"])
 _OF_A_CROP = ("center", "scale")  # HRNet's code writes them
+_POSES_IN_CACHE = 4096
 
 
 def plain_results(request: Request, data: bytes) -> pl.DataFrame | None:
@@ -50,10 +52,13 @@ def _read(data: bytes, layout: Layout) -> pl.DataFrame | None:
 
 def _as_poses(count: int, table: pl.DataFrame) -> pl.DataFrame:
     names = [f"keypoints.{3 * point + axis}" for point in range(count) for axis in (0, 1)]
-    by_point = table[names].to_numpy(order="fortran").T.reshape(count, 2, len(table))
-    low = by_point.min(axis=0)
-    with np.errstate(over="ignore"):  # unusable numbers are refused later, with their place
-        size = by_point.max(axis=0) - low
+    coordinates, points = table[names], np.empty((len(table), count, 2))
+    low, size = np.empty((2, 2, len(table)))
+    for span in spans(len(table), _POSES_IN_CACHE):
+        by_point = coordinates[span].to_numpy(order="fortran").T.reshape(count, 2, -1)
+        points[span], low[:, span] = by_point.transpose(2, 0, 1), by_point.min(axis=0)
+        with np.errstate(over="ignore"):  # unusable numbers are refused later, with their place
+            size[:, span] = by_point.max(axis=0) - low[:, span]
     box = [pl.Series(name, values) for name, values in zip(NUMBERS, (*low, *size), strict=True)]
-    points = as_column("points", by_point.transpose(2, 0, 1))
-    return table[[*_IDS, "score"]].rename(_IDS).rechunk().with_columns(*box, points, has_box=False)
+    rows = table[[*_IDS, "score"]].rename(_IDS).rechunk()
+    return rows.with_columns(*box, as_column("points", points), has_box=False)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.align.job import Job
-from evalpipe.core.arrays import Floats, Ints, running, spans
+from evalpipe.core.arrays import Floats, Ints, positions_among, running, spans
 from evalpipe.core.findings import Findings
 from evalpipe.core.roles import TRUTH
 from evalpipe.errors import InputError
@@ -169,8 +169,8 @@ def keypoint_count(source: BoxSet) -> int:
 
 
 def _count_at_origin(points: Floats) -> int:
-    is_zero = points == 0
-    return int(np.count_nonzero(is_zero[:, :, 0] & is_zero[:, :, 1]))
+    x, y = points.reshape(-1, 2).T
+    return int(np.count_nonzero(y[x == 0] == 0))
 
 
 def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
@@ -191,8 +191,10 @@ def rivals(
         classes = max(label.max(initial=0) for label in labels) + 1
         groups = [group * classes + label for group, label in zip(groups, labels, strict=True)]
     order = np.argsort(groups[0], kind="stable")
-    first = np.searchsorted(groups[0][order], groups[1], "left")
-    counts = np.searchsorted(groups[0][order], groups[1], "right") - first
+    distinct = np.sort(pl.Series(groups[1]).unique().to_numpy())
+    first, last = (np.searchsorted(groups[0][order], distinct, side) for side in ("left", "right"))
+    group = positions_among(distinct, groups[1])
+    first, counts = first[group], (last - first)[group]
     upto = running(counts)
     cuts = np.searchsorted(upto, np.arange(0, upto[-1], at_once))
     for start, stop in pairwise(np.unique([*cuts, len(counts)])):
