@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from evalpipe import limits
 from evalpipe.errors import InputError, first_line
@@ -17,7 +18,8 @@ Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)] | None
 def json_bytes(entry: Entry, name: str = "") -> bytes:
     data = entry.read(name)
     # Decoding a large file only to encode it again would double the memory.
-    plain = entry.encoding is None and data.isascii() and b"\0" not in data[:4]
+    is_ascii = np.frombuffer(data, np.uint8).max(initial=0) < 128  # quicker than `isascii`
+    plain = entry.encoding is None and is_ascii and b"\0" not in data[:4]
     return data if plain else entry.decode(data, name).encode()
 
 

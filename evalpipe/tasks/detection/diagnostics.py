@@ -27,7 +27,7 @@ from evalpipe.tasks.detection.object_rules import needed_iou
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.precision import envelope
 from evalpipe.tasks.detection.protocols import PROTOCOLS, RECALL_LEVELS
-from evalpipe.tasks.detection.scene import Scene, in_ranked_order
+from evalpipe.tasks.detection.scene import Scene
 
 MOST_CLASS_CURVES = 200
 MOST_WORST_IMAGES = 10
@@ -48,8 +48,7 @@ class Diagnosis:
         """Detections with counted objects of any class."""
         evidence = self.evidence
         floor = np.where(evidence.ignored[:, 0], np.inf, np.minimum(self.needed, BACKGROUND_IOU))
-        pairs = self.scene.overlaps(evidence.protocol, floor, False)
-        return in_ranked_order(pairs, evidence.detections, len(self.scene.detections))
+        return self.scene.pairs(evidence.detections, evidence.protocol, floor, False)
 
     @cached_property
     def errors(self) -> Errors:

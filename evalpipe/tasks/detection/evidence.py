@@ -46,7 +46,8 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     def plan(self, band: int) -> BandPlan:
         if band not in self.plans:
-            objects, inside = self.objects.filter(~self.ignored[:, band]), self.detection_in_band
+            objects = self.objects["sample", "label"].filter(~self.ignored[:, band])
+            inside = self.detection_in_band
             self.plans[band] = BandPlan(
                 self.detections, objects, self.matches, inside[:, band], band, len(self.classes)
             )
@@ -117,7 +118,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         if side == "truth":
-            frame = self.objects.filter(~self.ignored[:, 0])
+            frame = self.objects["sample", "label"].filter(~self.ignored[:, 0])
         else:
             frame = self.detections.filter(self.confident & (self.outcome != IGNORED))
         return frame["sample"].to_numpy(), frame["label"].to_numpy()

@@ -1,6 +1,6 @@
 """Which detections overlap which objects, and by how much."""
 
-from collections.abc import Callable
+import typing
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -36,17 +36,27 @@ class Pairs:
         )
 
 
-# (protocol, the least IoU worth keeping for each object, whether classes must agree)
-Overlaps = Callable[[Protocol, Floats, bool], Pairs]
+Wanted = Bools | bool
+
+
+class Overlaps(typing.Protocol):
+    def __call__(
+        self, protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
+    ) -> Pairs:
+        """`floor` is each object's least IoU. Detections that are not `wanted` may be left out."""
 
 
 def box_overlaps(objects: pl.DataFrame, detections: pl.DataFrame) -> Overlaps:
-    def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+    def overlaps(
+        protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
+    ) -> Pairs:
         if objects.is_empty() or detections.is_empty():
             return Pairs.joined([])
         crowd = objects["crowd"].to_numpy() & (protocol.flags in ("crowd", "group"))
         ours, theirs = _Boxes(objects, protocol.pixel), _Boxes(detections, protocol.pixel)
-        order, active, first, counts = _neighbours(objects, detections, protocol.pixel, same_class)
+        order, first, counts = _neighbours(objects, detections, protocol.pixel, same_class)
+        active = np.flatnonzero((counts > 0) & wanted)
+        first, counts = first[active], counts[active]
         upto = running(counts)
         cuts = np.searchsorted(upto, np.arange(0, upto[-1], _PAIRS_AT_ONCE))
         parts = []
@@ -85,19 +95,17 @@ class _Boxes:
 
 def _neighbours(
     objects: pl.DataFrame, detections: pl.DataFrame, pixel: int, same_class: bool
-) -> tuple[Ints, Ints, Ints, Ints]:
+) -> tuple[Ints, Ints, Ints]:
     """Sweeps along x, or along y where that finds fewer, so as not to pair every box with all.
 
-    Gives an order of the objects, the detections with any neighbour, and for each of those the
-    first and the number of its neighbours in that order.
+    Gives an order of the objects, and each detection's first neighbour in it and their number.
     """
     order, first, counts = _sweep(objects, detections, "x", pixel, same_class)
     if counts.sum() > _PAIRS_WORTH_A_SWEEP * len(counts):
         y_order, y_first, y_counts = _sweep(objects, detections, "y", pixel, same_class)
         first = np.where(y_counts < counts, y_first + len(order), first)
         order, counts = np.append(order, y_order), np.minimum(counts, y_counts)
-    active = np.flatnonzero(counts > 0)
-    return order, active, first[active], counts[active]
+    return order, first, counts
 
 
 def _sweep(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Ints, rank_in_run, renumbering, stable_order
+from evalpipe.core.arrays import Floats, Ints, rank_in_run, renumbering, stable_order
 from evalpipe.tasks.detection.admission import Admission, admit
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.group_of import with_groups
@@ -34,12 +34,6 @@ def ranked(detections: pl.DataFrame, protocol: Protocol, among: Ints | None = No
     return ordered.with_columns(position=order[kept], rank=rank[kept])
 
 
-def in_ranked_order(pairs: Pairs, detections: pl.DataFrame, total: int) -> Pairs:
-    """Pairs whose detections are numbered as in the evidence, without those past the cap."""
-    number = renumbering(detections["position"].to_numpy(), total)[pairs.detection]
-    return replace(pairs, detection=number)[number >= 0]
-
-
 @dataclass(frozen=True)
 class Scene:
     """One model's detections on the truth, before any protocol is applied."""
@@ -59,15 +53,23 @@ class Scene:
             self._admissions[protocol] = found
         return self._admissions[protocol]
 
+    def pairs(
+        self, kept: pl.DataFrame, protocol: Protocol, floor: Floats, same_class: bool
+    ) -> Pairs:
+        """Of the detections that `ranked` kept, numbered in its order."""
+        numbers = renumbering(kept["position"].to_numpy(), len(self.detections))
+        pairs = self.overlaps(protocol, floor, same_class, numbers >= 0)
+        number = numbers[pairs.detection]
+        return replace(pairs, detection=number)[number >= 0]
+
     def evidence(self, protocol: Protocol) -> DetectionEvidence:
         objects, needed = self.objects, needed_iou(self.objects, protocol)
         # Under VOC a detection goes for its best object even if that one is out of reach.
         floor = needed[:, 0]
         if protocol.takes == "best" and protocol.per_object and len(floor):
             floor = np.full(len(floor), floor.min())
-        pairs = self.overlaps(protocol, floor, True)
         detections = ranked(self.detections, protocol, self.admission(protocol).kept)
-        pairs = in_ranked_order(pairs, detections, len(self.detections))
+        pairs = self.pairs(detections, protocol, floor, True)
         ignored, on_groups = ignored_objects(objects, protocol), None
         if protocol.flags == "group":
             is_group = objects["crowd"].to_numpy()[pairs.object]

@@ -16,7 +16,7 @@ from evalpipe.errors import InputError
 from evalpipe.io.boxes import BoxSet
 from evalpipe.io.rle import Rle, Segment, filled_runs, to_rles
 from evalpipe.tasks.detection.geometry import Geometry, Measured
-from evalpipe.tasks.detection.overlaps import Pairs
+from evalpipe.tasks.detection.overlaps import Pairs, Wanted
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
 from evalpipe.tasks.detection.settings import InstanceSettings
 from evalpipe.tasks.detection.written import Written
@@ -144,7 +144,9 @@ def _measure(
     pairs = Pairs.joined(parts)
     labels = [frame["label"].to_numpy() for frame in frames]
 
-    def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+    def overlaps(
+        protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
+    ) -> Pairs:
         agree = labels[0][pairs.object] == labels[1][pairs.detection]
         return pairs[(pairs.iou >= floor[pairs.object]) & (agree | (not same_class))]
 

@@ -18,7 +18,7 @@ from evalpipe.io.boxes.points import as_column, bounds, points_of
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
-from evalpipe.tasks.detection.overlaps import Pairs
+from evalpipe.tasks.detection.overlaps import Pairs, Wanted
 from evalpipe.tasks.detection.protocols import Protocol
 from evalpipe.tasks.detection.written import Written
 
@@ -83,7 +83,9 @@ class Poses(Geometry):
             own_area = pl.coalesce("area", own_area)
         detections = detections.with_columns(own_area=own_area)
 
-        def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+        def overlaps(
+            protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
+        ) -> Pairs:
             similarity = Similarity(objects, detections, sigmas)
 
             def similar(pair: tuple[Ints, Ints]) -> Pairs:
@@ -91,7 +93,7 @@ class Poses(Geometry):
                 return Pairs(*pair, oks)[oks >= floor[pair[1]]]
 
             parts: list[Pairs] = []
-            every_pair = rivals(objects, detections, same_class, _PAIRS_AT_ONCE)
+            every_pair = rivals(objects, detections, same_class, _PAIRS_AT_ONCE, wanted)
             for d, o in similarity.within_reach(every_pair, floor):
                 pieces = [(d[s], o[s]) for s in spans(len(d), _POINTS_AT_ONCE // count + 1)]
                 parts += job.executor.map(similar, pieces)
@@ -169,8 +171,7 @@ def keypoint_count(source: BoxSet) -> int:
 
 
 def _count_at_origin(points: Floats) -> int:
-    x, y = points.reshape(-1, 2).T
-    return int(np.count_nonzero(y[x == 0] == 0))
+    return int(np.count_nonzero(np.ascontiguousarray(points).view(np.complex128) == 0))
 
 
 def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
@@ -182,9 +183,13 @@ def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
 
 
 def rivals(
-    objects: pl.DataFrame, detections: pl.DataFrame, same_class: bool, at_once: int
+    objects: pl.DataFrame,
+    detections: pl.DataFrame,
+    same_class: bool,
+    at_once: int,
+    wanted: Wanted = True,
 ) -> Iterator[tuple[Ints, Ints]]:
-    """Every detection with every object of its image, some pairs at a time."""
+    """Every wanted detection with every object of its image, some pairs at a time."""
     groups = [frame["sample"].to_numpy().astype(np.int64) for frame in (objects, detections)]
     if same_class:
         labels = [frame["label"].to_numpy() + 1 for frame in (objects, detections)]
@@ -194,7 +199,7 @@ def rivals(
     distinct = np.sort(pl.Series(groups[1]).unique().to_numpy())
     first, last = (np.searchsorted(groups[0][order], distinct, side) for side in ("left", "right"))
     group = positions_among(distinct, groups[1])
-    first, counts = first[group], (last - first)[group]
+    first, counts = first[group], (last - first)[group] * wanted
     upto = running(counts)
     cuts = np.searchsorted(upto, np.arange(0, upto[-1], at_once))
     for start, stop in pairwise(np.unique([*cuts, len(counts)])):

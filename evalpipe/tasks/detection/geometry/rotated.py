@@ -18,7 +18,7 @@ from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.convex import shared_area
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
-from evalpipe.tasks.detection.overlaps import Overlaps, Pairs, box_overlaps
+from evalpipe.tasks.detection.overlaps import Overlaps, Pairs, Wanted, box_overlaps
 from evalpipe.tasks.detection.protocols import Protocol
 from evalpipe.tasks.detection.written import Written
 
@@ -160,7 +160,9 @@ def polygon_overlaps(
 
     known: dict[tuple[str, bool], tuple[Floats, Pairs]] = {}
 
-    def overlaps(protocol: Protocol, floor: Floats, same_class: bool) -> Pairs:
+    def overlaps(
+        protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
+    ) -> Pairs:
         key = protocol.flags, same_class
         if key not in known or (floor < known[key][0]).any():
             lower = floor - 10.0**-_DIGITS  # so that the pairs on a strict threshold are known too
