@@ -53,6 +53,6 @@ def _start(file: File) -> None:
 
         data = stored.result()
         if (layout := layout_of(data)) and "category_id" in layout.lengths:
-            _parsing.append((data, pool.submit(read_uniform, data, layout)))
+            _parsing.append((data, pool.submit(read_uniform, data, layout, threads=2)))
     finally:
         pool.shutdown(wait=False)

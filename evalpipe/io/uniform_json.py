@@ -54,7 +54,7 @@ def layout_of(data: bytes) -> Layout | None:
     return Layout(lengths, start.start(1), start[1], start[2])
 
 
-def read_uniform(data: bytes, layout: Layout) -> pl.DataFrame | None:
+def read_uniform(data: bytes, layout: Layout, threads: int = 1) -> pl.DataFrame | None:
     """None if a record differs, a number is not finite, or an id is no integer."""
     line, stop = layout.gap + layout.record, data.rfind(b"}") + 1
     lead, *fields = on_one_line(line[:-1]).decode().split(",")
@@ -82,8 +82,9 @@ def read_uniform(data: bytes, layout: Layout) -> pl.DataFrame | None:
         fits = table.drop_in_place(_LEAD).all() and controls == _count_controls(line) * len(table)
         return table if fits and _is_finite(table) else None
 
-    with ThreadPoolExecutor(2) as pool:  # one part is copied while another is parsed
-        parts = list(pool.map(parse, _parts(data, layout, stop)))
+    # A new thread keeps memory of its own, which would add up over a sweep.
+    with ThreadPoolExecutor(threads) as pool:
+        parts = list((pool.map if threads > 1 else map)(parse, _parts(data, layout, stop)))
     read = [part for part in parts if part is not None]
     return pl.concat(read) if len(read) == len(parts) else None
 
