@@ -16,6 +16,7 @@ from evalpipe.io.tables.table import PlacedTable
 VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
 _ENDS_IN_A_BOX = re.compile(rb"[^ \t,;]([ \t,;]++[-+.\d][-+.\deE]*+){4}[ \t,;]*+(\r|\n|$)")
 _IMAGENET_LINE = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\S+){5}")
+_SINGLE_SPACED = r"^[^\s;,]+( [^\s;,]+)*$"
 _KITTI_FIELDS = (
     "label", "truncated", "occluded", "alpha", *NUMBERS, "h", "w", "l", "x", "y", "z", "ry",
 )  # fmt: skip
@@ -148,17 +149,20 @@ def split_lines(entry: Entry, files: Sequence[str], fewest: int) -> pl.DataFrame
     line = pl.col("line")
     by_commas = line.str.extract_all(r"[^,]+").list.eval(pl.element().str.strip_chars())
     by_spaces = line.str.extract_all(r"[^\s;]*[^\s;,]")
-    return (
+    lines = (
         pl.DataFrame({"line": try_each(entry.text, files)}, {"line": pl.String})
         .with_row_index("file")
         .with_columns(line.str.replace_all(r"\r+\n|\r", "\n").str.split("\n"))
         .with_columns(position=pl.int_ranges(1, line.list.len() + 1))
         .explode("line", "position")
         .filter(line.str.contains(r"^\s*[^\s#]"))
-        .with_columns(
-            parts=pl.when(by_spaces.list.len() >= fewest).then(by_spaces).otherwise(by_commas)
-        )
     )
+    if lines["line"].str.contains(_SINGLE_SPACED).all():  # the same parts, several times as fast
+        by_spaces = line.str.split(" ")
+    lines, are_enough = lines.with_columns(parts=by_spaces), pl.col("parts").list.len() >= fewest
+    if lines.select(are_enough.all()).item():
+        return lines
+    return lines.with_columns(parts=pl.when(are_enough).then("parts").otherwise(by_commas))
 
 
 def cells_of(
