@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from evalpipe.audit.run_folder import RunFolder
 from evalpipe.config.paths import for_display
 from evalpipe.config.sources import Source
+from evalpipe.core.roles import IMAGES
 from evalpipe.errors import Problems, shorten
 from evalpipe.results import Input, Results
 from evalpipe.runner.method import stated_keys, stated_reading
@@ -23,7 +24,7 @@ _RECORDED_AS = dict.fromkeys(
 )
 # A run may leave these out and still read the same labels. Stored evidence shows whether it did.
 _MAY_BE_IMPLIED = {"colors", "truth.palette", "truth.separator", "truth.sheet", "truth.split"}
-_NUMBERING, _UNSET = "numbering of classes", "not set"
+_NUMBERING, _PHOTOS, _UNSET = "numbering of classes", "images (SHA-256)", "not set"
 _MOST_DIFFERENCES = 3
 
 
@@ -41,7 +42,8 @@ def refuse_unlike(runs: Sequence[RunFolder]) -> None:
         theirs = _basis(run)
         one_sided = ours.keys() ^ theirs.keys()
         # Labels and raw scores have no threshold, yet can be ranked beside a model that has.
-        excused = {"threshold"} & one_sided
+        # And a run reads photographs only for the sizes that its other files lack.
+        excused = {"threshold", _PHOTOS} & one_sided
         if any(r.results.method.settled.get("scores") == "labels" for r in (runs[0], run)):
             excused |= {"threshold", "class_thresholds"}
         if have_evidence:  # `paired` compares each sample's truth
@@ -73,6 +75,7 @@ def _basis(run: RunFolder) -> dict[str, str]:
     return {
         "task": results.task,
         "truth (SHA-256)": results.inputs[0].sha256,
+        **{_PHOTOS: entry.sha256 for entry in results.inputs if entry.role == str(IMAGES)},
         **{k: v for k, v in settings.items() if k.partition(".")[0] not in _OF_THE_MODEL},
         "number of scored samples": str(results.accounting.scored),
         **{f"support of the class '{name}'": str(supports[name]) for name in sorted(supports)},

@@ -61,6 +61,22 @@ def test_the_order_of_an_image_list_does_not_set_runs_apart(cli, run, write):
     assert "its image_list is" in cli("compare", first, other).stderr
 
 
+def test_sizes_from_other_photographs_are_refused(cli, run, write, tmp_path):
+    write("labels/a.txt", "0 0.5 0.5 0.2 0.2")
+    write("found/a.txt", "0 0.5 0.5 0.2 0.2 0.9")
+    config = {"task": "detection", "protocol": "coco", "intervals": False, "classes": ["cat"]}
+    config["truth"] = {"path": tmp_path / "labels", "format": "yolo"}
+    config["predictions"] = {"path": tmp_path / "found", "format": "yolo"}
+    folders = []
+    for name, side in (("photos", 640), ("copies", 640), ("thumbnails", 64)):
+        (tmp_path / name).mkdir()
+        Image.new("RGB", (side, side)).save(tmp_path / name / "a.png")
+        folders.append(run(config | {"images": tmp_path / name}).folder)
+    assert cli("compare", *folders[:2], "--out", "board").status == 0
+    done = cli("compare", folders[0], folders[2])
+    assert (done.status, "its images (SHA-256)" in done.stderr) == (2, True)
+
+
 def test_another_truth_in_the_same_file_is_refused(cli, run, write):
     """Both readings have the same digest, samples and class sizes."""
     readers = {"a": [0, 1], "b": [1, 0]}
