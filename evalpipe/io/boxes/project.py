@@ -21,6 +21,7 @@ from evalpipe.io.labels import COCO_IDS, Numbering, tidy
 from evalpipe.io.store import Entry, Store
 
 DATA_YAML = Role("data_yaml")
+_OF_OTHER_FORMATS = ("records", "columns", "sheet", "annotator", "angle_unit", "angle_direction")
 
 
 def is_project(source: Source) -> bool:
@@ -31,6 +32,10 @@ def is_project(source: Source) -> bool:
 def read_project(store: Store, source: Source, shape: Shape, lends_images: bool) -> BoxSet:
     """The label files are the truth, so that its digest is theirs."""
     project = DataYaml.of(store.open(DATA_YAML, source.path, source.encoding))
+    idle = [*_OF_OTHER_FORMATS, *(["box_format"] if shape == "rotated_box" else [])]
+    if key := next((key for key in idle if getattr(source, key)), None):
+        cause = f"this data set's labels are YOLO lines, so `{key}` would do nothing"
+        raise InputError(project.entry.place(), cause, f"Remove `{key}` from this source.")
     name, classes = source.split or "val", project.classes()
     folders, listed = [], []
     for number, file in enumerate(project.split(name)):

@@ -84,6 +84,13 @@ def test_the_split_must_be_there(project, results):
     assert_perfect({"path": path, "split": "test"}, results())
 
 
+@pytest.mark.parametrize("idle", [{"annotator": "last"}, {"columns": {"label": "kind"}}])
+def test_a_key_of_another_format_is_refused(project, results, idle):
+    truth = {"path": project(NAMES + "val: ../valid/images\n"), **idle}
+    with pytest.raises(InputError, match=f"`{next(iter(idle))}` would do nothing"):
+        evaluate(config(truth, results()))
+
+
 def test_category_ids_count_from_one_or_from_zero(project, results):
     path = project(NAMES + "val: valid/images")
     for first in (0, 1):
