@@ -47,7 +47,7 @@ def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
             return value
         return {key: changes[key](item) if key in changes else item for key, item in value.items()}
 
-    models = {key: list(models_within(annotation_of(key))) for key in tree}
+    models = {key: list(models_within(annotation_of(key, tree.get("task")))) for key in tree}
     rewritten: Tree = change(
         tree,
         {

@@ -28,9 +28,9 @@ def all_fields() -> dict[str, FieldInfo]:
     return {key: fields[key] for key in in_reading_order(list(fields))}
 
 
-def annotation_of(key: str) -> Any:
-    """As in `all_fields`, but no task's settings are imported before they are needed."""
-    classes = chain([Config], map(settings_class, TASKS))
+def annotation_of(key: str, task: object) -> Any:
+    """No other task's settings are imported before they are needed."""
+    classes = chain([Config], map(settings_class, sorted(TASKS, key=lambda name: name != task)))
     return next((c.model_fields[key].annotation for c in classes if key in c.model_fields), None)
 
 

@@ -85,7 +85,9 @@ def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
         holders += [(Source, ("baselines", k), v) for k, v in tree["baselines"].items()]
     for model, path, holder in holders:
         for key in holder if isinstance(holder, Mapping) else ():
-            if key in (settings.source_keys if model is Source else settings.model_fields):
+            if key in (
+                {"path", *settings.source_keys} if model is Source else settings.model_fields
+            ):
                 continue  # spares importing every other task's settings
             users = tasks_using(model, key)
             if users and task not in users:

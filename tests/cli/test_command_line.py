@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -86,3 +87,14 @@ def test_benchmarks_are_listed_with_their_versions(cli):
     lines = cli("benchmarks").stdout.splitlines()
     assert len(lines) == 1 + len(shipped_benchmarks())
     assert any("coco-val2017@1" in line and "5,000" in line for line in lines)
+
+
+def test_a_config_imports_the_settings_of_its_own_task_alone(write):
+    write("t.json", "{}")
+    config = write("c.yaml", "task: keypoints\ntruth: t.json\npredictions: t.json\nsigmas: 0.1")
+    script = "import evalpipe, sys; evalpipe.load_config(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, config], text=True).split()
+    tasks = {
+        name.split(".")[2] for name in modules if re.match(r"evalpipe.tasks.\w+.settings", name)
+    }
+    assert tasks == {"keypoints", "detection"}
