@@ -242,16 +242,19 @@ def default(name, bench, wanted):
 def interval(bench, wanted):
     """A draw costs the difference between a run with draws and one without, over their number."""
     config = _config(bench, "coco") | {"metrics": ["map"], "diagnostics": False}
-    bare_run, drawing = (
+    programs = [
         bench.evalpipe(config | {"intervals": intervals}, "json")
         for intervals in (False, {"resamples": OUR_DRAWS})
-    )
-    without, ours = bench.time(bare_run, drawing)
+    ]
+    if wanted("hotcoco"):
+        folder = bench.workload("coco")
+        programs += [bench.peer("hotcoco_compare", folder, n) for n in (0, HOTCOCO_DRAWS)]
+    without, ours, *others = bench.time(*programs)
     own = (ours.seconds - without.seconds) / OUR_DRAWS
     yield Row(f"evalpipe, {OUR_DRAWS:,} draws", ours, f"{own * 1000:.2f} ms a draw")
-    if wanted("hotcoco"):
-        peers = [Peer("hotcoco", ("hotcoco_compare", str(draws))) for draws in (0, HOTCOCO_DRAWS)]
-        _, [(_, without), (_, theirs)] = _beside(bench, "coco", drawing, peers)
+    if others:
+        without, theirs = others
+        require_agreement(ours, theirs, "hotcoco")
         other = (theirs.seconds - without.seconds) / HOTCOCO_DRAWS / 2
         remark = f"{other * 1000:.1f} ms a draw and model; {_against('time', own / other, 1 / 15)}"
         yield Row(f"hotcoco, {HOTCOCO_DRAWS} draws of two models", theirs, remark)

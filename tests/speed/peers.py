@@ -57,7 +57,15 @@ def cocoeval(folder, package, kind):
 
 
 def hotcoco_unsized(folder):
-    numbers = cocoeval(folder, "hotcoco", "obb")
+    """Without size bands, which evalpipe cannot have for normalised lines alone."""
+    [evaluator] = _evaluators("hotcoco", folder, "obb")
+    params = evaluator.params
+    params.areaRng, params.areaRngLbl = params.areaRng[:1], ["all"]
+    evaluator.params = params
+    evaluator.evaluate()
+    evaluator.accumulate()
+    evaluator.summarize()
+    numbers = twelve(evaluator.stats[:12])
     return {name: numbers[name] for name in UNSIZED_NUMBERS}
 
 

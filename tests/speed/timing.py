@@ -11,8 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -33,10 +33,7 @@ class Timing:
     numbers: dict
 
 
-@dataclass(frozen=True)
-class Program:
-    key: Hashable
-    run: Callable[[], tuple[float, float, dict]]  # seconds, megabytes and numbers
+Program = Callable[[], tuple[float, float, dict]]  # one run's seconds, megabytes and numbers
 
 
 def require_agreement(ours: Timing, theirs: Timing, peer: str, within: float = AGREEMENT) -> None:
@@ -48,14 +45,11 @@ def require_agreement(ours: Timing, theirs: Timing, peer: str, within: float = A
 
 @dataclass
 class Bench:
-    """Each program is timed once, however many cases use it."""
-
     data: Path
     scale: float
     repeats: int
     slow_repeats: int
     torch_python: str = sys.executable
-    timed: dict = field(default_factory=dict)
 
     def workload(self, name: str, growth: int = 1) -> Path:
         scale = self.scale * growth
@@ -81,7 +75,7 @@ class Bench:
                     text = subprocess.check_output([sys.executable, "-c", script], stdin=record)
                 return *cost, {name: entry["value"] for name, entry in json.loads(text).items()}
 
-        return Program((repr(config), formats), run)
+        return run
 
     def sweep(self, config: dict, checkpoints: list[Path]) -> Program:
         def run():
@@ -96,7 +90,7 @@ class Bench:
                 for name, entry in checkpoint["metrics"].items()
             }
 
-        return Program((repr(config), *checkpoints), run)
+        return run
 
     def explorer(self, config: dict) -> Timing:
         """The cost of `explore`; its numbers are the page's seconds to open and to filter."""
@@ -115,7 +109,7 @@ class Bench:
             seconds, numbers = json.loads(output.splitlines()[-1])
             return seconds, megabytes, numbers
 
-        return Program((function, folder), run)
+        return run
 
     def has_torchmetrics(self) -> bool:
         script = (
@@ -128,23 +122,22 @@ class Bench:
             *cost, output = _once(["tests.speed.peers", *arguments])
             return *cost, json.loads(output.splitlines()[-1])
 
-        return Program(arguments, run)
+        return run
 
     def help(self) -> Program:
-        return Program("help", lambda: (*_once(["evalpipe", "--help"])[:2], {}))
+        return lambda: (*_once(["evalpipe", "--help"])[:2], {})
 
     def time(self, *programs: Program) -> list[Timing]:
         """The programs take turns, so that a drift in the machine's speed cannot favour one."""
-        runs = {program: [program.run()] for program in programs if program.key not in self.timed}
+        runs = [[program()] for program in programs]
         for turn in range(1, max(self.repeats, self.slow_repeats)):
-            for program, done in runs.items():
+            for program, done in zip(programs, runs, strict=True):
                 if turn < (self.slow_repeats if done[0][0] > SLOW_SECONDS else self.repeats):
-                    done.append(program.run())
-        for program, done in runs.items():
-            seconds, megabytes, numbers = zip(*done, strict=True)
-            timing = Timing(median(seconds), median(megabytes), len(done), numbers[-1])
-            self.timed[program.key] = timing
-        return [self.timed[program.key] for program in programs]
+                    done.append(program())
+        return [
+            Timing(median(seconds), median(megabytes), len(seconds), numbers[-1])
+            for seconds, megabytes, numbers in (zip(*done, strict=True) for done in runs)
+        ]
 
 
 def _once(arguments: list, python: str = sys.executable) -> tuple[float, float, str]:
