@@ -69,13 +69,13 @@ def _basis(run: RunFolder) -> dict[str, str]:
     settings = results.method.settings | dict(_unrecorded(run))
     supports = {name: c.support for name, c in results.classes.items() if c.support}
     intervals, classes = results.method.intervals, run.config.settings.classes
-    numbering = ", ".join(supports)
+    numbering, photos = ", ".join(supports), _input(results, str(IMAGES))
     if isinstance(classes, dict):
         numbering = ", ".join(f"{value}={name}" for value, name in sorted(classes.items()))
     return {
         "task": results.task,
         "truth (SHA-256)": results.inputs[0].sha256,
-        **{_PHOTOS: entry.sha256 for entry in results.inputs if entry.role == str(IMAGES)},
+        **({_PHOTOS: photos.sha256} if photos else {}),
         **{k: v for k, v in settings.items() if k.partition(".")[0] not in _OF_THE_MODEL},
         "number of scored samples": str(results.accounting.scored),
         **{f"support of the class '{name}'": str(supports[name]) for name in sorted(supports)},
