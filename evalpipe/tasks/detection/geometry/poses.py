@@ -171,7 +171,8 @@ def keypoint_count(source: BoxSet) -> int:
 
 
 def _count_at_origin(points: Floats) -> int:
-    return int(np.count_nonzero(np.ascontiguousarray(points).view(np.complex128) == 0))
+    as_one_number = np.ascontiguousarray(points, np.float64).view(np.complex128)  # x + iy
+    return int(np.count_nonzero(as_one_number == 0))
 
 
 def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
