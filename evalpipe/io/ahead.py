@@ -39,8 +39,9 @@ def take(file: File) -> tuple[bytes, Future[str]] | None:
 
 
 def take_parsed(data: bytes) -> Future["DataFrame | None"] | None:
-    """What `read_uniform` gives, once, if these very bytes were parsed ahead."""
-    return _parsing.pop()[1] if _parsing and _parsing[0][0] is data else None
+    """What `read_uniform` gives, if these very bytes were parsed ahead. Nothing is held after."""
+    stored, table = _parsing.pop() if _parsing else (None, None)
+    return table if stored is data else None
 
 
 def _start(file: File) -> None:
@@ -48,11 +49,20 @@ def _start(file: File) -> None:
     try:
         stored = pool.submit(file.stored)
         _waiting[file.address] = stored, pool.submit(lambda: sha256_of(stored.result()))
-        # Importing Polars gives the read time to end.
-        from evalpipe.io.uniform_json import layout_of, read_uniform
-
-        data = stored.result()
-        if (layout := layout_of(data)) and "category_id" in layout.lengths:
-            _parsing.append((data, pool.submit(read_uniform, data, layout, threads=2)))
+        if file.name.lower().endswith(".json"):
+            _parse(pool, stored)
     finally:
         pool.shutdown(wait=False)
+
+
+def _parse(pool: ThreadPoolExecutor, stored: Future[bytes]) -> None:
+    # These imports give the read time to end.
+    from polars import thread_pool_size
+
+    from evalpipe.io.result_layouts import holds_boxes, pose_length
+    from evalpipe.io.uniform_json import layout_of, read_uniform
+
+    data = stored.result()
+    if (layout := layout_of(data)) and (holds_boxes(layout) or pose_length(layout)):
+        threads = min(thread_pool_size(), 2)  # one part is copied while another is parsed
+        _parsing.append((data, pool.submit(read_uniform, data, layout, threads)))

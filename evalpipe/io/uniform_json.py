@@ -2,7 +2,8 @@
 
 Cut at each `}` and comma, such a list is a CSV file, which Polars parses on every core without a
 Python object for a number. All text around the numbers must equal the first record's. Polars also
-takes `+1`, `01`, `.5` and `1.`, which JSON forbids but which have one meaning.
+takes `+1`, `01`, `.5` and `1.`, which JSON forbids but which have one meaning, and any control
+character passes for a line break.
 """
 
 import math
@@ -71,9 +72,13 @@ def read_uniform(data: bytes, layout: Layout, threads: int = 1) -> pl.DataFrame 
             checks += [text.str.starts_with(before), text.str.ends_with(after)]
             numbers.append(text.str.strip_prefix(before).str.strip_suffix(after).cast(kind))
 
+    gap = on_one_line(layout.gap)
+
     def parse(part: memoryview | bytes) -> pl.DataFrame | None:
         controls = _count_controls(part)
         text = on_one_line(part) if controls else bytes(part)
+        if not text.startswith(gap):  # Polars would skip a byte-order mark, or decompress
+            return None
         lines = pl.scan_csv(text, has_header=False, schema=schema, quote_char=None, eol_char="}")
         try:
             table = lines.with_columns(*numbers, pl.all_horizontal(checks).alias(_LEAD)).collect()
@@ -84,9 +89,13 @@ def read_uniform(data: bytes, layout: Layout, threads: int = 1) -> pl.DataFrame 
 
     # A new thread keeps memory of its own, which would add up over a sweep.
     with ThreadPoolExecutor(threads) as pool:
-        parts = list((pool.map if threads > 1 else map)(parse, _parts(data, layout, stop)))
-    read = [part for part in parts if part is not None]
-    return pl.concat(read) if len(read) == len(parts) else None
+        tables = []
+        for table in (pool.map if threads > 1 else map)(parse, _parts(data, layout, stop)):
+            if table is None:
+                pool.shutdown(cancel_futures=True)
+                return None
+            tables.append(table)
+    return pl.concat(tables)
 
 
 def _parts(data: bytes, layout: Layout, stop: int) -> Iterator[memoryview | bytes]:

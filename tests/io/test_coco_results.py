@@ -1,6 +1,7 @@
 """The quick reader of plain results gives the general reader's rows, or leaves the file to it."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ from evalpipe.core.arrays import positions_among
 from evalpipe.io import ahead, uniform_json
 from evalpipe.io.boxes import coco, coco_results
 from evalpipe.io.boxes.coco_keypoints import as_table
-from evalpipe.io.boxes.coco_results import plain_boxes
 from evalpipe.io.files import File
 from tests.conftest import EXAMPLES
 from tests.tasks.keypoints import poses
@@ -20,6 +20,10 @@ RESULTS = [
     {"image_id": i, "category_id": -i, "bbox": [i, 0.1, 1e-7, 2**53 + 1], "score": 1 / (i + 3)}
     for i in range(9)
 ]
+
+
+def plain_boxes(data):
+    return coco_results.plain_results(SimpleNamespace(shape="box", truth=None), data)
 
 
 @pytest.fixture(autouse=True)
@@ -84,10 +88,18 @@ def test_results_parsed_ahead_serve_only_the_bytes_that_they_came_from(write, mo
     monkeypatch.setattr(ahead, "_FEWEST_BYTES", 1)
     path = write("results.json", RESULTS)
     with ahead.reading_ahead(str(path)):
-        data, _ = ahead.take(File(str(path)))
         assert plain_boxes(json.dumps(RESULTS[:2]).encode())["image"].to_list() == [0, 1]
+    with ahead.reading_ahead(str(path)):
+        data, _ = ahead.take(File(str(path)))
         monkeypatch.setattr(coco_results, "read_uniform", None)
         assert plain_boxes(data)["image"].to_list() == list(range(9))
+
+
+def test_results_that_the_general_reader_needs_are_not_parsed_ahead(write, monkeypatch):
+    monkeypatch.setattr(ahead, "_FEWEST_BYTES", 1)
+    path = write("results.json", [result | {"area": 1} for result in RESULTS])
+    with ahead.reading_ahead(str(path)):
+        assert ahead.take_parsed(ahead.take(File(str(path)))[0]) is None
 
 
 @pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])

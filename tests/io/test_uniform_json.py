@@ -30,7 +30,7 @@ def by_python(text):
     def mended(number):
         return str(int(number[0])) if number[0].lstrip("+-").isdigit() else repr(float(number[0]))
 
-    # The stated leniency: numbers such as 01 and .5, and a line break that has become a NUL.
+    # The stated leniency: numbers such as 01 and .5, and a control character for a line break.
     text = re.sub(r'(?<![\w"])[-+.\d][-+.\deE]*', mended, text.replace("\0", "\n"))
     return [
         {
@@ -73,6 +73,8 @@ def test_an_edit_is_read_as_written_or_declined(style):
         '{"id": 7, "box": [1, \x002, 3], "score": 5}',
         '{"id": 7, "box": [1, 2 2, 3], "score": 5}',
         '{"id": 7, "box": [1, NaN, 3], "score": 5}',
+        '{"id": 7, "box": [1, 2, 3], 5}',
+        '{"id": 7, "box": [1, 2, 3, "score": 5}',
         "{}",
     ],
 )
@@ -81,6 +83,12 @@ def test_a_record_of_another_layout_is_never_read_by_position(other, position):
     records = [json.dumps(record) for record in RECORDS]
     records.insert(position, other)
     assert read(f"[{', '.join(records)}]") is None
+
+
+@pytest.mark.parametrize("mark", ["x^", "\ufeff"])
+def test_a_part_that_starts_as_another_kind_of_file_is_declined(mark, monkeypatch):
+    monkeypatch.setattr(uniform_json, "_BYTES_AT_ONCE", 1)
+    assert read(json.dumps(RECORDS).replace(', {"id": 12', mark + ', {"id": 12')) is None
 
 
 def test_a_key_that_every_record_repeats_is_declined():

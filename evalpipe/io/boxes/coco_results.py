@@ -11,43 +11,28 @@ from evalpipe.core.arrays import spans
 from evalpipe.io import ahead
 from evalpipe.io.boxes.box_set import NUMBERS, Request
 from evalpipe.io.boxes.points import as_column
-from evalpipe.io.uniform_json import Layout, layout_of, read_uniform
+from evalpipe.io.result_layouts import IDS, holds_boxes, pose_length
+from evalpipe.io.uniform_json import layout_of, read_uniform
 
-_IDS = {"image_id": "image", "category_id": "label"}
-_OF_ANY_RESULT = dict.fromkeys([*_IDS, "score"])
-_OF_A_CROP = ("center", "scale")  # HRNet's code writes them
+_BOX_COLUMNS = IDS | {f"bbox.{i}": name for i, name in enumerate(NUMBERS)} | {"score": "score"}
 _POSES_IN_CACHE = 4096
 
 
 def plain_results(request: Request, data: bytes) -> pl.DataFrame | None:
+    early, layout = ahead.take_parsed(data), layout_of(data)
+    if layout is None:
+        return None
+    skeleton = request.truth.keypoint_shape if request.truth else None
+    count = skeleton[0] if skeleton else 0
     if request.shape == "keypoint":
-        return _plain_poses(request, data)
-    return plain_boxes(data) if request.shape == "box" else None
-
-
-def plain_boxes(data: bytes) -> pl.DataFrame | None:
-    layout = layout_of(data)
-    if layout is None or layout.lengths != _OF_ANY_RESULT | {"bbox": len(NUMBERS)}:
+        is_plain = count > 0 and pose_length(layout) == 3 * count and not request.source.box_format
+    else:
+        is_plain = request.shape == "box" and holds_boxes(layout)
+    if not is_plain or (table := early.result() if early else read_uniform(data, layout)) is None:
         return None
-    names = _IDS | {f"bbox.{i}": name for i, name in enumerate(NUMBERS)} | {"score": "score"}
-    table = _read(data, layout)
-    return None if table is None else table[list(names)].rename(names).rechunk()
-
-
-def _plain_poses(request: Request, data: bytes) -> pl.DataFrame | None:
-    layout, shape = layout_of(data), request.truth and request.truth.keypoint_shape
-    if layout is None or not shape or request.source.box_format:
-        return None
-    lengths = {key: length for key, length in layout.lengths.items() if key not in _OF_A_CROP}
-    if lengths != _OF_ANY_RESULT | {"keypoints": 3 * shape[0]}:
-        return None
-    table = _read(data, layout)
-    return None if table is None else _as_poses(shape[0], table)
-
-
-def _read(data: bytes, layout: Layout) -> pl.DataFrame | None:
-    early = ahead.take_parsed(data)
-    return early.result() if early else read_uniform(data, layout)
+    if request.shape == "keypoint":
+        return _as_poses(count, table)
+    return table[list(_BOX_COLUMNS)].rename(_BOX_COLUMNS).rechunk()
 
 
 def _as_poses(count: int, table: pl.DataFrame) -> pl.DataFrame:
@@ -60,5 +45,5 @@ def _as_poses(count: int, table: pl.DataFrame) -> pl.DataFrame:
         with np.errstate(over="ignore"):  # unusable numbers are refused later, with their place
             size[:, span] = by_point.max(axis=0) - low[:, span]
     box = [pl.Series(name, values) for name, values in zip(NUMBERS, (*low, *size), strict=True)]
-    rows = table[[*_IDS, "score"]].rename(_IDS).rechunk()
+    rows = table[[*IDS, "score"]].rename(IDS).rechunk()
     return rows.with_columns(*box, as_column("points", points), has_box=False)
