@@ -2,11 +2,13 @@
 
 DOUBT_CODES = frozenset(
     {
+        "absent_yet_boxed",
         "angle_reading",
         "angle_unit",
         "area_against_box",
         "auc_below_half",
         "box_reading",
+        "boxes_without_label",
         "class_order",
         "classes_swapped",
         "column_divides_images",
@@ -24,6 +26,7 @@ DOUBT_CODES = frozenset(
         "image_id_or_file",
         "images_not_given",
         "images_not_in_truth",
+        "images_without_lists",
         "json_other_layout",
         "json_repeated_keys",
         "keypoint_layout",
@@ -49,6 +52,7 @@ DOUBT_CODES = frozenset(
         "mask_with_greys",
         "may_be_sums",
         "may_be_total",
+        "mostly_not_exhaustive",
         "name_and_number_differ",
         "names_or_ids",
         "names_or_values",
@@ -77,6 +81,7 @@ DOUBT_CODES = frozenset(
         "score_looks_like_confidence",
         "scores_are_whole",
         "scores_copy_truth",
+        "searched_unknown",
         "segment_areas_differ",
         "segments_not_listed",
         "segments_without_pixels",

@@ -67,6 +67,7 @@ class BoxSet:
     other_ids: list[str] | None = None  # by image: what a results list may call it, such as a task
     # LVIS: each image was searched for only some classes. This gives the table of lvis.py.
     searched: Callable[[], pl.DataFrame] | None = None
+    images_without_lists: Sequence[str] = ()  # of such a file
     frequencies: dict[str, str] | None = None  # LVIS: r, c or f, by label
     keypoint_shape: tuple[int, int] | None = None  # of poses: points, and numbers a point
     skeleton: Skeleton | None = None

@@ -265,6 +265,9 @@ def _add_lvis(boxes: BoxSet, files: list[_File], images: pl.DataFrame) -> None:
         )
 
     boxes.searched = searched
+    fields = chain.from_iterable(file.image_fields for file in files)
+    is_bare = [image.get("neg_category_ids") is None for image in fields]
+    boxes.images_without_lists = images["name"].filter(is_bare).to_list()
     boxes.frequencies = {
         own.get(value, value): mark
         for file, own in zip(files, labels, strict=True)

@@ -46,8 +46,10 @@ class Federation:
         self.copies = 0
         self.knows_absent = self.labels is not None and not self.labels["present"].all()
         self._above: dict[str, list[str]] = {}  # by class: the classes that its boxes also have
-        self._verified: list[pl.Series] = []
-        self._not_exhaustive: pl.Series | None = None
+        # Pairs of an image and a class, as `pair_keys` numbers them.
+        self.absent = pl.Series(dtype=pl.Int64)
+        self.present: pl.Series | None = None
+        self.not_exhaustive: pl.Series | None = None
         self._frequencies: dict[int, str] = {}
 
     @property
@@ -113,6 +115,8 @@ class Federation:
         """Once the classes are final, finds what each image was searched for."""
         if self.is_used and truth.searched is not None:
             self._add_lvis(class_map, images, truth.searched(), truth.frequencies or {}, labels)
+            bare = truth.images_without_lists
+            self.job.findings.doubt("images_without_lists", len(bare), images=examples(bare))
         elif self.needs_lvis:
             raise InputError(
                 self.job.store.entries[TRUTH].place(),
@@ -126,12 +130,13 @@ class Federation:
     def marked(
         self, objects: pl.DataFrame, detections: pl.DataFrame, classes: int
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        if not self._verified:
+        if self.labels is None and self.not_exhaustive is None:
             return objects, detections
         keys = pair_keys(detections, classes)
-        marks = {"verified": keys.is_in(pl.concat(self._verified).implode())}
-        if self._not_exhaustive is not None:
-            marks["not_exhaustive"] = keys.is_in(self._not_exhaustive.implode())
+        verified = self.absent if self.present is None else pl.concat([self.absent, self.present])
+        marks = {"verified": keys.is_in(verified.implode())}
+        if self.not_exhaustive is not None:
+            marks["not_exhaustive"] = keys.is_in(self.not_exhaustive.implode())
             by_label = pl.Series(list(map(self._frequencies.get, range(classes))), dtype=pl.String)
             objects = objects.with_columns(frequency=by_label.gather(objects["label"]))
         return objects, detections.with_columns(**marks)
@@ -159,10 +164,13 @@ class Federation:
         )
         names = classes_of(texts)
         self.knows_absent |= rows["absent"].any()
-        self._verified.append(_keys(rows.filter("absent"), texts, names, class_map, images))
-        self._not_exhaustive = _keys(
-            rows.filter(~pl.col("absent")), texts, names, class_map, images
-        )
+        self.absent = _keys(rows.filter("absent"), texts, names, class_map, images)
+        listed = labels.categories.name_all(texts, numbered=True) if labels.categories else names
+        unknown = [
+            text for text, *found in zip(texts, names, listed, strict=True) if not any(found)
+        ]
+        self.job.findings.doubt("searched_unknown", len(unknown), ids=examples(unknown))
+        self.not_exhaustive = _keys(rows.filter(~pl.col("absent")), texts, names, class_map, images)
         numbers = class_map.numbers(classes_of(list(frequencies)))[:-1].tolist()
         self._frequencies = {
             number: mark
@@ -208,7 +216,12 @@ class Federation:
         self.job.findings.note("labels_not_classes", len(others), labels=examples(others))
         near = _near_classes(others, class_map.names)
         self.job.findings.doubt("labels_near_classes", len(near), labels=examples(near))
-        self._verified.append(_keys(rows, names, names, class_map, images))
+        absent, present = (
+            _keys(rows.filter(present=state), names, names, class_map, images)
+            for state in (False, True)
+        )
+        self.absent = pl.concat([self.absent, absent])
+        self.present = present if rows["present"].any() else None
 
 
 def _near_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str]:

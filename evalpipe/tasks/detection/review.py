@@ -9,6 +9,7 @@ from evalpipe.core.roles import TRUTH, Role
 from evalpipe.errors import examples
 from evalpipe.resources.wording import exact
 from evalpipe.tasks.detection.evidence import DetectionEvidence
+from evalpipe.tasks.detection.federation_review import review_searches
 from evalpipe.tasks.detection.likely_causes import best_matches, looser_classes
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.matching import HIT, IGNORED
@@ -50,6 +51,7 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
         findings.warn("open_images_rules", crowds)
     if protocol.flags == "group" and not inputs.federation.hierarchy:
         _review_expansion(inputs, objects, findings)
+    review_searches(inputs.federation, objects, len(evidence.classes), findings)
     findings.warn("objects_without_area", int(without_area(objects, protocol).sum()))
     if is_lvis and objects["frequency"].is_not_null().any():
         unmarked = np.flatnonzero((evidence.frequency == "") & (evidence.support > 0))
@@ -153,6 +155,9 @@ def _review_dropped(
         findings.doubt("no_absent_classes", admission.unverified)
     else:
         findings.note("detections_unverified", admission.unverified, total=len(scene.detections))
+    if protocol.excuses:
+        is_excused = ~evidence.detection_in_band[:, 0] & (evidence.partner < 0)
+        findings.note("detections_excused", int(is_excused.sum()))
     if protocol.flags == "group" and protocol.group_weight:
         absorbed, found = (evidence.partner[evidence.outcome == kind] for kind in (IGNORED, HIT))
         findings.warn("groups_not_earned", len(np.setdiff1d(absorbed, found)))

@@ -63,6 +63,44 @@ def test_worked_cases(score, truth, results, ap, finding):
     assert sum(counts[f"detections_{fate}"] for fate in fates) == len(results)
 
 
+def doubts(done):
+    return {code: found["count"] for code, found in done.findings.items() if found.get("doubt")}
+
+
+def without_lists(truth):
+    truth["images"][0] = {k: v for k, v in truth["images"][0].items() if "category" not in k}
+    return truth
+
+
+@pytest.mark.parametrize(
+    ("truth", "expected"),
+    [
+        (lvis(absent=[(2, 1), (1, 2)]), {}),
+        (lvis(absent=[(2, 101), (1, 102)]), {"searched_unknown": 2}),
+        (lvis(absent=[(2, 0), (1, 1)]), {"searched_unknown": 1, "absent_yet_boxed": 1}),
+        (without_lists(lvis(absent=[(2, 1)])), {"images_without_lists": 1}),
+    ],
+    ids=["whole", "renumbered", "counted from 0", "merged with plain COCO"],
+)
+def test_damaged_lists_are_doubted(score, truth, expected):
+    assert doubts(score(truth, [HIT])) == expected
+
+
+def test_a_listed_class_that_is_left_out_is_no_damage(score):
+    assert not doubts(score(lvis(absent=[(2, 1), (1, 2)]), [HIT], only_classes=["a"]))
+
+
+@pytest.mark.parametrize(("partial", "expected"), [(10, {}), (11, {"mostly_not_exhaustive": 11})])
+def test_excused_detections_are_counted_and_too_many_excuses_doubted(score, partial, expected):
+    truth = data_set([box(A, image=i) for i in range(1, 21)], images=20, classes="ab")
+    for image in truth["images"]:
+        image["neg_category_ids"] = [2]
+        image["not_exhaustive_category_ids"] = [1] if image["id"] <= partial else []
+    results = [found(place, image=i) for i in range(1, 21) for place in (A, ELSEWHERE)]
+    done = score(truth, [r | {"score": 0.9 - i / 50} for i, r in enumerate(results)])
+    assert (done.findings["detections_excused"]["count"], doubts(done)) == (partial, expected)
+
+
 def test_a_class_that_is_not_exhaustive_is_excused_at_each_threshold(score):
     """The better scored box has an IoU of 0.72. Above that it is ignored, and the other hits."""
     done = score(lvis(partial=[(1, 1)]), [found((10, 10, 40, 28.8)), HIT])

@@ -186,6 +186,23 @@ def test_labels_without_any_absent_class_are_doubted(score, label, is_doubted):
     assert done.findings.get("no_absent_classes", {}).get("doubt", False) == is_doubted
 
 
+@pytest.mark.parametrize(
+    ("labels", "doubt"),
+    [
+        (["a,cat,1", "a,dog,0", "b,dog,1"], None),
+        (["a,dog,0"], None),
+        (["a,cat,1", "a,dog,0"], "boxes_without_label"),
+        (["a,cat,1", "a,puppy,0", "b,puppy,1"], "boxes_without_label"),
+        (["a,cat,0"], "absent_yet_boxed"),
+    ],
+    ids=["whole", "negatives alone", "cut short", "another name", "contradiction"],
+)
+def test_labels_that_do_not_fit_the_boxes_are_doubted(score, labels, doubt):
+    done = score([CAT, f"b,dog,{B},0"], [HIT], labels)
+    doubts = [code for code, finding in done.findings.items() if finding.get("doubt")]
+    assert doubts == ([doubt] if doubt else [])
+
+
 @pytest.mark.parametrize(("classes", "is_doubted"), [(["01yrx"], True), (["01yrx", "0jbk"], False)])
 def test_the_challenge_without_its_hierarchy_needs_expanded_files(score, classes, is_doubted):
     boxes = [f"a,/m/{name},{B},0" for name in classes]
