@@ -19,4 +19,4 @@ no_hierarchy: "정답을 상위 클래스로 복사하지 않았고, 이미 확�
 no_image_labels: "해당 이미지에 정답 박스가 없는 클래스의 검출 {count}개는 오검출로 계산하지 않고 제외했습니다. `image_labels` 없이는 이미지에 없는 클래스를 확인할 수 없어 mAP가 높게 나옵니다."
 not_in_hierarchy: "정답의 클래스 {count}개는 계층에 없어 박스를 상위 클래스로 복사하지 않았습니다({classes})."
 objects_without_area: "넓이가 0인 객체 {count}개는 이 프로토콜에 따라 무시했습니다."
-searched_unknown: "`neg_category_ids` 또는 `not_exhaustive_category_ids`의 id {count}개는 카테고리에 없습니다({ids}). 카테고리 번호를 바꾸었다면 이 목록도 바꾸십시오. 그러지 않으면 오검출이 제외됩니다."
+searched_unknown: "`neg_category_ids` 또는 `not_exhaustive_category_ids`의 id {count}개는 `categories`에 없습니다({ids}). 클래스 번호를 바꾸었다면 이 목록도 바꾸십시오. 그러지 않으면 오검출이 제외됩니다."
