@@ -130,7 +130,10 @@ def boxes_in_cells(
     if CORNERS[0] in cells:
         rows = with_corners(rows, np.column_stack([table.numbers(name) for name in CORNERS]))
     else:
-        rows = rows.with_columns(table.numbers(name) for name in NUMBERS)
+        rows = rows.with_columns(
+            table.to_numbers(cells[name].alias(f"box number {nth}")).alias(name)
+            for nth, name in enumerate(NUMBERS, 1)
+        )
     if request.scored:
         rows = rows.with_columns(table.numbers("score"))
     return BoxSet(rows, place, box_format, named=named)
