@@ -53,6 +53,8 @@ def json_error(error: Exception, data: bytes, place: str) -> InputError:
             "Mend that value, or set `format` if this is another kind of file.",
         )
     fix = "Check that the file is whole, and has no comments or trailing commas."
+    if "trailing characters" in str(error) and re.search(rb"\}\s*\n\s*\{", data):
+        fix = "If it has one record a line, save the records as one list."
     if byte := re.search(r"\(byte (\d+)\)", str(error)):
         at = int(byte.group(1))
         line, column = data.count(b"\n", 0, at) + 1, at - data.rfind(b"\n", 0, at)

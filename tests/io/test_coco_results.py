@@ -64,6 +64,13 @@ def test_broken_json_is_never_mended_by_the_cuts():
     assert plain_boxes(text.replace("0.2}", "1e999}").encode()) is None
 
 
+def test_a_record_a_line_is_told_to_become_a_list(write):
+    config = {"task": "detection", "protocol": "coco", "truth": SCENES / "truth.json"}
+    lines = write("lines.json", "\n".join(map(json.dumps, RESULTS)))
+    with pytest.raises(evalpipe.InputError, match="save the records as one list"):
+        evalpipe.evaluate(config | {"predictions": lines})
+
+
 def test_both_readers_give_one_record_and_one_message(write, monkeypatch):
     results = json.loads((SCENES / "detections.json").read_text())
     results = [{key: result[key] for key in RESULTS[0]} for result in results]
