@@ -9,7 +9,7 @@ protocol_rules:
   coco_keypoints: Under COCO's rules, detections go in order of score, and each takes the free object of its class with the highest OKS. A detection on a crowd, or on an object without keypoints, is ignored. AP is the mean interpolated precision at 101 recall levels. Equal scores go by image, then file order.
 task_rules:
   rotated_detection: IoU is that of the two polygons, which are never clipped or made rectangular. Every image is scored, with or without detections. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts.
-  keypoints: A keypoint at distance d has the similarity exp(−d² / (8 × sigma² × area)). Object keypoint similarity (OKS) is its mean over the truth's labelled keypoints, hidden or visible, and one equal to the threshold matches. Every image is scored. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts.
+  keypoints: A keypoint at distance d has the similarity exp(−d² / (8 × sigma² × area)). Object keypoint similarity (OKS) is its mean over the truth's labelled keypoints, hidden or visible. An OKS equal to the threshold is a match. Every image is scored. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts.
 settings:
   sigmas: Sigmas
   keypoint_area: Area for OKS
