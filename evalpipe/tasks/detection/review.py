@@ -13,12 +13,13 @@ from evalpipe.tasks.detection.federation_review import review_searches
 from evalpipe.tasks.detection.likely_causes import best_matches, looser_classes
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.matching import HIT, IGNORED
-from evalpipe.tasks.detection.object_rules import without_area
+from evalpipe.tasks.detection.object_rules import flagged, without_area
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.stated_sizes import compare_areas, compare_with_photos
 
 _SUSPICIOUS_RECALL = 0.6
 _FEW_FOUND, _FEWEST_OBJECTS = 1 / 3, 3
+_MOSTLY, _ENOUGH_OBJECTS = 0.5, 20
 _MANY_TIES = 0.05
 _CUT_SCORE = 0.1
 _MANY_COPIES = 0.1
@@ -45,6 +46,9 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
     else:
         findings.note("crowds_counted", crowds if protocol.flags == "none" else 0)
         findings.note("difficult_counted", difficult)
+    ignored = int(flagged(objects, protocol).sum())
+    if len(objects) >= _ENOUGH_OBJECTS and ignored > _MOSTLY * len(objects):
+        findings.doubt("mostly_ignored", ignored, total=len(objects))
     findings.note("ultralytics_figures", inputs.truth.boxes.project)
     findings.doubt("lvis_file", inputs.truth.boxes.searched is not None and not is_lvis)
     if inputs.job.store.entries[TRUTH].format == "openimages" and protocol.flags != "group":
@@ -117,7 +121,7 @@ def review_model(
         "detected_without_truth",
         without_truth.sum(),
         classes=examples(names[without_truth]),
-        detections=int(called[without_truth].sum()),
+        detections=int(np.count_nonzero(without_truth[label] & (evidence.outcome != IGNORED))),
     )
     findings.warn("never_detected", undetected.sum(), classes=examples(names[undetected]))
     with_objects = np.unique(evidence.presence("truth")[0])

@@ -33,6 +33,7 @@ PERSON_SIGMAS = {"nose": 0.26 / 10} | {
     f"{side}_{part}": sigma / 10 for part, sigma in _SIDED.items() for side in ("left", "right")
 }
 BOX_TO_AREA = 0.53  # the share of its box that a person fills, in CrowdPose and Ultralytics
+_MANY_STALE = 1 / 3  # in CrowdPose, about one object in seven has a `num_keypoints` that differs
 _PAIRS_AT_ONCE = 1 << 19
 _POINTS_AT_ONCE = 1 << 16
 
@@ -140,9 +141,9 @@ class Poses(Geometry):
             return
         objects = rows.filter(~pl.col("crowd"))
         findings.note("objects_without_keypoints", int(objects["ignore"].sum()))
-        findings.warn(
-            "num_keypoints_differs", int((objects["ignore"] != (objects["flagged"] == 0)).sum())
-        )
+        differing = int((objects["ignore"] != (objects["flagged"] == 0)).sum())
+        report = findings.doubt if differing > _MANY_STALE * len(objects) else findings.warn
+        report("num_keypoints_differs", differing)
         findings.warn("pose_without_area", int((~objects["ignore"] & (objects["area"] == 0)).sum()))
         if self.stated_area is None and self.area_rule(side) == "box":
             findings.note("keypoint_area_from_box", len(rows), share=str(BOX_TO_AREA))
