@@ -12,6 +12,7 @@ from evalpipe.core.metric import Metric
 from evalpipe.errors import InputError, try_each
 from evalpipe.results import SCHEMA_VERSION, Accounting, Comparison, Method, Results, SliceResult
 from evalpipe.results.diagnostics import Diagnostics
+from evalpipe.runner.copies import review_baselines
 from evalpipe.runner.doubts import accept_doubts, without_doubtful_pass
 from evalpipe.runner.method import describe, results_id, signature
 from evalpipe.runner.plan import Plan, criterion_key, make_plan
@@ -63,6 +64,7 @@ class Evaluation:
     @classmethod
     def of(cls, task: Task, scored: Scored) -> "Evaluation":
         task.review(scored)
+        review_baselines(scored.job)
         accounting, description = task.account(scored), task.describe(scored)
         if scored.job.config.exclude and not accounting.exclusions:
             place = scored.job.loaded.place("exclude")

@@ -272,4 +272,5 @@ def test_labelme_folders_that_each_number_their_classes(write, second, expected)
         Image.fromarray(label_map(1, 1)).save(file, "PNG")
         for side in ("truth", "predictions"):
             write(f"{side}/{image}_json/label.png", file.getvalue())
-    assert set(doubts(scored("segmentation", "truth/*/label.png", "predictions"))) == expected
+    found = set(doubts(scored("segmentation", "truth/*/label.png", "predictions")))
+    assert found == {"maps_are_truth", *expected}

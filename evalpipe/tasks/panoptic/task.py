@@ -18,6 +18,7 @@ from evalpipe.core.roles import PREDICTIONS, TRUTH
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics, WorstImage
 from evalpipe.results.view import View
+from evalpipe.tasks.maps.copies import doubt_copies_of_truth
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.feed import SegmentFeed
 from evalpipe.tasks.panoptic.load import Segments
@@ -73,6 +74,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         return inputs.paired.samples.accounting(**counts)
 
     def review(self, scored: Matched) -> None:
+        doubt_copies_of_truth(scored.job)
         for role, model in scored.models.items():
             tally, findings = model.plain, scored.job.findings.about(role)
             review_classes(tally, findings, "segments_never_predicted", "segments_without_truth")

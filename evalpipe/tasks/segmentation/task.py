@@ -19,6 +19,7 @@ from evalpipe.core.metric import Catalogue
 from evalpipe.results import Accounting
 from evalpipe.results.diagnostics import Diagnostics
 from evalpipe.results.view import View
+from evalpipe.tasks.maps.copies import doubt_copies_of_truth
 from evalpipe.tasks.segmentation import case_review
 from evalpipe.tasks.segmentation.case_method import describe_cases
 from evalpipe.tasks.segmentation.case_metrics import case_catalogue
@@ -87,6 +88,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         return _OF_VOLUMES if scored.inputs.files.are_volumes else self.view
 
     def review(self, scored: Segmented) -> None:
+        doubt_copies_of_truth(scored.job)
         evidence, findings = _cells(scored.evidence), scored.job.findings
         for role, model in scored.models.items():
             about = findings.about(role)

@@ -1,10 +1,11 @@
 # What the checks noticed. {count} and the other fields come from the finding.
 
 # Any task
+baseline_is_model: "Its file holds the same bytes as the model's and is read alike, so every difference is 0. Check its path."
 interval_cautious: "These intervals are over 10% wider than their standard errors alone would make them, to leave room for failures that this many groups may have missed: {values}. More groups would narrow them."
 bootstrap_bias: "Resampling moves {metric} by {bias} on average, {errors} times its standard error. The value depends on the size of the test set: its interval is for other test sets of this size, and a much larger one may score outside it."
 categories_renamed: "`classes` names categories differently from the truth file, and they were matched by id: {labels}."
-classes_absent: "Classes that occur in neither truth nor predictions are outside the means over classes: {classes}."
+classes_absent: "Classes with nothing to score in either truth or predictions are outside the means over classes: {classes}."
 departures: "This run departs from the standard in: {settings}. Its numbers cannot be compared with published ones."
 departures_with_standard: "The run departs from the standard only in: {settings}. Its `{metric}` is therefore the standard `{standard}`, and compares with published values of that, not of `{metric}`."
 excluded: "Left out for lack of a label or a prediction: {count} of {total} samples ({ids})."
@@ -12,6 +13,7 @@ few_groups: "The number of groups behind a value is as low as {count}. With fewe
 label_case: "Labels were matched to classes despite their letter case: {labels}."
 label_map_unused: "Entries in the `label_map` of `{side}` that match no label, and had no effect: {labels}."
 label_twins: "Labels that differ only by letter case, width, spacing or a full stop are scored as separate classes: {labels}. If they are one class, merge them with `label_map`."
+maps_are_truth: "The predicted maps are the truth's own files, byte for byte. Check the path."
 metadata_by_position: "The truth has no ids, so the rows of `metadata` were paired with it by position."
 metadata_missing: "Scored samples with no row in `metadata`: {count}."
 names_or_values: "The labels of the predictions fit both as class names and as class values. They were read as values: {labels}. If they are names, list the names under this source's `classes`."

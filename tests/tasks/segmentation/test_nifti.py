@@ -156,7 +156,8 @@ def test_one_hot_maps_are_not_taken_for_volumes(segment, save, axis):
 def test_nifti_beside_other_maps_is_scored_only_when_asked_for(segment, save, save_nifti):
     for folder, voxels in (("t", TRUTH), ("p", PREDICTED)):
         save(f"{folder}/a.png", [[0, 1]]), save_nifti(f"{folder}/a.nii", voxels, SPACING)
-    assert (segment().value("miou"), set(segment().findings)) == (1, {"nifti_skipped"})
+    assert segment().value("miou") == 1
+    assert set(segment().findings) == {"nifti_skipped", "maps_are_truth"}
     assert segment({"format": "nifti"}, {"format": "nifti"}).value("mean_hd95") == 6
 
 
