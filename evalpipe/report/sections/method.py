@@ -24,9 +24,11 @@ def basis(page: Page) -> str:
         parts = [t("standard" if method.standard else "not_standard", basis=", ".join(parts))]
     if "overlap" in method.settings:
         parts.append(t("by_boundary_iou"))
-    for key in ("positive", "threshold", "score_threshold"):
+    for key in ("positive", "threshold"):
         if key in method.settings:
             parts.append(f"{t.named('settings', key)}: {shorten(method.settings[key])}")
+    if "score_threshold" in method.settings:
+        parts.append(t("threshold_not_for_ap", value=method.settings["score_threshold"]))
     if by_class := method.settled.get("class_thresholds"):
         parts.append(t("classes_with_own_threshold", count=len(by_class)))
     return "; ".join(parts)
