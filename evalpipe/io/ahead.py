@@ -39,7 +39,7 @@ def take(file: File) -> tuple[bytes, Future[str]] | None:
 
 
 def take_parsed(data: bytes) -> Future["DataFrame | None"] | None:
-    """What `read_uniform` gives, if these very bytes were parsed ahead. Nothing is held after."""
+    """What `read_plain` gives, if these very bytes were parsed ahead. Nothing is held after."""
     stored, table = _parsing.pop() if _parsing else (None, None)
     return table if stored is data else None
 
@@ -59,10 +59,10 @@ def _parse(pool: ThreadPoolExecutor, stored: Future[bytes]) -> None:
     # These imports give the read time to end.
     from polars import thread_pool_size
 
-    from evalpipe.io.result_layouts import holds_boxes, pose_length
-    from evalpipe.io.uniform_json import layout_of, read_uniform
+    from evalpipe.io.plain_results import holds_boxes, keypoints_held, read_plain
+    from evalpipe.io.uniform_json import layout_of
 
     data = stored.result()
-    if (layout := layout_of(data)) and (holds_boxes(layout) or pose_length(layout)):
+    if (layout := layout_of(data)) and (holds_boxes(layout) or keypoints_held(layout)):
         threads = min(thread_pool_size(), 2)  # one part is copied while another is parsed
-        _parsing.append((data, pool.submit(read_uniform, data, layout, threads)))
+        _parsing.append((data, pool.submit(read_plain, data, layout, threads)))

@@ -98,7 +98,7 @@ def test_results_parsed_ahead_serve_only_the_bytes_that_they_came_from(write, mo
         assert plain_boxes(json.dumps(RESULTS[:2]).encode())["image"].to_list() == [0, 1]
     with ahead.reading_ahead(str(path)):
         data, _ = ahead.take(File(str(path)))
-        monkeypatch.setattr(coco_results, "read_uniform", None)
+        monkeypatch.setattr(coco_results, "read_plain", None)
         assert plain_boxes(data)["image"].to_list() == list(range(9))
 
 
