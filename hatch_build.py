@@ -9,7 +9,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class Fonts(BuildHookInterface):
     def initialize(self, version, build_data):
-        table = runpy.run_path(str(Path(self.root, "evalpipe/resources/font_sources.py")))
+        table = runpy.run_path(str(Path(self.root, "evalpipe/model/resources/font_sources.py")))
         for name, (package, folder) in table["SOURCES"].items():
             source = Path(find_spec(package).origin).parent / folder / name
             build_data["force_include"][str(source)] = f"{table['CARRIED_IN']}/{name}"

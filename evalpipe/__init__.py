@@ -6,15 +6,15 @@ Only the names listed here are public. They load on first use, so the command st
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evalpipe.errors import InputError, MachineError
+from evalpipe.model.errors import InputError, MachineError
 from evalpipe.version import __version__
 
 if TYPE_CHECKING:
-    from evalpipe.commands.evaluator import Evaluator
-    from evalpipe.commands.run import evaluate, load_config
-    from evalpipe.commands.verify import verify
-    from evalpipe.core.custom import CustomMetric
-    from evalpipe.results import Results
+    from evalpipe.api.evaluator import Evaluator
+    from evalpipe.api.run import evaluate, load_config
+    from evalpipe.api.verify import verify
+    from evalpipe.metrics.custom import CustomMetric
+    from evalpipe.model.results import Results
 
 __all__ = [
     "CustomMetric",
@@ -29,12 +29,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "CustomMetric": "core.custom",
-    "Evaluator": "commands.evaluator",
-    "Results": "results",
-    "evaluate": "commands.run",
-    "load_config": "commands.run",
-    "verify": "commands.verify",
+    "CustomMetric": "metrics.custom",
+    "Evaluator": "api.evaluator",
+    "Results": "model.results",
+    "evaluate": "api.run",
+    "load_config": "api.run",
+    "verify": "api.verify",
 }
 
 

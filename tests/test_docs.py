@@ -17,10 +17,10 @@ import typer
 import yaml
 
 import evalpipe
-from evalpipe import limits
 from evalpipe.cli.app import app
 from evalpipe.config.loading import shipped_benchmarks
 from evalpipe.config.task_keys import flat_config, models_within, tasks_using
+from evalpipe.model import limits
 from evalpipe.registry import TASKS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

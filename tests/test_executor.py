@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from evalpipe.core import executor
-from evalpipe.core.executor import DaskExecutor, Executor
-from evalpipe.core.processes import map_in_processes, processes_ready
+from evalpipe.parallel import executor
+from evalpipe.parallel.executor import DaskExecutor, Executor
+from evalpipe.parallel.processes import map_in_processes, processes_ready
 from tests.conftest import EXAMPLES
 
 HOST = "127.0.0.1"
@@ -192,7 +192,7 @@ def test_workers_started_early_serve_every_stage_and_then_end():
     def workers():
         return set(map_in_processes(operator.call, [os.getpid] * 8, 2))
 
-    with processes_ready(2, "evalpipe.limits"):
+    with processes_ready(2, "evalpipe.model.limits"):
         started = workers() | workers() | workers()
     assert len(started) <= 2 and os.getpid() not in started
     for pid in started:

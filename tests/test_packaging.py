@@ -32,11 +32,11 @@ def test_an_installed_copy_runs_an_example_to_pdf(tmp_path, route):
     source.rename(tmp_path / "gone")
 
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    where = "from evalpipe.resources.files import TEMPLATES; print(TEMPLATES)"
+    where = "from evalpipe.model.resources.files import TEMPLATES; print(TEMPLATES)"
     assert (
         str(tmp_path / "site") in call(sys.executable, "-c", where, env=environment).stdout.decode()
     )
-    font = "from evalpipe.resources.fonts import korean_font; print(korean_font())"
+    font = "from evalpipe.model.resources.fonts import korean_font; print(korean_font())"
     assert (
         str(tmp_path / "site") in call(sys.executable, "-c", font, env=environment).stdout.decode()
     )

@@ -17,8 +17,8 @@ from evalpipe.config.paths import for_display
 from evalpipe.config.report import OutputFormat
 from evalpipe.config.values import as_keyword
 from evalpipe.config.yaml_text import read_yaml
-from evalpipe.core.executor import executor_for
-from evalpipe.errors import InputError, nearest
+from evalpipe.model.errors import InputError, nearest
+from evalpipe.parallel.executor import executor_for
 from evalpipe.registry import TASKS
 
 __all__ = ["benchmarks", "check", "compare", "finish", "init", "render", "verify"]
@@ -34,8 +34,8 @@ def check(
     quiet: bool,
     strict: bool,
 ) -> int:
-    from evalpipe.commands import run
-    from evalpipe.commands.opening import open_config
+    from evalpipe.api import run
+    from evalpipe.api.opening import open_config
 
     loaded = open_config(config, overrides)
     with progress(quiet) as report:
@@ -58,7 +58,7 @@ def check(
 def verify(
     run_dir: Path, data_root: Path | None, jobs: int | None, scheduler: str | None, quiet: bool
 ) -> int:
-    from evalpipe.commands.verify import verify_with
+    from evalpipe.api.verify import verify_with
 
     with progress(quiet) as report:
         found = verify_with(run_dir, data_root, executor_for(jobs, scheduler, report))
@@ -89,7 +89,7 @@ def render(
     force: bool,
     quiet: bool,
 ) -> int:
-    from evalpipe.commands.render import render_again
+    from evalpipe.api.render import render_again
 
     names = [
         _choice("--format", name, get_args(OutputFormat))
@@ -115,11 +115,11 @@ def compare(
     force: bool,
     quiet: bool,
 ) -> int:
-    from evalpipe.audit.manifest import stamp, time_of_issue
-    from evalpipe.audit.staging import OutputFolder
-    from evalpipe.audit.targets import unused
-    from evalpipe.commands import compare as comparing
+    from evalpipe.api import compare as comparing
     from evalpipe.report.leaderboard import leaderboard_files
+    from evalpipe.runs.folder.manifest import stamp, time_of_issue
+    from evalpipe.runs.folder.staging import OutputFolder
+    from evalpipe.runs.folder.targets import unused
 
     out = out or unused(Path("reports", "leaderboard", stamp(time_of_issue())))
     folder = OutputFolder(out, [f"leaderboard.{kind}" for kind in ("html", "csv", "json")], force)
@@ -143,7 +143,7 @@ def init(
     quiet: bool,
     encoding: str | None = None,
 ) -> int:
-    from evalpipe.commands.init import CONFIG_FILE, copy_example, write_config
+    from evalpipe.api.init import CONFIG_FILE, copy_example, write_config
 
     task = None if task is None else _choice("--task", task, tuple(TASKS))
     next_step = f"Next: evalpipe run {CONFIG_FILE}"

@@ -219,12 +219,12 @@ def sweep(
     """
     _limit_threads(jobs)
     from evalpipe.cli.console import finish
-    from evalpipe.core.executor import usable_cores
-    from evalpipe.core.processes import processes_ready
+    from evalpipe.parallel.executor import usable_cores
+    from evalpipe.parallel.processes import processes_ready
 
     def work() -> int:
         workers = min(jobs or usable_cores(), len(predictions))
-        with processes_ready(workers, "evalpipe.commands.sweep"):
+        with processes_ready(workers, "evalpipe.api.sweep"):
             from evalpipe.cli.sweeping import run_sweep
 
             return run_sweep(config, predictions, metric, out, overrides or [], force, jobs, quiet)
@@ -258,9 +258,9 @@ def explore(
     Example:
       evalpipe explore RUN_DIR --out explorer
     """
+    from evalpipe.api.explore import ExploreOptions
     from evalpipe.cli.console import finish
     from evalpipe.cli.exploring import explore_run
-    from evalpipe.commands.explore import ExploreOptions
 
     options = ExploreOptions(thumbnails, out, data_root, language and str(language), force)
     finish(lambda: explore_run(run_dir, options, jobs, quiet))
@@ -325,7 +325,7 @@ def schema(
       evalpipe schema > evalpipe.schema.json
       evalpipe schema results
     """
-    from evalpipe.commands.schema import schema_text
+    from evalpipe.api.schema import schema_text
 
     typer.echo(schema_text(kind), nl=False)
 

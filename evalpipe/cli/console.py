@@ -11,8 +11,8 @@ from typing import Any
 import typer
 
 from evalpipe.cli.process import cannot_print, discard_output
-from evalpipe.errors import InputError, MachineError
-from evalpipe.resources.wording import printable
+from evalpipe.model.errors import InputError, MachineError
+from evalpipe.model.wording import printable
 
 CRITERIA_NOT_MET, BAD_INPUT, MACHINE_LACKS, INTERNAL_ERROR, INTERRUPTED = 1, 2, 3, 4, 130
 _PATIENCE = 2.0  # seconds before a pipe hears of progress

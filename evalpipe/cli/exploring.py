@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from evalpipe.api.explore import ExploreOptions, explore
 from evalpipe.cli.console import progress, say, warn
-from evalpipe.commands.explore import ExploreOptions, explore
 from evalpipe.config.paths import for_display
-from evalpipe.core.executor import Executor
+from evalpipe.parallel.executor import Executor
 
 
 def explore_run(run_dir: Path, options: ExploreOptions, jobs: int | None, quiet: bool) -> int:

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from evalpipe.audit.run_folder import HTML, PDF, RESULTS
-from evalpipe.audit.signing import PASSPHRASE_VARIABLE, SigningKey
-from evalpipe.audit.staging import LooseFiles
-from evalpipe.audit.targets import is_plain_file, usable_folder
+from evalpipe.api.opening import open_config
 from evalpipe.cli.console import CRITERIA_NOT_MET, progress, say, say_lines, status_of, warn
 from evalpipe.cli.summaries import print_findings, print_results
-from evalpipe.commands.opening import open_config
 from evalpipe.config.paths import for_display
-from evalpipe.core.executor import executor_for
-from evalpipe.errors import InputError
 from evalpipe.io.ahead import reading_ahead
+from evalpipe.model.errors import InputError
+from evalpipe.parallel.executor import executor_for
+from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS
+from evalpipe.runs.folder.signing import PASSPHRASE_VARIABLE, SigningKey
+from evalpipe.runs.folder.staging import LooseFiles
+from evalpipe.runs.folder.targets import is_plain_file, usable_folder
 
 if TYPE_CHECKING:
-    from evalpipe.commands.run import Outcome
+    from evalpipe.api.run import Outcome
 
 DEFAULT_OUT = Path("reports")
 
@@ -47,8 +47,8 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
     def run_one(index: int) -> int:
         loaded = open_config(configs[index], options.overrides)
         with progress(options.quiet) as report, reading_ahead(loaded.settings.predictions.path):
-            from evalpipe.commands.issuing import Destination
-            from evalpipe.commands.run import run
+            from evalpipe.api.issuing import Destination
+            from evalpipe.api.run import run
 
             destination = Destination(out, single and options.out is not None, options.force)
             executor = executor_for(options.jobs, options.scheduler, report)

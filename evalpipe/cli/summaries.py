@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 
 from evalpipe.cli.console import say, say_lines, warn
+from evalpipe.model.results import Accounting, Difference, Finding, Input, Results, Value
+from evalpipe.model.results.leaderboard import Leaderboard
+from evalpipe.model.results.record import criterion_name
 from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
-from evalpipe.results import Accounting, Difference, Finding, Input, Results, Value
-from evalpipe.results.leaderboard import Leaderboard
-from evalpipe.results.record import criterion_name
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _MOST_CRITERIA = 20

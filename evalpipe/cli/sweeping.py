@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalpipe.audit.manifest import stamp, time_of_issue
-from evalpipe.audit.staging import OutputFolder
-from evalpipe.audit.targets import unused
+from evalpipe.api.sweep import sweep, sweep_config
 from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_error, warn
 from evalpipe.cli.summaries import print_leaderboard
-from evalpipe.commands.sweep import sweep, sweep_config
 from evalpipe.config.paths import for_display
-from evalpipe.core.executor import Executor
+from evalpipe.parallel.executor import Executor
 from evalpipe.report.sweep import FILES, sweep_files
+from evalpipe.runs.folder.manifest import stamp, time_of_issue
+from evalpipe.runs.folder.staging import OutputFolder
+from evalpipe.runs.folder.targets import unused
 
 
 def run_sweep(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalpipe.errors import InputError
+from evalpipe.model.errors import InputError
 
 # One letter before the colon is a Windows drive.
 _URL = re.compile(r"((?:\w+::)*[a-zA-Z][\w+.-]+)://([^/]*)(.*)", re.S)

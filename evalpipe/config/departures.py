@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalpipe.config.models import Config
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
 
 _TRUTH_KEYS = ("truth.label_map", "truth.label_offset", "truth.classes")
 # These depart where the benchmark brings its own truth, since they say how that is read.

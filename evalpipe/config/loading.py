@@ -8,7 +8,6 @@ from typing import Any
 
 import yaml
 
-from evalpipe import limits
 from evalpipe.config.departures import with_departures
 from evalpipe.config.in_memory import SOURCE_KEYS, awaiting_batches, with_data_held
 from evalpipe.config.models import Config
@@ -17,9 +16,10 @@ from evalpipe.config.sources import ClassFile
 from evalpipe.config.task_keys import all_fields, in_reading_order
 from evalpipe.config.validation import validate
 from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
-from evalpipe.core.roles import METADATA
-from evalpipe.errors import InputError, nearest, shorten
-from evalpipe.resources.files import BENCHMARKS
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, nearest, shorten
+from evalpipe.model.resources.files import BENCHMARKS
+from evalpipe.model.roles import METADATA
 
 
 @dataclass(frozen=True)

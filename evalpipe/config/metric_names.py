@@ -8,9 +8,9 @@ from typing import Any, get_args
 
 from evalpipe.config.report import Language
 from evalpipe.config.values import as_keyword
-from evalpipe.core import ENTRY_POINT_GROUP
-from evalpipe.errors import examples
-from evalpipe.resources.wording import ANY_LANGUAGE, exact, words
+from evalpipe.metrics import ENTRY_POINT_GROUP
+from evalpipe.model.errors import examples
+from evalpipe.model.wording import ANY_LANGUAGE, exact, words
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _PERCENT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:%p?|pp)\s*")

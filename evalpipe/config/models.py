@@ -5,7 +5,6 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from evalpipe import limits
 from evalpipe.config.metric_names import as_limit, own_name
 from evalpipe.config.report import Declared, Report
 from evalpipe.config.sources import Classes, SourceField, TextFileField
@@ -21,7 +20,8 @@ from evalpipe.config.values import (
     doc,
     under,
 )
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
+from evalpipe.model import limits
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 
 Limit = Annotated[float, BeforeValidator(as_limit, json_schema_input_type=float | str)]
 

@@ -9,7 +9,7 @@ from evalpipe.config.addresses import checked_url, is_url
 from evalpipe.config.addresses import for_display as for_display
 from evalpipe.config.sources import Source, TextFile
 from evalpipe.config.task_keys import annotation_of, models_within
-from evalpipe.resources.files import BENCHMARKS
+from evalpipe.model.resources.files import BENCHMARKS
 
 Tree = dict[str, Any]
 Rewrite = Callable[[str], Any]

@@ -16,7 +16,7 @@ from evalpipe.config.values import (
     as_text,
     doc,
 )
-from evalpipe.errors import examples, nearest, shorten
+from evalpipe.model.errors import examples, nearest, shorten
 
 OutputFormat = Literal["json", "html", "pdf", "md", "junit"]
 Language = Literal["en", "ko"]

@@ -13,7 +13,7 @@ from evalpipe.config.sources import Source
 from evalpipe.config.task_keys import all_fields, flat_config, models_within, tasks_using
 from evalpipe.config.values import as_keyword
 from evalpipe.config.yaml_text import Document, KeyPath
-from evalpipe.errors import Problem, Problems, nearest, shorten
+from evalpipe.model.errors import Problem, Problems, nearest, shorten
 from evalpipe.registry import TASKS, settings_class
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from evalpipe import limits
-from evalpipe.errors import InputError, Problems
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, Problems
 
 KeyPath = tuple[str | int, ...]
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalpipe.errors import InputError
-from evalpipe.io.files import File, sha256_of
+from evalpipe.io.storage.files import File, sha256_of
+from evalpipe.model.errors import InputError
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -59,8 +59,8 @@ def _parse(pool: ThreadPoolExecutor, stored: Future[bytes]) -> None:
     # These imports give the read time to end.
     from polars import thread_pool_size
 
-    from evalpipe.io.plain_results import holds_boxes, keypoints_held, read_plain
-    from evalpipe.io.uniform_json import layout_of
+    from evalpipe.io.formats.plain_results import holds_boxes, keypoints_held, read_plain
+    from evalpipe.io.formats.uniform_json import layout_of
 
     data = stored.result()
     if (layout := layout_of(data)) and (holds_boxes(layout) or keypoints_held(layout)):

@@ -5,7 +5,7 @@ import io
 import logging
 from pathlib import Path
 
-from evalpipe.resources.fonts import fallback_font, korean_font, monospace_font
+from evalpipe.model.resources.fonts import fallback_font, korean_font, monospace_font
 
 FONTS_GO_HERE = "<style data-fonts></style>"
 _ASCII = set(range(0x20, 0x7F))

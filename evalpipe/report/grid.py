@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from evalpipe.model.results import Value
 from evalpipe.report.eliding import LONGEST_WORD, elided
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import Notation
-from evalpipe.results import Value
 
 _LONGEST_WHOLE_WORD = 14
 _METHOD_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖ"

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from evalpipe.audit.run_folder import RunFolder
+from evalpipe.model.results import CriterionResult, Finding
+from evalpipe.model.results.record import criterion_name
 from evalpipe.report.numbers import digits_to_decide, figure, span
-from evalpipe.results import CriterionResult, Finding
-from evalpipe.results.record import criterion_name
+from evalpipe.runs.folder.run_folder import RunFolder
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,8 @@ from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from evalpipe.audit.run_folder import RunFolder
-from evalpipe.report.eliding import words_elided
-from evalpipe.report.numbers import DIGITS, Notation
-from evalpipe.resources import wording
-from evalpipe.results import (
+from evalpipe.model import wording
+from evalpipe.model.results import (
     CriterionResult,
     Difference,
     Finding,
@@ -19,6 +16,9 @@ from evalpipe.results import (
     SliceResult,
     Value,
 )
+from evalpipe.report.eliding import words_elided
+from evalpipe.report.numbers import DIGITS, Notation
+from evalpipe.runs.folder.run_folder import RunFolder
 
 
 @dataclass(frozen=True)

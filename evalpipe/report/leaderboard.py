@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Difference
+from evalpipe.model.results.leaderboard import Leaderboard, Standing
 from evalpipe.report.charts import Row
 from evalpipe.report.grid import Cell, Cells, Grid, grid, number, stacked, with_methods
 from evalpipe.report.language import Words
@@ -14,8 +16,6 @@ from evalpipe.report.sections.contrasts import p_cell
 from evalpipe.report.spreadsheets import DIFFERENCE, difference_cells, to_csv
 from evalpipe.report.svg import BLUE, GREY
 from evalpipe.report.templating import screen_page
-from evalpipe.results import Difference
-from evalpipe.results.leaderboard import Leaderboard, Standing
 
 MOST_NAMES = 8
 

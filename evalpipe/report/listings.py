@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from evalpipe.audit.run_folder import HTML, PDF, RESULTS, RunFolder
 from evalpipe.report.language import Words
 from evalpipe.report.templating import screen_page
+from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS, RunFolder
 
 INDEX = "index.html"
 INDEX_MARK = b'<body class="evalpipe-index">'

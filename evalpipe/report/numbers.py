@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from evalpipe.resources.wording import exact
-from evalpipe.results import CriterionResult
+from evalpipe.model.results import CriterionResult
+from evalpipe.model.wording import exact
 
 DIGITS = 4
 NOT_AVAILABLE = "n/a"

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from evalpipe.audit.run_folder import CONFIG, HTML, PDF, RESULTS, RunFolder
-from evalpipe.errors import MachineError, shorten
+from evalpipe.model.errors import MachineError, shorten
 from evalpipe.report import junit
 from evalpipe.report.eliding import elided
 from evalpipe.report.fonts import with_fonts
@@ -29,6 +28,7 @@ from evalpipe.report.sections import (
 )
 from evalpipe.report.spreadsheets import spreadsheets
 from evalpipe.report.templating import Templates
+from evalpipe.runs.folder.run_folder import CONFIG, HTML, PDF, RESULTS, RunFolder
 
 _MOST_CONFIG_LINES = 90
 _DECLARED = re.compile(r"^declared:.*\n(?:(?: .*)?\n)*", re.MULTILINE)

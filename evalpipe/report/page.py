@@ -6,14 +6,14 @@ from enum import IntEnum
 
 from markupsafe import Markup
 
-from evalpipe.audit.run_folder import RESULTS, RunFolder
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Results
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
 from evalpipe.report.charts import NARROW, Row, row_chart
 from evalpipe.report.grid import Grid, with_methods
 from evalpipe.report.language import Words
-from evalpipe.results import Results
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
+from evalpipe.runs.folder.run_folder import RESULTS, RunFolder
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from evalpipe.errors import InputError, MachineError, first_line
+from evalpipe.model.errors import InputError, MachineError, first_line
 from evalpipe.report.fonts import whole_faces
 
 _PANGO_HINT = (

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from evalpipe.resources.wording import printable
-from evalpipe.results import Difference, Results, Value
-from evalpipe.results.diagnostics import Exhibit
+from evalpipe.model.results import Difference, Results, Value
+from evalpipe.model.results.diagnostics import Exhibit
+from evalpipe.model.wording import printable
 
 Rows = Iterable[Sequence[object]]
 Table = tuple[Sequence[str], list[Sequence[object]]]

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from markupsafe import Markup, escape
 
-from evalpipe.resources.wording import printable
+from evalpipe.model.wording import printable
 
 INK, MUTED, RULE = "#1c2530", "#566270", "#dde2e8"
 BLUE, RED, GREEN, GREY = "#0b5fa5", "#d55e00", "#009e73", "#7c8794"

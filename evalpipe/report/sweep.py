@@ -5,14 +5,14 @@ import math
 import msgspec
 from markupsafe import Markup
 
-from evalpipe.errors import examples
+from evalpipe.model.errors import examples
+from evalpipe.model.results.sweep import Sweep
 from evalpipe.report.charts import FULL, NARROW
 from evalpipe.report.grid import grid
 from evalpipe.report.language import Words
 from evalpipe.report.leaderboard import leaderboard_csv, leaderboard_page, standing_of
 from evalpipe.report.page import Block, Figure
 from evalpipe.report.svg import BLUE, GREY, INK, MUTED, RED, RULE, Canvas, fit, scale, ticks
-from evalpipe.results.sweep import Sweep
 
 FILES = ("sweep.html", "sweep.csv", "sweep.json")
 _LABEL_SPACING = 16

@@ -17,13 +17,13 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from evalpipe.config.paths import for_display
-from evalpipe.errors import InputError, first_line
+from evalpipe.model.errors import InputError, first_line
+from evalpipe.model.resources.files import TEMPLATES
+from evalpipe.model.wording import printable
 from evalpipe.report.fonts import with_fonts
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import figure
 from evalpipe.report.widths import least_ems, paper_layout
-from evalpipe.resources.files import TEMPLATES
-from evalpipe.resources.wording import printable
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>#|~&@$]|:(?=[a-z/])|(?<=www)\.|^[-+](?= )")
 

@@ -1,6 +1,6 @@
 """Makes a difference's interval agree with what is printed beside it."""
 
-from evalpipe.results import Difference, Value
+from evalpipe.model.results import Difference, Value
 
 # An end at 0 itself would meet `min: 0`, so it goes past by this share of the other end.
 _PAST_ZERO = 1e-3

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, totals
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Key, Metric
+from evalpipe.metrics.arrays import Floats, Ints, totals
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Key, Metric
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats.resampling import values_of
 
 # Past this many kinds of sample, leaving each out costs more than the bootstrap.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalpipe.config.models import Criterion
-from evalpipe.resources.wording import reason_text
-from evalpipe.results import CriterionResult, Difference, Gap, SliceResult, Value, Verdict
+from evalpipe.model.results import CriterionResult, Difference, Gap, SliceResult, Value, Verdict
+from evalpipe.model.wording import reason_text
 from evalpipe.stats.formulas import Interval, trials_to_exclude
 from evalpipe.stats.measure import Measurement
 

@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Metric
-from evalpipe.resources.wording import reason_text
-from evalpipe.results import Gap, Value
+from evalpipe.metrics.arrays import Floats, Ints
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.results import Gap, Value
+from evalpipe.model.wording import reason_text
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats.measure import Measurement, measure
 from evalpipe.stats.resampling import NEWEST_VERSION, Sampling
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, totals
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Key, Metric, RateRatio
-from evalpipe.resources.wording import reason_text
-from evalpipe.results import ClassResult, Comparison, Difference, Value
+from evalpipe.metrics.arrays import Floats, totals
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Key, Metric, RateRatio
+from evalpipe.model.results import ClassResult, Comparison, Difference, Value
+from evalpipe.model.wording import reason_text
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats import formulas, methods_v1, methods_v2, ratios
 from evalpipe.stats.agreement import reconcile
 from evalpipe.stats.resampling import Sampling

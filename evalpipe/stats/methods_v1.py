@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Metric, Proportion
-from evalpipe.resources.wording import reason_text
-from evalpipe.results import Difference, Value
+from evalpipe.metrics.arrays import Floats, Ints
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Metric, Proportion
+from evalpipe.model.results import Difference, Value
+from evalpipe.model.wording import reason_text
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats import closed_forms, formulas, resampling, student
 from evalpipe.stats.proportions import paired_counts
 from evalpipe.stats.resampling import Sampling, bootstrap

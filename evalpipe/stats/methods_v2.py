@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Metric
-from evalpipe.results import Difference, Value
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.results import Difference, Value
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats import closed_forms, formulas, resampling, score_intervals
 from evalpipe.stats.closed_forms import Jackknife
 from evalpipe.stats.formulas import Interval

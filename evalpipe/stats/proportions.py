@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.metric import Proportion
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Proportion
 
 
 def paired_counts(proportion: Proportion, model: Evidence, baseline: Evidence) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 import math
 
-from evalpipe.results import Value
+from evalpipe.model.results import Value
 from evalpipe.stats.formulas import Interval
 
 

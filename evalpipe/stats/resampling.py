@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats, Ints, ratio, spans
-from evalpipe.core.evidence import Evidence
-from evalpipe.core.executor import Executor
-from evalpipe.core.metric import Key, Metric
+from evalpipe.metrics.arrays import Floats, Ints, ratio, spans
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Key, Metric
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats.formulas import z_for
 
 # NumPy has frozen RandomState's algorithms, but not Generator's.

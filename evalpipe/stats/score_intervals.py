@@ -8,7 +8,7 @@ failure rarer than z² in n units may be absent from n of them, each end leaves 
 import math
 from dataclasses import dataclass, replace
 
-from evalpipe.core.metric import Metric
+from evalpipe.metrics.metric import Metric
 from evalpipe.stats import formulas, student
 from evalpipe.stats.formulas import Interval
 from evalpipe.stats.units import Size

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Ints
-from evalpipe.core.metric import Metric
-from evalpipe.resources.wording import exact
-from evalpipe.results import MetricInfo, SliceResult
+from evalpipe.metrics.arrays import Ints
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.results import MetricInfo, SliceResult
+from evalpipe.model.wording import exact
 
 MISSING = "(missing)"
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats, Ints, totals
-from evalpipe.core.evidence import Evidence, Side
-from evalpipe.core.metric import Basis, Holder, Metric
+from evalpipe.metrics.arrays import Array, Floats, Ints, totals
+from evalpipe.metrics.evidence import Evidence, Side
+from evalpipe.metrics.metric import Basis, Holder, Metric
 
 
 @dataclass(frozen=True)

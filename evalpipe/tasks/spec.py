@@ -9,20 +9,20 @@ from typing import Any, ClassVar, Generic
 import polars as pl
 from typing_extensions import TypeVar
 
-from evalpipe.align.columns import Columns
-from evalpipe.align.job import Job
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.models import Config
-from evalpipe.core.evidence import Evidence, Tables
-from evalpipe.core.items import Items
-from evalpipe.core.metric import Catalogue
-from evalpipe.core.roles import PREDICTIONS, Role
-from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ConfigProposal
+from evalpipe.data.columns import Columns
+from evalpipe.data.job import Job
+from evalpipe.init.proposal import ConfigProposal
+from evalpipe.metrics.evidence import Evidence, Tables
+from evalpipe.metrics.items import Items
+from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.errors import InputError
+from evalpipe.model.results import Accounting, Departure, Majority, OperatingPoint, ProtocolResult
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.registry import task_class
-from evalpipe.results import Accounting, Departure, Majority, OperatingPoint, ProtocolResult
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
 
 Pictures = dict[str, dict[str, bytes]]  # sample id to {panel: JPEG or PNG bytes}
 

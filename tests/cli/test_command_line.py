@@ -64,7 +64,7 @@ def test_bad_input_has_no_traceback_and_no_folder(run, write):
 
 
 def test_an_internal_error_has_its_own_status(run, write, monkeypatch):
-    monkeypatch.setattr("evalpipe.runner.evaluation.Evaluation.record", lambda self: 1 / 0)
+    monkeypatch.setattr("evalpipe.runs.evaluation.Evaluation.record", lambda self: 1 / 0)
     assert run(write_case(write)).status == 4
 
 

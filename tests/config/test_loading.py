@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from evalpipe import InputError, limits
+from evalpipe import InputError
 from evalpipe.config.loading import load, shipped_benchmarks
+from evalpipe.model import limits
 
 FILES = "truth: t.csv\npredictions: p.csv\n"
 BINARY, MULTICLASS = f"task: binary\n{FILES}", f"task: multiclass\n{FILES}"

@@ -2,7 +2,7 @@ import pytest
 
 from evalpipe import load_config
 from evalpipe.config.metric_names import _folded, as_limit, own_name
-from evalpipe.resources.wording import ANY_LANGUAGE, words
+from evalpipe.model.wording import ANY_LANGUAGE, words
 from tests.small_case import write_case
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from evalpipe.resources.wording import words
+from evalpipe.model.wording import words
 from tests.test_released_folders import FIXTURES, each_run
 
 SEGMENTATION = FIXTURES / "format-1/segmentation"

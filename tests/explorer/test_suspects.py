@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from evalpipe.audit.run_folder import RunFolder
+from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.tasks.spec import task_for
 from tests.conftest import ROOT
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import evalpipe
-from evalpipe.core.arrays import positions_among
-from evalpipe.io import ahead, uniform_json
-from evalpipe.io.boxes import coco, coco_results
-from evalpipe.io.boxes.coco_keypoints import as_table
-from evalpipe.io.files import File
+from evalpipe.io import ahead
+from evalpipe.io.formats import uniform_json
+from evalpipe.io.formats.boxes import coco, coco_results
+from evalpipe.io.formats.boxes.coco_keypoints import as_table
+from evalpipe.io.storage.files import File
+from evalpipe.metrics.arrays import positions_among
 from tests.conftest import EXAMPLES
 from tests.tasks.keypoints import poses
 

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from evalpipe import InputError
-from evalpipe.io.tables.table import same_numbers
+from evalpipe.io.formats.tables.table import same_numbers
 from tests.conftest import ROOT
 from tests.io.test_table_rows import read
 

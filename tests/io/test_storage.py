@@ -19,13 +19,14 @@ import pytest
 from PIL import Image
 
 import evalpipe
-from evalpipe import limits
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError
-from evalpipe.io import ahead, spool
-from evalpipe.io.files import File
-from evalpipe.io.npy import map_array
-from evalpipe.io.store import Store
+from evalpipe.io import ahead
+from evalpipe.io.formats.npy import map_array
+from evalpipe.io.storage import spool
+from evalpipe.io.storage.files import File
+from evalpipe.io.storage.store import Store
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import TRUTH
 
 TRUTH_CSV = b"id,label\na,cat\nb,dog\nc,dog\nd,cat\n"
 PARTS = [b"id,pred\na,cat\nb,dog\n", b"pred,id\ncat,c\ncat,d\n"]

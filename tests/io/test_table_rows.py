@@ -5,9 +5,9 @@ import pytest
 
 from evalpipe import InputError
 from evalpipe.config.sources import Source
-from evalpipe.core.roles import TRUTH
-from evalpipe.io.samples import read_rows
-from evalpipe.io.store import Store
+from evalpipe.io.formats.samples import read_rows
+from evalpipe.io.storage.store import Store
+from evalpipe.model.roles import TRUTH
 
 NUMBERED = "id,label,score\ns1,1,0.9\ns2,0,0.2\ns3,1,0.4\ns4,0,0.1\n"
 NAMED = "id,label,score\nann,1,0.9\nbob,0,0.2\ncy,1,0.4\ndee,0,0.1\n"

@@ -12,9 +12,9 @@ import xlsxwriter
 
 from evalpipe import InputError
 from evalpipe.config.sources import Source
-from evalpipe.core import roles
-from evalpipe.io.samples import read_rows
-from evalpipe.io.store import Store
+from evalpipe.io.formats.samples import read_rows
+from evalpipe.io.storage.store import Store
+from evalpipe.model import roles
 from tests.tasks.classification.support import record, refusal, values
 
 TRUTH = {"id": ["007", "7", "x"], "label": ["개", "True", "개"]}

@@ -10,8 +10,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from evalpipe.errors import InputError
-from evalpipe.io.label_maps import decode_label_map
+from evalpipe.io.formats.label_maps import decode_label_map
+from evalpipe.model.errors import InputError
 
 VALUES = np.random.default_rng(0).integers(0, 4, (21, 37))
 BYTES = VALUES.astype(np.uint8)
@@ -137,8 +137,8 @@ import sys
 from pathlib import Path
 import numpy as np
 sys.modules["imagecodecs"] = None  # as in an install without the test tools
-from evalpipe.errors import InputError
-from evalpipe.io.label_maps import decode_label_map
+from evalpipe.model.errors import InputError
+from evalpipe.io.formats.label_maps import decode_label_map
 
 rng, refused = np.random.default_rng(0), 0
 for path in sorted(Path("maps").iterdir()):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from evalpipe.io import uniform_json
+from evalpipe.io.formats import uniform_json
 
 RECORDS = [{"id": 10 + i, "box": [1.5, -20 + i, 3e-7], "score": 1 / (i + 3)} for i in range(4)]
 STYLES = [{}, {"indent": 1}, {"indent": "\t"}, {"separators": (",", ":")}]

@@ -7,12 +7,12 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
-from evalpipe.audit.run_folder import RunFolder
+from evalpipe.model import wording
+from evalpipe.model.results import MetricInfo, Value
+from evalpipe.model.results.diagnostics import Diagnostics, Exhibit
+from evalpipe.model.results.view import View
 from evalpipe.report.outputs import Look, render
-from evalpipe.resources import wording
-from evalpipe.results import MetricInfo, Value
-from evalpipe.results.diagnostics import Diagnostics, Exhibit
-from evalpipe.results.view import View
+from evalpipe.runs.folder.run_folder import RunFolder
 from tests.small_case import write_case
 
 JOINTS = Exhibit(

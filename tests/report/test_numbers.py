@@ -1,7 +1,7 @@
 import pytest
 
+from evalpipe.model.results import CriterionResult
 from evalpipe.report.numbers import Notation, digits_to_decide, figure, p_value, percent
-from evalpipe.results import CriterionResult
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from evalpipe.audit.run_folder import RunFolder
 from evalpipe.report.eliding import elided
 from evalpipe.report.grid import Cell, grid, with_methods
 from evalpipe.report.language import Words
 from evalpipe.report.outputs import Look, render
+from evalpipe.runs.folder.run_folder import RunFolder
 from tests.conftest import EXAMPLES
 from tests.report.pages import read, text_of, topic
 from tests.small_case import write_case

@@ -3,7 +3,7 @@ import re
 import pytest
 from pypdf import PdfReader
 
-from evalpipe.resources.files import TEMPLATES
+from evalpipe.model.resources.files import TEMPLATES
 from tests.conftest import ROOT
 from tests.small_case import write_case
 

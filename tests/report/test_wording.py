@@ -5,8 +5,8 @@ from string import Formatter
 import pytest
 import yaml
 
-from evalpipe.resources.files import TEMPLATES
-from evalpipe.resources.wording import words
+from evalpipe.model.resources.files import TEMPLATES
+from evalpipe.model.wording import words
 from tests.conftest import EXAMPLES, ROOT
 
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from evalpipe.core.executor import Executor
+from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.classification.catalogue import binary_catalogue, multiclass_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix

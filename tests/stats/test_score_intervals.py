@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.rates import confint_poisson
 
-from evalpipe.core.metric import Metric, count
+from evalpipe.metrics.metric import Metric, count
 from evalpipe.stats.score_intervals import (
     Uncertainty,
     of_difference,

@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import stats
 from sklearn.metrics import average_precision_score, f1_score, matthews_corrcoef, roc_auc_score
 
-from evalpipe.core.executor import Executor
+from evalpipe.parallel.executor import Executor
 from evalpipe.stats import closed_forms, resampling
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling

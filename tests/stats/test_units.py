@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from evalpipe.core.metric import Basis, Metric
+from evalpipe.metrics.metric import Basis, Metric
 from evalpipe.stats.units import Units
 from evalpipe.tasks.classification.catalogue import binary_catalogue, multiclass_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.align.job import Job
 from evalpipe.config.loading import load
+from evalpipe.data.job import Job
+from evalpipe.model.wording import words
 from evalpipe.registry import TASKS
-from evalpipe.resources.wording import words
-from evalpipe.runner.evaluation import Evaluation
+from evalpipe.runs.evaluation import Evaluation
 from tests.conftest import EXAMPLES
 
 RELEASED = EXAMPLES.parent.parent / "tests/fixtures/format-1-by-1.1.0"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from evalpipe.errors import examples
+from evalpipe.model.errors import examples
+from evalpipe.model.results import Finding
+from evalpipe.model.results.parts import COLUMN_A_CLASS
 from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric
 from evalpipe.report.numbers import percent
 from evalpipe.report.page import Page, ends
-from evalpipe.results import Finding
-from evalpipe.results.parts import COLUMN_A_CLASS
 
 
 @dataclass(frozen=True)

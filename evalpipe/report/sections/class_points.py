@@ -1,10 +1,10 @@
 """Thresholds by class: those that a run used, and those that it chose."""
 
-from evalpipe.audit.threshold_files import threshold_file
+from evalpipe.model.results import OperatingPoint
+from evalpipe.model.wording import exact
 from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric, stacked
 from evalpipe.report.page import Page
-from evalpipe.resources.wording import exact
-from evalpipe.results import OperatingPoint
+from evalpipe.runs.folder.threshold_files import threshold_file
 
 _NAMES = ("recall", "precision", "f1", "tp", "fp")
 

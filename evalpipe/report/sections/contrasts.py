@@ -1,6 +1,7 @@
 """Results side by side: by slice, against baselines, and under other protocols."""
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Comparison, Difference, ProtocolResult, SliceResult
 from evalpipe.report.charts import Row
 from evalpipe.report.grid import (
     Cell,
@@ -18,7 +19,6 @@ from evalpipe.report.numbers import NOT_AVAILABLE, p_value
 from evalpipe.report.page import Block, Figure, Page, Topic, ends
 from evalpipe.report.sections.gaps import gaps
 from evalpipe.report.svg import BLUE, GREY, RED
-from evalpipe.results import Comparison, Difference, ProtocolResult, SliceResult
 
 MOST_SLICE_COLUMNS = 6
 MOST_SLICE_ROWS = 30

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from evalpipe.errors import examples
+from evalpipe.model.errors import examples
+from evalpipe.model.results import CriterionResult, Difference, Results, SliceResult, Value
 from evalpipe.report.grid import Cell, Cells, Grid, counts, grid, interval, numeric, with_methods
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import digits_to_decide
 from evalpipe.report.page import Page, Topic
 from evalpipe.report.sections.scores import metric_label
-from evalpipe.results import CriterionResult, Difference, Results, SliceResult, Value
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from evalpipe.model.results.diagnostics import Exhibit
+from evalpipe.model.wording import fill
 from evalpipe.report.charts import Row, Series, line_chart
 from evalpipe.report.grid import Grid, grid, number
 from evalpipe.report.page import Block, Figure, Page, Topic, rows_figure
 from evalpipe.report.spreadsheets import exhibit_table
 from evalpipe.report.svg import PALE_BLUE
-from evalpipe.resources.wording import fill
-from evalpipe.results.diagnostics import Exhibit
 
 MOST_CHART_ROWS = 40
 

@@ -6,14 +6,14 @@ from collections import Counter
 from heapq import nlargest
 from pathlib import Path
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
+from evalpipe.model.resources.palette import class_colours
+from evalpipe.model.results.diagnostics import ConfusedPair, Confusion
 from evalpipe.report.charts import Row, matrix_chart
 from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric
 from evalpipe.report.numbers import percent
 from evalpipe.report.page import Figure, Gallery, Page, Picture, Topic
 from evalpipe.report.svg import PALE_BLUE
-from evalpipe.resources.palette import class_colours
-from evalpipe.results.diagnostics import ConfusedPair, Confusion
 
 MOST_MATRIX_CLASSES = 21
 MOST_LEGEND = 32

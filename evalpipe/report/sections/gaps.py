@@ -1,8 +1,8 @@
 """Gaps between the slices of a column."""
 
+from evalpipe.model.results import Gap
 from evalpipe.report.grid import Cells, Grid, grid, interval, number, undefined_note
 from evalpipe.report.page import Page
-from evalpipe.results import Gap
 
 
 def gaps(page: Page, column: str) -> Grid | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
 from evalpipe.report.grid import Cell, Cells, Grid, grid
 from evalpipe.report.language import Words
 from evalpipe.report.page import Cut, Page, Topic

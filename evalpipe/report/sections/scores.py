@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Value
+from evalpipe.model.results.diagnostics import Curve
 from evalpipe.report.charts import Row, Series, line_chart, small_curve
 from evalpipe.report.grid import (
     Cell,
@@ -19,8 +21,6 @@ from evalpipe.report.grid import (
 from evalpipe.report.page import Cut, Figure, Page, Topic, ends
 from evalpipe.report.sections.failures import matrix
 from evalpipe.report.svg import PALE_BLUE
-from evalpipe.results import Value
-from evalpipe.results.diagnostics import Curve
 
 MOST_CLASS_COLUMNS = 7
 _AVERAGES = ("macro", "micro", "weighted")

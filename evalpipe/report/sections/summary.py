@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evalpipe.errors import shorten
+from evalpipe.model.errors import shorten
 from evalpipe.report.grid import Cell, Grid, with_methods
 from evalpipe.report.numbers import p_value
 from evalpipe.report.page import Page

@@ -2,13 +2,13 @@
 
 import math
 
+from evalpipe.model.results import OperatingPoint, Value
+from evalpipe.model.wording import exact
 from evalpipe.report.charts import Series, line_chart
 from evalpipe.report.grid import Cell, grid, number, numeric, stacked
 from evalpipe.report.language import Words
 from evalpipe.report.page import Figure, Page, Topic
 from evalpipe.report.sections.class_points import chosen_by_class, used_by_class
-from evalpipe.resources.wording import exact
-from evalpipe.results import OperatingPoint, Value
 
 MOST_THRESHOLDS = 16
 

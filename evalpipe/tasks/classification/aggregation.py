@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.align.job import Job
-from evalpipe.align.sample_set import shown
-from evalpipe.align.scored_units import ScoredUnits
-from evalpipe.core.arrays import Ints, renumbering
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError
+from evalpipe.data.job import Job
+from evalpipe.data.sample_set import shown
+from evalpipe.data.scored_units import ScoredUnits
+from evalpipe.metrics.arrays import Ints, renumbering
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.classification.settings import ClassificationSettings

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from evalpipe.align.job import Job
-from evalpipe.align.joined_labels import USUAL_MARKS, joined_labels
-from evalpipe.core.arrays import Floats, Ints
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError, examples, nearest, try_each
+from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
+from evalpipe.data.job import Job
+from evalpipe.metrics.arrays import Floats, Ints
+from evalpipe.model.errors import InputError, examples, nearest, try_each
+from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.aggregation import by_unit, review_truth
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs, read_inputs

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from evalpipe.core.arrays import Bools, Floats, Ints
+from evalpipe.metrics.arrays import Bools, Floats, Ints
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.rows.scores import to_probability
 

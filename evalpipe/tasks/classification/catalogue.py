@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.metric import Catalogue
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.metric import Catalogue
 from evalpipe.tasks.classification.clinical_metrics import clinical_metrics
 from evalpipe.tasks.classification.count_metrics import binary_counts, multiclass_counts
 from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally

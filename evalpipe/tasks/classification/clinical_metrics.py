@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Bools, Floats, ratio
-from evalpipe.core.metric import Influence, Metric, Proportion, RateRatio, share
+from evalpipe.metrics.arrays import Bools, Floats, ratio
+from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, share
 from evalpipe.tasks.classification import logistic
 from evalpipe.tasks.classification.count_metrics import kappa
 from evalpipe.tasks.classification.evidence import ClassTally

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, mean_defined, ratio, totals
-from evalpipe.core.counts import class_f1, f1_of
-from evalpipe.core.metric import Basis, Metric, Proportion, count, share
+from evalpipe.metrics.arrays import Floats, mean_defined, ratio, totals
+from evalpipe.metrics.counts import class_f1, f1_of
+from evalpipe.metrics.metric import Basis, Metric, Proportion, count, share
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import if_decided
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import totals
-from evalpipe.core.confusions import with_confusions
-from evalpipe.results.diagnostics import Curve, Diagnostics, Mistake, ReliabilityBin
+from evalpipe.metrics.arrays import totals
+from evalpipe.metrics.confusions import with_confusions
+from evalpipe.model.results.diagnostics import Curve, Diagnostics, Mistake, ReliabilityBin
 from evalpipe.tasks.classification.calibration import CALIBRATION_BINS
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.thresholds import counts_at, threshold_table

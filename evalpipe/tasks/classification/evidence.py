@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, totals
-from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.evidence import Side, Tables, Weights
-from evalpipe.core.executor import Executor
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, totals
+from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.evidence import Side, Tables, Weights
+from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.classification.calibration import Calibration
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally

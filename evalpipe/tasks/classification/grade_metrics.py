@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Ints, ratio
-from evalpipe.core.metric import Basis, Metric, Proportion, share
+from evalpipe.metrics.arrays import Ints, ratio
+from evalpipe.metrics.metric import Basis, Metric, Proportion, share
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import mean_of_samples
 

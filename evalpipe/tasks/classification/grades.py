@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evalpipe.align.job import Job
-from evalpipe.errors import InputError, examples
-from evalpipe.io.labels import whole
-from evalpipe.io.samples import PREDICTED_HEADERS, SCORE_HEADERS
+from evalpipe.data.job import Job
+from evalpipe.io.formats.labels import whole
+from evalpipe.io.formats.samples import PREDICTED_HEADERS, SCORE_HEADERS
+from evalpipe.model.errors import InputError, examples
 from evalpipe.tasks.classification.model_source import ModelSource, Predictions
 
 

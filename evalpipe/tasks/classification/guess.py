@@ -3,14 +3,12 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array
-from evalpipe.errors import InputError, examples
-from evalpipe.guessing.nearby_files import class_lists
-from evalpipe.guessing.proposal import ROLES, ConfigProposal
-from evalpipe.guessing.unknown_json import map_samples
-from evalpipe.io.labels import plain_numbers, whole
-from evalpipe.io.ranked_lists import find_ranked_lists
-from evalpipe.io.samples import (
+from evalpipe.init.nearby_files import class_lists
+from evalpipe.init.proposal import ROLES, ConfigProposal
+from evalpipe.init.unknown_json import map_samples
+from evalpipe.io.formats.labels import plain_numbers, whole
+from evalpipe.io.formats.ranked_lists import find_ranked_lists
+from evalpipe.io.formats.samples import (
     CONFIDENCE_HEADERS,
     FURTHER_SCORE_HEADERS,
     PREDICTED_HEADERS,
@@ -20,8 +18,10 @@ from evalpipe.io.samples import (
     Rows,
     class_in_header,
 )
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Array
+from evalpipe.model.errors import InputError, examples
 from evalpipe.tasks.classification.truth import label_series
 
 _SLACK = 1e-4

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.core.items import Items
+from evalpipe.metrics.items import Items
 from evalpipe.tasks.rows.scores import to_probability
 
 _WRONG = pl.col("truth") != pl.col("predicted")

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.job import Job
-from evalpipe.align.matches import Matches
-from evalpipe.align.numbering_slips import review_numbering
-from evalpipe.align.pairing import pair, row_partners
-from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import CLASSES, PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, nearest
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.labels import Lookup
-from evalpipe.io.samples import Rows
-from evalpipe.results import Accounting
+from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.numbering import review_numbering
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.job import Job
+from evalpipe.data.pairing import pair, row_partners
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.labels import Lookup
+from evalpipe.io.formats.samples import Rows
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError, Problems, examples, nearest
+from evalpipe.model.results import Accounting
+from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.classification.grades import refuse_unknown_order
 from evalpipe.tasks.classification.model_source import Predictions
 from evalpipe.tasks.classification.predictions import PredictionReader

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.core.arrays import Bools, Floats
-from evalpipe.core.evidence import Weights
+from evalpipe.metrics.arrays import Bools, Floats
+from evalpipe.metrics.evidence import Weights
 from evalpipe.tasks.rows.scores import to_probability
 
 _MOST_STEPS = 200

@@ -4,10 +4,10 @@ from math import sqrt
 
 import numpy as np
 
-from evalpipe.align.pairing import same_file
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import PREDICTIONS, Role
-from evalpipe.errors import examples
+from evalpipe.data.pairing import same_file
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct, first_place
-from evalpipe.align.source_labels import Labels, Names
-from evalpipe.core.arrays import Array, Floats, Ints
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError, examples
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.samples import (
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct, first_place
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.samples import (
     Rows,
 )
+from evalpipe.metrics.arrays import Array, Floats, Ints
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.settings import BinarySettings, ClassificationSettings
 
 ADD_UP = "Save one column a class: for merged classes, the sum of their probabilities."

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.counts import f1_of
-from evalpipe.core.metric import Basis, Metric
-from evalpipe.results import OperatingPoint
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.counts import f1_of
+from evalpipe.metrics.metric import Basis, Metric
+from evalpipe.model.results import OperatingPoint
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.count_metrics import binary_counts
 from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct
-from evalpipe.align.pairing import same_file
-from evalpipe.align.source_labels import Labels
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError
-from evalpipe.io.samples import (
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct
+from evalpipe.data.pairing import same_file
+from evalpipe.data.source_labels import Labels
+from evalpipe.io.formats.samples import (
     CONFIDENCE_HEADERS,
     EITHER_HEADERS,
     SCORE_HEADERS,
     TRUTH_HEADERS,
     Rows,
 )
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold, same_labels
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold, same_labels
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.load import Inputs
 from evalpipe.tasks.classification.settings import ClassificationSettings
 

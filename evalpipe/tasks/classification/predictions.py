@@ -6,12 +6,10 @@ from dataclasses import replace
 import numpy as np
 import yaml
 
-from evalpipe.align.pairing import same_file
-from evalpipe.core.arrays import Array, spans
-from evalpipe.errors import InputError
-from evalpipe.io.labels import whole
-from evalpipe.io.ranked_lists import find_ranked_lists
-from evalpipe.io.samples import (
+from evalpipe.data.pairing import same_file
+from evalpipe.io.formats.labels import whole
+from evalpipe.io.formats.ranked_lists import find_ranked_lists
+from evalpipe.io.formats.samples import (
     CONFIDENCE_HEADERS,
     EITHER_HEADERS,
     FURTHER_SCORE_HEADERS,
@@ -21,7 +19,9 @@ from evalpipe.io.samples import (
     Rows,
     score_matrix,
 )
-from evalpipe.io.tables.table import fold, same_numbers
+from evalpipe.io.formats.tables.table import fold, same_numbers
+from evalpipe.metrics.arrays import Array, spans
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.classification.grades import cut_into_grades
 from evalpipe.tasks.classification.model_source import ModelSource, Predictions
 from evalpipe.tasks.classification.score_columns import ScoreColumns

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Ints
-from evalpipe.core.counts import review_classes
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import Role
+from evalpipe.metrics.arrays import Ints
+from evalpipe.metrics.counts import review_classes
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs
 from evalpipe.tasks.classification.mismatches import review_labels, review_order

@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array
-from evalpipe.errors import InputError, examples
-from evalpipe.io.labels import Numbering, whole
-from evalpipe.io.samples import (
+from evalpipe.io.formats.labels import Numbering, whole
+from evalpipe.io.formats.samples import (
     PREDICTED_HEADERS,
     SCORE_HEADERS,
     SCORE_LIST_HEADERS,
@@ -16,8 +14,10 @@ from evalpipe.io.samples import (
     class_in_header,
     score_matrix,
 )
-from evalpipe.io.tables.table import fold, same_numbers
-from evalpipe.results.parts import COLUMN_A_CLASS
+from evalpipe.io.formats.tables.table import fold, same_numbers
+from evalpipe.metrics.arrays import Array
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.results.parts import COLUMN_A_CLASS
 from evalpipe.tasks.classification.model_source import ADD_UP, ModelSource, Predictions
 
 _RESERVED = {

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats, Ints, spans, transposed
-from evalpipe.core.executor import Executor
+from evalpipe.metrics.arrays import Array, Floats, Ints, spans, transposed
+from evalpipe.parallel.executor import Executor
 
 _CELLS_AT_ONCE = 2_000_000
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.metric import Basis, Influence, Metric
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.metric import Basis, Influence, Metric
 from evalpipe.tasks.classification.calibration import CALIBRATION_BINS, Calibration
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import (

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evalpipe import limits
 from evalpipe.config.models import Config, Conflict, Limit, OnlyClasses, OnMissing
 from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.values import Label, as_list, doc
-from evalpipe.core.roles import Role
+from evalpipe.model import limits
+from evalpipe.model.roles import Role
 from evalpipe.tasks.rows.settings import RowSettings
 
 Prevalences = Annotated[

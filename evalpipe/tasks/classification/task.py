@@ -6,19 +6,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evalpipe.align.job import Job
-from evalpipe.align.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.metric_names import is_custom
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
-from evalpipe.core.metric import Catalogue
-from evalpipe.errors import InputError, examples
-from evalpipe.guessing.proposal import ConfigProposal
-from evalpipe.resources.wording import exact
-from evalpipe.results import Accounting, Majority, OperatingPoint
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
+from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
+from evalpipe.data.job import Job
+from evalpipe.init.proposal import ConfigProposal
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
+from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.results import Accounting, Majority, OperatingPoint
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
+from evalpipe.model.wording import exact
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.building import SampleBatches
 from evalpipe.tasks.classification.catalogue import binary_catalogue, ks_named, multiclass_catalogue

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalpipe.core.arrays import Array
-from evalpipe.core.counts import values_at_threshold
-from evalpipe.results.diagnostics import Exhibit, ThresholdRow
+from evalpipe.metrics.arrays import Array
+from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.model.results.diagnostics import Exhibit, ThresholdRow
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.operating_points import operating_level
 from evalpipe.tasks.rows.scores import to_score, to_threshold

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.core.metric import Metric
-from evalpipe.io.ranked_lists import RankedLists
+from evalpipe.io.formats.ranked_lists import RankedLists
+from evalpipe.metrics.metric import Metric
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.classification.model_source import ModelSource, Predictions
 

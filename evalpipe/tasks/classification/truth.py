@@ -7,24 +7,24 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct, first_place
-from evalpipe.align.source_labels import Labels
-from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError, examples
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.labels import Numbering, whole
-from evalpipe.io.samples import (
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct, first_place
+from evalpipe.data.source_labels import Labels
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.labels import Numbering, whole
+from evalpipe.io.formats.samples import (
     LIKELY_TRUTH_HEADERS,
     PREDICTED_HEADERS,
     SURE_TRUTH_HEADERS,
     Rows,
     class_in_header,
 )
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
-from evalpipe.results.parts import COLUMN_A_CLASS
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.results.parts import COLUMN_A_CLASS
+from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.classification.settings import ClassificationSettings
 
 _DUMMY_PREFIX = re.compile(r"(?:label|class|target|truth|is|y|정답|라벨)[_ :=-]", re.IGNORECASE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Bools, Ints
+from evalpipe.metrics.arrays import Bools, Ints
 from evalpipe.tasks.detection.object_rules import marked, without_area
 from evalpipe.tasks.detection.protocols import Protocol
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Bools, running
+from evalpipe.metrics.arrays import Bools, running
 from evalpipe.tasks.detection.matching import HIT, IGNORED, Matches
 
 

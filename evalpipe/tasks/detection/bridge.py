@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from evalpipe.results import BridgeStep, ProtocolResult
+from evalpipe.model.results import BridgeStep, ProtocolResult
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.metrics import detection_catalogue, mean_ap

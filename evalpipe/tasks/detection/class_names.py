@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.source_labels import Labels, Names
-from evalpipe.core.arrays import Ints
-from evalpipe.errors import examples
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.labels import whole
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.labels import whole
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import examples
 
 
 def names_win(class_map: ClassMap, labels: Labels, boxes: BoxSet) -> bool:

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats, Ints, mean_defined, renumbering, totals
-from evalpipe.core.class_numbers import as_names
-from evalpipe.core.confusions import with_confusions
-from evalpipe.core.counts import values_at_threshold
-from evalpipe.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
+from evalpipe.metrics.arrays import Floats, Ints, mean_defined, renumbering, totals
+from evalpipe.metrics.class_numbers import as_names
+from evalpipe.metrics.confusions import with_confusions
+from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.model.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
 from evalpipe.tasks.detection.errors import (
     BACKGROUND_IOU,
     KINDS,

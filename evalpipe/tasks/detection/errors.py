@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.core.arrays import Bools, Floats, Ints, mean_defined, run_starts, totals
-from evalpipe.results.diagnostics import ErrorBreakdown, ErrorKind
+from evalpipe.metrics.arrays import Bools, Floats, Ints, mean_defined, run_starts, totals
+from evalpipe.model.results.diagnostics import ErrorBreakdown, ErrorKind
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED
 from evalpipe.tasks.detection.object_rules import needed_iou

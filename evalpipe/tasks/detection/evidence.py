@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
-from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.counts import CountTally
-from evalpipe.core.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
+from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.counts import CountTally
+from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
 from evalpipe.tasks.detection.band_plan import BandPlan
 from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.tasks.detection.object_rules import ignored_objects, in_bands, marked

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.image_index import without_suffix
-from evalpipe.align.job import Job
-from evalpipe.align.source_labels import Labels, Names
-from evalpipe.align.twins import without_typing_marks
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import InputError, examples
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.open_images import read_hierarchy, read_image_labels
-from evalpipe.io.class_lists import read_classes
+from evalpipe.data.checks.near_duplicates import without_typing_marks
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.image_index import without_suffix
+from evalpipe.data.job import Job
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.boxes.open_images import read_hierarchy, read_image_labels
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.detection.admission import pair_keys
 from evalpipe.tasks.detection.images import ImageSet
 from evalpipe.tasks.detection.protocols import FREQUENCIES, PROTOCOLS

@@ -5,7 +5,7 @@ A class that drops off an image's list takes its false positives along, so a dam
 
 import polars as pl
 
-from evalpipe.core.findings import Findings
+from evalpipe.model.findings import Findings
 from evalpipe.tasks.detection.admission import pair_keys
 from evalpipe.tasks.detection.federation import Federation
 

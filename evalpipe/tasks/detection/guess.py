@@ -6,16 +6,16 @@ from typing import Any
 import polars as pl
 
 from evalpipe.config.addresses import split
-from evalpipe.errors import InputError
-from evalpipe.guessing.json_mapping import box_mapping
-from evalpipe.guessing.nearby_files import class_lists, names_in
-from evalpipe.guessing.proposal import ROLES, ConfigProposal, Reading, label_offsets, relative
-from evalpipe.guessing.unknown_json import map_boxes, unknown_boxes
-from evalpipe.io.boxes import BoxSet, Shape, read_boxes
-from evalpipe.io.boxes.box_set import NUMBERS
-from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
-from evalpipe.io.labels import whole
-from evalpipe.io.tables import TABLE_FORMATS
+from evalpipe.init.json_mapping import box_mapping
+from evalpipe.init.nearby_files import class_lists, names_in
+from evalpipe.init.proposal import ROLES, ConfigProposal, Reading, label_offsets, relative
+from evalpipe.init.unknown_json import map_boxes, unknown_boxes
+from evalpipe.io.formats.boxes import BoxSet, Shape, read_boxes
+from evalpipe.io.formats.boxes.box_set import NUMBERS
+from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS
+from evalpipe.io.formats.labels import whole
+from evalpipe.io.formats.tables import TABLE_FORMATS
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.detection import guess_exports as exports
 
 _ANNOTATION_ENDINGS = (".xml", ".json", ".txt")

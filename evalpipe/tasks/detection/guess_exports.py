@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from evalpipe.errors import InputError
-from evalpipe.guessing.nearby_files import names_in
-from evalpipe.guessing.proposal import ConfigProposal, Reading, relative
-from evalpipe.io.boxes import BoxSet, Shape, is_project, read_boxes
-from evalpipe.io.boxes.data_yaml import DataYaml
-from evalpipe.io.boxes.detect import detect_format
-from evalpipe.io.outlines import Outline
+from evalpipe.init.nearby_files import names_in
+from evalpipe.init.proposal import ConfigProposal, Reading, relative
+from evalpipe.io.formats.boxes import BoxSet, Shape, is_project, read_boxes
+from evalpipe.io.formats.boxes.data_yaml import DataYaml
+from evalpipe.io.formats.boxes.detect import detect_format
+from evalpipe.io.formats.outlines import Outline
+from evalpipe.model.errors import InputError
 
 _USUAL_NAMES = ("data.yaml", "dataset.yaml", "data.yml")
 

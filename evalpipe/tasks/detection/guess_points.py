@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 
-from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ROLES, ConfigProposal
-from evalpipe.io.boxes import read_boxes
-from evalpipe.io.boxes.detect import detect_format
-from evalpipe.io.boxes.headers import TURNS
-from evalpipe.io.boxes.points import points_of
-from evalpipe.io.boxes.yolo import turned_rectangles
+from evalpipe.init.proposal import ROLES, ConfigProposal
+from evalpipe.io.formats.boxes import read_boxes
+from evalpipe.io.formats.boxes.detect import detect_format
+from evalpipe.io.formats.boxes.headers import TURNS
+from evalpipe.io.formats.boxes.points import points_of
+from evalpipe.io.formats.boxes.yolo import turned_rectangles
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.detection.guess_exports import yolo_lines
 
 _FILES_TRIED, _BYTES_TRIED = 20, 1 << 16

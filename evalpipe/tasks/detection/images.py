@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.align.image_index import ImageIndex, looked_up, path_key, without_suffix
-from evalpipe.align.job import Job
-from evalpipe.align.photos import photo_folder
-from evalpipe.align.sample_set import SampleSet
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Ints, positions_among, renumbering
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import IMAGE_LIST, IMAGES, TRUTH, Role
-from evalpipe.errors import InputError, examples
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.box_set import IMAGE_SCHEMA
-from evalpipe.io.class_lists import read_image_list
-from evalpipe.io.images import PHOTO_ENDINGS, upright_size
-from evalpipe.io.tables.table import as_keys
+from evalpipe.data.image_index import ImageIndex, looked_up, path_key, without_suffix
+from evalpipe.data.job import Job
+from evalpipe.data.photos import photo_folder
+from evalpipe.data.sample_set import SampleSet
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.boxes.box_set import IMAGE_SCHEMA
+from evalpipe.io.formats.class_lists import read_image_list
+from evalpipe.io.formats.images import PHOTO_ENDINGS, upright_size
+from evalpipe.io.formats.tables.table import as_keys
+from evalpipe.metrics.arrays import Ints, positions_among, renumbering
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import IMAGE_LIST, IMAGES, TRUTH, Role
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.settings import ObjectSettings
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
 
 _BOX = ("x", "y", "w", "h")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.matches import Matches
-from evalpipe.align.numbering_slips import fits_far_better
-from evalpipe.core.arrays import Ints, run_starts
+from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.numbering import fits_far_better
+from evalpipe.metrics.arrays import Ints, run_starts
 from evalpipe.tasks.detection.overlaps import Pairs, box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.written import BOX_FORMATS, Written

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.class_thresholds import read_class_thresholds
-from evalpipe.align.columns import Columns
-from evalpipe.align.image_index import without_suffix
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct, first_place
-from evalpipe.align.numbering_slips import review_numbering
-from evalpipe.align.source_labels import Labels, Names
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import CLASSES, METADATA, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples
-from evalpipe.io.boxes import BoxSet, Request, is_project, read_boxes, read_project
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
+from evalpipe.data.checks.numbering import review_numbering
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.class_thresholds import read_class_thresholds
+from evalpipe.data.columns import Columns
+from evalpipe.data.image_index import without_suffix
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct, first_place
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.boxes import BoxSet, Request, is_project, read_boxes, read_project
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError, Problems, examples
+from evalpipe.model.roles import CLASSES, METADATA, TRUTH, Role
 from evalpipe.tasks.detection.class_names import (
     doubt_other_names,
     names_win,

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, rank_in_run, run_starts
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, rank_in_run, run_starts
 from evalpipe.tasks.detection.overlaps import Pairs
 from evalpipe.tasks.detection.protocols import Protocol
 

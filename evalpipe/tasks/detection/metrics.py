@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, mean_of_classes, ratio
-from evalpipe.core.counts import f1_of
-from evalpipe.core.metric import Basis, Catalogue, Metric, Proportion, count, share
+from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
+from evalpipe.metrics.counts import f1_of
+from evalpipe.metrics.metric import Basis, Catalogue, Metric, Proportion, count, share
 from evalpipe.tasks.detection.evidence import DetectionTally
 from evalpipe.tasks.detection.protocols import FREQUENCIES, Protocol
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Bools, Floats
+from evalpipe.metrics.arrays import Bools, Floats
 from evalpipe.tasks.detection.overlaps import sides
 from evalpipe.tasks.detection.protocols import SIZE_BANDS, Protocol
 

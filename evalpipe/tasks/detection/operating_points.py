@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, mean_of_classes, ratio, run_starts
-from evalpipe.core.counts import f1_of, values_at_threshold
-from evalpipe.core.findings import Findings
-from evalpipe.core.metric import Catalogue, Metric
-from evalpipe.errors import examples
-from evalpipe.results import OperatingPoint
-from evalpipe.results.parts import ClassPoint
+from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio, run_starts
+from evalpipe.metrics.counts import f1_of, values_at_threshold
+from evalpipe.metrics.metric import Catalogue, Metric
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.results import OperatingPoint
+from evalpipe.model.results.parts import ClassPoint
 from evalpipe.tasks.detection.evidence import DetectionEvidence, DetectionTally
 
 _SLACK = 1e-12  # for sums of fractional weights

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Bools, Floats, Ints, running
+from evalpipe.metrics.arrays import Bools, Floats, Ints, running
 from evalpipe.tasks.detection.protocols import Protocol
 
 _PAIRS_AT_ONCE = 250_000

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw, ImageFont
 
-from evalpipe.align.photos import encoded, find_photos, fitted, photo_folder, resized
-from evalpipe.core.class_numbers import as_names
-from evalpipe.core.roles import PREDICTIONS
-from evalpipe.errors import shorten
-from evalpipe.io.boxes import BoxSet
-from evalpipe.resources.fonts import korean_font
-from evalpipe.resources.wording import printable
+from evalpipe.data.photos import encoded, find_photos, fitted, photo_folder, resized
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.metrics.class_numbers import as_names
+from evalpipe.model.errors import shorten
+from evalpipe.model.resources.fonts import korean_font
+from evalpipe.model.roles import PREDICTIONS
+from evalpipe.model.wording import printable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry import Geometry
 from evalpipe.tasks.detection.labels import Rectangle, place_labels, touch

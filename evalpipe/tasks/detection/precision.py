@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats, Ints, ratio, run_starts, running, totals
+from evalpipe.metrics.arrays import Array, Floats, Ints, ratio, run_starts, running, totals
 from evalpipe.tasks.detection.protocols import RECALL_LEVELS
 
 

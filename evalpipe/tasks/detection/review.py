@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.align.numbering_slips import percent, review_numbering, review_swaps
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import examples
-from evalpipe.resources.wording import exact
+from evalpipe.data.checks.numbering import percent, review_numbering, review_swaps
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH, Role
+from evalpipe.model.wording import exact
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation_review import review_searches
 from evalpipe.tasks.detection.likely_causes import best_matches, looser_classes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats, Ints, rank_in_run, renumbering, stable_order
+from evalpipe.metrics.arrays import Floats, Ints, rank_in_run, renumbering, stable_order
 from evalpipe.tasks.detection.admission import Admission, admit
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.group_of import with_groups

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, running
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, running
 
 
 class ScoreLevels:

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from evalpipe import limits
 from evalpipe.config.models import Boundary, Config, Conflict, ImageList
 from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.sources import ClassThresholds, SourceField, TextFileField
 from evalpipe.config.values import Keyword, Label, Model, Share, as_list, doc
+from evalpipe.model import limits
 
 ProtocolName = Literal["coco", "voc2007", "voc2012", "imagenet", "lvis", "openimages"]
 # The schema has one `protocol` for all tasks.

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.photos import photo_folder
-from evalpipe.core.findings import Findings
-from evalpipe.errors import InputError
-from evalpipe.io.images import PHOTO_ENDINGS, upright_size
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.photos import photo_folder
+from evalpipe.io.formats.images import PHOTO_ENDINGS, upright_size
+from evalpipe.model.errors import InputError
+from evalpipe.model.findings import Findings
 from evalpipe.tasks.detection.load import Inputs
 
 _PHOTOS_CHECKED = 200

@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from evalpipe.align.job import Job
-from evalpipe.align.photos import photo_folder
 from evalpipe.config.loading import LoadedConfig
-from evalpipe.core.digests import short_digest
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
-from evalpipe.core.metric import Catalogue
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import shorten
-from evalpipe.resources.wording import exact
-from evalpipe.results import Accounting, Departure, OperatingPoint, ProtocolResult
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
+from evalpipe.data.job import Job
+from evalpipe.data.photos import photo_folder
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
+from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.digests import short_digest
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Accounting, Departure, OperatingPoint, ProtocolResult
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
+from evalpipe.model.wording import exact
 from evalpipe.tasks.detection.bridge import bridge
 from evalpipe.tasks.detection.diagnostics import Diagnosis
 from evalpipe.tasks.detection.evidence import DetectionEvidence

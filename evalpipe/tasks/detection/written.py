@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalpipe.core.roles import Role
-from evalpipe.io.boxes import BoxSet
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.model.roles import Role
 
 BOX_FORMATS = ("xywh", "xyxy", "cxcywh")
 

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats
-from evalpipe.io.boxes.points import as_column
-from evalpipe.results.diagnostics import Exhibit
+from evalpipe.io.formats.boxes.points import as_column
+from evalpipe.metrics.arrays import Floats
+from evalpipe.model.results.diagnostics import Exhibit
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.poses import Similarity
 from evalpipe.tasks.detection.matching import HIT

@@ -5,13 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
-from evalpipe.align.numbering_slips import fits_far_better, percent
-from evalpipe.core.arrays import Floats, Ints, run_starts
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import Role
-from evalpipe.errors import examples
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.store import Store
+from evalpipe.data.checks.numbering import fits_far_better, percent
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.storage.store import Store
+from evalpipe.metrics.arrays import Floats, Ints, run_starts
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import Role
 from evalpipe.tasks.detection.geometry.poses import (
     PERSON_SIGMAS,
     Similarity,

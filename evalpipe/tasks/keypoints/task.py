@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.evidence import Tables
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import shorten
-from evalpipe.guessing.proposal import ConfigProposal
-from evalpipe.results import Departure
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
+from evalpipe.init.proposal import ConfigProposal
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.evidence import Tables
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import Departure
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
+from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
 from evalpipe.tasks.detection.stated_sizes import compare_areas
 from evalpipe.tasks.detection.task import Detected, ObjectTask

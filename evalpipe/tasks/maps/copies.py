@@ -1,7 +1,7 @@
 """No model draws every pixel right, so files that equal the truth's are the truth's."""
 
-from evalpipe.align.job import Job
-from evalpipe.core.roles import TRUTH
+from evalpipe.data.job import Job
+from evalpipe.model.roles import TRUTH
 
 
 def doubt_copies_of_truth(job: Job) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from evalpipe.errors import InputError, Problem, Problems, unseen_by_worker
-from evalpipe.io.files import File
+from evalpipe.io.storage.files import File
+from evalpipe.model.errors import InputError, Problem, Problems, unseen_by_worker
 
 Counts = TypeVar("Counts")
 

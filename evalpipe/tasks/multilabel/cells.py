@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from evalpipe.align.source_labels import Labels, Names
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Array, Bools
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError, shorten
-from evalpipe.io.labels import tidy, whole
-from evalpipe.io.samples import Rows
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.labels import tidy, whole
+from evalpipe.io.formats.samples import Rows
+from evalpipe.metrics.arrays import Array, Bools
+from evalpipe.model.errors import InputError, shorten
+from evalpipe.model.roles import TRUTH
 
 # In this order, the highest of several marks is right for merged labels and for a patient.
 NO, UNKNOWN, YES, BLANK, UNREAD = range(5)

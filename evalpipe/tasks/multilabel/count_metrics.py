@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats, Ints, mean_defined, ratio
-from evalpipe.core.counts import f1_of
-from evalpipe.core.metric import Basis, Influence, Metric, Proportion, count
+from evalpipe.metrics.arrays import Array, Floats, Ints, mean_defined, ratio
+from evalpipe.metrics.counts import f1_of
+from evalpipe.metrics.metric import Basis, Influence, Metric, Proportion, count
 from evalpipe.tasks.multilabel.evidence import FN, FP, OUTCOMES, TN, TP, LabelTally, cells_of
 from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
 

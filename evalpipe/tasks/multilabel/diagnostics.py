@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import totals
-from evalpipe.results.diagnostics import Diagnostics, Exhibit, Mistake
+from evalpipe.metrics.arrays import totals
+from evalpipe.model.results.diagnostics import Diagnostics, Exhibit, Mistake
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
 from evalpipe.tasks.rows.diagnostics import MOST_MISTAKES, class_curves, curves_of
 from evalpipe.tasks.rows.scores import to_probability

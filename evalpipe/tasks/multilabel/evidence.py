@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints
-from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.evidence import Side, Tables, Weights
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
+from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.evidence import Side, Tables, Weights
 from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
 from evalpipe.tasks.rows.ranking import Ranking, ScoredSet, Sensitivity
 from evalpipe.tasks.rows.scores import to_score

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array
-from evalpipe.core.roles import Role
-from evalpipe.io.memory import as_array
+from evalpipe.io.formats.memory import as_array
+from evalpipe.metrics.arrays import Array
+from evalpipe.model.roles import Role
 from evalpipe.tasks.rows.feed import RowFeed
 from evalpipe.tasks.spec import Batch
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from evalpipe.align.joined_labels import joined_labels
 from evalpipe.config.sources import Source
-from evalpipe.errors import InputError
-from evalpipe.guessing.nearby_files import class_lists
-from evalpipe.guessing.proposal import ROLES, ConfigProposal
-from evalpipe.io.samples import SCORE_LIST_HEADERS, TRUTH_HEADERS, Rows, score_matrix
-from evalpipe.io.tables import TABLE_FORMATS, format_by_ending
-from evalpipe.io.tables.table import fold
+from evalpipe.data.checks.joined_labels import joined_labels
+from evalpipe.init.nearby_files import class_lists
+from evalpipe.init.proposal import ROLES, ConfigProposal
+from evalpipe.io.formats.samples import SCORE_LIST_HEADERS, TRUTH_HEADERS, Rows, score_matrix
+from evalpipe.io.formats.tables import TABLE_FORMATS, format_by_ending
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.classification.guess import settle_ids, settle_score_type
 from evalpipe.tasks.multilabel import headers
 from evalpipe.tasks.multilabel.cells import UNREAD, YES, Marks

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from evalpipe.io.samples import class_in_header
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
+from evalpipe.io.formats.samples import class_in_header
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
 from evalpipe.tasks.multilabel.cells import BLANK, UNREAD, Marks
 
 _ROWS_JUDGED = 1000

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
 from evalpipe.tasks.rows.scores import to_probability
 
 

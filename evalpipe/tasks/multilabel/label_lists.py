@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.align.joined_labels import USUAL_MARKS
-from evalpipe.core.arrays import Bools, Ints
-from evalpipe.errors import InputError
-from evalpipe.io.labels import whole
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import as_keys
+from evalpipe.data.checks.joined_labels import USUAL_MARKS
+from evalpipe.io.formats.labels import whole
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import as_keys
+from evalpipe.metrics.arrays import Bools, Ints
+from evalpipe.model.errors import InputError
 
 _BRACKETED = r"(?s)^[\[({].*[\])}]$|^set\(\)$"
 _QUOTED = r"""'[^']*'|"[^"]*\""""

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.class_thresholds import read_class_thresholds
-from evalpipe.align.job import Job
-from evalpipe.align.pairing import pair, row_partners, same_file
-from evalpipe.core.arrays import Array, Floats, Ints, transposed
-from evalpipe.core.roles import CLASSES, PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, try_each
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.labels import Numbering, whole
-from evalpipe.io.tables.table import fold
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.class_thresholds import read_class_thresholds
+from evalpipe.data.job import Job
+from evalpipe.data.pairing import pair, row_partners, same_file
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.labels import Numbering, whole
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Array, Floats, Ints, transposed
+from evalpipe.model.errors import InputError, Problems, examples, try_each
+from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.multilabel.cells import NO, UNKNOWN, YES, Cells
 from evalpipe.tasks.multilabel.evidence import LabelEvidence
 from evalpipe.tasks.multilabel.headers import labels_scored

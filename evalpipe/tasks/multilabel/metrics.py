@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Ints
-from evalpipe.core.metric import Basis, Catalogue
+from evalpipe.metrics.arrays import Ints
+from evalpipe.metrics.metric import Basis, Catalogue
 from evalpipe.tasks.multilabel.count_metrics import count_metrics
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, LabelTally, cells_of
 from evalpipe.tasks.rows.metrics import AVERAGE_PRECISION, ROC_AUC, ranked_family

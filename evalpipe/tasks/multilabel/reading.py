@@ -6,18 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe import limits
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct
-from evalpipe.align.source_labels import Labels
-from evalpipe.core.arrays import Array, Bools, Ints
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, examples
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.labels import Numbering, whole
-from evalpipe.io.ranked_lists import RankedLists, find_ranked_lists
-from evalpipe.io.samples import (
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct
+from evalpipe.data.source_labels import Labels
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.labels import Numbering, whole
+from evalpipe.io.formats.ranked_lists import RankedLists, find_ranked_lists
+from evalpipe.io.formats.samples import (
     LIKELY_TRUTH_HEADERS,
     PREDICTED_HEADERS,
     SCORE_HEADERS,
@@ -26,10 +22,14 @@ from evalpipe.io.samples import (
     Rows,
     score_matrix,
 )
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.agreement import differing_labels
-from evalpipe.io.tables.table import fold
-from evalpipe.results.parts import COLUMN_A_CLASS
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.agreement import differing_labels
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Array, Bools, Ints
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.results.parts import COLUMN_A_CLASS
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.multilabel import headers
 from evalpipe.tasks.multilabel.cells import BLANK, NO, UNREAD, YES, Cells, Marks, settled
 from evalpipe.tasks.multilabel.label_lists import Lists, read_lists

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.joined_labels import joined_labels
-from evalpipe.align.renumberings import spellings
-from evalpipe.core.arrays import Floats, Ints, evenly, mean_defined, ratio
-from evalpipe.core.counts import review_classes
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import PREDICTIONS, Role
-from evalpipe.errors import examples
+from evalpipe.data.checks.joined_labels import joined_labels
+from evalpipe.data.checks.renumberings import spellings
+from evalpipe.metrics.arrays import Floats, Ints, evenly, mean_defined, ratio
+from evalpipe.metrics.counts import review_classes
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.stats.closed_forms import declared
 from evalpipe.tasks.multilabel.cells import YES
 from evalpipe.tasks.multilabel.evidence import LabelEvidence

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.align.job import Job
 from evalpipe.config.loading import LoadedConfig
-from evalpipe.core.digests import short_digest
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
-from evalpipe.core.metric import Catalogue
-from evalpipe.resources.wording import exact
-from evalpipe.results import Accounting, Majority
-from evalpipe.results.diagnostics import Diagnostics
-from evalpipe.results.view import View
+from evalpipe.data.job import Job
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
+from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.digests import short_digest
+from evalpipe.model.results import Accounting, Majority
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
+from evalpipe.model.wording import exact
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.multilabel.diagnostics import NO_LABEL, diagnose
 from evalpipe.tasks.multilabel.evidence import FP, TN, LabelEvidence

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Ints, stable_order, totals
-from evalpipe.core.bands import Canvas, Runs, meeting
-from evalpipe.errors import InputError, try_each
-from evalpipe.io.files import File
-from evalpipe.io.panoptic.id_maps import VOID, IdMap, PackedMap, decode_id_map
+from evalpipe.io.formats.panoptic.id_maps import VOID, IdMap, PackedMap, decode_id_map
+from evalpipe.io.storage.files import File
+from evalpipe.metrics.arrays import Array, Ints, stable_order, totals
+from evalpipe.metrics.bands import Canvas, Runs, meeting
+from evalpipe.model.errors import InputError, try_each
 from evalpipe.tasks.maps.workers import Uncounted, attempted
 
 _CELLS_IN_A_TABLE = 1 << 16

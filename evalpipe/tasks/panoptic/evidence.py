@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Bools, Floats, Ints, renumbering, running, totals
-from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.counts import CountTally
-from evalpipe.core.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.arrays import Bools, Floats, Ints, renumbering, running, totals
+from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.counts import CountTally
+from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
 
 
 class Counted(NamedTuple):

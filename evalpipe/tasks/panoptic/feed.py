@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.core.roles import Role
-from evalpipe.io.panoptic.in_memory import HeldImage, HeldImages, held_image
+from evalpipe.io.formats.panoptic.in_memory import HeldImage, HeldImages, held_image
+from evalpipe.model.roles import Role
 from evalpipe.tasks.spec import Batch, Feed
 
 Piece = dict[Role, list[HeldImage]]

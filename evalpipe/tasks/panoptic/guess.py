@@ -1,9 +1,9 @@
 """Fills in a config for panoptic segments."""
 
-from evalpipe.errors import InputError
-from evalpipe.guessing.proposal import ConfigProposal, label_offsets
-from evalpipe.io.json_text import decode_json, json_bytes
-from evalpipe.io.panoptic.coco import json_file, lists_segments
+from evalpipe.init.proposal import ConfigProposal, label_offsets
+from evalpipe.io.formats.json_text import decode_json, json_bytes
+from evalpipe.io.formats.panoptic.coco import json_file, lists_segments
+from evalpipe.model.errors import InputError
 
 
 def recognises(proposal: ConfigProposal) -> bool:

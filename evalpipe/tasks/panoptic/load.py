@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.columns import Columns
-from evalpipe.align.job import Job
-from evalpipe.align.label_columns import distinct, first_place
-from evalpipe.align.matches import Matches
-from evalpipe.align.numbering_slips import review_numbering
-from evalpipe.align.source_labels import Labels, Names
-from evalpipe.core.arrays import Ints, renumbering
-from evalpipe.core.roles import CLASSES, PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, try_each
-from evalpipe.io.class_lists import read_classes
-from evalpipe.io.panoptic.id_maps import VOID
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
+from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.numbering import review_numbering
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.columns import Columns
+from evalpipe.data.job import Job
+from evalpipe.data.label_columns import distinct, first_place
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.panoptic.id_maps import VOID
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.metrics.arrays import Ints, renumbering
+from evalpipe.model.errors import InputError, Problems, examples, try_each
+from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.matching import excused, outcomes, overlapping
 from evalpipe.tasks.panoptic.reading import PairedImages

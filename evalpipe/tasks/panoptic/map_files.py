@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from evalpipe.align.image_index import ImageIndex, path_key, without_suffix
 from evalpipe.config.sources import Source
-from evalpipe.errors import InputError, examples
-from evalpipe.io.label_maps import LABEL_MAP_ENDINGS
-from evalpipe.io.panoptic.coco import NAME_BOTH, json_file
-from evalpipe.io.panoptic.segment_set import SegmentSet
-from evalpipe.io.store import Entry
+from evalpipe.data.image_index import ImageIndex, path_key, without_suffix
+from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS
+from evalpipe.io.formats.panoptic.coco import NAME_BOTH, json_file
+from evalpipe.io.formats.panoptic.segment_set import SegmentSet
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError, examples
 
 NO_FILE = ""
 

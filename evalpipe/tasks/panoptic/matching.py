@@ -5,7 +5,7 @@ Segments have `sample`, `id`, `label`, `is_thing` and `pixels`; true ones also `
 
 import polars as pl
 
-from evalpipe.io.panoptic.id_maps import VOID
+from evalpipe.io.formats.panoptic.id_maps import VOID
 
 LEAST_IOU = 0.5  # a match needs more, so a segment can have only one
 _SEGMENT = ["sample", "id"]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, mean_of_classes, ratio
-from evalpipe.core.counts import class_f1
-from evalpipe.core.metric import Basis, Catalogue, Metric, count
+from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
+from evalpipe.metrics.counts import class_f1
+from evalpipe.metrics.metric import Basis, Catalogue, Metric, count
 from evalpipe.tasks.panoptic.evidence import PanopticTally
 
 ByClass = Callable[[PanopticTally], Floats]

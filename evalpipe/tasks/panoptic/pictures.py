@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from evalpipe.align.photos import encoded, fitted, resized
-from evalpipe.io.panoptic.id_maps import IdMap
+from evalpipe.data.photos import encoded, fitted, resized
+from evalpipe.io.formats.panoptic.id_maps import IdMap
 
 _LONG_SIDE = 360
 _VOID, _EDGE = (255, 255, 255), (30, 30, 30)

@@ -5,17 +5,17 @@ from array import array
 import numpy as np
 import polars as pl
 
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.job import Job
-from evalpipe.align.sample_set import Partners, SampleSet, shown
 from evalpipe.config.addresses import is_url
-from evalpipe.core.arrays import Ints, spans
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, try_each
-from evalpipe.io.panoptic.coco import open_with_maps, read_coco_panoptic
-from evalpipe.io.panoptic.id_maps import IdMap, PackedMap, decode_id_map
-from evalpipe.io.panoptic.in_memory import read_in_memory
-from evalpipe.io.panoptic.segment_set import SegmentSet
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.data.sample_set import Partners, SampleSet, shown
+from evalpipe.io.formats.panoptic.coco import open_with_maps, read_coco_panoptic
+from evalpipe.io.formats.panoptic.id_maps import IdMap, PackedMap, decode_id_map
+from evalpipe.io.formats.panoptic.in_memory import read_in_memory
+from evalpipe.io.formats.panoptic.segment_set import SegmentSet
+from evalpipe.metrics.arrays import Ints, spans
+from evalpipe.model.errors import InputError, Problems, examples, try_each
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.maps.workers import Uncounted, gathered
 from evalpipe.tasks.panoptic.counting import Batch, Stored, count_batch
 from evalpipe.tasks.panoptic.map_files import NO_FILE, with_files

@@ -5,19 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.align.photos import find_photos
 from evalpipe.config.loading import LoadedConfig
-from evalpipe.core.confusions import with_confusions
-from evalpipe.core.counts import review_classes
-from evalpipe.core.digests import short_digest
-from evalpipe.core.evidence import Tables
-from evalpipe.core.items import Items
-from evalpipe.core.metric import Catalogue
-from evalpipe.core.roles import PREDICTIONS, TRUTH
-from evalpipe.results import Accounting
-from evalpipe.results.diagnostics import Diagnostics, WorstImage
-from evalpipe.results.view import View
+from evalpipe.data.job import Job
+from evalpipe.data.photos import find_photos
+from evalpipe.metrics.confusions import with_confusions
+from evalpipe.metrics.counts import review_classes
+from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.items import Items
+from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.digests import short_digest
+from evalpipe.model.results import Accounting
+from evalpipe.model.results.diagnostics import Diagnostics, WorstImage
+from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.tasks.maps.copies import doubt_copies_of_truth
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.feed import SegmentFeed

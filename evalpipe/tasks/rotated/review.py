@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.io.boxes.box_set import Turn
+from evalpipe.io.formats.boxes.box_set import Turn
+from evalpipe.metrics.arrays import Floats
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.detection.geometry.rotated import FULL_TURN, polygon_overlaps, quadrilaterals
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol

@@ -1,7 +1,7 @@
 """The rotated detection task."""
 
-from evalpipe.core.evidence import Tables
-from evalpipe.guessing.proposal import ConfigProposal
+from evalpipe.init.proposal import ConfigProposal
+from evalpipe.metrics.evidence import Tables
 from evalpipe.tasks.detection.geometry.rotated import RotatedBoxes
 from evalpipe.tasks.detection.task import Detected, ObjectTask
 from evalpipe.tasks.rotated.review import review_angles, review_threshold

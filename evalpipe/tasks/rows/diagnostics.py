@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.align.job import Job
-from evalpipe.align.photos import encoded, find_photos, fitted, resized
-from evalpipe.core.arrays import Array, evenly
-from evalpipe.results.diagnostics import Curve, Diagnostics
+from evalpipe.data.job import Job
+from evalpipe.data.photos import encoded, find_photos, fitted, resized
+from evalpipe.metrics.arrays import Array, evenly
+from evalpipe.model.results.diagnostics import Curve, Diagnostics
 from evalpipe.tasks.rows.evidence import RowTally
 from evalpipe.tasks.rows.ranking import Ranking
 from evalpipe.tasks.spec import Pictures

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Floats, Ints
-from evalpipe.core.counts import CountTally
-from evalpipe.core.evidence import Evidence, T, Weights
+from evalpipe.metrics.arrays import Array, Floats, Ints
+from evalpipe.metrics.counts import CountTally
+from evalpipe.metrics.evidence import Evidence, T, Weights
 from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
 
 MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few scores a sample

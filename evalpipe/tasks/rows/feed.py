@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError
-from evalpipe.io.memory import ArrayWithIds, as_array
+from evalpipe.io.formats.memory import ArrayWithIds, as_array
+from evalpipe.metrics.arrays import Array
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import Role
 from evalpipe.tasks.spec import Batch, Feed
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats, mean_defined, ratio
-from evalpipe.core.metric import Basis, Holder, Influence, Metric
+from evalpipe.metrics.arrays import Array, Floats, mean_defined, ratio
+from evalpipe.metrics.metric import Basis, Holder, Influence, Metric
 from evalpipe.tasks.rows.evidence import RowTally
 from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
 

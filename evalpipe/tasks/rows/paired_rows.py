@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.columns import Columns
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.job import Job
-from evalpipe.align.pairing import ids_of, mask_excluded, positions, refuse_repeated_ids
-from evalpipe.align.sample_set import SampleSet
-from evalpipe.align.scored_units import ScoredUnits
 from evalpipe.config.study_design import Weighable
-from evalpipe.core.arrays import Array, Ints, renumbering
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.errors import InputError, Problems, try_each
-from evalpipe.io.samples import Rows, read_rows
+from evalpipe.data.columns import Columns
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.data.pairing import ids_of, mask_excluded, positions, refuse_repeated_ids
+from evalpipe.data.sample_set import SampleSet
+from evalpipe.data.scored_units import ScoredUnits
+from evalpipe.io.formats.samples import Rows, read_rows
+from evalpipe.metrics.arrays import Array, Ints, renumbering
+from evalpipe.model.errors import InputError, Problems, try_each
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.rows.sample_ids import as_image_names, settle_ids
 from evalpipe.tasks.rows.scores import to_probability
 

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, ratio, run_starts, totals
-from evalpipe.core.evidence import Weights
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, run_starts, totals
+from evalpipe.metrics.evidence import Weights
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.pairing import ids_of, positions, same_file
-from evalpipe.errors import InputError
-from evalpipe.io.pipeline_output import FORMAT as PIPELINE_OUTPUT
-from evalpipe.io.samples import (
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.pairing import ids_of, positions, same_file
+from evalpipe.io.formats.pipeline_output import FORMAT as PIPELINE_OUTPUT
+from evalpipe.io.formats.samples import (
     FURTHER_ID_HEADERS,
     ID_HEADERS,
     PREDICTED_HEADERS,
@@ -14,8 +13,9 @@ from evalpipe.io.samples import (
     TRUTH_HEADERS,
     Rows,
 )
-from evalpipe.io.tables import Table
-from evalpipe.io.tables.table import fold
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.table import fold
+from evalpipe.model.errors import InputError
 
 _NEVER_IDS = {*TRUTH_HEADERS, *PREDICTED_HEADERS, *SCORE_HEADERS}
 

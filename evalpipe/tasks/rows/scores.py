@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Floats
-from evalpipe.core.findings import Findings
-from evalpipe.errors import InputError
+from evalpipe.metrics.arrays import Array, Floats
+from evalpipe.model.errors import InputError
+from evalpipe.model.findings import Findings
 
 DEFAULT_THRESHOLD = 0.5
 _SLACK = 1e-4

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, Ints, mean_of_classes
-from evalpipe.core.metric import Basis, Catalogue, Metric
+from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes
+from evalpipe.metrics.metric import Basis, Catalogue, Metric
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, CaseEvidence, CaseTally
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import ratio, run_starts, totals
-from evalpipe.core.counts import class_f1
-from evalpipe.core.findings import Findings
-from evalpipe.errors import examples
+from evalpipe.metrics.arrays import ratio, run_starts, totals
+from evalpipe.metrics.counts import class_f1
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows, foreground
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.regions import Regions

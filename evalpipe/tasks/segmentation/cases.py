@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
-from evalpipe.core.class_numbers import as_indices, as_names
-from evalpipe.core.counts import CountTally, f1_of
-from evalpipe.core.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
+from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.counts import CountTally, f1_of
+from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
 from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 
 IN_MILLIMETRES = ("hd", "hd95", "assd")

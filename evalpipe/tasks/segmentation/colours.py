@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Ints
-from evalpipe.errors import InputError
-from evalpipe.io.labels import Numbering, whole
+from evalpipe.io.formats.labels import Numbering, whole
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.segmentation.counting import PALETTE, RGB
 
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe import limits
-from evalpipe.core.arrays import Array, Ints, totals
-from evalpipe.errors import InputError, try_each
-from evalpipe.io.files import File
-from evalpipe.io.images import UPRIGHT
-from evalpipe.io.label_maps import LabelMap, Reading, decode_label_map
-from evalpipe.io.label_maps.grid import Spacing
-from evalpipe.io.label_maps.packed import PackedMap
+from evalpipe.io.formats.images import UPRIGHT
+from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map
+from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.formats.label_maps.packed import PackedMap
+from evalpipe.io.storage.files import File
+from evalpipe.metrics.arrays import Array, Ints, totals
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, try_each
 from evalpipe.tasks.maps.workers import Uncounted, attempted
 from evalpipe.tasks.segmentation.grids import remarks_on_pair, require_same_grid
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.core.arrays import Array
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import examples
+from evalpipe.metrics.arrays import Array
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.load import LabelMaps
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import ratio, totals
-from evalpipe.results.diagnostics import Exhibit, WorstImage
+from evalpipe.metrics.arrays import ratio, totals
+from evalpipe.model.results.diagnostics import Exhibit, WorstImage
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 

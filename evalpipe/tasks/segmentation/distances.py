@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalpipe.core.arrays import Bools, Floats, Ints
-from evalpipe.errors import lacks_extra
+from evalpipe.metrics.arrays import Bools, Floats, Ints
+from evalpipe.model.errors import lacks_extra
 
 _ROUNDING = 1 + 1e-12  # three steps of 0.1 are within 0.3
 

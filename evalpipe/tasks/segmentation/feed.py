@@ -6,15 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.align.file_pairs import Listing, listing_of
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.job import Job
 from evalpipe.config.in_memory import Awaited
 from evalpipe.config.loading import LoadedConfig
-from evalpipe.core.roles import Role
-from evalpipe.errors import InputError, examples
-from evalpipe.io.label_maps.packed import PackedMap
-from evalpipe.io.memory import Compared, Reduced, position_names
+from evalpipe.data.file_pairs import Listing, listing_of
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.io.formats.label_maps.packed import PackedMap
+from evalpipe.io.formats.memory import Compared, Reduced, position_names
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.roles import Role
 from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides
 from evalpipe.tasks.segmentation.reading import adopt_side, read_side
 from evalpipe.tasks.segmentation.settings import SegmentationSettings

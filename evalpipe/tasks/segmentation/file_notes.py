@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import pairwise
 
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import examples
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.counting import FileFacts
 
 # No one would pick greys this close to tell classes apart by eye.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
-from evalpipe.errors import InputError
-from evalpipe.io.label_maps import LabelMap
-from evalpipe.io.label_maps.grid import Grid, Spacing
+from evalpipe.io.formats.label_maps import LabelMap
+from evalpipe.io.formats.label_maps.grid import Grid, Spacing
+from evalpipe.metrics.arrays import Floats
+from evalpipe.model.errors import InputError
 
 SAME_MM = 1e-3  # real pairs of headers differ by their rounding
 _FIX = "Resample the prediction onto the truth's grid by nearest neighbour, and copy its header."

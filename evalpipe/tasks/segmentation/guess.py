@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from evalpipe.guessing.nearby_files import class_lists, colour_tables
-from evalpipe.guessing.proposal import ROLES, ConfigProposal, Reading, label_offsets
-from evalpipe.io.images import PHOTO_ENDINGS
-from evalpipe.io.label_maps import LABEL_MAP_ENDINGS, decode_label_map
+from evalpipe.init.nearby_files import class_lists, colour_tables
+from evalpipe.init.proposal import ROLES, ConfigProposal, Reading, label_offsets
+from evalpipe.io.formats.images import PHOTO_ENDINGS
+from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS, decode_label_map
 
 _VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore")
 _FILES_SAMPLED, _VOLUMES_SAMPLED = 100, 20

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe.align.columns import Columns
-from evalpipe.align.file_pairs import list_label_maps, pair_files
-from evalpipe.align.image_index import ImageIndex
-from evalpipe.align.job import Job
-from evalpipe.align.matches import Matches
-from evalpipe.align.numbering_slips import fits_far_better, percent, review_numbering
-from evalpipe.core.arrays import Array, Ints
-from evalpipe.core.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.errors import InputError, Problems, examples, try_each
+from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.numbering import fits_far_better, percent, review_numbering
+from evalpipe.data.columns import Columns
+from evalpipe.data.file_pairs import list_label_maps, pair_files
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.metrics.arrays import Array, Ints
+from evalpipe.model.errors import InputError, Problems, examples, try_each
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
 from evalpipe.tasks.segmentation.counting import values_of
 from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence

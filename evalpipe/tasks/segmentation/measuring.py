@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.core.arrays import Array, Bools
-from evalpipe.errors import InputError
-from evalpipe.io.files import File
-from evalpipe.io.label_maps import LabelMap, Reading, decode_label_map
-from evalpipe.io.label_maps.grid import Spacing
+from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map
+from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.storage.files import File
+from evalpipe.metrics.arrays import Array, Bools
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.segmentation.distances import Distances, surface_distances
 
 _MOST_COMPARISONS = 16  # past this many values, a table is quicker

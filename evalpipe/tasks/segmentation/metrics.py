@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats, mean_defined, mean_of_classes, ratio
-from evalpipe.core.counts import CountTally, class_f1
-from evalpipe.core.metric import Basis, Catalogue, Metric, Proportion, share
+from evalpipe.metrics.arrays import Floats, mean_defined, mean_of_classes, ratio
+from evalpipe.metrics.counts import CountTally, class_f1
+from evalpipe.metrics.metric import Basis, Catalogue, Metric, Proportion, share
 
 
 def iou(t: CountTally) -> Floats:

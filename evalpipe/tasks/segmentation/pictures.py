@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from evalpipe.align.photos import encoded, fitted, resized
-from evalpipe.core.arrays import Array, Bools, Ints
-from evalpipe.core.roles import PREDICTIONS, TRUTH
-from evalpipe.io.label_maps import LabelMap
-from evalpipe.resources.palette import class_colours
+from evalpipe.data.photos import encoded, fitted, resized
+from evalpipe.io.formats.label_maps import LabelMap
+from evalpipe.metrics.arrays import Array, Bools, Ints
+from evalpipe.model.resources.palette import class_colours
+from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.tasks.segmentation.cases import foreground
 from evalpipe.tasks.segmentation.counting import codes_of
 from evalpipe.tasks.segmentation.distances import bounding_box

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.align.file_pairs import Paired, outcomes_of
-from evalpipe.align.job import Job
 from evalpipe.config.addresses import is_url
-from evalpipe.core.arrays import Array, Ints, spans
-from evalpipe.core.roles import TRUTH, Role
-from evalpipe.io.label_maps import LabelMap, Reading, decode_label_map, label_map_of
-from evalpipe.io.label_maps.grid import Spacing
-from evalpipe.io.memory import as_array, digest_of_arrays, sample_in
+from evalpipe.data.file_pairs import Paired, outcomes_of
+from evalpipe.data.job import Job
+from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map, label_map_of
+from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.formats.memory import as_array, digest_of_arrays, sample_in
+from evalpipe.metrics.arrays import Array, Ints, spans
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.maps.workers import Uncounted, gathered
 from evalpipe.tasks.segmentation.counting import (
     Batch,

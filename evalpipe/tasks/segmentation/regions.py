@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.job import Job
-from evalpipe.core.arrays import Bools, Ints
-from evalpipe.errors import InputError, nearest
-from evalpipe.io.labels import whole
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.job import Job
+from evalpipe.io.formats.labels import whole
+from evalpipe.metrics.arrays import Bools, Ints
+from evalpipe.model.errors import InputError, nearest
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.core.arrays import Bools, Floats, Ints, spans
-from evalpipe.core.roles import PREDICTIONS, Role
-from evalpipe.errors import InputError, examples, nearest
-from evalpipe.io.label_maps.grid import Spacing
+from evalpipe.data.class_map import ClassMap
+from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
+from evalpipe.model.errors import InputError, examples, nearest
+from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, OF_SURFACES, Columns, foreground
 from evalpipe.tasks.segmentation.distances import Distances, kd_tree
 from evalpipe.tasks.segmentation.evidence import PixelCells

@@ -4,15 +4,15 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.job import Job
-from evalpipe.align.source_labels import Labels, Names
 from evalpipe.config.sources import Source
-from evalpipe.core.arrays import Ints
-from evalpipe.core.roles import CLASSES, TRUTH, Role
-from evalpipe.errors import InputError, examples, nearest
-from evalpipe.io.class_lists import read_classes, read_colors
-from evalpipe.io.labels import Lookup, Numbering, replacements, replacements_by_name, whole
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.job import Job
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.io.formats.class_lists import read_classes, read_colors
+from evalpipe.io.formats.labels import Lookup, Numbering, replacements, replacements_by_name, whole
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError, examples, nearest
+from evalpipe.model.roles import CLASSES, TRUTH, Role
 from evalpipe.tasks.segmentation.colours import Colours
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 

@@ -1,9 +1,9 @@
 import pytest
 
 from evalpipe import InputError, evaluate
-from evalpipe.core.roles import TRUTH
-from evalpipe.io.boxes.lines import split_lines
-from evalpipe.io.store import Store
+from evalpipe.io.formats.boxes.lines import split_lines
+from evalpipe.io.storage.store import Store
+from evalpipe.model.roles import TRUTH
 
 
 @pytest.mark.parametrize(

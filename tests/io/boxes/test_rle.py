@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pycocotools import mask
 
-from evalpipe.errors import InputError
-from evalpipe.io.rle import to_rles
+from evalpipe.io.formats.rle import to_rles
+from evalpipe.model.errors import InputError
 from tests.tasks.detection.scenes import encoded
 
 

@@ -1,9 +1,9 @@
 """One scene in the layouts of labelling projects and of detectors' output."""
 
 from evalpipe.config.sources import Source
-from evalpipe.core.roles import PREDICTIONS, TRUTH
-from evalpipe.io.boxes import Request, read_boxes
-from evalpipe.io.store import Store
+from evalpipe.io.formats.boxes import Request, read_boxes
+from evalpipe.io.storage.store import Store
+from evalpipe.model.roles import PREDICTIONS, TRUTH
 
 # By image: the class, x, y, width and height. The last image has no object.
 SCENE = {

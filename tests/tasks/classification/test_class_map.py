@@ -3,12 +3,12 @@
 import pytest
 
 from evalpipe import InputError
-from evalpipe.align.class_map import ClassMap
-from evalpipe.align.source_labels import Labels
 from evalpipe.config.sources import Source
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import Role
-from evalpipe.io.labels import Numbering
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.source_labels import Labels
+from evalpipe.io.formats.labels import Numbering
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import Role
 
 COCO = Numbering(["person", "car", "stop sign"], ["1", "3", "13"])
 

@@ -7,9 +7,9 @@ from pytest import approx
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
-from evalpipe.align.job import Job
 from evalpipe.config.loading import load
-from evalpipe.runner.evaluation import Evaluation
+from evalpipe.data.job import Job
+from evalpipe.runs.evaluation import Evaluation
 from evalpipe.tasks.classification import score_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -8,8 +8,8 @@ from pycocotools import mask
 from scipy.ndimage import binary_erosion
 
 from evalpipe import evaluate
-from evalpipe.core.bands import Canvas, Runs
-from evalpipe.io.rle import filled_runs
+from evalpipe.io.formats.rle import filled_runs
+from evalpipe.metrics.bands import Canvas, Runs
 from tests.speed.peers import COCO_NUMBERS
 from tests.tasks.detection.scenes import encoded
 

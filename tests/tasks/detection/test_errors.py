@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from evalpipe.align.job import Job
-from evalpipe.commands.opening import open_config
-from evalpipe.results import Results
-from evalpipe.runner.evaluation import Evaluation
+from evalpipe.api.opening import open_config
+from evalpipe.data.job import Job
+from evalpipe.model.results import Results
+from evalpipe.runs.evaluation import Evaluation
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.spec import task_for
 from tests.conftest import EXAMPLES, ROOT

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from evalpipe.resources.files import BENCHMARKS
+from evalpipe.model.resources.files import BENCHMARKS
 from tests.tasks.detection.test_reference import QUICK, TASKS, by_class, close, expected
 
 LVIS_NAMES = {

@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image
 
-from evalpipe.align.image_index import ImageIndex
+from evalpipe.data.image_index import ImageIndex
 from tests.tasks.detection.scenes import box, data_set, found
 
 A = [0, 0, 10, 10]

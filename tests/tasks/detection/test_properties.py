@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import evalpipe
-from evalpipe.align.job import Job
-from evalpipe.commands.opening import open_config
-from evalpipe.runner.evaluation import Evaluation
+from evalpipe.api.opening import open_config
+from evalpipe.data.job import Job
+from evalpipe.runs.evaluation import Evaluation
 from evalpipe.tasks.detection import matching, overlaps
 from tests.tasks.detection.oracles import COCO_NAMES, pycocotools, slow_ap
 from tests.tasks.detection.scenes import random_scene, repeated

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 import evalpipe
-from evalpipe.commands.compare import compare
-from evalpipe.core.executor import Executor
+from evalpipe.api.compare import compare
+from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.multilabel.items import label_items
 from tests.tasks.multilabel.support import NAMES, evaluate, frame, simulated, values
 

@@ -9,7 +9,7 @@ import yaml
 from PIL import Image
 
 from evalpipe import Evaluator, InputError
-from evalpipe.errors import MachineError
+from evalpipe.model.errors import MachineError
 from tests.io.boxes.test_damage import TRIALS, damaged
 from tests.tasks.keypoints.poses import doubts
 from tests.tasks.rotated import quads

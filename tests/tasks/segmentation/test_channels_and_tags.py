@@ -8,12 +8,12 @@ import pytest
 import tifffile
 from PIL import Image
 
-from evalpipe.core import executor
-from evalpipe.core.roles import IMAGES
-from evalpipe.errors import InputError
-from evalpipe.io.images import upright_size
-from evalpipe.io.label_maps import decode_label_map
-from evalpipe.io.store import Store
+from evalpipe.io.formats.images import upright_size
+from evalpipe.io.formats.label_maps import decode_label_map
+from evalpipe.io.storage.store import Store
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import IMAGES
+from evalpipe.parallel import executor
 from evalpipe.tasks.segmentation import counting, reading
 
 LABELS = np.array([[0, 1, 2, 2], [2, 1, 0, 0]], np.uint8)

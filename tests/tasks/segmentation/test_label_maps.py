@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from evalpipe.errors import InputError
-from evalpipe.io.label_maps import decode_label_map
+from evalpipe.io.formats.label_maps import decode_label_map
+from evalpipe.model.errors import InputError
 
 VALUES = np.array([[0, 1, 2], [2, 1, 0]])
 BYTES = VALUES.astype(np.uint8)

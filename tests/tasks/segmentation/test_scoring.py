@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 from sklearn import metrics as sk
 
-from evalpipe.commands.opening import open_config
-from evalpipe.commands.run import check
-from evalpipe.core.executor import Executor
+from evalpipe.api.opening import open_config
+from evalpipe.api.run import check
+from evalpipe.parallel.executor import Executor
 
 RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
 

@@ -3,12 +3,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.align.columns import Columns
-from evalpipe.core.evidence import Evidence, Tally
-from evalpipe.core.metric import Catalogue, Proportion, share
-from evalpipe.io.samples import read_rows
-from evalpipe.results import Accounting
-from evalpipe.results.view import View
+from evalpipe.data.columns import Columns
+from evalpipe.io.formats.samples import read_rows
+from evalpipe.metrics.evidence import Evidence, Tally
+from evalpipe.metrics.metric import Catalogue, Proportion, share
+from evalpipe.model.results import Accounting
+from evalpipe.model.results.view import View
 from evalpipe.tasks.spec import Loaded, Task
 
 

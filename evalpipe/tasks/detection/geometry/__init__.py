@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.core.findings import Findings
-from evalpipe.io.boxes import BoxSet, Shape
+from evalpipe.data.job import Job
+from evalpipe.io.formats.boxes import BoxSet, Shape
+from evalpipe.model.findings import Findings
 from evalpipe.tasks.detection.likely_causes import Guess
 from evalpipe.tasks.detection.overlaps import Overlaps
 from evalpipe.tasks.detection.written import Written

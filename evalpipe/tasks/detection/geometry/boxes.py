@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.align.numbering_slips import percent
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError, try_each
+from evalpipe.data.checks.numbering import percent
+from evalpipe.data.job import Job
+from evalpipe.model.errors import InputError, try_each
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.likely_causes import Guess, better_reading
 from evalpipe.tasks.detection.overlaps import box_overlaps

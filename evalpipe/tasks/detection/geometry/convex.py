@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.core.arrays import Floats
+from evalpipe.metrics.arrays import Floats
 
 
 def shared_area(ours: Floats, theirs: Floats) -> Floats:

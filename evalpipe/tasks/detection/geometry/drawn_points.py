@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evalpipe.core.arrays import Floats
-from evalpipe.errors import InputError
-from evalpipe.io.boxes.points import points_of
-from evalpipe.io.outlines import Point
+from evalpipe.io.formats.boxes.points import points_of
+from evalpipe.io.formats.outlines import Point
+from evalpipe.metrics.arrays import Floats
+from evalpipe.model.errors import InputError
 from evalpipe.tasks.detection.written import Written
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.core.arrays import Bools, Floats, Ints, spans
-from evalpipe.core.bands import Canvas, Runs
-from evalpipe.core.executor import Executor
-from evalpipe.core.findings import Findings
-from evalpipe.errors import InputError
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.rle import Rle, Segment, filled_runs, to_rles
+from evalpipe.data.job import Job
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.rle import Rle, Segment, filled_runs, to_rles
+from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
+from evalpipe.metrics.bands import Canvas, Runs
+from evalpipe.model.errors import InputError
+from evalpipe.model.findings import Findings
+from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.overlaps import Pairs, Wanted
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.core.arrays import Floats, Ints, positions_among, running, spans
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.points import as_column, bounds, points_of
+from evalpipe.data.job import Job
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.boxes.points import as_column, bounds, points_of
+from evalpipe.metrics.arrays import Floats, Ints, positions_among, running, spans
+from evalpipe.model.errors import InputError
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evalpipe.align.job import Job
-from evalpipe.core.arrays import Array, Bools, Floats, spans
-from evalpipe.core.executor import Executor
-from evalpipe.core.findings import Findings
-from evalpipe.core.roles import TRUTH
-from evalpipe.errors import InputError, lacks_extra
-from evalpipe.io.boxes import BoxSet
-from evalpipe.io.boxes.points import as_column, bounds, points_of, turned_corners
+from evalpipe.data.job import Job
+from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.boxes.points import as_column, bounds, points_of, turned_corners
+from evalpipe.metrics.arrays import Array, Bools, Floats, spans
+from evalpipe.model.errors import InputError, lacks_extra
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH
+from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.convex import shared_area

@@ -1,0 +1,186 @@
+"""Writes a run folder."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from evalpipe.api.branding import read_branding
+from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.paths import map_paths, portable
+from evalpipe.config.report import Report
+from evalpipe.io.storage.store import Store
+from evalpipe.model.errors import MachineError
+from evalpipe.model.results import Results
+from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder import manifest as records
+from evalpipe.runs.folder.run_folder import (
+    CONFIG,
+    EVIDENCE,
+    LOGO_STEM,
+    MANIFEST,
+    PDF,
+    PICTURES,
+    REPORT_FILES,
+    RESULTS,
+    TEMPLATE_FOLDER,
+    RunFolder,
+    declared,
+)
+from evalpipe.runs.folder.signing import SigningKey
+from evalpipe.runs.folder.staging import OutputFolder, files_in, write_files
+from evalpipe.runs.folder.targets import unused
+from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
+from evalpipe.runs.verify.output_checks import as_parquet
+
+_CONFIG_HEADER = (
+    "# The resolved config. Paths start from the data root that manifest.json records.\n"
+)
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    exact: bool  # the run folder itself, not the folder that holds <name>/<report id>
+    force: bool = False
+
+
+def output_folder(
+    path: Path, force: bool, loaded: LoadedConfig, further_inputs: Iterable[str | Path] = ()
+) -> OutputFolder:
+    """Refuses a folder in which a run of this config would replace what it must not."""
+    config = loaded.settings
+    report = config.report
+    expected = [MANIFEST, RESULTS, CONFIG]
+    expected += [name for kind, name in REPORT_FILES.items() if kind in report.formats]
+    if {"html", "pdf"} & set(report.formats):
+        expected.append("tables/*.csv")
+    if getattr(config, "operating_points", None):
+        expected.append(f"{THRESHOLDS}/*.json")
+    if config.diagnostics:
+        expected += [
+            f"{EVIDENCE}/baseline-*/*.parquet",
+            f"{EVIDENCE}/*.parquet",
+            f"{PICTURES}/[0-9]*-*",
+        ]
+    if report.logo or report.template:
+        expected += [f"{LOGO_STEM}.*", f"{TEMPLATE_FOLDER}/*"]
+    named: list[str] = []
+    map_paths(loaded.to_dict(), named.append)
+    return OutputFolder(path, expected, force, chain(loaded.files, named, further_inputs))
+
+
+def _files_read(store: Store) -> Iterator[str]:
+    for entry in store.entries.values():
+        if entry.address is not None:
+            yield from (entry.file(name).address for name in (*entry.digests, *entry.consulted))
+
+
+def issue(
+    evaluation: Evaluation,
+    results: Results,
+    destination: Destination,
+    command: list[str],
+    key: SigningKey | None,
+) -> tuple[RunFolder, MachineError | None]:
+    job = evaluation.job
+    report, lacking = job.config.report, None
+    files = {
+        RESULTS: results.to_json().encode(),
+        CONFIG: (_CONFIG_HEADER + job.loaded.to_yaml()).encode(),
+        **read_branding(report.logo, report.template),
+    }
+    manifest = _manifest(evaluation, files, command)
+    manifest.signer = key.signer if key else None
+    pictures, manifest.pictures = picture_files(evaluation, results)
+
+    target = (
+        destination.path if destination.exact else unused(destination.path / manifest.report_id)
+    )
+    job.executor.progress("Writing the report", 0, 0)
+    inputs = chain(_files_read(job.store), [str(key.path)] if key else [])
+    with output_folder(target, destination.force, job.loaded, inputs).staged() as stage:
+        write_files(stage, files | pictures | threshold_files(results))
+        for name, table in evidence_tables(evaluation).items():
+            write_files(stage, {name: as_parquet(table)})
+        pdf = None
+        if set(report.formats) - {"json"}:
+            pages, lacking = _pages(RunFolder(stage, manifest), report)
+            pdf = pages.pop(PDF, None)
+            write_files(stage, pages)
+        digests = {name: records.file_digest(path) for name, path in files_in(stage).items()}
+        manifest.outputs = digests
+        if pdf is not None:
+            # The signature covers the manifest, and so every other file.
+            signed = key.sign(pdf, {MANIFEST: records.encoded(manifest)}) if key else pdf
+            write_files(stage, {PDF: signed})
+            digests[PDF] = records.file_digest(stage / PDF)
+            manifest.outputs = dict(sorted(digests.items()))
+        write_files(stage, {MANIFEST: records.encoded(manifest)})
+    return RunFolder(target, manifest), lacking
+
+
+def picture_files(
+    evaluation: Evaluation, results: Results
+) -> tuple[dict[str, bytes], dict[str, dict[str, str]]]:
+    """The files, and for each sample the file of each panel."""
+    files: dict[str, bytes] = {}
+    by_sample: dict[str, dict[str, str]] = {}
+    drawn = {} if results.diagnostics is None else evaluation.pictures(results.diagnostics)
+    for number, (sample, panels) in enumerate(drawn.items(), 1):
+        for panel, data in panels.items():
+            name = f"{PICTURES}/{number}-{panel}.{'png' if data[1:4] == b'PNG' else 'jpg'}"
+            files[name] = data
+            by_sample.setdefault(sample, {})[panel] = name
+    return files, by_sample
+
+
+def evidence_tables(evaluation: Evaluation) -> dict[str, pl.DataFrame]:
+    tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
+    return {f"{EVIDENCE}/{name}.parquet": table for name, table in tables.items()}
+
+
+def _pages(run: RunFolder, report: Report) -> tuple[dict[str, bytes], MachineError | None]:
+    from evalpipe.report.outputs import Look, render
+
+    rendered = render(run, report.formats, Look(report.language))
+    if rendered.lacking and run.manifest.signer:  # no page may say that it is signed
+        run.manifest.signer = None
+        return _pages(run, report)
+    run.manifest.warnings = rendered.warnings
+    run.manifest.not_written = [PDF] if rendered.lacking else []
+    return rendered.files, rendered.lacking
+
+
+def _manifest(
+    evaluation: Evaluation, files: dict[str, bytes], command: list[str]
+) -> records.Manifest:
+    job, issued = evaluation.job, records.time_of_issue()
+    config, root = job.config, job.loaded.root
+    packages = ["numpy", "polars", *evaluation.task.packages]
+    if "pdf" in config.report.formats:
+        packages.append("weasyprint")
+    return records.Manifest(
+        format_version=records.FORMAT_VERSION,
+        report_id=records.report_id(issued, files[RESULTS], declared(config)),
+        name=config.name or "evaluation",
+        issued=records.time_text(issued),
+        command=command,
+        data_root=str(root),
+        versions=records.versions(packages),
+        machine=records.machine(),
+        inputs=[
+            records.InputRecord(
+                str(entry.role),
+                None if entry.address is None else portable(entry.address, root),
+                entry.sha256,
+                {} if "" in entry.digests else dict(sorted(entry.digests.items())),
+                list(entry.shards),
+            )
+            for entry in job.store.used()
+        ],
+        logo=next((name for name in files if name.startswith(LOGO_STEM)), None),
+        template=TEMPLATE_FOLDER if config.report.template else None,
+    )

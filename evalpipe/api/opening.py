@@ -1,0 +1,22 @@
+"""Opens a config, or a run folder's own. Nothing heavy is imported yet."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalpipe.config.loading import LoadedConfig, load
+from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, RunFolder
+
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def open_config(
+    config: ConfigLike, overrides: Sequence[str] = (), awaits_batches: bool = False
+) -> LoadedConfig:
+    if isinstance(config, Mapping):
+        return load(config, overrides, None, awaits_batches)
+    path, root = Path(config), None
+    if path.name == CONFIG and (path.parent / MANIFEST).is_file():
+        root = Path(RunFolder.open(path.parent).manifest.data_root)
+    return load(path, overrides, root, awaits_batches)

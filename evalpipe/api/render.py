@@ -1,0 +1,55 @@
+"""`render`: the report again, from the run folder alone, into another folder."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalpipe.api.branding import read_branding
+from evalpipe.config.paths import for_display
+from evalpipe.model.errors import InputError
+from evalpipe.report.outputs import Look, Rendered, render
+from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, RunFolder
+from evalpipe.runs.folder.staging import OutputFolder
+from evalpipe.runs.folder.targets import unused, usable_folder
+from evalpipe.runs.verify import release_1_0_0
+from evalpipe.runs.verify.pdf_checks import check_pdf_of, looks_signed
+from evalpipe.runs.verify.verification import Verification
+
+
+def render_again(
+    run_dir: Path,
+    out: Path | None,
+    formats: Sequence[str],
+    language: str | None,
+    template: Path | None,
+    force: bool,
+) -> tuple[Path, Rendered]:
+    run = RunFolder.open(Path(os.path.realpath(run_dir)))
+    run.require_unchanged()
+    _require_as_signed(run)
+    language = language or run.config.settings.report.language
+    out = out or unused(run.path.with_name(f"{run.path.name}-{language}"))
+    if usable_folder(out).is_relative_to(run.path):
+        raise InputError(
+            for_display(out), "an issued run folder is never changed", "Name another folder."
+        )
+    expected = [name for kind, name in REPORT_FILES.items() if kind in formats]
+    if {"html", "pdf"} & set(formats):
+        expected.append("tables/*.csv")
+    folder = OutputFolder(out, expected, force, [template] if template else [])
+    if template is not None:
+        read_branding(None, str(template))
+    rendered = render(run, formats, Look(language, template, is_copy=True))
+    folder.write(rendered.files)
+    return out, rendered
+
+
+def _require_as_signed(run: RunFolder) -> None:
+    """A copy prints the manifest's fields, which only the signed PDF vouches for."""
+    by_1_0_0 = run.manifest.versions.get("evalpipe") == release_1_0_0.VERSION
+    claims_signature = run.manifest.signer is not None and not by_1_0_0
+    if claims_signature or looks_signed(run.read(PDF) or b""):
+        found = Verification()
+        check_pdf_of(run, by_1_0_0, found)
+        if found.differences:
+            raise run.not_as_issued(found.differences[0])

@@ -1,1 +1,0 @@
-"""Run folders, and the means to check them."""

@@ -1,0 +1,1 @@
+"""Checks on the joined data that any task can use."""

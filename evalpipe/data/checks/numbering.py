@@ -1,0 +1,153 @@
+"""The search for a better reading of a model's labels, for every task.
+
+It tries the usual slips, then the usual class orders, then the order that the data itself shows.
+A config line is offered only after it was tried, and is never applied.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.renumberings import Renumbering, spellings, usual_orders, usual_slips
+from evalpipe.data.checks.swaps import swapped_classes
+from evalpipe.data.class_map import ClassMap
+from evalpipe.data.source_labels import Labels, Names
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import examples
+
+# For a class order that halves the mistakes, such as two of ten classes swapped.
+_LEAST_GAIN, _LEAST_VOTES_GAINED = 0.1, 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    line: str  # empty when no line says it
+    numbers: Ints  # each label's class number
+    agreement: float
+
+
+def review_numbering(
+    class_map: ClassMap, labels: Labels, names: Names, matches: Matches, any_order: bool = True
+) -> bool:
+    """Refuses labels that are no classes. Reports a reading that fits far better, if any."""
+    if not len(matches):
+        class_map.refuse_unknown(labels, names)
+        return False
+    search = _Search(class_map, labels, names, matches)
+    now, slips = search.now, []
+    if None in names or fits_far_better(now.agreement, 1):
+        slips = usual_slips(labels, class_map.ordered())
+    best = search.best_of(slips)
+    if any_order:
+        best = search.with_any_order(best)
+    class_map.refuse_unknown(labels, names, best.line if best else "")
+
+    # A slip that would leave a label without a class is still the cause, though not the mend.
+    slip = max(
+        (search.without_line(other) for _, other in slips), key=lambda r: r.agreement, default=now
+    )
+    if fits_far_better(now.agreement, slip.agreement):
+        judged, code = matches, "numbering"
+        if best is None or not fits_far_better(now.agreement, best.agreement):
+            best = slip
+    elif any_order and best and search.is_clearly_better(now, best):
+        judged, code = search.votes, "class_order"
+    else:
+        return any_order and search.doubt_swaps()
+    findings = class_map.findings.about(labels.role)
+    report = findings.doubt if judged.is_informative(best.numbers) else findings.warn
+    before, after = (percent(judged.agreement(reading.numbers)) for reading in (now, best))
+    report(code, 1, line=best.line, now=before, then=after)
+    return True
+
+
+def review_swaps(class_map: ClassMap, labels: Labels, names: Names, matches: Matches) -> None:
+    """Only the last step of `review_numbering`, for matches of a few classes."""
+    if len(matches):
+        _Search(class_map, labels, names, matches).doubt_swaps()
+
+
+class _Search:
+    def __init__(self, class_map: ClassMap, labels: Labels, names: Names, matches: Matches) -> None:
+        self.class_map, self.labels, self.names, self.matches = class_map, labels, names, matches
+        self.votes = matches.votes()
+        self.now = self._reading("", class_map.numbers(names)[:-1])
+        self.in_truth = np.unique(matches.classes[matches.classes >= 0])
+
+    def without_line(self, labels: Labels) -> Reading:
+        return self._reading("", self.class_map.numbers(self.class_map.peek(labels))[:-1])
+
+    def best_of(self, options: list[Renumbering], best: Reading | None = None) -> Reading | None:
+        """The first of the best lines that would be scored, and would do no worse than now."""
+        for line, labels in options:
+            if not self.class_map.would_score(labels):
+                continue
+            reading = replace(self.without_line(labels), line=line)
+            if labels.are_columns and not np.isin(self.in_truth, reading.numbers).all():
+                continue
+            if reading.agreement >= self.now.agreement and (
+                best is None or reading.agreement > best.agreement
+            ):
+                best = reading
+        return best
+
+    def with_any_order(self, best: Reading | None) -> Reading | None:
+        shown = self._reading("", self.votes.best_order(self.now.numbers))
+        is_refused = None in self.names
+        if not is_refused and not self._gains(self.now, shown, fitted=0):
+            return best  # no order fits better than the one that the data shows
+        order = self.class_map.ordered()
+        class_lists = [order, [order[number] for number in self.in_truth]]
+        best = self.best_of(usual_orders(self.labels, class_lists, self.class_map.find), best)
+        rival = best or self.now
+        fitted = int(np.count_nonzero((shown.numbers != rival.numbers) & (shown.numbers >= 0)))
+        if self._gains(rival, shown, fitted) and self.votes.beats_luck(shown.numbers, fitted):
+            return self._with_line(shown, order)
+        return best
+
+    def doubt_swaps(self) -> bool:
+        if not (swapped := swapped_classes(self.votes, self.now.numbers)):
+            return False
+        order = self.class_map.ordered()
+        numbers = np.array([swapped.get(number, number) for number in self.now.numbers])
+        line = self._with_line(self._reading("", numbers), order).line
+        classes = examples([order[number] for number in sorted(swapped)])
+        findings = self.class_map.findings.about(self.labels.role)
+        findings.doubt("classes_swapped", len(swapped), classes=classes, line=line)
+        return True
+
+    def is_clearly_better(self, now: Reading, other: Reading) -> bool:
+        return self._gains(now, other, fitted=0) and self.votes.beats_luck(other.numbers)
+
+    def _gains(self, old: Reading, new: Reading, fitted: int) -> bool:
+        now = self.votes.agreement(old.numbers)
+        then = self.votes.agreement(new.numbers) - fitted / len(self.votes)
+        least_gain = max(_LEAST_GAIN, _LEAST_VOTES_GAINED / len(self.votes))
+        halves_mistakes = then - now >= least_gain and 1 - then <= (1 - now) / 2
+        return halves_mistakes or fits_far_better(now, then)
+
+    def _with_line(self, shown: Reading, order: list[str]) -> Reading:
+        """No line guesses the class of a label, unless only one label and one class are left."""
+        names: Names = [order[number] if number >= 0 else None for number in shown.numbers]
+        for at in np.flatnonzero((shown.numbers < 0) & (self.now.numbers < 0)):
+            names[at] = self.names[at]  # such as an ignore value
+        free = set(order).difference(names)
+        if names.count(None) == 1 and len(free) == 1:
+            names[names.index(None)] = free.pop()
+        if None not in names:
+            for line, labels in spellings(self.labels, [name or "" for name in names]):
+                if self.class_map.would_score(labels) and self.class_map.peek(labels) == names:
+                    return replace(shown, line=line)
+        return shown
+
+    def _reading(self, line: str, numbers: Ints) -> Reading:
+        return Reading(line, numbers, self.matches.agreement(numbers))
+
+
+def fits_far_better(now: float, then: float) -> bool:
+    return then >= 1.5 * now and then - now >= 0.15
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"

@@ -1,0 +1,42 @@
+"""Finds the samples that the config's `exclude` names."""
+
+import polars as pl
+
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.model.errors import InputError, Problems, examples, shorten
+
+
+def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict[int, str]:
+    """Each one's position among the truth's ids, with the reason."""
+    entries, problems = job.config.exclude, Problems()
+    if not entries:
+        return {}
+    names = [entry.id.removesuffix(job.config.truth.suffix or "") for entry in entries]
+    known = ids.cast(pl.String).to_frame("id").with_row_index()
+    exact = dict(known.filter(pl.col("id").is_in(names)).select("id", "index").iter_rows())
+    reasons: dict[int, str] = {}
+    for number, (entry, name) in enumerate(zip(entries, names, strict=True)):
+        place, at = job.loaded.place("exclude", number), exact.get(name, -1)
+        if index is not None:
+            found = index.find([name])
+            at = int(found[0])
+            if index.doubt([name], found, ids_first=False):
+                cause = f"'{name}' is the name of one image and the id of another"
+                problems.add(place, cause, "Write the file's name with its ending.")
+                continue
+        if at < 0:
+            cause = f"the truth has no '{shorten(entry.id)}'; it has {examples(ids, len(ids))}"
+            problems.add(place, cause, "Write the id as the truth does, or remove the entry.")
+        elif at in reasons:
+            problems.add(place, f"'{ids[at]}' is excluded twice", "List each once.")
+        else:
+            reasons[at] = entry.reason
+    problems.raise_any()
+    if len(reasons) == len(ids):
+        raise nothing_left(job)
+    return reasons
+
+
+def nothing_left(job: Job) -> InputError:
+    return InputError(job.loaded.place("exclude"), "nothing is left to score", "Exclude less.")

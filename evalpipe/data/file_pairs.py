@@ -1,0 +1,180 @@
+"""Pairs the truth's label maps with each model's, by name."""
+
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.sources import TextFile
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.data.sample_set import Partners, SampleSet, shown
+from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS
+from evalpipe.io.formats.memory import Reduced, data_of, is_frame, position_names
+from evalpipe.io.storage.files import without_gz
+from evalpipe.model.errors import InputError, Problems, examples, try_each
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
+
+Listing = dict[str, str]  # each image's name, and its file
+
+
+@dataclass
+class Paired:
+    ids: list[str]
+    files: dict[Role, list[str]]  # by role, each in the order of the ids
+    samples: SampleSet
+
+
+def list_label_maps(job: Job) -> dict[Role, Listing]:
+    found = dict(try_each(lambda role: (role, listing_of(job, role)), job.config.sources))
+    return {
+        role: _without_previews(job, role, own, found[PREDICTIONS if role == TRUTH else TRUTH])
+        for role, own in found.items()
+    }
+
+
+def _is_gif(name: str) -> bool:
+    return name.lower().endswith(".gif")
+
+
+def _is_nifti(name: str) -> bool:
+    return name.lower().endswith(".nii")
+
+
+def _of_one_kind(job: Job, role: Role, files: list[str]) -> list[str]:
+    """Beside other label maps, NIfTI files are mostly the scans that those were cut from."""
+    others = [name for name in files if not _is_nifti(name)]
+    if all(map(_is_gif, others)):
+        return files
+    skipped = list(filter(_is_nifti, files))
+    job.findings.about(role).warn("nifti_skipped", len(skipped), files=examples(skipped))
+    return others
+
+
+def _without_previews(job: Job, role: Role, own: Listing, others: Listing) -> Listing:
+    """Among label maps of other formats, a GIF without a partner is a preview."""
+    gifs = [name for name, file in own.items() if _is_gif(file)]
+    if len(gifs) in (0, len(own)):
+        return own
+    partners = ImageIndex(list(others)).find(gifs)
+    previews = {name: own[name] for name, at in zip(gifs, partners, strict=True) if at < 0}
+    job.findings.about(role).note("gifs_skipped", len(previews), files=examples(previews.values()))
+    return {name: file for name, file in own.items() if name not in previews}
+
+
+def pair_files(
+    job: Job, listings: dict[Role, Listing], on_missing: str, image_list: TextFile | None
+) -> Paired:
+    truth, problems = listings[TRUTH], Problems()
+    names = sorted(truth)
+    index = ImageIndex(names)
+    samples = SampleSet(job, "image", pl.Series(names, dtype=pl.String), index)
+    samples.keep_on_list(image_list, "the truth has no label map for", problems)
+    columns = {TRUTH: ([truth[name] for name in names], np.arange(len(names)))}
+    for role in job.config.models:
+        partners = _partners(job, role, listings[role], truth, index)
+        samples.join(role, partners, on_missing, problems)
+        columns[role] = list(listings[role].values()), partners.of_sample
+    problems.raise_any()
+    files = {role: [own[i] for i in at[samples.kept]] for role, (own, at) in columns.items()}
+    return Paired(samples.ids.filter(samples.kept).to_list(), files, samples)
+
+
+def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIndex) -> Partners:
+    def lacking(ids: pl.Series, strangers: pl.Series) -> str:
+        hint = "If only the ends of the names differ, set `suffix` on each source"
+        theirs = f"; it has {shown(strangers)}. {hint}" if len(strangers) else ""
+        return f"there is no label map for {shown(ids)}{theirs}"
+
+    files, of_sample = list(own.values()), np.full(len(truth), -1)
+    are_single_files = list(truth.values()) == [""] and files == [""]
+    found = np.zeros(1, np.int64) if are_single_files else index.find(list(own))
+    of_sample[found[found >= 0]] = np.flatnonzero(found >= 0)
+    return Partners(
+        of_sample,
+        pl.Series(list(own), dtype=pl.String),
+        lambda item: job.store.entries[role].place(files[item]),
+        lacking,
+        "the truth has no label map for",
+    )
+
+
+def outcomes_of(job: Job, paired: Paired) -> list[Any] | None:
+    """What an Evaluator's feed made of each paired sample, or None if they are yet to be read."""
+    reduced = job.config.predictions.data
+    if not isinstance(reduced, Reduced):
+        return None
+    samples = [reduced.samples[name] for name in paired.files[PREDICTIONS]]
+    for role, names in paired.files.items():
+        entry, is_a_folder = job.store.entries[role], job.config.sources[role].data is not reduced
+        for name, sample in zip(names, samples, strict=True):
+            if sample.outcome is None or (is_a_folder and sample.files[role] != name):
+                raise InputError(
+                    entry.place(name),
+                    "this is paired otherwise now than when its batch came",
+                    "Use the files' own names as ids, and leave the folders unchanged.",
+                )
+            entry.record(name, sample.digests[role])
+    return [sample.outcome for sample in samples]
+
+
+def _names_in_memory(job: Job, role: Role) -> list[str]:
+    data, place = data_of(job.config.sources[role]), job.store.entries[role].place()
+    if isinstance(data, Reduced):
+        return list(data.samples)
+    if isinstance(data, Mapping) and data:
+        return list(map(str, data))
+    if is_frame(data) or not isinstance(data, Sized) or not len(data):
+        raise InputError(
+            place,
+            "this holds no label maps",
+            "Pass a list, an array or a tensor of them, or name a folder.",
+        )
+    others = [data_of(source) for source in job.config.sources.values()]
+    if not all(isinstance(o, Sized) and not isinstance(o, Mapping) for o in others):
+        raise InputError(
+            place,
+            "its label maps have no names, and another source's have",
+            "Pass {'data': {name: label map}}.",
+        )
+    if len(lengths := {len(other) for other in others}) > 1:
+        raise InputError(
+            place,
+            f"the sources hold from {min(lengths):,} to {max(lengths):,} label maps",
+            "Give each the same images, in the same order.",
+        )
+    return position_names(len(data))
+
+
+def listing_of(job: Job, role: Role) -> Listing:
+    source, endings = job.config.sources[role], LABEL_MAP_ENDINGS
+    entry = job.store.open_source(role, source)
+    if source.data is not None:
+        entry.format = "arrays"
+        return {name: name for name in _names_in_memory(job, role)}
+    if source.format not in (None, "masks", "npy", "nifti"):
+        raise InputError(
+            entry.place(),
+            "label maps are read from files",
+            "Name a folder of PNG, TIFF, NIfTI or .npy files.",
+        )
+    entry.format = "masks"
+    files = _of_one_kind(job, role, entry.files((".nii",) if source.format == "nifti" else endings))
+    if all(_is_nifti(name or entry.name) for name in files):
+        entry.format = "nifti"
+    suffix = without_gz(source.suffix or "")
+    suffix = next((suffix[: -len(e)] for e in endings if suffix.lower().endswith(e)), suffix)
+    # Cityscapes keeps colour and instance maps beside the label maps; the suffix picks among them.
+    chosen = [name for name in files if entry.stem(name).endswith(suffix)] or files
+    entry.findings.note("files_skipped", len(files) - len(chosen), suffix=suffix)
+    not_gifs = {entry.stem(name) for name in chosen if not _is_gif(name)}
+    copies = dict.fromkeys(n for n in chosen if _is_gif(n) and entry.stem(n) in not_gifs)
+    entry.findings.note("gifs_skipped", len(copies), files=examples(copies))
+    listing: Listing = {}
+    for name in (name for name in chosen if name not in copies):
+        if (other := listing.setdefault(entry.stem(name).removesuffix(suffix), name)) != name:
+            cause = f"'{other}' has the same name"
+            raise InputError(entry.place(name), cause, "Keep one file an image.")
+    return listing

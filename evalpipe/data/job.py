@@ -1,0 +1,31 @@
+"""What a task has at hand while it loads its inputs."""
+
+from dataclasses import dataclass, field
+from typing import Generic, cast
+
+from typing_extensions import TypeVar
+
+from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.models import Config
+from evalpipe.io.storage.memo import Memo
+from evalpipe.io.storage.store import Store
+from evalpipe.model.findings import Findings
+from evalpipe.parallel.executor import Executor
+
+Settings = TypeVar("Settings", bound=Config, default=Config, covariant=True)
+
+
+@dataclass(frozen=True)
+class Job(Generic[Settings]):
+    loaded: LoadedConfig
+    executor: Executor = field(default_factory=Executor)
+    store: Store = field(default_factory=Store)
+    memo: Memo = field(default_factory=Memo)  # a sweep keeps the truth here
+
+    @property
+    def config(self) -> Settings:
+        return cast(Settings, self.loaded.settings)
+
+    @property
+    def findings(self) -> Findings:
+        return self.store.findings

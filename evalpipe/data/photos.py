@@ -1,0 +1,58 @@
+"""Small copies of the photographs in the `images` folder, for the worst cases."""
+
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.io.formats.images import PHOTO_ENDINGS, opened, viewable
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError
+from evalpipe.model.roles import IMAGES
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+LONG_SIDE = 480
+
+
+def photo_folder(job: Job) -> Entry | None:
+    """The config's `images`, or those that the truth brought along."""
+    if job.config.images is None:
+        return job.store.entries.get(IMAGES)
+    return job.store.open(IMAGES, job.config.images)
+
+
+def find_photos(job: Job, names: Sequence[str]) -> dict[str, "Image"]:
+    """Only files listed in the folder are opened, whatever path a sample's id spells."""
+    if (entry := photo_folder(job)) is None:
+        return {}
+    files, photos = entry.files(PHOTO_ENDINGS), {}
+    for name, index in zip(names, ImageIndex(files).find(names), strict=True):
+        if index >= 0:
+            try:
+                with opened(entry.consult(files[index]), "") as image:
+                    photos[name] = viewable(image, "RGB")
+            except InputError:  # no number depends on a picture, and the report says it is missing
+                continue
+    return photos
+
+
+def fitted(size: tuple[int, int], long_side: int = LONG_SIDE) -> tuple[int, int]:
+    scale = long_side / max(size)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def resized(photo: "Image", size: tuple[int, int]) -> "Image":
+    from PIL.Image import Resampling
+
+    return photo.resize(
+        size, Resampling.NEAREST if size[0] > 2 * photo.width else Resampling.LANCZOS
+    )
+
+
+def encoded(picture: "Image", lossless: bool = False) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG" if lossless else "JPEG", quality=82, subsampling=0)
+    return file.getvalue()

@@ -1,0 +1,320 @@
+"""COCO JSON: a data set, a data set with scores, or a results list; or a folder of any one kind."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, chain
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from evalpipe.io.formats.boxes import lvis
+from evalpipe.io.formats.boxes.box_set import BoxSet, Request, with_usable_sizes
+from evalpipe.io.formats.boxes.coco_records import Key, keys, read_records
+from evalpipe.io.formats.boxes.coco_results import plain_results
+from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
+from evalpipe.io.formats.boxes.points import points_of
+from evalpipe.io.formats.boxes.skeletons import skeleton_of_categories
+from evalpipe.io.formats.json_text import DECODE_ERRORS, convert_json, decode_json, json_bytes
+from evalpipe.io.formats.labels import Numbering, plain_numbers, tidy
+from evalpipe.io.formats.tables.table import as_keys
+from evalpipe.model.errors import InputError, examples, try_each
+from evalpipe.model.related import relates_samples
+
+_IMAGE = {
+    *lvis.IMAGE_KEYS, "id", "file_name", "width", "height", "license", "coco_url",
+    "flickr_url", "url", "date_captured", "extra", "path",
+}  # fmt: skip
+_CATEGORY = {
+    "id", "name", "supercategory", "keypoints", "skeleton", "color", "isthing", "synset",
+    "synonyms", "def", "frequency", "image_count", "instance_count",
+}  # fmt: skip
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: Key
+    file_name: str | None = None
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(msgspec.Struct):
+    id: Key
+    name: Key | None = None
+
+
+class _DataSet(msgspec.Struct):
+    annotations: list[msgspec.Raw]
+    images: list[dict[str, Any]] | None = None
+    categories: list[dict[str, Any]] | None = None
+
+
+class _PlainDataSet(_DataSet, forbid_unknown_fields=True):
+    info: msgspec.Raw = msgspec.Raw()
+    licenses: msgspec.Raw = msgspec.Raw()
+    type: msgspec.Raw = msgspec.Raw()
+
+
+class _Lists(msgspec.Struct):
+    images: list[_Image] | None = None
+    categories: list[_Category] | None = None
+
+
+@dataclass
+class _File:
+    place: str
+    is_list: bool
+    records: list[msgspec.Raw]
+    images: list[_Image]
+    image_fields: list[dict[str, Any]]
+    categories: dict[str, str]  # value to name
+    frequencies: dict[str, str] = field(default_factory=dict)  # by value
+    category_fields: Sequence[dict[str, Any]] = ()
+
+
+def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
+    entry, log = request.entry, FieldLog(request, "xywh")
+    names = entry.files([".json"])
+    if request.scored and names == [""]:
+        data = data or json_bytes(entry)
+        if (plain := plain_results(request, data)) is not None:
+            return _of_plain_results(request, plain)
+    files = try_each(
+        lambda name: _read_file(request, data or json_bytes(entry, name), entry.place(name), log),
+        names,
+    )
+    starts = [0, *accumulate(len(file.records) for file in files)]
+
+    def record(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        unit = "result" if files[at].is_list else "annotation"
+        return f"{files[at].place}, {unit} {row - starts[at] + 1}"
+
+    records = files[0].records if len(files) == 1 else [r for f in files for r in f.records]
+    rows, segments = read_records(request, records, record, log)
+    log.report()
+    ids, images = rows.get_column("id", default=None), rows["image"]
+
+    def place(row: int) -> str:
+        own_id = f"id {ids[row]}, " if ids is not None and ids[row] is not None else ""
+        return f"{record(row)} ({own_id}image {images[row]})"
+
+    # The lax decoder reads the text "nan" as a number.
+    measure = "score" if request.scored else "area"
+    if len(bad := (~rows[measure].is_finite()).arg_true()):
+        raise InputError(place(bad[0]), f"the {measure} is not a finite number", "Mend it.")
+    boxes = BoxSet(rows, place, "xywh", numbered=True, segments=segments, refers_to_ids=True)
+    if len(kinds := {bool(file.images): file.place for file in files}) > 1:
+        raise InputError(
+            kinds[False], f"this lists no images, but {kinds[True]} does", "Keep one kind of file."
+        )
+    file_of_row = np.repeat(np.arange(len(files)), np.diff(starts)) if len(files) > 1 else None
+    _add_categories(boxes, files, file_of_row)
+    if request.shape == "keypoint":
+        count = points_of(rows.head(1)).shape[1]
+        categories = chain.from_iterable(file.category_fields for file in files)
+        boxes.keypoint_shape = count, 3
+        boxes.skeleton = skeleton_of_categories(request, categories, count)
+    if files[0].images:
+        _add_images(request, boxes, files, file_of_row)
+    return boxes
+
+
+def _of_plain_results(request: Request, rows: pl.DataFrame) -> BoxSet:
+    def place(row: int) -> str:
+        return f"{request.entry.place()}, result {row + 1} (image {rows['image'][row]})"
+
+    boxes = BoxSet(rows, place, "xywh", numbered=True, refers_to_ids=True)
+    if request.shape == "keypoint":
+        boxes.keypoint_shape = points_of(rows.head(1)).shape[1], 3
+    return boxes
+
+
+def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _File:
+    content: _DataSet | list[msgspec.Raw]
+    try:
+        content = msgspec.json.decode(data, type=_PlainDataSet | list[msgspec.Raw])
+    except DECODE_ERRORS:
+        content = _with_other_keys(data, place, log)
+    if isinstance(content, list):
+        file = _File(place, True, content, [], [], {})
+    else:
+        file = _read_data_set(request, content, place, log)
+    if not request.scored and not file.images:
+        raise InputError(
+            place,
+            "COCO truth needs `images` and `annotations`, but this lists no image",
+            "Check that `truth` and `predictions` are not swapped.",
+        )
+    return file
+
+
+def _with_other_keys(data: bytes, place: str, log: FieldLog) -> _DataSet:
+    """Finding the keys takes another pass over the file, which a plain one is spared."""
+    parts = decode_json(data, dict[str, msgspec.Raw] | list[msgspec.Raw], place)
+    if "annotations" not in parts:
+        raise InputError(
+            place,
+            f"there is no `annotations`; the keys are {examples(parts)}",
+            "Set `format`, or map the fields with `records` and `columns`.",
+        )
+    values = {k: decode_json(v, Any, place) if may_matter(k) else None for k, v in parts.items()}
+    log.of_file(values, _PlainDataSet.__struct_fields__, "")
+    content: _DataSet = decode_json(data, _DataSet, place)
+    return content
+
+
+def _read_data_set(request: Request, content: _DataSet, place: str, log: FieldLog) -> _File:
+    lists = convert_json(
+        {"images": content.images, "categories": content.categories}, _Lists, place
+    )
+    for category in content.categories or ():
+        log.of_file(category, _CATEGORY, "categories.")
+    image_fields = content.images or []
+    for image in image_fields:
+        if not image.keys() <= _IMAGE:  # slices and groups may use the others
+            shown = {k: v for k, v in image.items() if not request.fields or may_matter(k)}
+            log.of_file(shown, _IMAGE, "images.")
+    categories = lists.categories or []
+    values = plain_numbers([tidy(category.id) for category in categories])
+    _refuse_repeats(values, "category ids", place)
+    names = [tidy(c.id if c.name is None else c.name) for c in categories]
+    records = content.annotations
+    return _File(
+        place,
+        False,
+        records,
+        lists.images or [],
+        image_fields,
+        dict(zip(values, names, strict=True)),
+        {
+            value: tidy(category["frequency"])
+            for value, category in zip(values, content.categories or (), strict=True)
+            if "frequency" in category
+        },
+        content.categories or (),
+    )
+
+
+def _add_categories(boxes: BoxSet, files: list[_File], file_of_row: np.ndarray | None) -> None:
+    pairs = list(dict.fromkeys(chain.from_iterable(file.categories.items() for file in files)))
+    merged = dict(pairs)
+    if file_of_row is not None and not len(pairs) == len(merged) == len(set(merged.values())):
+        # Each file has a numbering of its own, so only the names can be compared.
+        labels = plain_numbers(boxes.rows["label"].cast(pl.String).fill_null("").to_list())
+        names = [files[at].categories.get(v) for at, v in zip(file_of_row, labels, strict=True)]
+        _refuse_unlisted(boxes, names, "categories")
+        boxes.rows = boxes.rows.with_columns(label=pl.Series(names, dtype=pl.String))
+        boxes.numbered, boxes.named = False, True
+    elif merged:
+        # Roboflow adds an unused root category, which may share its name with a class.
+        labels = boxes.rows["label"].drop_nulls().unique().cast(pl.String).to_list()
+        used = set(plain_numbers(labels))
+        in_use = [name for value, name in merged.items() if value in used]
+        _refuse_repeats(in_use, "category names", files[0].place)
+        boxes.categories = Numbering.of(merged)
+
+
+def _add_images(
+    request: Request, boxes: BoxSet, files: list[_File], file_of_row: np.ndarray | None
+) -> None:
+    listed = [image for file in files for image in file.images]
+    names = as_keys(pl.Series([image.file_name for image in listed], dtype=pl.String))
+    images = pl.DataFrame(
+        {
+            "file": np.repeat(np.arange(len(files)), [len(file.images) for file in files]),
+            "id": keys([image.id for image in listed]).fill_null(strategy="zero"),
+            "name": names,
+            "width": pl.Series([image.width for image in listed], dtype=pl.Float64),
+            "height": pl.Series([image.height for image in listed], dtype=pl.Float64),
+        }
+    ).with_columns(pl.col("name").fill_null(pl.col("id").cast(pl.String)))
+    if len(twice := images.filter(pl.struct("file", "id").is_duplicated())):
+        first = twice["file"][0]
+        _refuse_repeats(twice.filter(file=first)["id"].to_list(), "image ids", files[first].place)
+    # Video data sets reuse file names, and the id then tells the images apart.
+    distinct = pl.format("{} (id {})", "name", "id")
+    name = pl.when(pl.struct("file", "name").is_duplicated()).then(distinct).otherwise("name")
+    images = with_usable_sizes(images.with_columns(name.alias("name")))
+    fields = [image for file in files for image in file.image_fields]
+    if request.fields or any(map(relates_samples, set(chain.from_iterable(fields)))):
+        boxes.image_fields = _fields(fields).with_columns(name=images["name"])
+    if any(not lvis.IMAGE_KEYS.isdisjoint(image) for image in fields):
+        _add_lvis(boxes, files, images)
+    boxes.refers_to_ids = False
+    if file_of_row is None:
+        boxes.images = images.drop("file")
+    else:
+        _join_files(boxes, images, files, file_of_row)
+
+
+def _add_lvis(boxes: BoxSet, files: list[_File], images: pl.DataFrame) -> None:
+    # Where the files number their categories differently, the rows' labels are names.
+    labels = [file.categories if boxes.named else {} for file in files]
+    parts = [(file.image_fields, file.place) for file in files]
+
+    def searched() -> pl.DataFrame:
+        return pl.concat(
+            lvis.searched_classes(fields, images.filter(file=at)["name"], place).with_columns(
+                pl.col("label").replace(labels[at])
+            )
+            for at, (fields, place) in enumerate(parts)
+        )
+
+    boxes.searched = searched
+    fields = chain.from_iterable(file.image_fields for file in files)
+    is_bare = [image.get("neg_category_ids") is None for image in fields]
+    boxes.images_without_lists = images["name"].filter(is_bare).to_list()
+    boxes.frequencies = {
+        own.get(value, value): mark
+        for file, own in zip(files, labels, strict=True)
+        for value, mark in file.frequencies.items()
+    }
+
+
+def _join_files(
+    boxes: BoxSet, images: pl.DataFrame, files: list[_File], file_of_row: np.ndarray
+) -> None:
+    """Ids count within their file. One name in several files is one image."""
+    names = pl.DataFrame({"file": file_of_row, "id": boxes.rows["image"].cast(pl.String)}).join(
+        images.cast({"id": pl.String}), ["file", "id"], "left", maintain_order="left"
+    )["name"]
+    _refuse_unlisted(boxes, names.to_list(), "images")
+    sized = images.drop_nulls().unique(["name", "width", "height"], maintain_order=True)
+    if len(clash := sized.filter(~pl.col("name").is_first_distinct())):
+        raise InputError(
+            files[clash["file"][0]].place,
+            f"another file gives the image '{clash['name'][0]}' another size",
+            "Give different images different names, or mend the size.",
+        )
+    pairs = images.select("id", "name").unique(maintain_order=True)
+    boxes.rows = boxes.rows.drop("id", strict=False).with_columns(image=names)
+    boxes.images = images.group_by("name", maintain_order=True).agg(pl.col("width", "height").max())
+    if len(pairs) == pairs["id"].n_unique() == len(boxes.images):
+        boxes.other_ids = pairs["id"].cast(pl.String).to_list()
+    if boxes.image_fields is not None:
+        boxes.image_fields = boxes.image_fields.drop("id")
+
+
+def _fields(records: list[dict[str, Any]]) -> pl.DataFrame:
+    names = dict.fromkeys(chain.from_iterable(records))
+    texts = {
+        name: [None if (v := record.get(name)) is None else tidy(v) for record in records]
+        for name in names
+    }
+    return pl.DataFrame(texts, dict.fromkeys(names, pl.String))
+
+
+def _refuse_unlisted(boxes: BoxSet, found: Sequence[str | None], key: str) -> None:
+    if None in found:
+        raise InputError(
+            boxes.place(found.index(None)), f"its file's `{key}` lacks its id", "Add the entry."
+        )
+
+
+def _refuse_repeats(values: list[Any], what: str, place: str) -> None:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise InputError(place, f"{what} are repeated: {examples(repeated)}", "Make each unique.")

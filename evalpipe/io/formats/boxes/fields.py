@@ -1,0 +1,157 @@
+"""Accounts for the fields that a reader of boxes does not use itself.
+
+A reader names the fields that it reads or knows to be harmless, and shows all others to a
+`FieldLog`. Those that change what a box means are honoured, refused or doubted, by their name and
+value. The rest are listed in one note.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from evalpipe.io.formats.boxes.box_set import Request
+from evalpipe.io.formats.boxes.headers import MAYBE_TURNS, TURNS
+from evalpipe.io.formats.tables.table import bare
+from evalpipe.model.errors import InputError, examples, shorten
+
+ROTATED_TASK = "`task: detection` scores only upright boxes; use `task: rotated_detection`."
+
+_TURNS = set(map(bare, TURNS))
+_DIFFICULT = {"difficult", "isdifficult"}
+_CROWD = {"iscrowd", "crowd", "isgroupof", "groupof"}
+_SCORES = ("score", "confidence", "conf")
+# These say which objects count, so they mean nothing in predictions.
+_OF_TRUTH = {
+    *_DIFFICULT, *_CROWD, "ignore", "ignored", "isignore", "isignored", "ignoreflag", "dontcare",
+    "무시", "제외",
+}  # fmt: skip
+_OF_BOTH = {
+    "deleted", "isdeleted", "invalid", "outside", "flipped", "rotated", "isrotated", "rbox",
+    "rbbox", "obb", "rotatedbox", "rotatedbbox", "scalefactor", "zmin", "zmax", "z1", "z2",
+}  # fmt: skip
+_BOX_FORMATS = {"bboxmode", "boxmode", "bboxformat", "boxformat"}
+_NORMALIZED = {"normalized", "normalised", "isnormalized"}
+_UNSET = {"", "-1", "false", "no", "n", "none", "null", "unspecified", "[]", "{}"}
+# Detectron2's BoxMode is 1 for xywh and 0 for xyxy.
+_FORMAT_WORDS = {
+    "xywh": {"1", "xywh", "xywh_abs", "boxmode.xywh_abs", "coco", "ltwh"},
+    "xyxy": {"0", "xyxy", "xyxy_abs", "boxmode.xyxy_abs", "pascal_voc", "ltrb"},
+}
+
+
+@dataclass
+class Marks:
+    """What an object's free attributes say of it."""
+
+    score: object = None
+    difficult: bool = False
+    crowd: bool = False
+
+
+class FieldLog:
+    def __init__(self, request: Request, box_format: str = "xyxy") -> None:
+        self.request, self.box_format = request, box_format
+        self._unknown: dict[str, None] = {}
+        self._doubted: dict[str, None] = {}
+
+    def of_file(self, fields: Mapping[str, object], known: Collection[str], owner: str) -> None:
+        """The fields of a file, an image or a class. `owner` goes before each name."""
+        for name, value in fields.items():
+            if name not in known:
+                turned = bare(name) in (*_TURNS, "degree", "degrees") and is_set(value)
+                doubted = turned or self._changes_meaning(name, value)
+                (self._doubted if doubted else self._unknown)[owner + name] = None
+
+    def of_object(self, fields: Mapping[str, object], known: Collection[str], place: str) -> None:
+        for name, value in fields.items():
+            if name in known:
+                continue
+            if bare(name) in _TURNS and as_number(value) is not None:
+                self.refuse_turn(value, place, name)
+            else:
+                may_turn = bare(name) in MAYBE_TURNS and bool(as_number(value))
+                doubted = may_turn or self._changes_meaning(name, value)
+                (self._doubted if doubted else self._unknown)[name] = None
+
+    def marks(self, fields: Mapping[str, object], known: Collection[str], place: str) -> Marks:
+        """As `of_object`, but a score and the flags difficult and crowd are taken out first."""
+        marks, others = Marks(), {}
+        for name, value in fields.items():
+            if bare(name) in _SCORES:
+                marks.score = value if marks.score in (None, "") else marks.score
+            elif bare(name) in _DIFFICULT:
+                marks.difficult |= self._flag(name, value)
+            elif bare(name) in _CROWD:
+                marks.crowd |= self._flag(name, value)
+            else:
+                others[name] = value
+        self.of_object(others, known, place)
+        return marks
+
+    def refuse_turn(self, angle: object, place: str, name: str = "rotation") -> None:
+        if self.request.shape == "box" and not is_upright(angle):
+            raise InputError(
+                place,
+                f"the box is rotated (`{name}` is {shorten(str(angle))})",
+                f"{ROTATED_TASK} If that is no turn of the box, rename the field.",
+            )
+        if self.request.shape in ("rotated_box", "keypoint") and not is_upright(angle):
+            self.doubt(name)
+
+    def doubt(self, name: str) -> None:
+        self._doubted[name] = None
+
+    def report(self) -> None:
+        entry = self.request.entry
+        doubted = list(self._doubted)
+        unknown = [name for name in self._unknown if name not in self._doubted]
+        side = entry.role.side
+        entry.findings.doubt("fields_not_applied", len(doubted), side=side, fields=_listed(doubted))
+        entry.findings.note("fields_unknown", len(unknown), side=side, fields=_listed(unknown))
+
+    def _flag(self, name: str, value: object) -> bool:
+        if as_number(value) == 1 or str(value).strip().lower() in ("true", "yes", "y"):
+            return True
+        if self._changes_meaning(name, value):
+            self.doubt(name)
+        return False
+
+    def _changes_meaning(self, name: str, value: object) -> bool:
+        key, source = bare(name), self.request.source
+        if key in _BOX_FORMATS:
+            words = _FORMAT_WORDS.get(self.box_format, {self.box_format})
+            return source.box_format is None and str(value).lower() not in {*words, "none"}
+        if key in _NORMALIZED:
+            return source.normalized is None and is_set(value)
+        return is_set(value) and (key in _OF_BOTH or (key in _OF_TRUTH and not self.request.scored))
+
+
+def may_matter(name: str) -> bool:
+    """Whether a field's values need a look. For the others, any one value will do."""
+    key = bare(name)
+    kinds = _TURNS, MAYBE_TURNS, _OF_TRUTH, _OF_BOTH, _BOX_FORMATS, _NORMALIZED
+    return any(key in names for names in kinds)
+
+
+def is_set(value: object) -> bool:
+    return str(value).strip().lower() not in _UNSET and as_number(value) != 0
+
+
+def is_upright(angle: object) -> bool:
+    """Half a turn, in degrees or in radians, leaves a box as it was."""
+    turn = as_number(angle)
+    if turn is None or not math.isfinite(turn):
+        return not is_set(angle)
+    in_radians = abs(turn) < 7 and abs(math.remainder(turn, math.pi)) < 1e-4
+    return in_radians or abs(math.remainder(turn, 180)) < 1e-4
+
+
+def as_number(value: object) -> float | None:
+    try:
+        return float(str(value).replace(",", ".").removesuffix("°"))
+    except ValueError:
+        return None
+
+
+def _listed(names: list[str]) -> str:
+    return examples(sorted(names), most=20)

@@ -1,0 +1,196 @@
+"""Text files with one box a line: per-image text, KITTI and VOC result files."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request, images_named
+from evalpipe.io.formats.boxes.points import CORNERS, with_corners
+from evalpipe.io.formats.records.box_values import STATE_THE_LAYOUT
+from evalpipe.io.formats.tables.table import PlacedTable
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError, shorten, try_each
+
+VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
+_ENDS_IN_A_BOX = re.compile(rb"[^ \t,;]([ \t,;]++[-+.\d][-+.\deE]*+){4}[ \t,;]*+(\r|\n|$)")
+_IMAGENET_LINE = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\S+){5}")
+_SINGLE_SPACED = r"^[^\s;,]+( [^\s;,]+)*$"
+_KITTI_FIELDS = (
+    "label", "truncated", "occluded", "alpha", *NUMBERS, "h", "w", "l", "x", "y", "z", "ry",
+)  # fmt: skip
+_FEW_INVERTED = 0.05
+_STRAY_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", "valid", "test"}
+
+
+def read_text(request: Request) -> BoxSet:
+    if request.source.box_format is None:
+        cause = "the files do not say what their four numbers are"
+        raise InputError(request.entry.place(), cause, STATE_THE_LAYOUT)
+    fields = ["label", *(["score"] if request.scored else []), *NUMBERS]
+    layout = "class score a b c d" if request.scored else "class a b c d"
+    files = files_by_image(request)
+    cells = read_cells(request.entry, files, fields, layout)
+    return boxes_by_image(request, files, cells, request.source.box_format, named=False)
+
+
+def read_kitti(request: Request) -> BoxSet:
+    """Truncation, occlusion and the 3-D box serve only KITTI's own protocol."""
+    entry, files = request.entry, files_by_image(request)
+    fields = [*_KITTI_FIELDS, *(["score"] if request.scored else [])]
+    layout = "type truncated occluded alpha x1 y1 x2 y2 h w l x y z ry"
+    cells = read_cells(entry, files, fields, f"{layout} score" if request.scored else layout)
+    is_region = cells["label"].str.to_lowercase() == "dontcare"
+    entry.findings.warn(
+        "ignore_regions", int(is_region.sum()), side=entry.role.side, label="DontCare"
+    )
+    cells = cells.filter(~is_region)
+    a, b, c, d = (cells[name].cast(pl.Float64, strict=False) for name in NUMBERS)
+    # Clipping only its far corner turns a detection beyond the image's edge inside out.
+    inverted = ((c < a) | (d < b)).fill_null(False)
+    if request.scored and inverted.sum() <= _FEW_INVERTED * len(cells):
+        entry.findings.warn("inverted_left_out", int(inverted.sum()))
+        cells = cells.filter(~inverted)
+    return boxes_by_image(request, files, cells, "xyxy", named=True)
+
+
+def read_voc_results(request: Request) -> BoxSet:
+    """A file a class; or ImageNet's one file, which numbers each line's image and class."""
+    entry = request.entry
+    if not request.scored:
+        raise InputError(
+            entry.place(),
+            "VOC result files hold predictions, not truth",
+            "Check that `truth` and `predictions` are not swapped.",
+        )
+    if entry.files([".txt"]) == [""] and _IMAGENET_LINE.match(entry.text()):
+        fields = ["image", "label", "score", *NUMBERS]
+        cells = read_cells(entry, [""], fields, "image class score xmin ymin xmax ymax")
+        return boxes_in_cells(request, [""], cells, "xyxy", named=False)
+    return boxes_by_class(request, VOC_RESULT_PREFIX, NUMBERS, "image score xmin ymin xmax ymax")
+
+
+def boxes_by_class(
+    request: Request, prefix: re.Pattern[str], numbers: Sequence[str], layout: str
+) -> BoxSet:
+    """Each file holds the results for one class, whose name follows the prefix."""
+    entry, by_label = request.entry, dict[str, str]()
+    stems = {name: entry.stem(name).rpartition("/")[2] for name in entry.files([".txt"])}
+    files = [name for name, stem in stems.items() if prefix.match(stem)] or list(stems)
+    for name in files:
+        label = prefix.sub("", stems[name])
+        if by_label.setdefault(label, name) != name:
+            raise InputError(
+                entry.place(name),
+                f"'{by_label[label]}' also holds results for the class '{label}'",
+                "Keep one run's result files in the folder.",
+            )
+    cells = read_cells(entry, files, ["image", "score", *numbers], layout)
+    cells = cells.with_columns(label=pl.Series(list(by_label)).gather(cells["file"]))
+    return boxes_in_cells(request, files, cells, "xyxy", named=True)
+
+
+def files_by_image(request: Request) -> list[str]:
+    """A detector that finds nothing writes no file, so its folder may have none."""
+    entry = request.entry
+    if request.scored and entry.is_folder and not entry.listing((".txt", ".json", ".xml", ".csv")):
+        entry.findings.warn("no_prediction_files")
+        return []
+    return [name for name in entry.files([".txt"]) if not is_stray(entry, name)]
+
+
+def boxes_by_image(
+    request: Request, files: Sequence[str], cells: pl.DataFrame, box_format: str, named: bool
+) -> BoxSet:
+    """Each file is an image, which its name identifies."""
+    stems = [request.entry.stem(name) for name in files]
+    cells = cells.with_columns(image=pl.Series(stems, dtype=pl.String).gather(cells["file"]))
+    boxes = boxes_in_cells(request, files, cells, box_format, named)
+    boxes.images = images_named(stems)
+    return boxes
+
+
+def boxes_in_cells(
+    request: Request,
+    files: Sequence[str],
+    cells: pl.DataFrame,
+    box_format: str,
+    named: bool,
+    unit: str = "line",
+) -> BoxSet:
+    """From text, with four numbers or four corners. `file` and `position` say where a row was."""
+    entry = request.entry
+
+    def place(row: int) -> str:
+        return f"{entry.place(files[cells['file'][row]])}, {unit} {cells['position'][row]}"
+
+    table = PlacedTable(cells, entry, place)
+    rows = pl.DataFrame([table.texts("image"), table.texts("label")])
+    if CORNERS[0] in cells:
+        rows = with_corners(rows, np.column_stack([table.numbers(name) for name in CORNERS]))
+    else:
+        rows = rows.with_columns(
+            table.to_numbers(cells[name].alias(f"box number {nth}")).alias(name)
+            for nth, name in enumerate(NUMBERS, 1)
+        )
+    if request.scored:
+        rows = rows.with_columns(table.numbers("score"))
+    return BoxSet(rows, place, box_format, named=named)
+
+
+def is_stray(entry: Entry, name: str) -> bool:
+    """A class list or a note, unless it holds boxes: an image may be called test.jpg."""
+    if entry.stem(name).rpartition("/")[2].lower().partition(".")[0] not in _STRAY_FILES:
+        return False
+    data = entry.consult(name).replace(b"\0", b"")  # UTF-16 has these between digits
+    return bool(data.strip()) and not _ENDS_IN_A_BOX.search(data)
+
+
+def split_lines(entry: Entry, files: Sequence[str], fewest: int) -> pl.DataFrame:
+    """The lines that hold something: `file`, `position`, `line` and its `parts`."""
+    line = pl.col("line")
+    by_commas = line.str.extract_all(r"[^,]+").list.eval(pl.element().str.strip_chars())
+    by_spaces = line.str.extract_all(r"[^\s;]*[^\s;,]")
+    lines = (
+        pl.DataFrame({"line": try_each(entry.text, files)}, {"line": pl.String})
+        .with_row_index("file")
+        .with_columns(line.str.replace_all(r"\r+\n|\r", "\n").str.split("\n"))
+        .with_columns(position=pl.int_ranges(1, line.list.len() + 1))
+        .explode("line", "position")
+        .filter(line.str.contains(r"^\s*[^\s#]"))
+    )
+    if lines["line"].str.contains(_SINGLE_SPACED).all():  # the same parts, several times as fast
+        by_spaces = line.str.split(" ")
+    lines, are_enough = lines.with_columns(parts=by_spaces), pl.col("parts").list.len() >= fewest
+    if lines.select(are_enough.all()).item():
+        return lines
+    return lines.with_columns(parts=pl.when(are_enough).then("parts").otherwise(by_commas))
+
+
+def cells_of(
+    entry: Entry, files: Sequence[str], lines: pl.DataFrame, fields: list[str], layout: str
+) -> pl.DataFrame:
+    """The first field may hold spaces, as in `traffic light`, so the others count from the end."""
+    parts, after_first = pl.col("parts"), len(fields) - 1
+    first = parts.list.head((parts.list.len().cast(pl.Int64) - after_first).clip(0)).list.join(" ")
+    # A number too many would otherwise pass as part of a name with spaces.
+    spills = first.str.contains(r"^[-+\d.,]+ [-+\d.,eE]+( |$)| [-+]?\d*[.,]\d+$")
+    refuse_lines(entry, files, lines.filter((parts.list.len() < len(fields)) | spills), layout)
+    others = {name: parts.list.get(i - after_first) for i, name in enumerate(fields[1:])}
+    return lines.select("file", "position", first.alias(fields[0]), **others)
+
+
+def refuse_lines(entry: Entry, files: Sequence[str], bad: pl.DataFrame, layout: str) -> None:
+    if len(bad):
+        row = bad.row(0, named=True)
+        raise InputError(
+            f"{entry.place(files[row['file']])}, line {row['position']}",
+            f"'{shorten(row['line'].strip())}' is not `{layout}` ({len(bad):,} such lines)",
+            "Write exactly those values. Predictions need a score (YOLO's save_conf); "
+            "truth has none.",
+        )
+
+
+def read_cells(entry: Entry, files: Sequence[str], fields: list[str], layout: str) -> pl.DataFrame:
+    return cells_of(entry, files, split_lines(entry, files, len(fields)), fields, layout)

@@ -1,0 +1,179 @@
+"""YOLO text: a file an image, with lines that hold a box, a polygon, or a box and its keypoints.
+
+Nothing in a line says which. Five numbers are a box. Longer lines are a pose where `kpt_shape`
+says so, or where they all have one length and look like one; else they are polygons.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request
+from evalpipe.io.formats.boxes.lines import cells_of, files_by_image, refuse_lines, split_lines
+from evalpipe.io.formats.boxes.yolo_points import (
+    AS_NUMBER,
+    IS_FINITE,
+    read_yolo_corners,
+    read_yolo_poses,
+    yolo_boxes,
+)
+from evalpipe.io.formats.outlines import Outline
+from evalpipe.io.formats.rle import Segment
+from evalpipe.metrics.arrays import Floats
+
+KeypointShape = tuple[int, int]  # points, and numbers for each
+
+_BOX = len(NUMBERS)
+_SLACK = 0.1  # how far a keypoint may lie outside its box, as a share of the box
+_MOST = 0.8
+_ROUNDING = 1e-4
+_FEW_NUMBERS, _MANY_LINES = 6, 10
+
+
+def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
+    entry, scored = request.entry, request.scored
+    files = files_by_image(request) if files is None else files
+    if request.shape == "rotated_box":
+        return read_yolo_corners(request, files)
+    if request.shape == "keypoint":
+        return read_yolo_poses(request, files)
+    fields = ["label", *NUMBERS, *(["score"] if scored else [])]
+    layout = "class cx cy w h score" if scored else "class cx cy w h"
+    lines = split_lines(entry, files, len(fields)).with_row_index("row")
+    long = _long_lines(request, lines, len(fields))
+    short = lines.filter(~pl.col("row").is_in(long["row"].implode())) if len(long) else lines
+    boxes = yolo_boxes(request, files, cells_of(entry, files, short, fields, layout), "cxcywh")
+    boxes.score_last = scored and long.is_empty()
+    if stated := request.source.kpt_shape:
+        boxes.keypoint_shape = stated[0], stated[1]
+    polygons = _add_long_lines(request, files, boxes, short, long) if len(long) else {}
+    if request.shape == "mask":
+        segments: list[Segment] = [b""] * len(lines)
+        for row, points in polygons.items():
+            segments[row] = Outline((points,), normalized=True)
+        boxes.segments, boxes.rows = segments, boxes.rows.drop(NUMBERS)
+    if scored and len(scores := boxes.rows["score"]) and _are_track_ids(scores):
+        entry.findings.doubt("scores_are_whole", (scores > 1).any())
+    return boxes
+
+
+def _long_lines(request: Request, lines: pl.DataFrame, fields: int) -> pl.DataFrame:
+    """Lines of numbers alone that are longer than a box's; `values` follow the label."""
+    applies = request.source.box_format in (None, "cxcywh")
+    return (
+        lines.filter((pl.col("parts").list.len() > fields) & applies)
+        .with_columns(values=pl.col("parts").list.eval(AS_NUMBER))
+        .filter(pl.col("values").list.eval(IS_FINITE).list.all())
+        .with_columns(pl.col("values").list.slice(1))
+    )
+
+
+def _add_long_lines(
+    request: Request, files: Sequence[str], boxes: BoxSet, short: pl.DataFrame, long: pl.DataFrame
+) -> dict[int, list[float]]:
+    """Gives the polygons' points by row, where masks are wanted."""
+    entry, values = request.entry, pl.col("values")
+    without_last = values.list.head(values.list.len() - 1)
+    if request.scored:
+        if short.is_empty() and _are_track_ids(long["values"].list.last()) and _tracks_fit(long):
+            long = long.with_columns(without_last)
+        long = long.with_columns(without_last, score=values.list.last())
+    count, shape = values.list.len(), boxes.keypoint_shape or _keypoint_shape(request, long)
+    if shape:
+        boxes.keypoint_shape, is_polygon = shape, pl.lit(False)
+        fits = count == _BOX + shape[0] * shape[1]
+        layout = f"class cx cy w h, then {shape[0]} keypoints of {shape[1]} numbers"
+    else:
+        is_polygon = (count > _BOX) & (count % 2 == 0)
+        fits = is_polygon | (count == _BOX)
+        layout = "class cx cy w h` or `class x1 y1 x2 y2 x3 y3 …"
+    refuse_lines(entry, files, long.filter(~fits), f"{layout} score" if request.scored else layout)
+
+    xs, ys = values.list.gather_every(2), values.list.gather_every(2, 1)
+    around = [(side.list.min() + side.list.max()) / 2 for side in (xs, ys)]
+    around += [side.list.max() - side.list.min() for side in (xs, ys)]
+    stems = pl.Series([entry.stem(name) for name in files])
+    rows = long.with_columns(
+        image=stems.gather(long["file"]),
+        label=pl.col("parts").list.first(),
+        **{
+            name: pl.when(is_polygon).then(around[i]).otherwise(values.list.get(i))
+            for i, name in enumerate(NUMBERS)
+        },
+    )
+    where = ("row", "file", "position")
+    first = boxes.rows.with_columns(short.select(where))
+    merged = pl.concat([first, rows.select(first.columns)]).sort("row")
+    boxes.rows, places = merged.drop(where), merged.select("file", "position")
+    boxes.place = lambda row: f"{entry.place(files[places[row, 0]])}, line {places[row, 1]}"
+    if request.shape != "mask":
+        entry.findings.warn("rotated_as_hull", 0 if shape else _rotated(long), side=entry.role.side)
+        return {}
+    return dict(long.filter(is_polygon).select("row", "values").iter_rows())
+
+
+def _rotated(long: pl.DataFrame) -> int:
+    if not (long["values"].list.len() == 2 * _BOX).all():
+        return 0
+    return turned_rectangles(long["values"].explode().to_numpy().reshape(-1, 4, 2))
+
+
+def turned_rectangles(corners: Floats) -> int:
+    """How many are turned, if they are rectangles, as in YOLO-OBB files."""
+    a, b, c, d = corners.transpose(1, 0, 2)
+    # Dividing by the image's sides leaves a rectangle a parallelogram. Some are clipped.
+    if (np.abs(a + c - b - d).max(axis=1) < _ROUNDING).mean() < _MOST:
+        return 0
+    return int((np.abs(b - a).min(axis=1) > _ROUNDING).sum())
+
+
+def _are_track_ids(last: pl.Series) -> bool:
+    return bool(((last >= 1) & (last == last.round())).all())
+
+
+def _tracks_fit(long: pl.DataFrame) -> bool:
+    """A tracker's id follows the score. Scores of exactly 1 would look the same."""
+    lengths = long["values"].list.len()
+    return bool((lengths % 2 == 0).all() or (long["values"].list.last() > 1).any())
+
+
+def _keypoint_shape(request: Request, long: pl.DataFrame) -> KeypointShape | None:
+    """None for polygons. A shape that the lines do not fit has them refused."""
+    lengths = long["values"].list.len().unique()
+    extra = lengths[0] - _BOX
+    if len(lengths) > 1 or extra <= 0:
+        return None
+    if request.truth and request.truth.keypoint_shape and request.shape != "mask":
+        return request.truth.keypoint_shape
+    values = long["values"].explode().to_numpy().reshape(len(long), -1)
+    # A few points often lie by chance within the box that the first two would make.
+    telling = extra > _FEW_NUMBERS or len(long) >= _MANY_LINES
+    if extra % 3 == 0:
+        flags = values[:, _BOX + 2 :: 3]
+        has_flags = np.isin(flags, (0, 1, 2)).all() and (flags == 2).any()
+        could_be_polygons = extra % 2 == 0
+        if has_flags or (not could_be_polygons and _looks_like_pose(values, 3)):
+            return extra // 3, 3
+    # Without save_conf, the last keypoint's confidence would pass for a polygon's score.
+    lacks_one = request.scored and telling and extra % 6 == 2
+    if lacks_one and _looks_like_pose(np.column_stack([values, long["score"]]), 3):
+        return (extra + 1) // 3, 3
+    for numbers in (3, 2) if telling and extra % 2 == 0 else ():
+        if extra % numbers == 0 and _looks_like_pose(values, numbers):
+            line = f"kpt_shape: [{extra // numbers}, {numbers}]"
+            side = request.entry.role.side
+            request.entry.findings.doubt("pose_or_polygon", len(long), side=side, line=line)
+            break
+    return None
+
+
+def _looks_like_pose(values: Floats, numbers: int) -> bool:
+    """Whether the first four numbers are a box in the image that holds the points after them."""
+    centre, half = values[:, None, :2], values[:, None, 2:_BOX] / 2
+    points = values[:, _BOX:].reshape(len(values), -1, numbers)[:, :, :2]
+    unlabelled = (points == 0).all(axis=2)
+    inside = (np.abs(points - centre) <= half * (1 + 2 * _SLACK)).all(axis=2) | unlabelled
+    in_image = (np.abs(centre - 0.5) + half <= 0.5 + _SLACK / 10).all(axis=(1, 2))
+    closed = (values[:, :2] == values[:, -2:]).all(axis=1)  # as Roboflow writes a polygon
+    return bool(((inside.mean(axis=1) >= _MOST) & in_image & ~closed).mean() >= _MOST)

@@ -1,0 +1,63 @@
+"""A folder of images for each class, as torchvision's ImageFolder and Keras read it."""
+
+import unicodedata
+
+import polars as pl
+
+from evalpipe.io.formats.images import PHOTO_ENDINGS
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError, examples
+
+IMAGE_ENDINGS = (*PHOTO_ENDINGS, ".jp2", ".heic", ".heif", ".dcm", ".nii", ".nii.gz")
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_LEAVINGS = ("thumbs.db", "desktop.ini")
+
+
+def read_image_folder(entry: Entry) -> Table:
+    """Rows are in ImageFolder's order: by class, then by folder and file, each sorted as text."""
+    entry.format = "image_folder"
+    if not entry.is_folder:
+        raise InputError(
+            entry.place(),
+            "`format: image_folder` needs a folder",
+            "Name the folder that holds one folder of images for each class.",
+        )
+    names = sorted(entry.files(IMAGE_ENDINGS), key=_order_of_loading)
+    paths = [unicodedata.normalize("NFC", name).split("/") for name in names]
+    _refuse_other_layouts(entry, paths)
+    for name in names:
+        entry.read(name)  # the digest vouches for the images, as well as for where they lie
+    others = set(entry.listing([""])).difference(names)
+    others = {name for name in others if not name.lower().endswith(_LEAVINGS)}
+    entry.findings.warn(
+        "files_not_images", len(others), source=str(entry.role), files=examples(sorted(others))
+    )
+    ids = [path[-1] for path in paths]
+    if len(set(ids)) < len(ids):
+        ids = ["/".join(path) for path in paths]
+    frame = pl.DataFrame({"id": ids, "label": [path[0] for path in paths]})
+    return Table(frame, entry, lambda row: f"image '{names[row]}'")
+
+
+def _order_of_loading(name: str) -> tuple[str, str, str]:
+    folder, _, file = name.rpartition("/")
+    return name.partition("/")[0], folder, file
+
+
+def _refuse_other_layouts(entry: Entry, paths: list[list[str]]) -> None:
+    assumed = "this was read as a folder of images for each class, but"
+    if loose := [path[0] for path in paths if len(path) == 1]:
+        raise InputError(
+            entry.place(),
+            f"{assumed} these lie in no class's folder: {examples(loose)}",
+            "Move each into the folder of its class, or name a table of labels.",
+        )
+    folders = sorted({path[0] for path in paths})
+    wraps_classes = len(folders) == 1 and all(len(path) > 2 for path in paths)
+    if wraps_classes or sum(folder.lower() in _SPLITS for folder in folders) > len(folders) / 2:
+        raise InputError(
+            entry.place(),
+            f"{assumed} {examples(folders)} look like parts of a data set, not classes",
+            f"Name the part to score, such as {entry.place(folders[-1])}.",
+        )

@@ -1,0 +1,108 @@
+"""Opening image files within the pixel limit, and folders of photographs."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from math import inf
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from evalpipe.io.formats.quiet import quiet
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, explaining
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+    from PIL.ImageFile import ImageFile
+    from PIL.TiffImagePlugin import TiffImageFile
+
+PHOTO_ENDINGS = (
+    ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif",
+    ".avif", ".ppm", ".pgm",
+)  # fmt: skip
+_PLUGINS = {
+    "PNG": "Png", "JPEG": "Jpeg", "TIFF": "Tiff", "BMP": "Bmp", "GIF": "Gif", "WEBP": "WebP",
+    "PPM": "Ppm", "AVIF": "Avif",
+}  # fmt: skip
+_WIDTH, _HEIGHT, ORIENTATION = 256, 257, 274  # TIFF and Exif tags
+UPRIGHT, _QUARTER_TURNS = 1, (5, 6, 7, 8)
+
+
+def too_many_pixels(place: str) -> InputError:
+    return InputError(
+        place,
+        f"the image is larger than the limit of {limits.IMAGE_PIXELS:,} pixels",
+        "Cut it into tiles.",
+    )
+
+
+def unreadable(place: str, why: str) -> InputError:
+    return InputError(place, f"not a readable image ({why})", "Save it again.")
+
+
+@contextmanager
+def decoding(place: str) -> Iterator[None]:
+    """Reports what a library raises within the block as a fault of the file."""
+    # Damage reaches every corner of a decoder, so the error may be of any kind.
+    with explaining(place, "not a readable image", "Save it again.", Exception), quiet:
+        yield
+
+
+@contextmanager
+def opened(data: bytes, place: str, most_pixels: int | None = None) -> Iterator["ImageFile"]:
+    """Decoding is lazy, so faults within the block are reported as the file's too."""
+    from PIL import Image
+
+    with decoding(place), _identified(data, place) as image:
+        if image.width * image.height > (most_pixels or limits.IMAGE_PIXELS):
+            raise too_many_pixels(place)
+        if image.format == "TIFF" and image.width * image.height > (Image.MAX_IMAGE_PIXELS or inf):
+            # It checks Pillow's limit again when it allocates, unless that is done.
+            tags = cast("TiffImageFile", image).tag_v2
+            image.im = Image.new(image.mode, (tags[_WIDTH], tags[_HEIGHT])).im
+        yield image
+
+
+def _identified(data: bytes, place: str) -> "ImageFile":
+    """As Image.open, without Pillow's pixel limit.
+
+    That is below real aerial tiles, and raising it would raise it for the whole process.
+    """
+    from PIL import Image
+
+    for name, plugin in _PLUGINS.items():
+        import_module(f"PIL.{plugin}ImagePlugin")
+        factory, accepts = Image.OPEN[name]
+        if accepts and accepts(data[:16]) is True:
+            return factory(io.BytesIO(data), "")
+    raise unreadable(place, "unknown format")
+
+
+def upright_size(data: bytes, place: str) -> tuple[int, int]:
+    """Width and height as viewers and labelling tools show the photograph."""
+    with opened(data, place) as image:
+        # Pillow has already turned a TIFF's size.
+        is_turned = image.format != "TIFF" and orientation_of(image) in _QUARTER_TURNS
+        return (image.height, image.width) if is_turned else image.size
+
+
+def orientation_of(image: "Picture") -> int:
+    # A PNG's eXIf chunk belongs before its pixels, and looking further would decode them.
+    if image.format == "PNG" and "exif" not in image.info:
+        return UPRIGHT
+    stated = image.getexif().get(ORIENTATION)
+    return stated if isinstance(stated, int) and 1 <= stated <= 8 else UPRIGHT
+
+
+def viewable(image: "Picture", mode: str) -> "Picture":
+    """Upright, and with 8 bits a channel."""
+    from PIL import Image, ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):  # 16-bit scans would otherwise be clipped to white
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        stretched = 255 * (values - values.min()) / (np.ptp(values) or 1)
+        image = Image.fromarray(stretched.astype(np.uint8))
+    return image.convert(mode)

@@ -1,0 +1,74 @@
+"""Typed JSON decoding whose errors name the line or the record."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from evalpipe.io.storage.store import Entry
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, first_line
+
+DECODE_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
+# pandas writes a column of 0 and 1 with gaps as 0.0 and 1.0.
+Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)] | None
+
+
+def json_bytes(entry: Entry, name: str = "") -> bytes:
+    data = entry.read(name)
+    # Decoding a large file only to encode it again would double the memory.
+    is_ascii = np.frombuffer(data, np.uint8).max(initial=0) < 128  # quicker than `isascii`
+    plain = entry.encoding is None and is_ascii and b"\0" not in data[:4]
+    return data if plain else entry.decode(data, name).encode()
+
+
+def read_json(entry: Entry, shape: Any, name: str = "") -> Any:
+    return decode_json(json_bytes(entry, name), shape, entry.place(name))
+
+
+def decode_json(data: bytes | msgspec.Raw, shape: Any, place: str) -> Any:
+    try:
+        return msgspec.json.decode(data, type=shape, strict=False)
+    except DECODE_ERRORS as error:
+        raise json_error(error, bytes(data), place) from None
+
+
+def convert_json(tree: Any, shape: Any, place: str) -> Any:
+    """As `decode_json`, for what is already decoded."""
+    try:
+        return msgspec.convert(tree, shape, strict=False)
+    except DECODE_ERRORS as error:
+        raise json_error(error, b"", place) from None
+
+
+def json_error(error: Exception, data: bytes, place: str) -> InputError:
+    if isinstance(error, RecursionError):
+        return too_deep(place)
+    if isinstance(error, msgspec.ValidationError):
+        cause, _, where = first_line(error).partition(" - at ")
+        return InputError(
+            f"{place}, at {where.strip('`')}" if where else place,
+            cause[:1].lower() + cause[1:],
+            "Mend that value, or set `format` if this is another kind of file.",
+        )
+    fix = "Check that the file is whole, and has no comments or trailing commas."
+    if "trailing characters" in str(error) and re.search(rb"\}\s*\n\s*\{", data):
+        fix = "If it has one record a line, save the records as one list."
+    if byte := re.search(r"\(byte (\d+)\)", str(error)):
+        at = int(byte.group(1))
+        line, column = data.count(b"\n", 0, at) + 1, at - data.rfind(b"\n", 0, at)
+        place = f"{place}, line {line}, column {column}"
+        if word := re.search(rb"NaN|Infinity", data[max(at - 1, 0) : at + 9]):
+            return InputError(
+                place,
+                f"{word.group().decode()} is not a finite number",
+                "Find out why the model wrote it; such a value cannot be scored.",
+            )
+    return InputError(place, first_line(error), fix)
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(
+        place, f"nesting is deeper than the limit of {limits.NESTING} levels", "Flatten the file."
+    )

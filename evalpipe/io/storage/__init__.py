@@ -1,0 +1,1 @@
+"""Where bytes come from: disks, object stores and archives."""

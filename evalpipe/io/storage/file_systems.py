@@ -1,0 +1,270 @@
+"""What holds files: the disk, an object store or a zip. Only the Store's modules use these."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Literal, Protocol
+
+from evalpipe.config.addresses import for_display, is_url
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, MachineError, explaining, first_line, shorten
+
+Kind = Literal["file", "folder"]
+_ZIP = re.compile(r"\.zip(?=[/\\]|$)", re.I)
+_REMOTE_BLOCK = 4 << 20
+
+
+class Volume(Protocol):
+    def kind(self, path: str) -> Kind | None:
+        """None where nothing lies."""
+
+    def children(self, path: str) -> list[str]:
+        """The names directly within a folder."""
+
+    def walk(self, path: str) -> list[str]:
+        """The relative names of the files at any depth."""
+
+    def open(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        """Faults while reading within the block are reported as the file's too."""
+
+
+def is_hidden(name: str) -> bool:
+    """Hidden files, and what archivers and Office leave behind."""
+    return name.startswith((".", "__MACOSX", "~$"))
+
+
+def expansion_limit(packed_bytes: int, least: int | None = None) -> int:
+    return max(least or limits.EXPANDED_FILE_BYTES, limits.EXPANSION_RATIO * packed_bytes)
+
+
+def expands_too_far(place: str, most: int) -> InputError:
+    return InputError(
+        place,
+        f"it expands to more than the limit of {most:,} bytes",
+        "If you trust it, unpack it and name what it holds.",
+    )
+
+
+def locate(address: str, visit: str) -> tuple[Volume, str]:
+    """Connections and zips stay open for one `visit`, so a later run never meets a stale one."""
+    for match in _ZIP.finditer(address):
+        if archive := _archive_at(address[: match.end()], visit):
+            return archive, address[match.end() :].replace(os.sep, "/").strip("/")
+    return _outer_volume(address, visit), address
+
+
+def _outer_volume(address: str, visit: str) -> "Disk | Remote":
+    return _remote(address.partition("://")[0], visit) if is_url(address) else Disk()
+
+
+@lru_cache(maxsize=8)
+def _remote(protocol: str, visit: str) -> "Remote":
+    return Remote(protocol)
+
+
+@lru_cache(maxsize=16)
+def _archive_at(address: str, visit: str) -> "Archive | None":
+    outer = _outer_volume(address, visit)
+    return Archive(address, outer) if outer.kind(address) == "file" else None
+
+
+class Disk:
+    # Unlike Path's methods, those of os.path never raise.
+    def kind(self, path: str) -> Kind | None:
+        if os.path.isdir(path):  # noqa: PTH112
+            return "folder"
+        return "file" if os.path.exists(path) else None  # noqa: PTH110
+
+    def children(self, path: str) -> list[str]:
+        _, folders, files = next(os.walk(path), ("", [], []))
+        return [*folders, *files]
+
+    def walk(self, path: str) -> list[str]:
+        def unreadable(error: OSError) -> None:
+            raise InputError(
+                for_display(error.filename),
+                f"cannot list the folder ({error.strerror})",
+                "Check that it is a folder, and that you may read it.",
+            )
+
+        names, seen = [], set()
+        for parent, folders, files in os.walk(path, onerror=unreadable, followlinks=True):
+            real = os.path.realpath(parent)
+            folders[:] = sorted(folder for folder in folders if not is_hidden(folder))
+            if real in seen:  # a link back into the tree
+                folders.clear()
+                continue
+            seen.add(real)
+            prefix = "".join(f"{part}/" for part in Path(parent).relative_to(path).parts)
+            names += [prefix + name for name in files]
+        return names
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        try:
+            with open(path, "rb") as file:  # noqa: PTH123
+                yield file
+        except OSError as error:
+            raise InputError(
+                for_display(path),
+                f"cannot read the file ({error.strerror})",
+                "Check that it is a file, and that you may read it.",
+            ) from None
+
+    def for_zipfile(self, path: str) -> tuple[str, int]:
+        return path, Path(path).stat().st_size
+
+
+class Remote:
+    """Any file system that fsspec knows. Each finds its own credentials in the environment."""
+
+    def __init__(self, protocol: str) -> None:
+        self.is_web = protocol in ("http", "https")
+        try:
+            import fsspec
+
+            self.system = fsspec.filesystem(protocol, skip_instance_cache=True)
+        except ImportError as error:
+            raise MachineError(
+                f"Reading {protocol}:// needs another package ({first_line(error)}).\n"
+                "  Fix: Install evalpipe with its 'remote' extra, and that package if it is not "
+                "fsspec or s3fs."
+            ) from None
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"{protocol}://…",
+                f"this kind of address cannot be read ({first_line(error)})",
+                "Use a local path, or a URL such as s3://bucket/key.",
+            ) from None
+
+    def kind(self, path: str) -> Kind | None:
+        with self._reporting(path):
+            try:
+                return "folder" if self.system.info(path)["type"] == "directory" else "file"
+            except FileNotFoundError:
+                return None
+
+    def children(self, path: str) -> list[str]:
+        if self.is_web or self.kind(path) != "folder":  # a page's links are no listing
+            return []
+        with self._reporting(path):
+            found = self._relative(path, self.system.ls(path, detail=False))
+        return [name.rstrip("/") for name in found]
+
+    def walk(self, path: str) -> list[str]:
+        with self._reporting(path):
+            found = self._relative(path, self.system.find(path))
+        return [name for name in found if not name.endswith("/")]  # consoles mark folders so
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        # A web server need not serve ranges, so its files are streamed.
+        options = {"block_size": 0} if self.is_web else {}
+        with self._reporting(path), self.system.open(path, "rb", **options) as file:
+            yield file
+
+    def for_zipfile(self, path: str) -> tuple[IO[bytes], int]:
+        with self._reporting(path):
+            file = self.system.open(path, "rb", block_size=_REMOTE_BLOCK, cache_type="blockcache")
+            return file, file.size or 0
+
+    def _relative(self, folder: str, paths: list[str]) -> list[str]:
+        start = len(self.system._strip_protocol(folder).rstrip("/")) + 1
+        return [path[start:] for path in paths if path[start:]]
+
+    @contextmanager
+    def _reporting(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MachineError):
+            raise
+        except (FileNotFoundError, PermissionError) as error:
+            why = "it is not there" if isinstance(error, FileNotFoundError) else "access is denied"
+            raise InputError(
+                path,
+                f"cannot read it ({why})",
+                "Check the address, and the credentials in the environment.",
+            ) from None
+        except Exception as error:  # each service's client has errors of its own
+            said = re.sub(r"(://)[^/\s]*@|\?\S*=\S*", r"\1", first_line(error))
+            raise MachineError(
+                f"{path}: cannot reach it ({said}).\n"
+                "  Fix: Check the network, and the endpoint and credentials in the environment."
+            ) from None
+
+
+class Archive:
+    """A zip, read in place: nothing is unpacked to disk."""
+
+    def __init__(self, address: str, outer: Disk | Remote) -> None:
+        import zipfile
+
+        self.place = for_display(address)
+        with self._reporting(self.place):
+            file, size = outer.for_zipfile(address)
+            self.zip = zipfile.ZipFile(file)
+        self.files: dict[str, zipfile.ZipInfo] = {}
+        self.folders: dict[str, set[str]] = {"": set()}
+        for info in self.zip.infolist():
+            name = _member_name(info.filename, is_marked_utf8=bool(info.flag_bits & 0x800))
+            parts = [part for part in name.split("/") if part not in ("", ".")]
+            for depth, part in enumerate(parts):
+                self.folders.setdefault("/".join(parts[:depth]), set()).add(part)
+            if name.endswith("/"):
+                self.folders.setdefault("/".join(parts), set())
+            elif self.files.setdefault("/".join(parts), info) is not info:
+                raise InputError(
+                    self.place, f"it holds '{shorten(name)}' twice", "Make the archive again."
+                )
+        most = expansion_limit(size, limits.EXPANDED_ARCHIVE_BYTES)
+        if sum(info.file_size for info in self.files.values()) > most:
+            raise expands_too_far(self.place, most)
+
+    def kind(self, path: str) -> Kind | None:
+        if _composed(path) in self.folders:
+            return "folder"
+        return "file" if _composed(path) in self.files else None
+
+    def children(self, path: str) -> list[str]:
+        return list(self.folders.get(_composed(path), ()))
+
+    def walk(self, path: str) -> list[str]:
+        prefix = f"{_composed(path)}/" if path else ""
+        return [name.removeprefix(prefix) for name in self.files if name.startswith(prefix)]
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        place, info = f"{self.place}/{path}", self.files.get(_composed(path))
+        if info is None:
+            raise InputError(place, "the archive holds no such file", "Name a file within it.")
+        if info.flag_bits & 1:
+            raise InputError(place, "it is encrypted", "Unpack it, or zip it without a password.")
+        # zipfile gives no more than the stated size.
+        if info.file_size > (most := expansion_limit(info.compress_size)):
+            raise expands_too_far(place, most)
+        with self._reporting(place), self.zip.open(info) as file:
+            yield file
+
+    def _reporting(self, place: str) -> AbstractContextManager[None]:
+        """Each compression method has errors of its own."""
+        fix = "Check that it is whole, or unpack it and name what it holds."
+        return explaining(place, "not a readable zip archive", fix, Exception)
+
+
+def _member_name(name: str, is_marked_utf8: bool) -> str:
+    """macOS and Linux write unmarked UTF-8, Korean Windows cp949; zipfile assumes cp437."""
+    for encoding in () if is_marked_utf8 or name.isascii() else ("utf-8", "cp949"):
+        try:
+            name = name.encode("cp437").decode(encoding)
+            break
+        except UnicodeError:
+            continue
+    return _composed(name.replace("\\", "/"))
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)

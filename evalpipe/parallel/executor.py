@@ -1,0 +1,137 @@
+"""Runs batches of per-image work on threads, in processes or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from evalpipe.model.errors import MachineError, first_line, lacks_extra
+from evalpipe.parallel.processes import map_in_processes
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+SCHEDULER_TIMEOUT = 10
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Executor:
+    """Threads. Results come in the order of the items, so no number depends on timing."""
+
+    def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+        self.jobs = jobs or usable_cores()
+        self.progress: Progress = progress or (lambda stage, done, total: None)
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str | None = None
+    ) -> Iterator[Result]:
+        """Work that needs this process's memory."""
+        if self.jobs == 1 or len(items) < 2:
+            yield from self._tracked(map(function, items), len(items), stage)
+            return
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            yield from self._tracked(pool.map(function, items), len(items), stage)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def distribute(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        stage: str,
+        in_processes: bool = False,
+    ) -> Iterator[Result]:
+        """Work that may leave this machine: the function and the items can be pickled.
+
+        `in_processes` is for long work that holds the interpreter lock.
+        """
+        workers = min(self.jobs, len(items))
+        if in_processes and workers > 1 and (results := map_in_processes(function, items, workers)):
+            return self._tracked(results, len(items), stage)
+        return self.map(function, items, stage)
+
+    def _tracked(
+        self, results: Iterator[Result], total: int, stage: str | None
+    ) -> Iterator[Result]:
+        for done, result in enumerate(results, 1):
+            if stage:
+                self.progress(stage, done, total)
+            yield result
+
+
+class DaskExecutor(Executor):
+    def __init__(
+        self, scheduler: str, jobs: int | None = None, progress: Progress | None = None
+    ) -> None:
+        super().__init__(jobs, progress)
+        self.scheduler = scheduler
+
+    def distribute(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        stage: str,
+        in_processes: bool = False,
+    ) -> Iterator[Result]:
+        try:
+            import distributed
+        except ImportError:
+            raise lacks_extra("--scheduler needs Dask", "dask") from None
+        try:
+            client = distributed.Client(
+                self.scheduler, timeout=SCHEDULER_TIMEOUT, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise MachineError(
+                f"Cannot reach the Dask scheduler at {self.scheduler}: {first_line(error)}\n"
+                "  Fix: Check the address (tcp://HOST:PORT), or leave out --scheduler."
+            ) from None
+        with client:
+            try:
+                client.wait_for_workers(1, timeout=SCHEDULER_TIMEOUT)
+                self._require_same_version(client.run(_installed_version))
+                futures = client.map(function, items, pure=False)
+
+                def wait(future: distributed.Future) -> Result:
+                    while True:
+                        try:
+                            result: Result = future.result(timeout=SCHEDULER_TIMEOUT)
+                            return result
+                        except TimeoutError:
+                            if future.status == "error":  # the work's own, so waiting is no cure
+                                raise
+                            client.wait_for_workers(1, timeout=3 * SCHEDULER_TIMEOUT)
+
+                yield from self._tracked(map(wait, futures), len(items), stage)
+            except (
+                OSError,
+                ImportError,
+                distributed.KilledWorker,
+                distributed.CancelledError,
+            ) as error:
+                raise MachineError(
+                    f"The Dask cluster at {self.scheduler} could not do the work: "
+                    f"{first_line(error)}\n  Fix: Start workers that have evalpipe installed."
+                ) from None
+
+    def _require_same_version(self, versions: dict[str, str]) -> None:
+        if other := set(versions.values()) - {_installed_version()}:
+            raise MachineError(
+                f"Workers run evalpipe {', '.join(sorted(other))}, not {_installed_version()}.\n"
+                "  Fix: Install the same version on every worker."
+            )
+
+
+def _installed_version() -> str:
+    from evalpipe.version import __version__
+
+    return __version__
+
+
+def executor_for(jobs: int | None, scheduler: str | None, progress: Progress | None) -> Executor:
+    return DaskExecutor(scheduler, jobs, progress) if scheduler else Executor(jobs, progress)

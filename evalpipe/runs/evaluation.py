@@ -1,0 +1,226 @@
+"""Runs one evaluation, up to its record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalpipe.data.job import Job
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.errors import InputError, try_each
+from evalpipe.model.findings import Findings
+from evalpipe.model.results import (
+    SCHEMA_VERSION,
+    Accounting,
+    Comparison,
+    Method,
+    Results,
+    SliceResult,
+)
+from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.runs.copies import review_baselines
+from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
+from evalpipe.runs.method import describe, results_id, signature
+from evalpipe.runs.plan import Plan, criterion_key, make_plan
+from evalpipe.runs.small_samples import flag_cautious_intervals, flag_small_samples
+from evalpipe.stats.criteria import judge, overall_verdict
+from evalpipe.stats.gaps import gaps_between
+from evalpipe.stats.measure import Measurement, measure
+from evalpipe.stats.slices import mark_worst
+from evalpipe.tasks.spec import Pictures, Scored, Task, task_for
+
+LARGE_BIAS = 0.5  # in standard errors
+MOST_MOVERS = 5
+
+
+@dataclass
+class Evaluation:
+    """Checked inputs and their evidence. `check` stops here; `record` goes on to the numbers."""
+
+    task: Task
+    scored: Scored
+    accounting: Accounting
+    plan: Plan
+    method: Method
+    signature: str
+
+    @property
+    def job(self) -> Job:
+        return self.scored.job
+
+    @property
+    def evidence(self) -> Evidence:
+        evidence: Evidence = self.scored.evidence
+        return evidence
+
+    @classmethod
+    def prepare(cls, job: Job) -> "Evaluation":
+        job.executor.progress("Reading and checking", 0, 0)
+        task = task_for(job.config)
+        try:
+            inputs = task.load(job)
+        finally:
+            # Data that is not the pinned data explains any other fault in it.
+            whole = [e for e in job.store.used() if not e.is_folder]
+            try_each(lambda entry: entry.check(), whole)
+        try_each(lambda entry: entry.check(), job.store.used())
+        models = {role: task.evidence(batch) for role, batch in inputs.batches.items()}
+        return cls.of(task, Scored(job, inputs, models))
+
+    @classmethod
+    def of(cls, task: Task, scored: Scored) -> "Evaluation":
+        task.review(scored)
+        review_baselines(scored.job)
+        accounting, description = task.account(scored), task.describe(scored)
+        if scored.job.config.exclude and not accounting.exclusions:
+            place = scored.job.loaded.place("exclude")
+            raise InputError(place, "this task cannot leave samples out", "Remove the key.")
+        plan = make_plan(scored, task.catalogue(scored.evidence))
+        method = describe(scored, description, plan)
+        flag_small_samples(scored, plan)
+        changed = [departure.setting for departure in method.departures]
+        details = {"settings": ", ".join(changed)}
+        if len(changed) == 1 and description.equals_standard:
+            details |= {"metric": task.main_metric, "standard": description.equals_standard}
+        scored.job.findings.warn("departures", len(changed), **details)
+        accept_doubts(scored.job)
+        return cls(task, scored, accounting, plan, method, signature(scored, description, method))
+
+    def record(self) -> Results:
+        task, scored, plan, job = self.task, self.scored, self.plan, self.job
+        job.executor.progress("Measuring", 0, 0)
+        overall = measure(
+            scored.evidence,
+            plan.metrics,
+            scored.baselines,
+            plan.sampling,
+            plan.with_interval,
+            job.executor,
+        )
+        for comparison in overall.comparisons.values():
+            _name_movers(comparison, plan.class_metric)
+        _flag_bias(overall, plan, job.findings)
+        flag_cautious_intervals(overall, plan, job.findings)
+        slices = {column: self._slices(column) for column in plan.slices}
+        gaps = [
+            gap
+            for name, wanted in plan.gaps.items()
+            for gap in gaps_between(
+                scored.evidence, name, plan.slices[name], wanted, plan.sampling, job.executor
+            )
+        ]
+        z = plan.sampling.z if plan.sampling and job.config.decision_rule == "interval" else None
+        criteria = judge(plan.criteria, overall, slices, z, gaps)
+
+        majority = diagnostics = None
+        if job.config.diagnostics:
+            job.executor.progress("Analysing errors", 0, 0)
+            majority = task.majority(scored.evidence, self.method.headline)
+            diagnostics = task.diagnose(scored)
+        protocols, points = task.protocols(scored), task.operating_points(scored.evidence)
+        try_each(lambda entry: entry.check(), job.store.used())
+        inputs = job.store.inputs()
+        results = Results(
+            schema_version=SCHEMA_VERSION,
+            id=results_id(job.config, inputs),
+            task=job.config.task,
+            signature=self.signature,
+            verdict=overall_verdict(criteria),
+            metrics=overall.metrics,
+            classes=overall.classes,
+            slices=slices,
+            comparisons=overall.comparisons,
+            protocols=protocols,
+            criteria=criteria,
+            inputs=inputs,
+            findings=job.findings.ordered(),
+            accounting=self.accounting,
+            method=self.method,
+            majority=majority,
+            operating_points=points,
+            gaps=gaps,
+            diagnostics=diagnostics,
+            view=task.view_of(scored),
+        )
+        return without_doubtful_pass(results)
+
+    def pictures(self, diagnostics: Diagnostics) -> Pictures:
+        return self.task.pictures(self.scored, diagnostics)
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The evidence, with each sample's group and slices, and each baseline's evidence."""
+        tables = self.with_sample_columns(self.task.tables(self.scored))
+        for number, baseline in enumerate(self.scored.baselines.values(), 1):
+            tables |= {f"baseline-{number}/{name}": t for name, t in baseline.tables().items()}
+        return tables
+
+    def with_sample_columns(self, tables: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+        plan = self.plan
+        columns = {} if plan.groups is None else {"group": plan.groups}
+        for column, members in plan.slices.items():
+            position = np.zeros(len(self.scored.evidence), np.int64)
+            for index, samples in enumerate(members.values()):
+                position[samples] = index
+            columns[f"slice.{column}"] = pl.Series(list(members)).gather(position)
+        tables["samples"] = tables["samples"].with_columns(**columns)
+        return tables
+
+    def _slices(self, column: str) -> dict[str, SliceResult]:
+        scored, plan = self.scored, self.plan
+        criteria = [c for c in plan.criteria if column in (c.slice or ())]
+        judged = {criterion_key(criterion) for criterion in criteria}
+        metrics = [m for m in plan.metrics if not m.per_class or m.key in judged]
+        with_interval = {key for key in plan.with_interval if not key[1]} | judged
+        compared = any(criterion.baseline for criterion in criteria)
+        results = {}
+        for name, samples in plan.slices[column].items():
+            found = measure(
+                scored.evidence.take(samples),
+                metrics,
+                {key: other.take(samples) for key, other in scored.baselines.items() if compared},
+                plan.sampling.take(samples) if plan.sampling else None,
+                with_interval,
+                scored.job.executor,
+            )
+            classes = found.classes if any(metric.per_class for metric in metrics) else {}
+            present = {label: entry for label, entry in found.classes.items() if entry.support}
+            results[name] = SliceResult(
+                len(samples),
+                found.metrics,
+                False,
+                classes,
+                found.comparisons,
+                found.units,
+                {label: entry.support for label, entry in present.items()},
+                {label: entry.units or 0 for label, entry in present.items()},
+            )
+        if plan.headline:
+            mark_worst(results, plan.headline[0])
+        return results
+
+
+def _name_movers(comparison: Comparison, metric: Metric | None) -> None:
+    if metric is None:
+        return
+    sign = 1 if metric.direction == "higher" else -1
+    gains = {
+        name: sign * difference
+        for name, entries in comparison.classes.items()
+        if (difference := entries[metric.name].difference)
+    }
+    largest = sorted(gains, key=lambda name: -abs(gains[name]))
+    comparison.gained = [name for name in largest if gains[name] > 0][:MOST_MOVERS]
+    comparison.lost = [name for name in largest if gains[name] < 0][:MOST_MOVERS]
+
+
+def _flag_bias(overall: Measurement, plan: Plan, findings: Findings) -> None:
+    def in_errors(name: str) -> float:
+        error = overall.metrics[name].standard_error
+        return abs(overall.bias.get(name, 0)) / error if error else 0
+
+    biased = [metric.name for metric in plan.headline if in_errors(metric.name) > LARGE_BIAS]
+    if biased:
+        worst = max(biased, key=in_errors)
+        bias, errors = f"{overall.bias[worst]:+.3f}", f"{in_errors(worst):.1f}"
+        findings.warn("bootstrap_bias", len(biased), metric=worst, bias=bias, errors=errors)

@@ -1,0 +1,1 @@
+"""The run folder: reading it, writing it safely, and signing it."""

@@ -1,0 +1,165 @@
+"""Reads a finished run folder."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from glob import escape, glob
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from evalpipe.config.loading import LoadedConfig, load
+from evalpipe.config.models import Config
+from evalpipe.config.paths import for_display
+from evalpipe.model.errors import InputError, examples, explaining
+from evalpipe.model.results import Results
+from evalpipe.runs.folder.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    file_digest,
+    report_id,
+    time_text,
+)
+
+MANIFEST, RESULTS, CONFIG, PDF, HTML = (
+    "manifest.json", "results.json", "config.yaml", "report.pdf", "report.html",
+)  # fmt: skip
+REPORT_FILES = {"html": HTML, "pdf": PDF, "md": "summary.md", "junit": "junit.xml"}
+EVIDENCE, PICTURES = "evidence", "pictures"
+LOGO_STEM, TEMPLATE_FOLDER = "branding/logo", "branding/template"
+PARTIAL = "partial"
+
+Record = TypeVar("Record")
+
+
+@dataclass
+class RunFolder:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: Path) -> "RunFolder":
+        if not os.path.isfile(path / MANIFEST):  # noqa: PTH113 (never raises)
+            within = sorted(glob(f"{escape(str(path))}/*/{MANIFEST}"))  # noqa: PTH207 (likewise)
+            such_as = f", such as {for_display(Path(within[-1]).parent)}" if within else ""
+            raise InputError(
+                for_display(path),
+                f"this is not a run folder: it has no {MANIFEST}",
+                f"Name the folder that `evalpipe run` printed{such_as}.",
+            )
+        if path.resolve().name.startswith(f".{PARTIAL}-"):
+            raise InputError(for_display(path), "an interrupted run left this behind", "Delete it.")
+        version = _decode(path / MANIFEST, dict).get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                for_display(path),
+                f"its format, {version}, is from a later release",
+                "Upgrade evalpipe.",
+            )
+        return cls(path, _decode(path / MANIFEST, Manifest))
+
+    @cached_property
+    def results(self) -> Results:
+        return _decode(self.file(RESULTS), Results)
+
+    @cached_property
+    def config(self) -> LoadedConfig:
+        return load(self.file(CONFIG), root=Path(self.manifest.data_root))
+
+    def file(self, name: str) -> Path:
+        """A run folder may come from a stranger, so no name in it may lead out of it."""
+        path = self.path / name
+        if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self.path.resolve()):
+            raise InputError(
+                for_display(self.path),
+                f"'{name}' leads out of the run folder",
+                "Use an unedited run.",
+            )
+        return path
+
+    def read(self, name: str) -> bytes | None:
+        """None for a file that is missing or cannot be read."""
+        try:
+            return self.file(name).read_bytes() if self.file(name).is_file() else None
+        except OSError:
+            return None
+
+    def evidence_files(self, baseline: int | None = None) -> dict[str, Path]:
+        """The stored tables of the model, or of a baseline counted from 1, by name."""
+        folder = Path(EVIDENCE) if baseline is None else Path(EVIDENCE, f"baseline-{baseline}")
+        names = [name for name in self.manifest.outputs if Path(name).parent == folder]
+        return {Path(name).stem: self.file(name) for name in names}
+
+    def changed_outputs(self) -> dict[str, str]:
+        """Each output that is not as the manifest records it, and what became of it."""
+        listed = self.manifest.outputs
+        used = [RESULTS, CONFIG]
+        if self.manifest.template == TEMPLATE_FOLDER:
+            folder = self.file(TEMPLATE_FOLDER)
+            files = (*folder.rglob("*.j2"), *folder.rglob("*.css"))
+            used += [file.relative_to(self.path).as_posix() for file in files]
+        used += filter(None, [self.manifest.logo])
+        used += [file for panels in self.manifest.pictures.values() for file in panels.values()]
+        changes = {name: "is not in the manifest" for name in used if name not in listed}
+        for name, digest in listed.items():
+            try:
+                if not self.file(name).is_file():
+                    changes[name] = "is missing"
+                elif (now := file_digest(self.file(name))) != digest:
+                    changes[name] = f"has changed: SHA-256 {now}, recorded {digest}"
+            except OSError as error:
+                changes[name] = f"cannot be read ({error.strerror})"
+        return changes
+
+    def contradictions(self) -> Iterator[str]:
+        """Where the manifest says other than the results and the config."""
+        manifest, results, config = self.manifest, self.results, self.config.settings
+        try:
+            issued = datetime.fromisoformat(manifest.issued)
+        except ValueError:
+            issued = None
+        if issued is None or time_text(issued) != manifest.issued:
+            yield f"{MANIFEST}: `issued` is not a time such as 2026-03-01T09:30:00Z"
+        elif report_id(issued, self.read(RESULTS) or b"", declared(config)) != manifest.report_id:
+            yield (
+                f"the report id {manifest.report_id} in {MANIFEST} does not fit {RESULTS}, the "
+                f"declarations in {CONFIG} and the time of issue"
+            )
+        has_logo = (manifest.logo or "").rpartition(".")[0] == LOGO_STEM
+        fits = {
+            "name": manifest.name == (config.name or "evaluation"),
+            "logo": has_logo if config.report.logo else manifest.logo is None,
+            "template": manifest.template == (TEMPLATE_FOLDER if config.report.template else None),
+        }
+        yield from (f"{MANIFEST}: `{key}` does not fit {CONFIG}" for key in fits if not fits[key])
+        listed = [(i.role, i.sha256, len(i.files) or 1) for i in manifest.inputs]
+        if listed != [(i.role, i.sha256, i.files) for i in results.inputs]:
+            yield f"{MANIFEST}: `inputs` does not fit {RESULTS}"
+
+    def require_unchanged(self) -> None:
+        """Of the files that a new report or a comparison would be made from."""
+        made = ("report.", "summary.", "junit.", "tables/")
+        if changed := [name for name in self.changed_outputs() if not name.startswith(made)]:
+            raise self.not_as_issued(
+                f"these files are not as they were issued: {examples(changed)}"
+            )
+        if contradiction := next(self.contradictions(), None):
+            raise self.not_as_issued(contradiction)
+
+    def not_as_issued(self, cause: str) -> InputError:
+        fix = "Run `evalpipe verify` on the folder, and use an unedited run."
+        return InputError(for_display(self.path), cause, fix)
+
+
+def declared(config: Config) -> dict[str, object]:
+    """Only what was stated, so that a later release's new keys change no report id."""
+    return config.declared.model_dump(mode="json", exclude_none=True, exclude_defaults=True)
+
+
+def _decode(path: Path, shape: type[Record]) -> Record:
+    errors = (OSError, msgspec.DecodeError, RecursionError, UnicodeError)
+    with explaining(for_display(path), "cannot be read", "Use an unedited run folder.", *errors):
+        return msgspec.json.decode(path.read_bytes(), type=shape)

@@ -1,0 +1,164 @@
+"""Decides where a command may write, and which files it may replace there."""
+
+import errno
+import json
+import os
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from evalpipe.config.paths import for_display
+from evalpipe.model.errors import InputError, MachineError, examples, shorten
+from evalpipe.runs.folder.run_folder import HTML, MANIFEST, PDF, RunFolder
+from evalpipe.runs.verify.release_1_0_0 import CSV_TABLES
+
+# Lists the files of an output folder that is no run folder, as the manifest does for a run.
+RECEIPT = ".evalpipe-files.json"
+
+Place = str | os.PathLike[str]
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.:-]+:")  # a Path has already lost the second slash
+_LONGEST_NAME = 255  # bytes, on every common file system
+
+
+def usable_folder(path: Path) -> Path:
+    """The real path of a folder that exists or can be made."""
+
+    def refuse(cause: str, fix: str = "Name another folder for the output.") -> InputError:
+        return InputError(shorten(for_display(path), 200), cause, fix)
+
+    if path.parts and _SCHEME.fullmatch(path.parts[0]):
+        raise refuse("this is a URL, not a local folder", "Write to a folder, and upload it.")
+    try:
+        if any(len(os.fsencode(part)) > _LONGEST_NAME for part in path.parts):
+            raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        with suppress(FileNotFoundError):
+            path.stat()
+        real = Path(os.path.realpath(path))
+        existing = next(folder for folder in (real, *real.parents) if folder.exists())
+    except PermissionError as error:
+        raise cannot_write(path, error) from None
+    except (OSError, ValueError) as error:
+        raise refuse(f"this cannot be a folder ({getattr(error, 'strerror', error)})") from None
+    if not existing.is_dir():
+        raise refuse("this is a file", "Name a folder for the output.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise cannot_write(path, OSError(errno.EACCES, os.strerror(errno.EACCES)))
+    return real
+
+
+def cannot_write(path: Path, error: OSError) -> MachineError:
+    return MachineError(
+        f"Cannot write {shorten(for_display(path), 200)}: {error.strerror or error}.\n"
+        "  Fix: Free some disk space, or name another folder."
+    )
+
+
+def unused(path: Path) -> Path:
+    """Two runs within one second can have the same name."""
+    number, candidate = 1, path
+    while os.path.lexists(candidate):
+        number += 1
+        candidate = path.with_name(f"{path.name}-{number}")
+    return candidate
+
+
+def entries_in(folder: Path) -> list[str]:
+    """Every file, link and empty folder below it. No link is followed."""
+    names = []
+    for parent, folders, files in os.walk(folder):
+        here = Path(parent).relative_to(folder)
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        names += [(here / name).as_posix() for name in (*files, *links)]
+        if here.parts and not folders and not files:
+            names.append(here.as_posix())
+    return sorted(names)
+
+
+def is_plain_file(folder: Path, name: str) -> bool:
+    """A regular file inside the folder, reached through no link."""
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not os.path.isfile(folder / name):  # noqa: PTH113
+        return False
+    return not any((folder / step).is_symlink() for step in (path, *path.parents[:-1]))
+
+
+def written_by_a_run(folder: Path) -> set[str]:
+    try:
+        listed = {MANIFEST, *RunFolder.open(folder).manifest.outputs}
+    except InputError:
+        return set()
+    return {name for name in listed if is_plain_file(folder, name)}
+
+
+def written_by_other_commands(folder: Path) -> set[str]:
+    try:
+        listed = [RECEIPT, *map(str, json.loads((folder / RECEIPT).read_bytes()))]
+    except (OSError, ValueError, TypeError):
+        listed = _written_by_1_0_0(folder)
+    return {name for name in listed if is_plain_file(folder, name)}
+
+
+def _written_by_1_0_0(folder: Path) -> list[str]:
+    """Its `render` and `compare` left no receipt, but their pages say who made them."""
+    names = []
+    if holds(folder / HTML, b'<body class="evalpipe-report">'):
+        names += [HTML, PDF, *(f"tables/{name}.csv" for name in CSV_TABLES)]
+    if holds(folder / "leaderboard.html", b'<meta name="generator" content="evalpipe">'):
+        names += [f"leaderboard.{ending}" for ending in ("html", "csv", "json")]
+    return names
+
+
+def holds(path: Path, mark: bytes) -> bool:
+    with suppress(OSError):
+        return path.is_file() and mark in path.read_bytes()
+    return False
+
+
+def refuse_foreign(
+    folder: Path, names: Iterable[str], ours: Collection[str], through_links: bool = False
+) -> None:
+    """Whatever stands where these files go must be one of ours."""
+    in_the_way = set()
+    for name in names:
+        if name not in ours and os.path.lexists(folder / name):
+            in_the_way.add(name)
+        for parent in PurePosixPath(name).parents[:-1]:
+            step = folder / parent
+            is_open = step.is_dir() and (through_links or not step.is_symlink())
+            if os.path.lexists(step) and not is_open:
+                in_the_way.add(str(parent))
+    if in_the_way:
+        raise InputError(
+            for_display(folder),
+            f"this would replace {examples(sorted(in_the_way))}, which no earlier command is "
+            "known to have written here",
+            "Move them, or name another folder. --force replaces only evalpipe's own files.",
+        )
+
+
+def refuse_inputs(folder: Path, replaced: Collection[str], inputs: Iterable[Place]) -> None:
+    """Inputs are told by their identity on disk, so no link or other spelling hides one."""
+    if not replaced:
+        return
+    read = {_identity(place) for place in inputs} - {None}
+    lost = [
+        name
+        for name in sorted(replaced)
+        if any(_identity(folder / step) in read for step in (Path(name), *Path(name).parents[:-1]))
+    ]
+    if lost:
+        raise InputError(
+            for_display(folder),
+            f"this would replace {examples(lost)}, which the command reads as input",
+            "Name another folder for the output.",
+        )
+
+
+def _identity(place: Place) -> tuple[int, int] | None:
+    try:
+        stat = Path(place).stat()
+    except (OSError, ValueError):
+        return None
+    return stat.st_dev, stat.st_ino

@@ -1,0 +1,22 @@
+"""The thresholds that a run chose for each class, as files that `class_thresholds` reads."""
+
+import json
+
+from evalpipe.model.results import OperatingPoint, Results
+
+THRESHOLDS = "thresholds"
+
+
+def threshold_file(point: OperatingPoint) -> str:
+    """Such as thresholds/precision_0.9.json or thresholds/best_f1.json."""
+    return f"{THRESHOLDS}/{point.metric.rpartition('_at_')[2]}.json"
+
+
+def threshold_files(results: Results) -> dict[str, bytes]:
+    files = {}
+    for point in results.operating_points:
+        if point.classes:
+            by_class = {name: chosen.threshold for name, chosen in point.classes.items()}
+            text = json.dumps(by_class, ensure_ascii=False, indent=2)
+            files[threshold_file(point)] = f"{text}\n".encode()
+    return files

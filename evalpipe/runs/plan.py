@@ -1,0 +1,234 @@
+"""What to measure on which samples. Every name in the config is checked before any is computed."""
+
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.metric_names import choices, is_percentage
+from evalpipe.config.models import Criterion, Slice
+from evalpipe.data.checks.near_duplicates import twins_among
+from evalpipe.io.formats.labels import Lookup, natural_order
+from evalpipe.metrics.arrays import Ints
+from evalpipe.metrics.custom import custom_metrics
+from evalpipe.metrics.metric import Catalogue, Key, Metric
+from evalpipe.model import limits
+from evalpipe.model.errors import InputError, Problems, examples, nearest
+from evalpipe.stats import slices
+from evalpipe.stats.criteria import EACH
+from evalpipe.stats.gaps import Wanted
+from evalpipe.stats.resampling import Sampling, numbered_by_name
+from evalpipe.tasks.spec import Scored
+
+MOST_HEADLINES = 7
+
+
+@dataclass
+class Plan:
+    metrics: list[Metric]
+    headline: list[Metric]
+    class_metric: Metric | None
+    with_interval: set[Key]
+    criteria: list[Criterion]  # with classes and slices spelled as in the data
+    slices: dict[str, dict[str, Ints]]
+    sampling: Sampling | None
+    groups: pl.Series | None
+    gaps: dict[str, list[Wanted]]  # by column
+
+
+def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
+    job, config, problems = scored.job, scored.job.config, Problems()
+    named = [name for name in config.named_metrics if name != "all"]
+    if foreign := [name for name in named if name not in catalogue.names()]:
+        extra = custom_metrics(foreign, config.task, job.loaded.place("metrics"))
+        catalogue = replace(catalogue, metrics=[*catalogue.metrics, *extra])
+    _check_names(scored, catalogue, problems)
+
+    cut: dict[str, dict[str, Ints]] = {}
+    orders: dict[str, list[str]] = {}
+    for entry, place in _slice_columns(scored):
+        with problems.collect():
+            orders[entry.column], cut[entry.column] = _cut(scored, entry, place)
+    criteria = []
+    for index, criterion in enumerate(config.criteria):
+        with problems.collect():
+            criteria.append(_resolved(scored, catalogue, criterion, index, orders))
+    sampling, groups = None, None
+    with problems.collect():
+        sampling, groups = _sampling(scored)
+    problems.raise_any()
+
+    standard = [name for name in catalogue.names() if name not in catalogue.optional]
+    metrics = catalogue.select([*(config.metrics or standard), *named, *catalogue.requested])
+    headline = _headline(catalogue, metrics, config.metrics)
+    per_class = {metric.name: metric for metric in metrics if metric.per_class}
+    class_metric = per_class.get(catalogue.class_metric, next(iter(per_class.values()), None))
+
+    asked = config.intervals.metrics if config.intervals else []
+    wanted = catalogue.select([*(m.name for m in headline), *asked, *catalogue.requested])
+    keys = {metric.key for metric in (metrics if "all" in asked else wanted)}
+    keys |= {criterion_key(criterion) for criterion in criteria}
+    keys |= {class_metric.key} if class_metric else set()
+    gaps = _gaps(scored, metrics, headline, criteria)
+    return Plan(metrics, headline, class_metric, keys, criteria, cut, sampling, groups, gaps)
+
+
+def _gaps(
+    scored: Scored, metrics: list[Metric], headline: list[Metric], criteria: list[Criterion]
+) -> dict[str, list[Wanted]]:
+    evidence, by_key = scored.evidence, {metric.key: metric for metric in metrics}
+    asked: dict[str, list[tuple[Key, str | None]]] = {
+        entry.column: [(metric.key, None) for metric in headline]
+        for entry in scored.job.config.slices
+        if entry.gaps
+    }
+    for criterion in criteria:
+        if criterion.gap is None:
+            continue
+        names = [criterion.class_name]
+        if criterion.class_name == EACH:
+            names = [*compress(evidence.classes, evidence.support)] or [*evidence.classes]
+        asked.setdefault(criterion.gap, []).extend((criterion_key(criterion), n) for n in names)
+    return {
+        column: [(by_key[key], name) for key, name in dict.fromkeys(wanted)]
+        for column, wanted in asked.items()
+    }
+
+
+def criterion_key(criterion: Criterion) -> Key:
+    return criterion.metric, criterion.class_name is not None
+
+
+def _headline(
+    catalogue: Catalogue, metrics: list[Metric], listed: list[str] | None
+) -> list[Metric]:
+    """A short `metrics` list is itself the headline."""
+    overall = {metric.name: metric for metric in metrics if not metric.per_class}
+    chosen = [name for name in dict.fromkeys(listed or ()) if name in overall]
+    if not 0 < len(chosen) <= MOST_HEADLINES:
+        chosen = [name for name in catalogue.headline if name in overall] or list(overall)
+    return [overall[name] for name in chosen[:MOST_HEADLINES]]
+
+
+def _check_names(scored: Scored, catalogue: Catalogue, problems: Problems) -> None:
+    config, known = scored.job.config, catalogue.names()
+    asked = config.intervals.metrics if config.intervals else []
+    uses: list[tuple[str, tuple[str | int, ...]]] = [
+        *((name, ("metrics", i)) for i, name in enumerate(config.metrics or ())),
+        *((c.metric, ("criteria", i, "metric")) for i, c in enumerate(config.criteria)),
+        *((name, ("intervals", "metrics")) for name in asked if name != "all"),
+    ]
+    for name, path in uses:
+        if name not in known:
+            problems.add(
+                scored.job.loaded.place(*path),
+                f"{config.metrics_owner} has no metric '{name}'",
+                choices(known),
+            )
+
+
+def _slice_columns(scored: Scored) -> list[tuple[Slice, str]]:
+    """A column that only a criterion names is sliced too."""
+    config, place = scored.job.config, scored.job.loaded.place
+    columns = [(entry, place("slices", i)) for i, entry in enumerate(config.slices)]
+    for i, criterion in enumerate(config.criteria):
+        for column in criterion.columns:
+            if all(entry.column != column for entry, _ in columns):
+                where = place("criteria", i, "slice" if criterion.slice else "gap")
+                columns.append((Slice(column=column, bins=[], gaps=False), where))
+    return columns
+
+
+def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str, Ints]]:
+    values = scored.inputs.columns.get(entry.column, place, numeric=bool(entry.bins))
+    if entry.bins:
+        values, order = slices.binned(values, entry.bins), slices.bin_names(entry.bins)
+    elif values.n_unique() > limits.SLICES_IN_A_COLUMN:
+        raise InputError(
+            place,
+            f"'{entry.column}' has {values.n_unique():,} values, past the limit of "
+            f"{limits.SLICES_IN_A_COLUMN} slices",
+            f"Cut numbers into bins, such as {{column: {entry.column}, bins: [40, 65]}}.",
+        )
+    else:
+        order = natural_order(values.drop_nulls().unique())
+        twins = twins_among(order)
+        findings = scored.job.findings
+        findings.warn("slice_twins", len(twins), column=entry.column, labels=examples(twins))
+    return [*order, slices.MISSING], slices.members(values, order)
+
+
+def _resolved(
+    scored: Scored,
+    catalogue: Catalogue,
+    criterion: Criterion,
+    index: int,
+    orders: dict[str, list[str]],
+) -> Criterion:
+    place, name = scored.job.loaded.place("criteria", index), criterion.metric
+    metric = next((m for m in catalogue.metrics if m.key == criterion_key(criterion)), None)
+    if metric is None and name in catalogue.names():
+        per_class = criterion.class_name is not None
+        raise InputError(
+            place,
+            f"'{name}' has {'no value for one class' if per_class else 'only per-class values'}",
+            f"Use one of {examples(catalogue.names(True), most=20)}, or remove `class`."
+            if per_class
+            else "Add `class: each` or one class, or use an average. "
+            + choices(catalogue.names(False)),
+        )
+    typed = scored.job.loaded.document.tree["criteria"][index]
+    in_percent = isinstance(typed, dict) and any(
+        is_percentage(typed.get(k)) for k in ("min", "max")
+    )
+    if metric and in_percent and metric.bounds[1] > 1 and metric.provider is None:
+        raise InputError(
+            place,
+            f"'{name}' is not a share, so its limit is no percentage",
+            "Write a plain number.",
+        )
+    for limit in (criterion.min, criterion.max):
+        if metric and limit is not None:
+            low, high = metric.bounds
+            if criterion.baseline or criterion.gap:
+                low, high = (0 if criterion.gap else low - high), high - low
+            if not low <= limit <= high:
+                raise InputError(
+                    place,
+                    f"the limit {limit:g} is outside the range of '{name}', {low:g} to {high:g}",
+                    "Write a share as 0.9 or 90%, not 90.",
+                )
+
+    def spelled(text: str, known: list[str], what: str) -> str:
+        at = Lookup((choice, i) for i, choice in enumerate(known)).get(text)
+        if text != EACH and at is None:
+            raise InputError(place, f"'{text}' is not {what}", nearest(text, [*known, EACH]))
+        return text if text == EACH or at is None else known[at]
+
+    changes: dict[str, object] = {}
+    if criterion.class_name is not None:
+        changes["class_name"] = spelled(criterion.class_name, scored.evidence.classes, "a class")
+    for column, value in (criterion.slice or {}).items():
+        if column in orders:
+            changes["slice"] = {column: spelled(value, orders[column], f"a slice of '{column}'")}
+    return criterion.model_copy(update=changes)
+
+
+def _sampling(scored: Scored) -> tuple[Sampling | None, pl.Series | None]:
+    settings = scored.job.config.intervals
+    if not settings:
+        return None, None
+    sampling = Sampling(settings.level, settings.resamples, settings.seed, version=settings.version)
+    if settings.group is None:
+        return sampling, None
+    place = scored.job.loaded.place("intervals", "group")
+    groups = scored.inputs.columns.get(settings.group, place)
+    if groups.has_nulls():
+        without = scored.evidence.ids.gather(np.flatnonzero(groups.is_null().to_numpy()))
+        raise InputError(
+            place,
+            f"these samples have no '{settings.group}': {examples(without, len(without))}",
+            "Give every sample its group.",
+        )
+    return replace(sampling, groups=numbered_by_name(groups)), groups

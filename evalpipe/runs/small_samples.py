@@ -1,0 +1,124 @@
+"""Findings on how many independent units stand behind the values."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from evalpipe.config.models import Criterion
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.related import relates_samples
+from evalpipe.model.results import Difference, Value
+from evalpipe.runs.plan import Plan, criterion_key
+from evalpipe.stats.criteria import EACH
+from evalpipe.stats.measure import Measurement
+from evalpipe.stats.resampling import Sampling
+from evalpipe.stats.student import critical_value
+from evalpipe.stats.units import Units
+from evalpipe.tasks.spec import Scored
+
+FEW_UNITS = 30
+MUCH_WIDER = 1.1  # than the standard error alone would make an interval
+
+
+def flag_small_samples(scored: Scored, plan: Plan) -> None:
+    sampling, findings = plan.sampling, scored.job.findings
+    if sampling is None:
+        return
+    units = Units(scored.evidence, sampling.groups)
+    by_class = zip(scored.evidence.classes, units.by_class(), strict=True)
+    small = [name for name, count in by_class if 0 < count < FEW_UNITS]
+    findings.warn("small_support", len(small), limit=FEW_UNITS, classes=examples(small))
+    thin = list(_thin_slices(scored, plan, sampling))
+    findings.warn("small_slices", len(thin), limit=FEW_UNITS, slices=examples(thin))
+
+    few = list(_few(units, plan, [c for c in plan.criteria if c.slice is None]))
+    if sampling.groups is None:
+        _hint_at_groups(scored)
+    else:
+        counts = [count for metric, _, count in few if not metric.per_class]
+        fewest = len(units) if sampling.version == 1 else min([len(units), *counts])
+        if fewest < FEW_UNITS:
+            findings.warn("few_groups", fewest, limit=FEW_UNITS)
+    # What rests on the truth is covered above; this is for precision and its like.
+    others = [
+        f"{name}: {count}"
+        for metric, name, count in few
+        if metric.rests_on.holder not in ("truth", "samples")
+    ]
+    if not small:
+        findings.warn("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
+
+
+def flag_cautious_intervals(overall: Measurement, plan: Plan, findings: Findings) -> None:
+    """On groups that vary little, the room for unseen failures sets the width, not the spread."""
+    sampling = plan.sampling
+    if sampling is None or sampling.groups is None or sampling.version == 1:
+        return
+    judged = {criterion.metric for criterion in plan.criteria} & overall.metrics.keys()
+    names = dict.fromkeys([*(metric.name for metric in plan.headline), *sorted(judged)])
+    wide = []
+    for name in names:
+        units = overall.metrics[name].units or 0
+        if units < FEW_UNITS:  # the findings on small samples speak of these
+            continue
+        entries: dict[str, Value | Difference] = {name: overall.metrics[name]}
+        entries |= {f"{name} - {k}": c.metrics[name] for k, c in overall.comparisons.items()}
+        usual = 2 * critical_value(sampling.level, units - 1)
+        wide += [
+            (name, label)
+            for label, entry in entries.items()
+            if entry.ci
+            and entry.standard_error
+            and entry.ci[1] - entry.ci[0] > MUCH_WIDER * usual * entry.standard_error
+        ]
+    report = findings.warn if any(name in judged for name, _ in wide) else findings.note
+    report("interval_cautious", len(wide), values=examples([label for _, label in wide]))
+
+
+def _thin_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
+    for column, members in plan.slices.items():
+        for name, samples in members.items():
+            units = Units(scored.evidence.take(samples), sampling.take(samples).groups)
+            criteria = [
+                c
+                for c in plan.criteria
+                if c.gap == column or (c.slice or {}).get(column) in (name, EACH)
+            ]
+            if len(units) < FEW_UNITS:
+                yield f"{column}: {name}"
+            elif sampling.version > 1 and (few := list(_few(units, plan, criteria))):
+                _, value, count = min(few, key=lambda entry: entry[2])
+                yield f"{column}: {name} ({value}: {count})"
+
+
+def _few(
+    units: Units, plan: Plan, criteria: Iterable[Criterion]
+) -> Iterator[tuple[Metric, str, int]]:
+    """The judged and headline values with few units in their denominator, and how many."""
+    metrics = {metric.key: metric for metric in plan.metrics}
+    wanted = [(criterion_key(criterion), criterion.class_name) for criterion in criteria]
+    wanted += [(metric.key, None) for metric in plan.headline]
+    for key, class_name in dict.fromkeys(wanted):
+        metric = metrics[key]
+        for index, size in enumerate(units.behind(metric)):
+            name = metric.name
+            if metric.per_class:
+                if class_name not in (units.evidence.classes[index], EACH):
+                    continue
+                name = f"{name}/{units.evidence.classes[index]}"
+            if 0 < size.count < FEW_UNITS:
+                yield metric, name, size.count
+
+
+def _hint_at_groups(scored: Scored) -> None:
+    columns, findings = scored.inputs.columns, scored.job.findings
+    names = [name for table, _ in columns.tables for name in table.frame.columns]
+    for name in filter(relates_samples, dict.fromkeys(names)):
+        with suppress(InputError):  # a column that cannot be a group needs no hint
+            values = columns.get(name, name).drop_nulls()
+            if values.n_unique() < len(values):
+                decides = scored.job.config.decision_rule == "interval"
+                report = findings.warn if decides else findings.note
+                report("group_not_set", values.n_unique(), column=name, samples=len(values))
+                return

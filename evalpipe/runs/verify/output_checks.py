@@ -1,0 +1,121 @@
+"""Compares a run folder's files with those that its results and inputs give again."""
+
+import io
+from collections.abc import Collection, Mapping
+
+import polars as pl
+
+from evalpipe.model.errors import examples
+from evalpipe.runs.folder.run_folder import (
+    CONFIG,
+    EVIDENCE,
+    MANIFEST,
+    PDF,
+    REPORT_FILES,
+    RESULTS,
+    RunFolder,
+)
+from evalpipe.runs.folder.targets import entries_in
+from evalpipe.runs.verify import release_1_0_0
+from evalpipe.runs.verify.differences import TOLERANCE
+from evalpipe.runs.verify.verification import Verification
+
+
+def check_digests(run: RunFolder, found: Verification) -> None:
+    changed = run.changed_outputs()
+    found.differences += [f"{name} {change}" for name, change in changed.items()]
+    if not changed:
+        found.confirmed.append(f"all {len(run.manifest.outputs)} output files match the manifest")
+
+
+def check_listing(
+    run: RunFolder,
+    made: Collection[str],
+    open_folders: Collection[str],
+    by_1_0_0: bool,
+    found: Verification,
+) -> None:
+    """`made` are the files that were made again; of `open_folders`, the content is not known."""
+    manifest, report = run.manifest, run.config.settings.report
+    required = {RESULTS, CONFIG, *made, *filter(None, [manifest.logo])}
+    required |= {name for kind, name in REPORT_FILES.items() if kind in report.formats}
+    required |= {file for panels in manifest.pictures.values() for file in panels.values()}
+    if run.results.diagnostics is not None:
+        required.add(f"{EVIDENCE}/samples.parquet")
+    for name in sorted(required - manifest.outputs.keys() - {RESULTS, CONFIG}):
+        if run.read(name) is not None:
+            found.differences.append(f"{name} is not in the manifest")
+        elif name == PDF and (by_1_0_0 or name in manifest.not_written):
+            found.notes.append(f"{PDF} is missing, as when the machine that ran lacked Pango")
+        else:
+            found.differences.append(f"{name} is missing, and so is its line in {MANIFEST}")
+    prefixes = tuple(f"{folder}/" for folder in (*open_folders, manifest.template) if folder)
+    found.differences += [
+        f"{name} is in {MANIFEST}, but this run writes no such file"
+        for name in manifest.outputs
+        if name not in required and not name.startswith(prefixes)
+    ]
+    known = {MANIFEST, *required, *manifest.outputs}
+    found.notes += [
+        f"{name} was not written by this run, and was not checked"
+        for name in entries_in(run.path)
+        if name not in known
+    ]
+
+
+def differing(run: RunFolder, remade: Mapping[str, bytes]) -> list[str]:
+    """A missing file is reported elsewhere."""
+    return [name for name, data in remade.items() if run.read(name) not in (None, data)]
+
+
+def check_evidence(
+    run: RunFolder, tables: Mapping[str, pl.DataFrame], by_1_0_0: bool, found: Verification
+) -> None:
+    """By content, since Parquet's bytes depend on the library that wrote them."""
+    before = len(found.differences)
+    for name, table in tables.items():
+        if (data := run.read(name)) is None:
+            continue
+        try:
+            stored = pl.read_parquet(io.BytesIO(data))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            found.differences.append(f"{name} is not a readable Parquet file")
+            continue
+        wanted = table.columns
+        if by_1_0_0:
+            wanted = list(filter(release_1_0_0.EVIDENCE_COLUMNS.fullmatch, wanted))
+        unlike = [
+            column
+            for column in dict.fromkeys([*wanted, *stored.columns])
+            if not _same_column(stored, table, column)
+        ]
+        if unlike:
+            found.differences.append(f"{name} differs from the recomputed in {examples(unlike)}")
+        elif not by_1_0_0 and data != as_parquet(table):
+            found.notes.append(f"{name} holds the recomputed rows, stored in other bytes")
+    if tables and len(found.differences) == before:
+        found.confirmed.append(f"the {len(tables)} evidence tables hold the recomputed rows")
+        found.proved.append("so does the evidence")
+
+
+def as_parquet(table: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()  # so that a full disk raises OSError like any other write
+    table.write_parquet(buffer, compression="zstd", compression_level=1)
+    return buffer.getvalue()
+
+
+def _same_column(stored: pl.DataFrame, table: pl.DataFrame, column: str) -> bool:
+    from polars.testing import assert_series_equal
+
+    if column not in stored or column not in table:
+        return False
+    ours, theirs = table.get_column(column), stored.get_column(column)
+    if isinstance(ours.dtype, pl.Enum | pl.Categorical):
+        ours = ours.cast(pl.String)
+    if isinstance(theirs.dtype, pl.Enum | pl.Categorical):
+        theirs = theirs.cast(pl.String)
+    try:
+        assert_series_equal(theirs, ours, check_dtypes=False, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+    except (AssertionError, pl.exceptions.PolarsError):
+        return False
+    return True

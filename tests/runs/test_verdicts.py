@@ -1,0 +1,128 @@
+"""Small inputs on which the methods of 1.0.0 gave verdicts that do not hold up."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+from statsmodels.stats.proportion import proportion_confint
+
+from tests.runs.tables import binary, scored
+from tests.tasks.detection.scenes import box, data_set, found
+
+
+def judged(config, *criteria, **intervals):
+    return config | {
+        "decision_rule": "interval",
+        "criteria": list(criteria),
+        "intervals": intervals,
+    }
+
+
+def with_baseline(config):
+    return config | {"baselines": {"old": {"path": config["truth"], "columns": {"score": "old"}}}}
+
+
+def verdicts(done):
+    return [criterion["verdict"] for criterion in done.results["criteria"]]
+
+
+def test_a_perfect_model_passes_if_the_test_set_is_large_enough(run):
+    criteria = [{"metric": name, "min": 0.9} for name in ("roc_auc", "f1", "balanced_accuracy")]
+    done = run(judged(binary([0, 1] * 200, [0.2, 0.8] * 200), *criteria))
+    assert verdicts(done) == ["pass"] * 3
+    f1 = done.results["metrics"]["f1"]
+    assert f1["ci"] == approx(proportion_confint(200, 200, method="wilson"))
+    assert (f1["units"], done.results["criteria"][1]["ci_method"]) == (200, "units_score")
+    assert (
+        verdicts(run(judged(binary([0, 1] * 9, [0.2, 0.8] * 9), *criteria))) == ["inconclusive"] * 3
+    )
+
+
+NO_WORSE = {"metric": "recall", "baseline": "old", "min": -0.05}
+
+
+def test_a_model_is_no_worse_than_its_twin_on_enough_patients(run):
+    label, score = scored(600)
+    config = with_baseline(binary(label, score, old=score, patient=np.arange(600) // 6))
+    done = run(judged(config, NO_WORSE, group="patient"))
+    assert verdicts(done) == ["pass"]
+    assert done.results["comparisons"]["old"]["metrics"]["recall"]["p_value"] == 1
+
+
+@pytest.mark.parametrize("intervals", [{}, {"group": "patient"}])
+def test_one_row_a_patient_is_no_more_certain_with_groups(run, intervals):
+    label, score, old = [1] * 32 + [0] * 8, [0.8] * 29 + [0.2] * 11, [0.8] * 28 + [0.2] * 12
+    config = with_baseline(binary(label, score, old=old, patient=range(40)))
+    done = run(judged(config, NO_WORSE, **intervals))
+    assert verdicts(done) == ["inconclusive"]
+    assert done.results["comparisons"]["old"]["metrics"]["recall"]["p_method"] == "mcnemar"
+    assert "group_not_set" not in done.findings
+
+
+@pytest.mark.parametrize("missed", [0, 3])
+def test_three_positive_patients_are_few_however_many_others_there_are(run, missed):
+    label, patient = [1] * 36 + [0] * 150, [*np.arange(36) % 3, *range(3, 153)]
+    config = binary(label, [0.2] * missed + [0.8] * (36 - missed) + [0.2] * 150, patient=patient)
+    done = run(judged(config, {"metric": "recall", "min": 0.75}, group="patient"))
+    assert verdicts(done) == ["inconclusive"]
+    assert "samples_needed" not in done.results["criteria"][0]  # more rows would not settle it
+    assert done.findings["few_groups"]["count"] == done.results["metrics"]["recall"]["units"] == 3
+    assert [done.results["classes"]["1"][key] for key in ("support", "units")] == [36, 3]
+
+
+def test_a_slice_with_two_positives_is_inconclusive_and_flagged(run):
+    label = np.array([1] * 2 + [0] * 98 + [1] * 50 + [0] * 50)
+    score = 0.1 + 0.6 * label + np.linspace(0, 0.2, 200)
+    score[2] = 0.7005
+    config = binary(label, score, site=["a"] * 100 + ["b"] * 100)
+    criterion = {"metric": "roc_auc", "slice": {"site": "each"}, "min": 0.85}
+    done = run(judged(config, criterion))
+    assert verdicts(done) == ["inconclusive", "pass"]
+    assert done.findings["small_slices"]["details"]["slices"].strip("'") == "site: a (roc_auc: 2)"
+    thin = done.results["slices"]["site"]["a"]
+    assert (thin["units"], thin["support"]) == (100, {"0": 98, "1": 2})
+    before = run(judged(config, criterion, version=1, resamples=20))
+    assert verdicts(before)[0] == "pass" and "small_slices" not in before.findings
+
+
+def test_precision_on_few_predictions_is_flagged(run):
+    config = binary([1] * 40 + [0] * 40, [0.8] * 4 + [0.2] * 76)
+    assert "precision: 4" in run(config).findings["small_denominator"]["message"]
+
+
+@pytest.mark.parametrize("column", ["patient", "Patient ID", "video_name", "환자번호"])
+def test_a_column_that_relates_samples_gets_a_hint(run, column):
+    config = binary(*scored(60), **{column: np.arange(60) // 3})
+    hint = run(config).findings["group_not_set"]
+    assert (hint["count"], hint["level"], hint["details"]["column"]) == (20, "note", column)
+    assert run(judged(config)).findings["group_not_set"]["level"] == "warning"
+    assert "group_not_set" not in run(judged(config, group=column)).findings
+
+
+def test_so_does_a_field_of_cocos_images(run, write):
+    truth = data_set([box([0, 0, 9, 9], image) for image in range(1, 7)], 6)
+    for image in truth["images"]:
+        image["video_id"] = image["id"] % 2
+    files = {"truth": write("t.json", truth), "predictions": write("p.json", [found([0, 0, 9, 9])])}
+    done = run({"task": "detection", "protocol": "coco", "intervals": {"resamples": 20}, **files})
+    assert done.findings["group_not_set"]["details"] == {"column": "video_id", "samples": 6}
+
+
+def test_other_repeated_columns_get_none(run):
+    assert "group_not_set" not in run(binary(*scored(60), patient_age=np.arange(60) // 3)).findings
+
+
+def test_a_run_is_verified_and_compared_by_its_own_version(run, cli):
+    label, score = scored(90)
+    config = binary(label, score, old=np.roll(score, 3))
+    other = config | {"predictions": {"path": config["truth"], "columns": {"score": "old"}}}
+    ids = set()
+    for version, method in ((1, "newcombe"), (2, "tango")):
+        first, second = (run(judged(one, version=version, resamples=20)) for one in (config, other))
+        assert first.results["method"]["intervals"].get("version", 1) == version
+        assert cli("verify", first.folder).status == 0
+        cli("compare", first.folder, second.folder, "--metric", "recall", "--out", method)
+        assert f'"{method}"' in Path(method, "leaderboard.json").read_text(encoding="utf-8")
+        ids.add(first.results["id"])
+    assert len(ids) == 2
