@@ -197,14 +197,14 @@ class ClassMap:
         ]
         changes = zip(categories.names, names, renamed, strict=True)
         pairs = [f"{old} → {new}" for old, name, new in changes if name is None and new]
-        self.findings.warn("categories_renamed", len(pairs), labels=examples(pairs))
+        self.findings.add("categories_renamed", len(pairs), labels=examples(pairs))
         return renamed
 
     def warn_of_twins(self) -> None:
         """Once all sources are in. Declared classes are as the user meant them."""
         if self.declared is None:
             twins = twins_among(self.names)
-            self.findings.warn("label_twins", len(twins), labels=examples(twins))
+            self.findings.add("label_twins", len(twins), labels=examples(twins))
 
     def _review(self, labels: Labels, names: Names) -> None:
         findings = self.findings.about(labels.role)
@@ -216,7 +216,7 @@ class ClassMap:
             for text, name in zip(texts, names, strict=True)
             if text and name and text != name and text.casefold() == name.casefold()
         ]
-        findings.warn("label_case", len(pairs), labels=examples(pairs))
+        findings.add("label_case", len(pairs), labels=examples(pairs))
 
         # One map often serves both sides, so a label of the truth is no slip in the predictions'.
         self._labels_met += labels.texts
@@ -227,7 +227,9 @@ class ClassMap:
             used = set(map(Lookup(met.items()).get, self._labels_met))
             idle = [key for key, index in met.items() if index not in used]
             side = labels.role.side
-            findings.warn("label_map_unused", len(idle), side=side, labels=examples(idle))
+            findings.add(
+                "label_map_unused", len(idle), minor=True, side=side, labels=examples(idle)
+            )
 
     def _doubt_names_read_as_values(self, labels: Labels) -> None:
         numbering = self._numbering_for(labels)
@@ -240,4 +242,4 @@ class ClassMap:
             readings = zip(texts, as_read, as_names, strict=True)
             pairs = [f"{text} → {read}" for text, read, name in readings if read != name]
             findings = self.findings.about(labels.role)
-            findings.doubt("names_or_values", len(pairs), labels=examples(pairs))
+            findings.add("names_or_values", len(pairs), labels=examples(pairs))

@@ -39,7 +39,7 @@ class Columns:
                 f"no row belongs to a scored sample; it has {ids}",
                 "Give it the truth's ids or image names, in `id` or through `columns: {id: ...}`.",
             )
-        job.findings.warn("metadata_missing", self.size - covered)
+        job.findings.add("metadata_missing", self.size - covered)
         self.add(rows.table, samples)
 
     def get(self, name: str, place: str, numeric: bool = False) -> pl.Series:

@@ -49,7 +49,7 @@ def _of_one_kind(job: Job, role: Role, files: list[str]) -> list[str]:
     if all(map(_is_gif, others)):
         return files
     skipped = list(filter(_is_nifti, files))
-    job.findings.about(role).warn("nifti_skipped", len(skipped), files=examples(skipped))
+    job.findings.about(role).add("nifti_skipped", len(skipped), files=examples(skipped))
     return others
 
 
@@ -60,7 +60,7 @@ def _without_previews(job: Job, role: Role, own: Listing, others: Listing) -> Li
         return own
     partners = ImageIndex(list(others)).find(gifs)
     previews = {name: own[name] for name, at in zip(gifs, partners, strict=True) if at < 0}
-    job.findings.about(role).note("gifs_skipped", len(previews), files=examples(previews.values()))
+    job.findings.about(role).add("gifs_skipped", len(previews), files=examples(previews.values()))
     return {name: file for name, file in own.items() if name not in previews}
 
 
@@ -168,10 +168,10 @@ def listing_of(job: Job, role: Role) -> Listing:
     suffix = next((suffix[: -len(e)] for e in endings if suffix.lower().endswith(e)), suffix)
     # Cityscapes keeps colour and instance maps beside the label maps; the suffix picks among them.
     chosen = [name for name in files if entry.stem(name).endswith(suffix)] or files
-    entry.findings.note("files_skipped", len(files) - len(chosen), suffix=suffix)
+    entry.findings.add("files_skipped", len(files) - len(chosen), suffix=suffix)
     not_gifs = {entry.stem(name) for name in chosen if not _is_gif(name)}
     copies = dict.fromkeys(n for n in chosen if _is_gif(n) and entry.stem(n) in not_gifs)
-    entry.findings.note("gifs_skipped", len(copies), files=examples(copies))
+    entry.findings.add("gifs_skipped", len(copies), files=examples(copies))
     listing: Listing = {}
     for name in (name for name in chosen if name not in copies):
         if (other := listing.setdefault(entry.stem(name).removesuffix(suffix), name)) != name:

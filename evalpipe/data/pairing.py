@@ -63,7 +63,7 @@ def pair(truth: Rows, other: Rows, findings: Findings) -> Ints:
             "Give both an `id` column, or save the same samples in the same order.",
         )
     if not (truth.is_array and other.is_array) and not same_file(truth, other):
-        findings.warn("paired_by_position", len(truth))
+        findings.add("paired_by_position", len(truth))
     return np.arange(len(truth))
 
 

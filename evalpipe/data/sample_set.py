@@ -57,7 +57,7 @@ class SampleSet:
             self._drop("excluded_by_id", np.isin(np.arange(len(ids)), list(self._reasons)))
             self._wanted = self.kept
             named = ids.filter(~self.kept)
-            job.findings.warn("excluded_by_id", len(named), total=len(ids), ids=shown(named))
+            job.findings.add("excluded_by_id", len(named), total=len(ids), ids=shown(named))
 
     def keep_on_list(self, image_list: TextFile | None, lacks: str, problems: Problems) -> None:
         """`lacks` is the cause, up to the listed images that the truth does not have."""
@@ -123,8 +123,8 @@ class SampleSet:
         self._drop("without_prediction", absent | blank)
         self._counts["without_truth"] = len(unknown)
         left_out, findings = self.ids.filter(self._wanted & ~self.kept), self.job.findings
-        findings.warn("excluded", len(left_out), total=len(self.ids), ids=shown(left_out))
-        findings.warn("without_truth", len(unknown), ids=shown(strangers))
+        findings.add("excluded", len(left_out), total=len(self.ids), ids=shown(left_out))
+        findings.add("without_truth", len(unknown), ids=shown(strangers))
 
     def accounting(self, unanswered: int = 0, **counts: int) -> Accounting:
         """`unanswered` samples are scored though the model says nothing of them."""

@@ -128,7 +128,7 @@ class ScoredUnits:
         self._refuse(names.is_null().to_numpy(), place, cause, "Fill it in for every sample.")
         ids = names.unique().sort().alias(self.ids.name)
         twins = twins_among(ids.to_list())
-        job.findings.warn("aggregate_twins", len(twins), column=column, labels=examples(twins))
+        job.findings.add("aggregate_twins", len(twins), column=column, labels=examples(twins))
         units = self._regrouped(ids, names.rank("dense").to_numpy().astype(np.int64) - 1)
         if self.config.metadata is None:
             return units
@@ -153,10 +153,10 @@ class ScoredUnits:
                 place, f"'{column}' is 0 for every sample", "Name the weights' column."
             )
         effective = round(weights.sum() ** 2 / (weights**2).sum())
-        job.findings.note("weighted", len(kept), column=column, effective=effective)
+        job.findings.add("weighted", len(kept), column=column, effective=effective)
         units = self
         if len(kept) < len(weights):
             ids = shown(self.ids.filter(weights == 0))
-            job.findings.warn("zero_weight", len(weights) - len(kept), column=column, ids=ids)
+            job.findings.add("zero_weight", len(weights) - len(kept), column=column, ids=ids)
             units = self._regrouped(self.ids.gather(kept), renumbering(kept, len(weights)))
         return replace(units, weights=weights[kept])

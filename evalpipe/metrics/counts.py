@@ -56,12 +56,12 @@ def class_f1(tally: CountTally) -> Floats:
 def review_classes(tally: CountTally, findings: Findings, only_true: str, only_called: str) -> None:
     """Tells of the classes that one side lacks, under the task's own codes, or that both do."""
     names = np.array(tally.evidence.classes, object)
-    for report, code, which in (
-        (findings.warn, only_true, (tally.support > 0) & (tally.called == 0)),
-        (findings.warn, only_called, (tally.support == 0) & (tally.called > 0)),
-        (findings.note, "classes_absent", ~tally.occurs),
+    for code, which in (
+        (only_true, (tally.support > 0) & (tally.called == 0)),
+        (only_called, (tally.support == 0) & (tally.called > 0)),
+        ("classes_absent", ~tally.occurs),
     ):
-        report(code, which.sum(), classes=examples(names[which]))
+        findings.add(code, which.sum(), classes=examples(names[which]))
 
 
 def values_at_threshold(

@@ -1,8 +1,9 @@
 """What the checks noticed and the reader should know, short of an error."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import SupportsInt
 
+from evalpipe.model.checks import DOUBT, NOTE, severity_of
 from evalpipe.model.results import Finding
 from evalpipe.model.roles import Role
 from evalpipe.model.wording import finding_text
@@ -25,16 +26,24 @@ class Findings:
     found: list[Finding] = field(default_factory=list)
     baseline: str | None = None
 
-    def warn(self, code: str, count: int = 1, **details: str | int) -> None:
-        """Something that may make a number wrong or misleading. A count of 0 adds nothing."""
-        self._add("warning", code, int(count), details)
-
-    def doubt(self, code: str, count: int = 1, **details: str | int) -> None:
-        """A warning that the numbers may describe something other than what the user meant."""
-        self._add("warning", code, int(count), details, doubt=True)
-
-    def note(self, code: str, count: int = 1, **details: str | int) -> None:
-        self._add("note", code, int(count), details)
+    def add(
+        self, code: str, count: SupportsInt = 1, /, *, minor: object = False, **details: str | int
+    ) -> None:
+        """Records a finding with the severity that `CHECKS` gives it. A count of 0 adds nothing."""
+        severity = severity_of(code, bool(minor))
+        if not (count := int(count)):
+            return
+        finding = Finding(
+            code,
+            "note" if severity is NOTE else "warning",
+            count,
+            finding_text("en", code, count, details),
+            details,
+            self.baseline,
+            doubt=severity is DOUBT,
+        )
+        if finding not in self.found:
+            self.found.append(finding)
 
     def about(self, role: Role) -> "Findings":
         """A view that files its findings under a baseline, when the role is one."""
@@ -51,17 +60,3 @@ class Findings:
             )
 
         return sorted(self.found, key=rank)
-
-    def _add(
-        self,
-        level: Literal["warning", "note"],
-        code: str,
-        count: int,
-        details: dict[str, str | int],
-        doubt: bool = False,
-    ) -> None:
-        if count:
-            message = finding_text("en", code, count, details)
-            finding = Finding(code, level, count, message, details, self.baseline, doubt)
-            if finding not in self.found:
-                self.found.append(finding)

@@ -15,5 +15,4 @@ def review_baselines(job: Job) -> None:
         if entry.sha256 == model.sha256 and dict(stated_reading(source)) == reading:
             # Two models may well give the same labels, but not in one file.
             is_one_file = entry.address is not None and entry.address == model.address
-            findings = job.findings.about(role)
-            (findings.doubt if is_one_file else findings.warn)("baseline_is_model")
+            job.findings.about(role).add("baseline_is_model", minor=not is_one_file)

@@ -26,7 +26,7 @@ def accept_doubts(job: Job) -> None:
             fix = nearest(code, sorted(DOUBT_CODES))
             problems.add(place, f"'{code}' is not the code of a doubt", fix)
     problems.raise_any()
-    job.findings.note("accept_unused", len(idle), codes=examples(idle))
+    job.findings.add("accept_unused", len(idle), codes=examples(idle))
 
 
 def without_doubtful_pass(results: Results) -> Results:

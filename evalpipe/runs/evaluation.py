@@ -83,7 +83,7 @@ class Evaluation:
         details = {"settings": ", ".join(changed)}
         if len(changed) == 1 and description.equals_standard:
             details |= {"metric": task.main_metric, "standard": description.equals_standard}
-        scored.job.findings.warn("departures", len(changed), **details)
+        scored.job.findings.add("departures", len(changed), **details)
         accept_doubts(scored.job)
         return cls(task, scored, accounting, plan, method, signature(scored, description, method))
 
@@ -223,4 +223,4 @@ def _flag_bias(overall: Measurement, plan: Plan, findings: Findings) -> None:
     if biased:
         worst = max(biased, key=in_errors)
         bias, errors = f"{overall.bias[worst]:+.3f}", f"{in_errors(worst):.1f}"
-        findings.warn("bootstrap_bias", len(biased), metric=worst, bias=bias, errors=errors)
+        findings.add("bootstrap_bias", len(biased), metric=worst, bias=bias, errors=errors)

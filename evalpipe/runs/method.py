@@ -66,7 +66,7 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
             settings[f"{role}.label_offset"] = str(source.label_offset)
     for role, source in config.models.items():
         if source.threshold is not None:
-            scored.job.findings.about(role).note("own_threshold", threshold=exact(source.threshold))
+            scored.job.findings.about(role).add("own_threshold", threshold=exact(source.threshold))
     if config.exclude:  # the reasons move no number
         ids = sorted(entry.id for entry in config.exclude)
         settings["exclude"] = f"{len(ids)}{short_digest(ids)}"

@@ -28,9 +28,9 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
     units = Units(scored.evidence, sampling.groups)
     by_class = zip(scored.evidence.classes, units.by_class(), strict=True)
     small = [name for name, count in by_class if 0 < count < FEW_UNITS]
-    findings.warn("small_support", len(small), limit=FEW_UNITS, classes=examples(small))
+    findings.add("small_support", len(small), limit=FEW_UNITS, classes=examples(small))
     thin = list(_thin_slices(scored, plan, sampling))
-    findings.warn("small_slices", len(thin), limit=FEW_UNITS, slices=examples(thin))
+    findings.add("small_slices", len(thin), limit=FEW_UNITS, slices=examples(thin))
 
     few = list(_few(units, plan, [c for c in plan.criteria if c.slice is None]))
     if sampling.groups is None:
@@ -39,7 +39,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         counts = [count for metric, _, count in few if not metric.per_class]
         fewest = len(units) if sampling.version == 1 else min([len(units), *counts])
         if fewest < FEW_UNITS:
-            findings.warn("few_groups", fewest, limit=FEW_UNITS)
+            findings.add("few_groups", fewest, limit=FEW_UNITS)
     # What rests on the truth is covered above; this is for precision and its like.
     others = [
         f"{name}: {count}"
@@ -47,7 +47,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         if metric.rests_on.holder not in ("truth", "samples")
     ]
     if not small:
-        findings.warn("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
+        findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
 
 
 def flag_cautious_intervals(overall: Measurement, plan: Plan, findings: Findings) -> None:
@@ -72,8 +72,12 @@ def flag_cautious_intervals(overall: Measurement, plan: Plan, findings: Findings
             and entry.standard_error
             and entry.ci[1] - entry.ci[0] > MUCH_WIDER * usual * entry.standard_error
         ]
-    report = findings.warn if any(name in judged for name, _ in wide) else findings.note
-    report("interval_cautious", len(wide), values=examples([label for _, label in wide]))
+    findings.add(
+        "interval_cautious",
+        len(wide),
+        values=examples([label for _, label in wide]),
+        minor=all(name not in judged for name, _ in wide),
+    )
 
 
 def _thin_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
@@ -119,6 +123,11 @@ def _hint_at_groups(scored: Scored) -> None:
             values = columns.get(name, name).drop_nulls()
             if values.n_unique() < len(values):
                 decides = scored.job.config.decision_rule == "interval"
-                report = findings.warn if decides else findings.note
-                report("group_not_set", values.n_unique(), column=name, samples=len(values))
+                findings.add(
+                    "group_not_set",
+                    values.n_unique(),
+                    column=name,
+                    samples=len(values),
+                    minor=not decides,
+                )
                 return

@@ -1,12 +1,8 @@
 """What a doubt does to the verdict and the exit status."""
 
-import re
-
 import pytest
 
-from evalpipe.model.checks import DOUBT_CODES
-from evalpipe.model.wording import words
-from tests.conftest import EXAMPLES, ROOT
+from tests.conftest import EXAMPLES
 
 GATE = "criteria: [{metric: accuracy, baseline: old, min: 0.3}]\n"
 ACCEPT = "accept: {numbering: Checked against the training config}\n"
@@ -70,14 +66,6 @@ def test_an_idle_entry_is_mentioned(run, config):
 def test_bad_entries_are_refused(run, config, entry, message):
     done = run(config + f"accept: {{{entry}}}")
     assert done.status == 2 and message in done.stderr
-
-
-def test_every_doubt_that_the_code_raises_can_be_accepted():
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("evalpipe/**/*.py"))
-    worded = words("en", "findings").keys()
-    raised = set(re.findall(r'\.doubt\(\s*"(\w+)"', source)) & worded
-    assert len(raised) > 5 and raised - DOUBT_CODES == set()
-    assert DOUBT_CODES - worded == set()
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)

@@ -5,6 +5,7 @@ from string import Formatter
 import pytest
 import yaml
 
+from evalpipe.model.checks import CHECKS
 from evalpipe.model.resources.files import TEMPLATES
 from evalpipe.model.wording import words
 from tests.conftest import EXAMPLES, ROOT
@@ -35,8 +36,8 @@ def test_no_file_rewords_an_entry_of_another(topic):
 
 def test_every_finding_that_the_code_raises_has_words():
     source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("evalpipe/**/*.py"))
-    raised = set(re.findall(r'(?:\.warn|\.note|\breport)\(\s*"(\w+)"', source))
-    assert len(raised) > 30 and raised <= words("en", "findings").keys()
+    raised = set(re.findall(r'(?:findings|about|about\([\w.]+\))\.add\(\s*"(\w+)"', source))
+    assert len(raised) > 30 and raised <= CHECKS.keys() <= words("en", "findings").keys()
 
 
 def test_korean_keeps_to_its_glossary():

@@ -56,9 +56,15 @@ def review_numbering(
     else:
         return any_order and search.doubt_swaps()
     findings = class_map.findings.about(labels.role)
-    report = findings.doubt if judged.is_informative(best.numbers) else findings.warn
     before, after = (percent(judged.agreement(reading.numbers)) for reading in (now, best))
-    report(code, 1, line=best.line, now=before, then=after)
+    findings.add(
+        code,
+        1,
+        line=best.line,
+        now=before,
+        then=after,
+        minor=not judged.is_informative(best.numbers),
+    )
     return True
 
 
@@ -114,7 +120,7 @@ class _Search:
         line = self._with_line(self._reading("", numbers), order).line
         classes = examples([order[number] for number in sorted(swapped)])
         findings = self.class_map.findings.about(self.labels.role)
-        findings.doubt("classes_swapped", len(swapped), classes=classes, line=line)
+        findings.add("classes_swapped", len(swapped), classes=classes, line=line)
         return True
 
     def is_clearly_better(self, now: Reading, other: Reading) -> bool:

@@ -137,7 +137,7 @@ def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:
     names = [f"{name} ({value})" if name in shared else name for name, value in pairs]
     renamed = [new for old, new in zip(numbering.names, names, strict=True) if old != new]
     if entry.role == CLASSES:
-        entry.findings.note("classes_told_apart", len(renamed), classes=examples(renamed))
+        entry.findings.add("classes_told_apart", len(renamed), classes=examples(renamed))
     return replace(numbering, names=names)
 
 

@@ -30,7 +30,7 @@ def read_image_folder(entry: Entry) -> Table:
         entry.read(name)  # the digest vouches for the images, as well as for where they lie
     others = set(entry.listing([""])).difference(names)
     others = {name for name in others if not name.lower().endswith(_LEAVINGS)}
-    entry.findings.warn(
+    entry.findings.add(
         "files_not_images", len(others), source=str(entry.role), files=examples(sorted(others))
     )
     ids = [path[-1] for path in paths]

@@ -24,9 +24,9 @@ def review_truth(
     column = job.config.aggregate.by
     mixed = units.ids.filter(units.highest(samples.truth) != units.lowest(samples.truth))
     if samples.positive is not None:
-        job.findings.warn("mixed_truth", len(mixed), column=column, ids=shown(mixed))
+        job.findings.add("mixed_truth", len(mixed), column=column, ids=shown(mixed))
     elif job.config.has_grades:
-        job.findings.warn("mixed_grades", len(mixed), column=column, ids=shown(mixed))
+        job.findings.add("mixed_grades", len(mixed), column=column, ids=shown(mixed))
     elif len(mixed):
         raise InputError(
             job.loaded.place("aggregate"),

@@ -63,7 +63,7 @@ def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) ->
         _add_binary_scores(job, role, samples, model, rows)
         if model.names is None:  # one score has no label to replace
             idle = job.config.models[role].label_map
-            findings.doubt("label_map_unused", len(idle), side="predictions", labels=examples(idle))
+            findings.add("label_map_unused", len(idle), side="predictions", labels=examples(idle))
     else:
         _add_class_scores(job, inputs, role, samples)
     return samples
@@ -84,12 +84,12 @@ def _add_labels(
     numbers = inputs.class_map.numbers(model.names)
     numbers[inputs.class_map.left_out(model.names)] = len(samples.classes)
     samples.predicted = numbers[model.codes[rows]]
-    findings.note("predicted_other_class", (samples.predicted == len(samples.classes)).sum())
+    findings.add("predicted_other_class", (samples.predicted == len(samples.classes)).sum())
     if model.ranked is not None and inputs.positive is None:
         is_true = numbers[model.ranked[rows]] == samples.truth[:, None]
         samples.ranks_known = depth = is_true.shape[1]
         samples.ahead = np.where(is_true.any(axis=1), is_true.argmax(axis=1), depth)
-        findings.note("top_k_lists", k=depth)
+        findings.add("top_k_lists", k=depth)
     stated = {"threshold": job.config.threshold_of(role), "score_type": job.config.score_type}
     unused = [key for key, value in stated.items() if value is not None]
     # The threshold may be meant for another model; with no scores at all, it is a misreading.
@@ -97,8 +97,7 @@ def _add_labels(
         other.scores is None and other.confidence is None for other, _ in inputs.models.values()
     )
     has_no_use |= job.config.models[role].threshold is not None
-    report = findings.doubt if has_no_use else findings.warn
-    report("needs_scores", len(unused), keys=", ".join(unused))
+    findings.add("needs_scores", len(unused), keys=", ".join(unused), minor=not has_no_use)
 
 
 def _add_binary_scores(
@@ -156,9 +155,9 @@ def _add_class_scores(
     samples.score_type = settle_score_type(used, job.config.score_type, place, findings)
     if samples.score_type == "probability":
         off = np.abs(used.sum(axis=1, dtype=np.result_type(used.dtype, np.float32)) - 1) > 0.02
-        findings.warn("rows_do_not_sum_to_one", int(off.sum()))
+        findings.add("rows_do_not_sum_to_one", int(off.sum()))
     if (numbers < 0).any():
-        findings.warn("top_class_left_out", (numbers[used.argmax(axis=1)] < 0).sum())
+        findings.add("top_class_left_out", (numbers[used.argmax(axis=1)] < 0).sum())
     samples.matrix = ScoreMatrix(
         model.scores, None if in_order else rows, columns, samples.score_type, job.executor
     )

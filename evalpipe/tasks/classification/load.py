@@ -90,7 +90,7 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
         truth = class_map.numbers(truth_names)[codes]
         others = dict.fromkeys(truth_names[code] for code in class_map.left_out(truth_names))
         left_out = (samples.kept & (truth < 0)).sum()
-        job.findings.note("samples_of_other_classes", left_out, classes=examples(others))
+        job.findings.add("samples_of_other_classes", left_out, classes=examples(others))
         samples.keep_of_classes((truth >= 0) | ~samples.kept)
     for role, model in models.items():
         if role in partners:

@@ -26,11 +26,11 @@ def review_labels(inputs: Inputs, role: Role, evidence: ClassEvidence, findings:
     in_truth, called = tally.support > 0, tally.called > 0
     if called.any() and not (in_truth & called).any():
         shown = {"truth": examples(names[in_truth]), "predictions": examples(names[called])}
-        findings.doubt("no_label_shared", 1, **shown)
+        findings.add("no_label_shared", 1, **shown)
     elif role == PREDICTIONS and "0" in names and "1" in names:
         unlabelled = in_truth & ~called & np.isin(names, _NO_LABEL)
         rows = np.isin(evidence.truth, np.flatnonzero(unlabelled)).sum() if unlabelled.any() else 0
-        findings.doubt("placeholder_label", rows, labels=examples(names[unlabelled]))
+        findings.add("placeholder_label", rows, labels=examples(names[unlabelled]))
 
 
 def review_order(inputs: Inputs, role: Role, evidence: ClassEvidence, findings: Findings) -> None:
@@ -53,4 +53,4 @@ def review_order(inputs: Inputs, role: Role, evidence: ClassEvidence, findings: 
     chance, now = float(true @ called), float(tally.tp.sum() / tally.support.sum())
     luck = _STANDARD_ERRORS * sqrt(chance * (1 - chance) / size)
     if abs(now - chance) <= min(luck, 2 * _NEAR_CHANCE * (1 - chance)):
-        findings.doubt("rows_look_shuffled", 1, now=f"{now:.0%}", chance=f"{chance:.0%}")
+        findings.add("rows_look_shuffled", 1, now=f"{now:.0%}", chance=f"{chance:.0%}")

@@ -97,7 +97,7 @@ def _doubt_rival_truth(inputs: Inputs, harmless: set[str]) -> None:
             continue
         if table.keys(rival).cast(pl.String).is_in(labels).any():
             differing = int(same_labels(table, column, rival).sum())
-            table.entry.findings.doubt("rival_truth", differing, column=column, other=rival)
+            table.entry.findings.add("rival_truth", differing, column=column, other=rival)
 
 
 def _doubt_truth_from_scores(inputs: Inputs, role: Role, harmless: set[str]) -> None:
@@ -123,7 +123,7 @@ def _doubt_truth_from_scores(inputs: Inputs, role: Role, harmless: set[str]) -> 
         cells = table.frame[other]
         is_key = cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)
         if is_key and cells.n_unique() == classes and same_labels(table, column, other).any():
-            table.entry.findings.doubt("truth_follows_scores", column=column, other=other)
+            table.entry.findings.add("truth_follows_scores", column=column, other=other)
             return
 
 
@@ -151,9 +151,9 @@ def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role:
         differing = 0 if classes is None else int((classes[rows] != inputs.truth).sum())
         if is_truth and classes is not None:
             if predicted is None or (classes[rows] != predicted).any():
-                findings.doubt("other_truth", differing, column=other)
+                findings.add("other_truth", differing, column=other)
         elif may_be_copy and (differing or _could_be_scores(inputs, table, other)):
-            findings.doubt("copy_of_truth", len(rows), column=column or "", other=other)
+            findings.add("copy_of_truth", len(rows), column=column or "", other=other)
             return
 
 

@@ -136,7 +136,6 @@ class PredictionReader(ModelSource):
             groups = [scores[first == side, 0] for side in (True, False)]
             is_parted = max(map(np.nanmin, groups)) > min(map(np.nanmax, groups))
             has_own_threshold = is_parted and self.job.config.threshold_of(self.role) is not None
-            report = self.findings.warn if has_own_threshold else self.findings.doubt
             line = yaml.safe_dump(
                 {"columns": columns},
                 default_flow_style=None,
@@ -144,7 +143,9 @@ class PredictionReader(ModelSource):
                 sort_keys=False,
                 width=10**6,
             ).strip()
-            report("score_looks_like_confidence", 1, column=column, line=line)
+            self.findings.add(
+                "score_looks_like_confidence", 1, column=column, line=line, minor=has_own_threshold
+            )
             found.may_be_confidence = not has_own_threshold
             return
 

@@ -21,7 +21,7 @@ def review_model(
     model, rows = inputs.models[role]
     is_large = len(evidence) >= _TOO_MANY_TO_BE_ALL_RIGHT
     if evidence.score_type is None and is_large and evidence.correct.all():
-        findings.warn("same_as_truth", len(evidence))
+        findings.add("same_as_truth", len(evidence))
     if model.stated and evidence.predicted is not None:
         column, labels, codes = model.stated
         stated = inputs.class_map.numbers(labels)[codes[rows]]
@@ -29,8 +29,9 @@ def review_model(
         differs = np.flatnonzero((stated != evidence.predicted) & ~is_left_out)
         code = "label_disagrees" if inputs.positive is None else "label_off_threshold"
         is_harmless = not len(differs) or _explains_itself(evidence, stated, differs, threshold_set)
-        report = findings.warn if is_harmless or model.may_be_confidence else findings.doubt
-        report(code, len(differs), column=column)
+        findings.add(
+            code, len(differs), column=column, minor=is_harmless or model.may_be_confidence
+        )
     tally, names = evidence.plain, np.array(evidence.classes, object)
     review_order(inputs, role, evidence, findings)
     if evidence.positive is None:
@@ -39,16 +40,22 @@ def review_model(
         return
     other = names[1 - evidence.positive]
     if not tally.support.all():
-        findings.warn("one_class_truth", 1, label=names[tally.support.argmax()])
+        findings.add("one_class_truth", 1, label=names[tally.support.argmax()])
     elif tally.ranking is not None and tally.ranking.auc < 0.5:
         auc = tally.ranking.auc
         is_far_below = auc <= _FAR_BELOW_CHANCE
-        report = findings.doubt if is_far_below and not model.may_be_confidence else findings.warn
-        report("auc_below_half", 1, now=f"{auc:.3f}", then=f"{1 - auc:.3f}", other=other)
+        findings.add(
+            "auc_below_half",
+            1,
+            now=f"{auc:.3f}",
+            then=f"{1 - auc:.3f}",
+            other=other,
+            minor=not is_far_below or model.may_be_confidence,
+        )
     elif tally.ranking is None and (tally.tp / tally.support).mean() < _FAR_BELOW_CHANCE:
-        findings.doubt("labels_look_swapped", 1, first=names[0], second=names[1])
+        findings.add("labels_look_swapped", 1, first=names[0], second=names[1])
     elif evidence.predicted is not None and not tally.called.all():
-        findings.warn("one_class_predicted", 1, label=names[tally.called.argmax()])
+        findings.add("one_class_predicted", 1, label=names[tally.called.argmax()])
 
 
 def _explains_itself(

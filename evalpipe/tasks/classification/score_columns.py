@@ -129,7 +129,7 @@ class ScoreColumns:
         elif not closed and sum_to_one([*columns, *others]):
             return others
         if is_pair or closed or sum_to_one(list(columns)):
-            findings.note("columns_unused", len(others), columns=shown)
+            findings.add("columns_unused", len(others), columns=shown)
             self.table.used.update(others)  # listed once
             return {}
         if shared:
@@ -138,7 +138,7 @@ class ScoreColumns:
                 f"the columns {shown} could be classes without truth, or other data",
                 "List the classes under `classes`.",
             )
-        findings.doubt("columns_as_classes", len(others), columns=shown)
+        findings.add("columns_as_classes", len(others), columns=shown)
         return others
 
     def by_position(self, scores: Array) -> Predictions:
@@ -161,6 +161,6 @@ class ScoreColumns:
                 "List the class of each column, in order, under `classes`.",
             )
         if own is None and listed is None:
-            self.model.findings.warn("column_order_assumed", width, order=examples(order))
+            self.model.findings.add("column_order_assumed", width, order=examples(order))
         labels = replace(columns, own=Numbering(names, numbers))
         return self.model.with_names(scores, labels)

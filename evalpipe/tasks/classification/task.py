@@ -142,7 +142,7 @@ class BinaryTask(ClassificationTask[BinarySettings]):
         if {"calibration_slope", "calibration_intercept"} & set(self.settings.named_metrics):
             for role, evidence in scored.models.items():
                 certain = 0 if evidence.logits is None else np.isinf(evidence.logits).sum()
-                scored.job.findings.about(role).warn("scores_without_logit", certain)
+                scored.job.findings.about(role).add("scores_without_logit", certain)
 
     def diagnose(self, scored: Classified) -> Diagnostics:
         found = super().diagnose(scored)
@@ -184,10 +184,10 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
         super().review(scored)
         evidence, findings = scored.evidence, scored.job.findings
         if joined := joined_labels(evidence.classes, USUAL_MARKS):
-            findings.doubt("looks_multilabel", len(joined[1]), labels=examples(joined[1]))
+            findings.add("looks_multilabel", len(joined[1]), labels=examples(joined[1]))
         trivial = sorted({k for k in self._stated_ks if k >= len(evidence.classes)})
         shown = ", ".join(map(str, trivial))
-        findings.warn("top_k_trivial", len(trivial), k=shown, classes=len(evidence.classes))
+        findings.add("top_k_trivial", len(trivial), k=shown, classes=len(evidence.classes))
         unweighed = np.isin(evidence.classes, scored.inputs.unweighed) & evidence.plain.occurs
         if unweighed.any():
             raise InputError(

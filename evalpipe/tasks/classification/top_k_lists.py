@@ -45,7 +45,7 @@ def from_ranked_lists(model: ModelSource, lists: RankedLists) -> Predictions:
     is_whole = is_closed or np.allclose(listed.sum(axis=1), 1, atol=_SLACK)
     if not is_whole or np.isnan(listed).any():
         return found
-    model.findings.note("scores_by_label", column=lists.columns[0])
+    model.findings.add("scores_by_label", column=lists.columns[0])
     return model.with_names(scores, labels)
 
 

@@ -26,7 +26,7 @@ def warn_of_overruled_numbers(
 ) -> None:
     named, numbered = np.array(class_map.peek(labels), object), np.array(by_number, object)
     differing = np.count_nonzero(named[codes] != numbered[number_codes])
-    class_map.findings.about(labels.role).warn("name_over_number", int(differing))
+    class_map.findings.about(labels.role).add("name_over_number", int(differing))
 
 
 def stated_names(names: Names, codes: Ints, boxes: BoxSet) -> dict[str, str]:
@@ -53,7 +53,7 @@ def doubt_other_names(
         if expected.casefold() != stated.casefold() and (is_a_class or may_be_a_class):
             differing.append(f"{stated} → {expected}")
     findings = class_map.findings.about(labels.role)
-    findings.doubt("name_and_number_differ", len(differing), labels=examples(differing))
+    findings.add("name_and_number_differ", len(differing), labels=examples(differing))
 
 
 def _pairs(names: Names, codes: Ints, boxes: BoxSet) -> list[tuple[str, str]]:

@@ -84,8 +84,8 @@ class Federation:
                 "Name the classes alike in both, or give `classes` a table with an `alias` column.",
             )
         absent, findings = [name for name in present if name not in self._above], self.job.findings
-        findings.doubt("not_in_hierarchy", len(absent), classes=examples(absent))
-        findings.note("ancestors_not_classes", len(outside), classes=examples(sorted(outside)))
+        findings.add("not_in_hierarchy", len(absent), classes=examples(absent))
+        findings.add("ancestors_not_classes", len(outside), classes=examples(sorted(outside)))
 
     def with_copies(
         self, rows: pl.DataFrame, names: Names, class_map: ClassMap
@@ -116,7 +116,7 @@ class Federation:
         if self.is_used and truth.searched is not None:
             self._add_lvis(class_map, images, truth.searched(), truth.frequencies or {}, labels)
             bare = truth.images_without_lists
-            self.job.findings.doubt("images_without_lists", len(bare), images=examples(bare))
+            self.job.findings.add("images_without_lists", len(bare), images=examples(bare))
         elif self.needs_lvis:
             raise InputError(
                 self.job.store.entries[TRUTH].place(),
@@ -169,7 +169,7 @@ class Federation:
         unknown = [
             text for text, *found in zip(texts, names, listed, strict=True) if not any(found)
         ]
-        self.job.findings.doubt("searched_unknown", len(unknown), ids=examples(unknown))
+        self.job.findings.add("searched_unknown", len(unknown), ids=examples(unknown))
         self.not_exhaustive = _keys(rows.filter(~pl.col("absent")), texts, names, class_map, images)
         numbers = class_map.numbers(classes_of(list(frequencies)))[:-1].tolist()
         self._frequencies = {
@@ -213,9 +213,9 @@ class Federation:
                 Labels.fix,
             )
         others = [text for text, name in known.items() if name not in classes]
-        self.job.findings.note("labels_not_classes", len(others), labels=examples(others))
+        self.job.findings.add("labels_not_classes", len(others), labels=examples(others))
         near = _near_classes(others, class_map.names)
-        self.job.findings.doubt("labels_near_classes", len(near), labels=examples(near))
+        self.job.findings.add("labels_near_classes", len(near), labels=examples(near))
         absent, present = (
             _keys(rows.filter(present=state), names, names, class_map, images)
             for state in (False, True)

@@ -26,13 +26,13 @@ def review_searches(
 
     absent = federation.absent.unique()
     if (both := boxed_among(absent)) > _NOISE * len(absent):
-        findings.doubt("absent_yet_boxed", both, total=len(absent))
+        findings.add("absent_yet_boxed", both, total=len(absent))
     # A file of negative labels alone leaves presence to the boxes.
     if federation.present is not None:
         unlabelled = len(boxed) - boxed_among(federation.present)
         if unlabelled > _NOISE * len(boxed):
-            findings.doubt("boxes_without_label", unlabelled, total=len(boxed))
+            findings.add("boxes_without_label", unlabelled, total=len(boxed))
     if federation.not_exhaustive is not None and len(boxed) >= _FEWEST_PAIRS:
         excused = boxed_among(federation.not_exhaustive)
         if excused > _MOST_NOT_EXHAUSTIVE * len(boxed):
-            findings.doubt("mostly_not_exhaustive", excused, total=len(boxed))
+            findings.add("mostly_not_exhaustive", excused, total=len(boxed))

@@ -56,7 +56,7 @@ class ImageSet:
 def _warn_of_doubt(findings: Findings, role: Role, code: str | None, count: int) -> None:
     if code:
         side = role.side
-        findings.about(role).doubt(code, count, side=side)
+        findings.about(role).add(code, count, side=side)
 
 
 def settle_images(
@@ -98,18 +98,21 @@ def settle_images(
             )
         known = known.with_columns(scored=np.isin(np.arange(len(known)), found))
         extra = [path_key(name) for name, at in zip(names, found, strict=True) if at < 0]
-        report = job.findings.note if is_yolo else job.findings.warn
-        report("images_without_truth", len(extra), images=examples(extra))
+        job.findings.add("images_without_truth", len(extra), images=examples(extra), minor=is_yolo)
         known = _with_empty(known, extra, scored=True)
         if listed and photos:  # YOLO has no label file for an image without objects
             unseen = [p for p, at in zip(photos, _index(known).find(photos), strict=True) if at < 0]
             known = _with_empty(known, [path_key(name) for name in unseen], scored=False)
         off_list = known.filter(~pl.col("scored"))["name"]
-        report = job.findings.note if listed else job.findings.warn
-        report("images_off_list", len(off_list), images=examples(off_list, len(off_list)))
+        job.findings.add(
+            "images_off_list",
+            len(off_list),
+            images=examples(off_list, len(off_list)),
+            minor=bool(listed),
+        )
     if "labelled" in known:  # a task that nobody has finished is no image without objects
         waiting = known.filter(pl.col("scored") & ~pl.col("labelled"))["name"]
-        job.findings.warn("images_unlabelled", len(waiting), images=examples(waiting, len(waiting)))
+        job.findings.add("images_unlabelled", len(waiting), images=examples(waiting, len(waiting)))
         known = known.with_columns(pl.col("scored") & pl.col("labelled").fill_null(True))
     if known.is_empty():
         raise InputError(place, "the truth lists no image", "Check `path` and `format`.")
@@ -132,7 +135,7 @@ def _with_labelled(job: Job, known: pl.DataFrame, labelled: Sequence[str]) -> pl
     found = _index(known).find(labelled)
     if len(known) and (found < 0).all():
         shown = {"images": examples(labelled), "truth": examples(known["name"], len(known))}
-        job.findings.doubt("labels_of_other_images", len(labelled), **shown)
+        job.findings.add("labels_of_other_images", len(labelled), **shown)
     others = [name for name, at in zip(labelled, found, strict=True) if at < 0]
     return _with_empty(known, others, scored=True).drop("scored")
 
@@ -181,9 +184,14 @@ def samples_of(
     skips_unknown = PROTOCOLS[job.config.protocol_name].skips_unknown_images and role != TRUTH
     if skips_unknown and len(unknown) < len(found):
         findings = job.findings.about(role)
-        report = findings.doubt if len(unknown) > _MANY_UNKNOWN * len(found) else findings.warn
         shown = examples([references[i] for i in unknown])
-        report("images_not_in_truth", len(unknown), total=len(found), images=shown)
+        findings.add(
+            "images_not_in_truth",
+            len(unknown),
+            total=len(found),
+            images=shown,
+            minor=len(unknown) <= _MANY_UNKNOWN * len(found),
+        )
     elif len(unknown):
         known = images.index.ids if ids_first and images.index.ids else images.index.names
         raise _unknown(
@@ -224,7 +232,7 @@ def _of_given_images(job: Job, role: Role, source: Source, boxes: BoxSet, images
         "total": len(images.scored),
         "images": examples(unseen, len(unseen)),
     }
-    job.findings.about(role).doubt("images_not_given", len(unseen), **shown)
+    job.findings.about(role).add("images_not_given", len(unseen), **shown)
     return looked_up(boxes.rows["image"], boxes.given, images.sample[found])
 
 

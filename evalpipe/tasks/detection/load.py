@@ -180,7 +180,7 @@ class Inputs(Loaded):
                 "Add `images: <folder>`, or use a truth that gives each image's width and height.",
             )
         if needed and any(PROTOCOLS[name].size_bands for name in protocols):
-            self.job.findings.note("no_image_sizes", len(lacking))
+            self.job.findings.add("no_image_sizes", len(lacking))
         return None
 
     def _read_blacklist(self) -> pl.DataFrame | None:
@@ -204,7 +204,7 @@ class Inputs(Loaded):
             self.job.findings, Role("blacklist"), pl.Series(images, dtype=pl.String)
         )
         unknown = [image for image, sample in zip(images, samples, strict=True) if sample < 0]
-        self.job.findings.warn("blacklist_unknown", len(unknown), images=examples(unknown))
+        self.job.findings.add("blacklist_unknown", len(unknown), images=examples(unknown))
         return pl.DataFrame({"sample": samples, "label": self.class_map.numbers(names)[:-1]})
 
     def _written(self, side: Side) -> Written:
@@ -239,7 +239,7 @@ class Inputs(Loaded):
             before, rows = len(rows), rows.filter(~pl.col("code").is_in(others))
             findings = self.job.findings.about(side.role)
             shown = examples(dict.fromkeys(names[code] for code in others))
-            findings.note("other_classes", before - len(rows), side=side.role.side, classes=shown)
+            findings.add("other_classes", before - len(rows), side=side.role.side, classes=shown)
         if self.blacklist is not None:
             rows = rows.join(
                 self.blacklist, on=["sample", "label"], how="anti", maintain_order="left"

@@ -89,4 +89,4 @@ def warn_of_unmet(evidence: DetectionEvidence, aim: Aim, findings: Findings) -> 
     unmet = evidence.support > 0
     unmet[evidence.levels.label[aim.chosen(evidence)]] = False
     names = [evidence.classes[i] for i in np.flatnonzero(unmet)]
-    findings.warn("classes_without_threshold", len(names), point=aim.name, classes=examples(names))
+    findings.add("classes_without_threshold", len(names), point=aim.name, classes=examples(names))

@@ -31,45 +31,45 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
     is_lvis = inputs.job.config.protocol_name == "lvis"
     if (protocol.flags == "crowd" or is_lvis) and "id" in rows:
         ids = rows["id"].drop_nulls().cast(pl.String)
-        findings.warn("annotation_ids", int(((ids == "0") | ids.is_duplicated()).sum()))
+        findings.add("annotation_ids", int(((ids == "0") | ids.is_duplicated()).sum()))
     if "ignore" in rows and not is_lvis:
-        findings.doubt("ignore_field", int((rows["ignore"] & ~rows["crowd"]).sum()))
+        findings.add("ignore_field", int((rows["ignore"] & ~rows["crowd"]).sum()))
     if protocol.size_bands and inputs.geometry.has_extent and not objects["area"].has_nulls():
-        findings.note("area_derived", inputs.written[TRUTH].rows["area"].null_count())
+        findings.add("area_derived", inputs.written[TRUTH].rows["area"].null_count())
         compare_areas(inputs, objects, findings)
     compare_with_photos(inputs, findings)
     crowds, difficult = (
         int(inputs.written[TRUTH].rows[flag].sum()) for flag in ("crowd", "difficult")
     )
     if protocol.flags == "difficult":
-        findings.note("crowds_as_difficult", crowds)
+        findings.add("crowds_as_difficult", crowds)
     else:
-        findings.note("crowds_counted", crowds if protocol.flags == "none" else 0)
-        findings.note("difficult_counted", difficult)
+        findings.add("crowds_counted", crowds if protocol.flags == "none" else 0)
+        findings.add("difficult_counted", difficult)
     ignored = int(flagged(objects, protocol).sum())
     if len(objects) >= _ENOUGH_OBJECTS and ignored > _MOSTLY * len(objects):
-        findings.doubt("mostly_ignored", ignored, total=len(objects))
-    findings.note("ultralytics_figures", inputs.truth.boxes.project)
-    findings.doubt("lvis_file", inputs.truth.boxes.searched is not None and not is_lvis)
+        findings.add("mostly_ignored", ignored, total=len(objects))
+    findings.add("ultralytics_figures", inputs.truth.boxes.project)
+    findings.add("lvis_file", inputs.truth.boxes.searched is not None and not is_lvis)
     if inputs.job.store.entries[TRUTH].format == "openimages" and protocol.flags != "group":
-        findings.warn("open_images_rules", crowds)
+        findings.add("open_images_rules", crowds)
     if protocol.flags == "group" and not inputs.federation.hierarchy:
         _review_expansion(inputs, objects, findings)
     review_searches(inputs.federation, objects, len(evidence.classes), findings)
-    findings.warn("objects_without_area", int(without_area(objects, protocol).sum()))
+    findings.add("objects_without_area", int(without_area(objects, protocol).sum()))
     if is_lvis and objects["frequency"].is_not_null().any():
         unmarked = np.flatnonzero((evidence.frequency == "") & (evidence.support > 0))
         shown = examples([evidence.classes[i] for i in unmarked])
-        findings.warn("classes_without_frequency", len(unmarked), classes=shown)
+        findings.add("classes_without_frequency", len(unmarked), classes=shown)
     if evidence.class_thresholds:
         has_objects = np.flatnonzero(evidence.support)
         others = [evidence.classes[i] for i in has_objects]
         others = [name for name in others if name not in evidence.class_thresholds]
         usual = exact(evidence.score_threshold or 0)
-        findings.note(
+        findings.add(
             "classes_at_usual_threshold", len(others), classes=examples(others), threshold=usual
         )
-    findings.warn("no_objects", not evidence.support.any())
+    findings.add("no_objects", not evidence.support.any())
     _review_shapes(inputs, TRUTH, objects, findings)
 
 
@@ -78,8 +78,7 @@ def _review_expansion(inputs: Inputs, objects: pl.DataFrame, findings: Findings)
     are_its_own = any(text.startswith("/m/") for text in inputs.truth.labels.texts)
     boxes = objects.select("sample", "x", "y", "w", "h")
     if are_its_own and boxes.n_unique() > (1 - _MANY_COPIES) * len(boxes):
-        report = findings.doubt if inputs.job.config.benchmark else findings.warn
-        report("no_hierarchy")
+        findings.add("no_hierarchy", minor=not inputs.job.config.benchmark)
 
 
 def review_model(
@@ -87,7 +86,7 @@ def review_model(
 ) -> None:
     detections = inputs.batches[role].detections
     if detections.is_empty():
-        findings.warn("no_detections")
+        findings.add("no_detections")
         return
     _review_shapes(inputs, role, detections, findings)
     _compare_sizes(inputs, role, findings)
@@ -100,16 +99,16 @@ def review_model(
     label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
     lowest = float(detections["score"].to_numpy().min())
     if evidence.score_threshold is None:
-        findings.warn("raw_detection_scores", 1, low=f"{lowest:.4g}", high=f"{score.max():.4g}")
+        findings.add("raw_detection_scores", 1, low=f"{lowest:.4g}", high=f"{score.max():.4g}")
     elif _CUT_SCORE <= lowest <= 1:
-        findings.warn("scores_cut", 1, low=f"{lowest:.4g}")
+        findings.add("scores_cut", 1, low=f"{lowest:.4g}")
     else:
-        findings.note("lowest_score", 1, low=f"{lowest:.4g}")
+        findings.add("lowest_score", 1, low=f"{lowest:.4g}")
     hit = evidence.outcome == HIT
     level = np.cumsum(np.append(False, (np.diff(score) != 0) | (np.diff(label) != 0)))
     mixed = np.bincount(level, ~hit) > 0
     tied = int(np.count_nonzero(hit & mixed[level]))
-    findings.warn("score_ties", tied if tied >= _MANY_TIES * hit.sum() else 0)
+    findings.add("score_ties", tied if tied >= _MANY_TIES * hit.sum() else 0)
 
     names, called = (
         np.array(evidence.classes, object),
@@ -117,20 +116,20 @@ def review_model(
     )
     without_truth, undetected = (called > 0) & (evidence.support == 0), evidence.support > 0
     undetected[detections["label"].unique().to_numpy()] = False
-    findings.warn(
+    findings.add(
         "detected_without_truth",
         without_truth.sum(),
         classes=examples(names[without_truth]),
         detections=int(np.count_nonzero(without_truth[label] & (evidence.outcome != IGNORED))),
     )
-    findings.warn("never_detected", undetected.sum(), classes=examples(names[undetected]))
+    findings.add("never_detected", undetected.sum(), classes=examples(names[undetected]))
     with_objects = np.unique(evidence.presence("truth")[0])
     silent = np.setdiff1d(with_objects, detections["sample"].unique().to_numpy())
-    report = findings.warn if len(silent) > 0.1 * len(with_objects) else findings.note
-    report(
+    findings.add(
         "images_without_detections",
         len(silent),
         images=examples(evidence.ids.gather(silent), len(silent)),
+        minor=len(silent) <= 0.1 * len(with_objects),
     )
     if hit.sum() < _SUSPICIOUS_RECALL * evidence.support.sum():
         _test_likely_causes(inputs, role, evidence, findings)
@@ -146,25 +145,25 @@ def _review_dropped(
     over_cap = len(scene.detections) - len(evidence.detections)
     over_cap -= admission.unusable + admission.unverified
     if protocol.cap_per == "image":
-        findings.warn("image_cap", over_cap, cap=cap)
+        findings.add("image_cap", over_cap, cap=cap)
     else:
-        findings.warn("cap", over_cap, cap=cap)
+        findings.add("cap", over_cap, cap=cap)
     if protocol.score_floor is None:
-        findings.warn("detections_without_area", admission.unusable)
+        findings.add("detections_without_area", admission.unusable)
     else:
-        findings.warn("detections_unusable", admission.unusable, floor=f"{protocol.score_floor:g}")
+        findings.add("detections_unusable", admission.unusable, floor=f"{protocol.score_floor:g}")
     if inputs.federation.labels is None and inputs.truth.boxes.searched is None:
-        findings.doubt("no_image_labels", admission.unverified)
+        findings.add("no_image_labels", admission.unverified)
     elif not inputs.federation.knows_absent:
-        findings.doubt("no_absent_classes", admission.unverified)
+        findings.add("no_absent_classes", admission.unverified)
     else:
-        findings.note("detections_unverified", admission.unverified, total=len(scene.detections))
+        findings.add("detections_unverified", admission.unverified, total=len(scene.detections))
     if protocol.excuses:
         is_excused = ~evidence.detection_in_band[:, 0] & (evidence.partner < 0)
-        findings.note("detections_excused", int(is_excused.sum()))
+        findings.add("detections_excused", int(is_excused.sum()))
     if protocol.flags == "group" and protocol.group_weight:
         absorbed, found = (evidence.partner[evidence.outcome == kind] for kind in (IGNORED, HIT))
-        findings.warn("groups_not_earned", len(np.setdiff1d(absorbed, found)))
+        findings.add("groups_not_earned", len(np.setdiff1d(absorbed, found)))
 
 
 def _review_shapes(inputs: Inputs, role: Role, rows: pl.DataFrame, findings: Findings) -> None:
@@ -173,7 +172,7 @@ def _review_shapes(inputs: Inputs, role: Role, rows: pl.DataFrame, findings: Fin
         protocol = PROTOCOLS[inputs.job.config.protocol_name]
         flat = ((rows["w"] == 0) | (rows["h"] == 0)).to_numpy() & ~without_area(rows, protocol)
         are_dropped = protocol.drops_empty == "sides" and role != TRUTH
-        findings.warn("zero_size", 0 if are_dropped else int(flat.sum()), side=role.side)
+        findings.add("zero_size", 0 if are_dropped else int(flat.sum()), side=role.side)
     if len(rows):
         inputs.geometry.review(written, rows, inputs.sizes, findings)
 
@@ -197,7 +196,7 @@ def _compare_sizes(inputs: Inputs, role: Role, findings: Findings) -> None:
         truth, model = (frame.row(rows[0], named=True) for frame in (ours, theirs))
         sizes = ("{width} × {height}".format(**size).replace(".0", "") for size in (truth, model))
         shown = dict(zip(("truth", "predictions"), sizes, strict=True))
-        findings.doubt("other_image_size", len(rows), image=truth["name"], **shown)
+        findings.add("other_image_size", len(rows), image=truth["name"], **shown)
 
 
 def _look_for_copies(detections: pl.DataFrame, findings: Findings) -> None:
@@ -207,7 +206,7 @@ def _look_for_copies(detections: pl.DataFrame, findings: Findings) -> None:
     sample = detections.select(columns).filter(pl.col("sample") % step == 0)
     if len(sample) - sample.n_unique() > _MANY_COPIES * len(sample):
         copies = len(detections) - detections.select(columns).n_unique()
-        findings.doubt("detections_repeated", copies, total=len(detections))
+        findings.add("detections_repeated", copies, total=len(detections))
 
 
 def _look_for_swaps(inputs: Inputs, role: Role, evidence: DetectionEvidence) -> None:
@@ -233,14 +232,20 @@ def _test_likely_causes(
     )
     if guess is not None:
         shares = {"now": percent(guess.now), "then": percent(guess.then)}
-        findings.doubt("box_reading", 1, line=guess.line, side=guess.side, **shares)
+        findings.add("box_reading", 1, line=guess.line, side=guess.side, **shares)
         return
     matches = best_matches(scene.objects, scene.detections)
     if review_numbering(inputs.class_map, side.labels, side.names, matches):
         return
     if guess := looser_classes(matches, inputs.class_map.numbers(side.names)):
-        report = findings.warn if (evidence.outcome == HIT).any() else findings.doubt
-        report("class_order", 1, line="", now=percent(guess.now), then=percent(guess.then))
+        findings.add(
+            "class_order",
+            1,
+            line="",
+            now=percent(guess.now),
+            then=percent(guess.then),
+            minor=(evidence.outcome == HIT).any(),
+        )
     elif not (evidence.outcome == HIT).any():
         details = {} if inputs.geometry.has_extent else {"poses": 1}
-        findings.doubt("nothing_matched", bool(evidence.support.any()), **details)
+        findings.add("nothing_matched", bool(evidence.support.any()), **details)

@@ -47,7 +47,7 @@ def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
         name, *sizes = differ[0]
         truth, photo = (f"{width:g} × {height:g}" for width, height in sizes)
         shown = {"image": name, "truth": truth, "photo": photo}
-        findings.doubt("size_against_photo", len(differ), total=len(rows), **shown)
+        findings.add("size_against_photo", len(differ), total=len(rows), **shown)
 
 
 def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
@@ -58,8 +58,13 @@ def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> 
         criteria = inputs.job.config.criteria
         is_judged = any(criterion.metric.endswith(_BANDS) for criterion in criteria)
         is_scale = not inputs.geometry.has_extent  # a pose's area divides every distance
-        report = findings.doubt if is_judged or is_scale else findings.warn
         first = odd.row(0, named=True)
         shown = {"area": f"{first['area']:g}", "box": f"{first['w']:g} × {first['h']:g}"}
         shown |= {"scale": "OKS"} if is_scale else {}
-        report("area_against_box", len(odd), total=len(objects), **shown)
+        findings.add(
+            "area_against_box",
+            len(odd),
+            minor=not (is_judged or is_scale),
+            total=len(objects),
+            **shown,
+        )

@@ -38,9 +38,9 @@ def review_sigmas(truth: BoxSet, findings: Findings) -> None:
     if truth.skeleton and truth.skeleton.names:
         pairs = zip(truth.skeleton.names, PERSON_SIGMAS, strict=True)
         others = [f"{own} ≠ {coco}" for own, coco in pairs if _plain(own) != _plain(coco)]
-        findings.doubt("sigmas_of_person", len(others), names=examples(others))
+        findings.add("sigmas_of_person", len(others), names=examples(others))
     else:
-        findings.note("sigmas_assumed")
+        findings.add("sigmas_assumed")
 
 
 def review_class_files(store: Store, findings: Findings) -> None:
@@ -48,7 +48,7 @@ def review_class_files(store: Store, findings: Findings) -> None:
     for role, entry in store.entries.items():
         is_yaml = entry.address and entry.ending in (".yaml", ".yml")
         if is_yaml and b"kpt_oks_sigmas" in entry.consult():
-            findings.doubt("sigmas_not_read", source=str(role))
+            findings.add("sigmas_not_read", source=str(role))
 
 
 def _plain(name: str) -> list[str]:
@@ -61,7 +61,7 @@ def review_order(inputs: Inputs, role: Role, sigmas: Floats, findings: Findings)
     names, theirs = keypoint_names(inputs.truth.boxes), inputs.models[role].boxes.skeleton
     if theirs and theirs.names != names and sorted(theirs.names) == sorted(names):
         moved = [f"{a} ≠ {b}" for a, b in zip(theirs.names, names, strict=True) if a != b]
-        findings.doubt("keypoint_names_differ", len(moved), names=examples(moved))
+        findings.add("keypoint_names_differ", len(moved), names=examples(moved))
     fit = _fit_of_every_pairing(inputs.batches[role], sigmas)
     own, best = fit.diagonal(), fit.argmax(axis=1)
     # The better point must also belong here more than in its own place.
@@ -73,7 +73,7 @@ def review_order(inputs: Inputs, role: Role, sigmas: Floats, findings: Findings)
     ]
     if moves:
         true, predicted = np.transpose(moves)
-        findings.doubt(
+        findings.add(
             "keypoint_order",
             len(moves),
             moves=examples([f"{j + 1} → {names[i]}" for i, j in moves], most=6),

@@ -43,7 +43,7 @@ class KeypointTask(ObjectTask[KeypointSettings]):
         super().review(scored)
         inputs, findings = scored.inputs, scored.job.findings
         if own := inputs.truth.boxes.sigmas:
-            findings.warn("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
+            findings.add("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
         elif self.settings.sigmas is None:
             review_sigmas(inputs.truth.boxes, findings)
             review_class_files(scored.job.store, findings)

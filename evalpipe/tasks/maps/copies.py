@@ -9,4 +9,4 @@ def doubt_copies_of_truth(job: Job) -> None:
     for role in job.config.models:
         entry = job.store.entries[role]
         if entry.address is not None and entry.digests and entry.sha256 == truth.sha256:
-            job.findings.about(role).doubt("maps_are_truth")
+            job.findings.about(role).add("maps_are_truth")

@@ -102,7 +102,7 @@ def settled(rows: Rows, marks: Array, shown: Callable[[int, int], tuple[str, obj
         marks[empty] = NO
     else:  # a sheet in which only the positives are marked
         marks[blank] = NO
-        entry.findings.note(
+        entry.findings.add(
             "blank_as_negative", int(np.count_nonzero(blank)), source=str(entry.role)
         )
     unread = marks > YES

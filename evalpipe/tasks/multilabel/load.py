@@ -87,7 +87,7 @@ class LabelBatches(Loaded):
         }
         self.accounting = self.units.accounting(samples.accounting(**counts))
         left_out = [name for name in every_class if name not in set(self.classes)]
-        job.findings.note("labels_left_out", len(left_out), classes=examples(left_out))
+        job.findings.add("labels_left_out", len(left_out), classes=examples(left_out))
 
     def _read(self, paired: PairedRows) -> dict[Role, Cells]:
         job, class_map, harmless = self.job, self.class_map, self.job.config.named_columns
@@ -138,7 +138,7 @@ class LabelBatches(Loaded):
         names = [name.rstrip() for name in table.unused(self.job.config.named_columns)]
         if len(names) == len(truth.labels.texts) and all(whole(name) is None for name in names):
             truth.labels = replace(truth.labels, own=Numbering.from_zero(names))
-            self.job.findings.warn("label_order_assumed", source="truth", order=examples(names))
+            self.job.findings.add("label_order_assumed", source="truth", order=examples(names))
 
     def _enter(self, cells: Cells, named: set[str]) -> None:
         class_map, role = self.class_map, cells.labels.role
@@ -171,9 +171,7 @@ class LabelBatches(Loaded):
                 "List this source's columns, in their order, under its own `classes`.",
             )
         if not is_stated:
-            entry.findings.warn(
-                "label_order_assumed", source=str(entry.role), order=examples(names)
-            )
+            entry.findings.add("label_order_assumed", source=str(entry.role), order=examples(names))
         cells.labels = replace(labels, own=Numbering(names, labels.texts))
 
     def _drop_no_label(self, cells: Cells, named: set[str]) -> None:
@@ -185,7 +183,7 @@ class LabelBatches(Loaded):
         if not words:
             return
         rows = np.count_nonzero(cells.values[:, ~is_label].any(axis=1))
-        entry.findings.note(
+        entry.findings.add(
             "no_label_words", int(rows), source=str(entry.role), labels=examples(words)
         )
         label_map = {k: v for k, v in labels.source.label_map.items() if k not in words}

@@ -196,10 +196,10 @@ class SourceReader:
             further = headers.further_scores(self.table, columns, [*taken, *self.harmless])
             findings, shown = self.table.entry.findings, examples(further)
             if may_add_classes:
-                findings.doubt("columns_as_classes", len(further), columns=shown)
+                findings.add("columns_as_classes", len(further), columns=shown)
                 columns = columns | further
             else:
-                findings.warn("scores_without_truth", len(further), columns=shown)
+                findings.add("scores_without_truth", len(further), columns=shown)
                 self.table.used.update(further)
         return self._by_header(columns, are_scores)
 

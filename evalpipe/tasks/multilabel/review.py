@@ -32,17 +32,17 @@ def review_truth(inputs: LabelBatches, evidence: LabelEvidence, findings: Findin
         may_be_unsplit = cells.are_listed and inputs.class_map.declared is None
         if may_be_unsplit and (joined := joined_labels(cells.labels.texts, "|;,/+ ")):
             mark, labels = joined
-            findings.about(role).doubt(
+            findings.about(role).add(
                 "labels_not_split", len(labels), labels=examples(labels), separator=mark
             )
     if len(evidence) >= _MANY_SAMPLES and (evidence.truth.sum(axis=0) == 1).all():
-        findings.warn("one_label_each")
+        findings.add("one_label_each")
     if evidence.known is not None:
         names, unknown = np.array(evidence.classes, object), ~evidence.known
         classes = examples(names[unknown.any(axis=1)])
-        findings.note("unknown_cells", int(np.count_nonzero(unknown)), classes=classes)
+        findings.add("unknown_cells", int(np.count_nonzero(unknown)), classes=classes)
     elif marks := inputs.job.config.unknown:
-        findings.note("unknown_unused", marks=", ".join(marks))
+        findings.add("unknown_unused", marks=", ".join(marks))
 
 
 def review_model(
@@ -56,13 +56,13 @@ def review_model(
         if role == PREDICTIONS:
             _review_bias_of_ap(inputs, evidence, findings)
         without = names[tally.support == 0]
-        findings.warn("labels_without_positives", len(without), classes=examples(without))
+        findings.add("labels_without_positives", len(without), classes=examples(without))
     if evidence.predicted is not None:
         review_classes(tally, findings, "never_predicted", "only_predicted")
         listed = inputs.job.config.metrics
         if role == PREDICTIONS and (listed is None or "f1_samples" in listed):
             bare = len(evidence) - np.count_nonzero(evidence.truth.any(axis=0))
-            findings.note("f1_of_empty_rows", int(bare), total=len(evidence))
+            findings.add("f1_of_empty_rows", int(bare), total=len(evidence))
     _review_order(inputs, role, evidence, findings)
 
 
@@ -71,16 +71,15 @@ def _review_labels(
 ) -> None:
     config = inputs.job.config
     if len(evidence) >= _MANY_SAMPLES and evidence.wholly_right.all():
-        findings.warn("same_as_truth", len(evidence))
+        findings.add("same_as_truth", len(evidence))
     if config.models[role].threshold is not None:
-        findings.doubt("needs_scores", keys="threshold")
+        findings.add("needs_scores", keys="threshold")
     elif role == PREDICTIONS:
         keys = ("threshold", "class_thresholds", "score_type")
         unused = [key for key in keys if getattr(config, key) not in (None, {})]
         # They may be meant for a baseline; with no scores at all, something was misread.
         has_use = any(cells.are_scores for cells in inputs.sources.values())
-        report = findings.warn if has_use else findings.doubt
-        report("needs_scores", len(unused), keys=", ".join(unused))
+        findings.add("needs_scores", len(unused), keys=", ".join(unused), minor=has_use)
 
 
 def _review_scores(
@@ -93,10 +92,10 @@ def _review_scores(
     is_copy = ((some.scores == some.truth) | ~(some.truth | some.negative)).all(axis=1)
     copies = names[is_copy & some.truth.any(axis=1)]
     if len(some) >= _MANY_SAMPLES and not is_copy.all():
-        findings.doubt("scores_copy_truth", len(copies), classes=examples(copies))
+        findings.add("scores_copy_truth", len(copies), classes=examples(copies))
     sum_to_one = np.allclose(some.scores.sum(axis=0), 1, atol=1e-3)
     if sum_to_one and len(some) >= _MANY_SAMPLES and (some.truth.sum(axis=0) != 1).any():
-        findings.warn("scores_sum_to_one")
+        findings.add("scores_sum_to_one")
 
     beside, config = inputs.sources[role].beside, inputs.job.config
     if beside is None or evidence.predicted is None or config.aggregate:
@@ -106,8 +105,11 @@ def _review_scores(
     stated = inputs.units.highest(inputs.by_class(beside, inputs.rows[role])).T == YES
     differs = ((stated != evidence.predicted) & (evidence.truth | evidence.negative)).any(axis=0)
     thresholds = (config.threshold, config.class_thresholds, config.models[role].threshold)
-    report = findings.doubt if thresholds == (None, None, None) else findings.warn
-    report("labels_off_threshold", int(np.count_nonzero(differs)))
+    findings.add(
+        "labels_off_threshold",
+        int(np.count_nonzero(differs)),
+        minor=thresholds != (None, None, None),
+    )
 
 
 def _review_bias_of_ap(inputs: LabelBatches, evidence: LabelEvidence, findings: Findings) -> None:
@@ -123,7 +125,7 @@ def _review_bias_of_ap(inputs: LabelBatches, evidence: LabelEvidence, findings: 
     [metric] = [m for m in multilabel_catalogue(evidence).metrics if m.name == name]
     error = float(np.linalg.norm(declared(metric, [evidence])(0, 0)))
     if error and bias > _HARMFUL_BIAS * error:
-        findings.warn("ap_reads_high", bias=f"{bias:.3f}", errors=f"{bias / error:.1f}")
+        findings.add("ap_reads_high", bias=f"{bias:.3f}", errors=f"{bias / error:.1f}")
 
 
 def _bias_of_ap(ranking: Ranking) -> float:
@@ -143,7 +145,7 @@ def _review_order(
     moved = np.flatnonzero(order != np.arange(len(order)))
     now, then = own[moved].sum(), areas[moved, order[moved]].sum()
     if len(moved) and then - now >= _LEAST_GAIN * len(moved):
-        findings.doubt(
+        findings.add(
             "label_order",
             len(moved),
             classes=examples(evidence.classes[at] for at in moved),
@@ -154,7 +156,7 @@ def _review_order(
         return
     is_inverted = (own <= _FAR_BELOW_CHANCE) & (own < 0.5 - _BEYOND_LUCK * errors)
     inverted = np.array(evidence.classes, object)[is_inverted]
-    findings.doubt("labels_below_chance", len(inverted), classes=examples(inverted))
+    findings.add("labels_below_chance", len(inverted), classes=examples(inverted))
 
 
 def _areas(evidence: LabelEvidence) -> tuple[Floats, Floats]:

@@ -116,16 +116,16 @@ class Segments(Loaded):
 
     def _true_segments(self, cells: pl.DataFrame) -> pl.DataFrame:
         """panopticapi checks nothing of the truth. It is scored alike, but with doubts."""
-        (rows, unlisted), doubt = self._with_pixels(TRUTH, cells), self.job.findings.doubt
+        (rows, unlisted), findings = self._with_pixels(TRUTH, cells), self.job.findings
         absent = rows.filter(pixels=0)
         if len(absent) == len(rows) and len(unlisted):
             self._refuse_mismatch(TRUTH, absent, unlisted)
         other_area = rows.filter(
             ~pl.col("crowd"), pl.col("pixels") > 0, pl.col("area") != pl.col("pixels")
         )
-        doubt("segments_not_listed", len(unlisted), segments=self._shown(unlisted))
-        doubt("segments_without_pixels", len(absent), segments=self._shown(absent))
-        doubt("segment_areas_differ", len(other_area), segments=self._shown(other_area))
+        findings.add("segments_not_listed", len(unlisted), segments=self._shown(unlisted))
+        findings.add("segments_without_pixels", len(absent), segments=self._shown(absent))
+        findings.add("segment_areas_differ", len(other_area), segments=self._shown(other_area))
         return rows.with_columns(pl.col("area").fill_null(pl.col("pixels")))
 
     def _matched(self, role: Role, cells: pl.DataFrame) -> PanopticEvidence:
@@ -139,11 +139,11 @@ class Segments(Loaded):
 
         false = rows.filter(outcome="fp").select("sample", id="predicted_id")
         spared = false.join(excused(self.truth.filter("crowd"), model, cells), on=_SEGMENT)
-        findings.warn("only_last_crowd", len(spared), segments=self._shown(spared))
-        findings.doubt("void_id_listed", len(model.filter(id=VOID)))
+        findings.add("only_last_crowd", len(spared), segments=self._shown(spared))
+        findings.add("void_id_listed", len(model.filter(id=VOID)))
         stuff = model.filter(~pl.col("is_thing"))
         split = len(stuff) - stuff.select("sample", "label").n_unique()
-        findings.note("stuff_in_pieces", split)
+        findings.add("stuff_in_pieces", split)
         return PanopticEvidence(self.paired.ids, self.classes, rows)
 
     def _refuse_mismatch(self, role: Role, absent: pl.DataFrame, unlisted: pl.DataFrame) -> None:

@@ -30,7 +30,7 @@ def with_files(written: SegmentSet, entry: Entry, source: Source) -> SegmentSet:
     maps = [files[at] if at >= 0 else NO_FILE for at in found]
     unused = [name.removeprefix(folder) for name in sorted(set(files).difference(maps))]
     side = entry.role.side
-    entry.findings.note("maps_not_listed", len(unused), side=side, files=examples(unused))
+    entry.findings.add("maps_not_listed", len(unused), side=side, files=examples(unused))
     names = without_suffix(list(map(path_key, wanted)), source.suffix)
     return replace(written, names=names, maps=maps)
 

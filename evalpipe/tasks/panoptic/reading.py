@@ -75,7 +75,7 @@ class PairedImages:
                 sizes[role].append(len(cells))
         for role, names in turned.items():
             code = f"{role.side}_maps_not_turned"
-            job.findings.about(role).warn(code, len(names), files=examples(names))
+            job.findings.about(role).add(code, len(names), files=examples(names))
         columns = [*_CELL_COLUMNS, *(_BAND_COLUMNS if job.config.boundary else ())]
         return {
             role: pl.DataFrame(
@@ -147,7 +147,7 @@ class PairedImages:
         by_name = ImageIndex(truth.names).find(own.names)
         if own.names != references and (by_name >= 0).all():
             crossed = [own.names[at] for at in np.flatnonzero(by_name != found) if found[at] >= 0]
-            self.job.findings.about(role).doubt(
+            self.job.findings.about(role).add(
                 "image_id_or_file", len(crossed), files=examples(crossed)
             )
         of_sample = np.full(len(truth.names), -1)

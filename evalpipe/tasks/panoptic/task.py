@@ -79,7 +79,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
             tally, findings = model.plain, scored.job.findings.about(role)
             review_classes(tally, findings, "segments_never_predicted", "segments_without_truth")
             if tally.support.any() and tally.called.any() and not tally.tp.any():
-                findings.doubt("no_segment_matched")
+                findings.add("no_segment_matched")
 
     def describe(self, scored: Matched) -> Description:
         described = Description({"on_missing": self.settings.on_missing})

@@ -26,7 +26,7 @@ def review_threshold(scene: Scene, protocol: Protocol, findings: Findings) -> No
     """DOTA's kit puts an IoU that is exactly the threshold on either side of it, by rounding."""
     pairs = scene.overlaps(protocol, np.full(len(scene.objects), protocol.thresholds[0]), True)
     on_threshold = np.isin(pairs.iou, np.round(protocol.thresholds, 10))
-    findings.note("iou_on_threshold", len(np.unique(pairs.detection[on_threshold])))
+    findings.add("iou_on_threshold", len(np.unique(pairs.detection[on_threshold])))
 
 
 def review_angles(inputs: Inputs, role: Role, findings: Findings) -> None:
@@ -59,7 +59,7 @@ def review_angles(inputs: Inputs, role: Role, findings: Findings) -> None:
                 guesses.append((float(then.sum()), gains, line))
         if guesses:
             _, gains, line = max(guesses, key=lambda guess: guess[0])
-            findings.doubt("angle_reading", gains, total=len(now), line=line, side=side.role.side)
+            findings.add("angle_reading", gains, total=len(now), line=line, side=side.role.side)
             return
 
 

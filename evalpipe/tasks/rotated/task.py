@@ -18,7 +18,7 @@ class RotatedTask(ObjectTask[RotatedSettings]):
         super().review(scored)
         inputs, findings = scored.inputs, scored.job.findings
         formats = {scored.job.store.entries[role].format for role in inputs.written}
-        findings.note("gaussian_overlap", not formats.isdisjoint({"yolo", "ultralytics"}))
+        findings.add("gaussian_overlap", not formats.isdisjoint({"yolo", "ultralytics"}))
         for role in scored.models:
             review_angles(inputs, role, findings.about(role))
             if self.protocol.strictly_above:

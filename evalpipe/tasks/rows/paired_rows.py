@@ -81,7 +81,7 @@ def _sample_columns(job: Job, truth: Rows, kept: Ints, ids: pl.Series) -> Column
         if truth.ids is None and size == len(sample_of_row):
             rows = None if theirs is None else positions(theirs, pl.int_range(size, eager=True))
             if rows is None or (rows < 0).any():
-                job.findings.warn("metadata_by_position", size)
+                job.findings.add("metadata_by_position", size)
                 return sample_of_row
         if theirs is not None and truth.of_files:
             theirs = as_image_names(theirs, ids)

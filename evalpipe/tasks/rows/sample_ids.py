@@ -65,7 +65,7 @@ def _lend_ids(truth: Rows, model: Rows) -> None:
             'Save a mapping from id to list, or records such as {"id": ..., "predictions": [...]}.',
         )
     model.ids = truth.ids
-    model.table.entry.findings.warn("paired_by_position", len(truth))
+    model.table.entry.findings.add("paired_by_position", len(truth))
 
 
 def _refuse_rival_ids(truth: Rows, model: Rows) -> None:

@@ -25,9 +25,9 @@ def settle_score_type(scores: Array, stated: str | None, place: str, findings: F
     if stated is None and not within:
         sums = np.exp(np.minimum(scores[:1000], 1)).sum(axis=1)
         is_log = scores.shape[1] > 1 and np.allclose(sums, 1, atol=1e-3)
-        findings.warn("looks_like_log_probabilities" if is_log else "raw_scores", 1, **span)
+        findings.add("looks_like_log_probabilities" if is_log else "raw_scores", 1, **span)
     if stated == "logit" and within and len(scores) >= 20:
-        findings.doubt("logits_look_like_probabilities", 1, **span)
+        findings.add("logits_look_like_probabilities", 1, **span)
     return stated or ("probability" if within else "raw")
 
 

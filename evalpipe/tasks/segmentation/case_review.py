@@ -27,7 +27,7 @@ def warn_of_hidden_misses(evidence: PixelEvidence | CaseEvidence, findings: Find
     hidden &= evidence.foreground
     if hidden.any():
         worst = int(np.argmax(np.where(hidden, pooled - by_case, 0)))
-        findings.warn(
+        findings.add(
             "pooled_dice_hides_misses",
             int(hidden.sum()),
             name=evidence.classes[worst],
@@ -56,9 +56,9 @@ def report_empty_masks(evidence: CaseEvidence, findings: Findings) -> None:
             f"{evidence.ids[int(rows['sample'][at])]}: {evidence.classes[rows['class'][at]]}"
             for at in empty
         ]
-        findings.warn(code, len(names), cases=examples(names))
+        findings.add(code, len(names), cases=examples(names))
     neither = len(evidence) * int(evidence.foreground.sum()) - int(counted.sum())
-    findings.note("masks_both_empty", neither)
+    findings.add("masks_both_empty", neither)
 
 
 def warn_of_labels_outside(cells: PixelEvidence, regions: Regions, findings: Findings) -> None:
@@ -68,4 +68,4 @@ def warn_of_labels_outside(cells: PixelEvidence, regions: Regions, findings: Fin
     elif outside.any():  # the background has some other name
         outside[np.argmax(cells.plain.support * outside)] = False
     names = np.array(cells.classes, object)[outside]
-    findings.warn("labels_outside_regions", len(names), labels=examples(names))
+    findings.add("labels_outside_regions", len(names), labels=examples(names))

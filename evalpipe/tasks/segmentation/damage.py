@@ -30,7 +30,7 @@ def review_maps(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings) 
     is_two_valued = inputs.files.notes.values[TRUTH] == {0, 255}
     has_ignored = inputs.pixels_read > evidence.support.sum() + inputs.pixels_of_other_classes
     if is_two_valued and has_ignored and "255" in inputs.class_map.ignored:
-        findings.doubt("foreground_ignored")
+        findings.add("foreground_ignored")
     for role in inputs.files.names:
         _doubt_own_numberings(inputs, role, findings.about(role))
     if not _doubt_greys(inputs, evidence, findings):
@@ -48,7 +48,7 @@ def _doubt_own_numberings(inputs: LabelMaps, role: Role, findings: Findings) -> 
                 names_of.setdefault(value, set()).add(name)
     if mixed := [value for value, names in names_of.items() if len(names) > 1]:
         names = examples(sorted(names_of[mixed[0]]))
-        findings.doubt("maps_numbered_apart", 1, side=role.side, value=mixed[0], classes=names)
+        findings.add("maps_numbered_apart", 1, side=role.side, value=mixed[0], classes=names)
 
 
 def _doubt_greys(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings) -> bool:
@@ -61,7 +61,7 @@ def _doubt_greys(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings)
         white, near_white = pixels[names == "255"].sum(), pixels[np.isin(names, _NEAR_WHITE)]
         is_mask = pixels[names == "0"].sum() + white >= _MOSTLY * pixels.sum()
         if is_mask and np.count_nonzero(near_white) > 1 and white > near_white.max():
-            findings.doubt("mask_with_greys", len(greys), side=role.side, values=examples(greys))
+            findings.add("mask_with_greys", len(greys), side=role.side, values=examples(greys))
             found = True
     return found
 
@@ -83,7 +83,7 @@ def _doubt_blended_edges(inputs: LabelMaps, findings: Findings) -> None:
         own, theirs = edges[role], edges[other]
         is_banded = own.ramps >= max(_FEWEST_RAMPS, 3 * own.specks, 10 * theirs.ramps)
         if is_banded and own.ramps >= theirs.jumps / 2 >= _FEWEST_RAMPS / 2:
-            findings.doubt("edges_blended", 1, side=role.side)
+            findings.add("edges_blended", 1, side=role.side)
 
 
 def _edges(pixels: Array) -> Edges:

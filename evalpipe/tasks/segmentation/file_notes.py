@@ -39,26 +39,20 @@ class FileNotes:
     def report(self, findings: Findings, ignored_codes: Collection[int]) -> None:
         for role, names in self.turned.items():
             about = findings.about(role)
-            about.warn(f"{role.side}_maps_not_turned", len(names), files=examples(names))
+            about.add(f"{role.side}_maps_not_turned", len(names), files=examples(names))
             if shown := self._greys_that_may_be_labels(role):
-                about.doubt(f"{role.side}_maps_in_greys", 1, greys=shown, line="palette: color")
+                about.add(f"{role.side}_maps_in_greys", 1, greys=shown, line="palette: color")
         # Many writers mark the background, 0, as missing only to make it transparent.
         scored = sorted({v for v, code in self.nodata if v != 0 and code not in ignored_codes})
-        findings.doubt("nodata_scored", len(scored), line=f"ignore: {scored}")
+        findings.add("nodata_scored", len(scored), line=f"ignore: {scored}")
 
     def report_headers(self, findings: Findings, uses_header_spacing: bool) -> None:
         """Only the truth's spacing is used, and only for distances."""
         for (role, code), names in self.remarks.items():
             if code in _OF_DISTANCES and not (role == TRUTH and uses_header_spacing):
                 continue
-            about = findings.about(role)
-            report = about.note
-            if code in ("qforms_differ", "spacing_against_affine", "volumes_sheared"):
-                report = about.doubt
-            elif code == "volumes_without_affine":
-                report = about.warn
             files = examples([f"{role.side}/{name}".rstrip("/") for name in names])
-            report(code, len(names), files=files)
+            findings.about(role).add(code, len(names), files=files)
 
     def _greys_that_may_be_labels(self, role: Role) -> str | None:
         """An optimiser stores a grey image in fewer bits, or as a palette in any order."""

@@ -87,7 +87,7 @@ class LabelMaps(Loaded):
             self.pixels_of_other_classes = int(cells.pixels[truth == len(classes)].sum())
         self.batches = batches
         others = examples([name for name in before if name not in classes])
-        self.job.findings.note(
+        self.job.findings.add(
             "pixels_of_other_classes", self.pixels_of_other_classes, classes=others
         )
 
@@ -169,7 +169,7 @@ class LabelMaps(Loaded):
         now, then = agreement(truth), agreement(unmapped)
         if then > 0.5 and fits_far_better(now, then):
             shares = {"now": percent(now), "then": percent(then)}
-            self.job.findings.doubt("truth_numbering", 1, line="label_map: null", **shares)
+            self.job.findings.add("truth_numbering", 1, line="label_map: null", **shares)
 
     def _locate(self, ids: pl.Series | None, size: int) -> Ints:
         if ids is None:

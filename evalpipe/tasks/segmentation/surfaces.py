@@ -170,6 +170,6 @@ class Surfaces:
             spacings.append(tuple(np.broadcast_to(stated, len(shape)).tolist()))
             if own not in (None, ones) and own and not is_same_spacing(own, spacings[-1]):
                 replaced.append(f"{name}: {shown(own)}")
-        findings.doubt("spacing_assumed", len(assumed), cases=examples(assumed))
-        findings.doubt("spacing_replaced", len(replaced), cases=examples(replaced))
+        findings.add("spacing_assumed", len(assumed), cases=examples(assumed))
+        findings.add("spacing_replaced", len(replaced), cases=examples(replaced))
         return spacings

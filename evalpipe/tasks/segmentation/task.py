@@ -94,16 +94,17 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             about = findings.about(role)
             review_classes(model.plain, about, "never_segmented", "segmented_without_truth")
             if not self.settings.only_classes:  # whose own note tells of these
-                about.note("predicted_ignore", _unanswered(_cells(model)))
+                about.add("predicted_ignore", _unanswered(_cells(model)))
         read = scored.inputs.pixels_read
         kept = int(evidence.support.sum()) + scored.inputs.pixels_of_other_classes
         if read > kept:
             vanished = np.count_nonzero(evidence.support) < 2 or 2 * kept < read
-            report = findings.warn if vanished else findings.note
-            report("pixels_ignored", read - kept, share=f"{1 - kept / read:.1%}")
+            findings.add(
+                "pixels_ignored", read - kept, share=f"{1 - kept / read:.1%}", minor=not vanished
+            )
         classes = evidence.classes
         if "255" in classes and len(classes) > 2 and "254" not in classes:
-            findings.warn("void_as_class")
+            findings.add("void_as_class")
         review_maps(scored.inputs, evidence, findings)
         self._review_cases(scored)
 
@@ -121,7 +122,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
                     case_review.warn_of_labels_outside(model.cells, inputs.regions, about)
         has_spacing = config.spacing is not None or any(inputs.files.spacings)
         if inputs.files.are_volumes and not has_spacing and not inputs.has_distances:
-            findings.warn("volumes_without_spacing", shape=shown(inputs.files.shapes[0]))
+            findings.add("volumes_without_spacing", shape=shown(inputs.files.shapes[0]))
 
     def describe(self, scored: Segmented) -> Description:
         config = self.settings

@@ -42,7 +42,7 @@ def read_cvat(request: Request) -> BoxSet:
                 _read_image(drawing, file, image)
     problems.raise_any()
     if len(subsets) > 1 and not request.scored:
-        entry.findings.warn("several_subsets", len(subsets), subsets=examples(sorted(subsets)))
+        entry.findings.add("several_subsets", len(subsets), subsets=examples(sorted(subsets)))
     return drawing.boxes()
 
 

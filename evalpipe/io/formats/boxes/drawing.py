@@ -110,7 +110,7 @@ class Drawing:
         """
         entry, others = self.request.entry, self._names_other
         crossed = [f"{image} → {other}" for image, other in others.items() if other in others]
-        entry.findings.doubt(
+        entry.findings.add(
             "names_other_image", len(crossed), side=entry.role.side, files=examples(crossed)
         )
 
@@ -138,22 +138,22 @@ class Drawing:
         boxes.place = lambda row: place(objects[row][0])
         entry = self.request.entry
         grouped = sum(len(parts) > 1 for parts in objects)
-        entry.findings.note("shapes_grouped", grouped, side=entry.role.side)
+        entry.findings.add("shapes_grouped", grouped, side=entry.role.side)
 
     def _report(self) -> None:
         findings, side = self.request.entry.findings, self.request.entry.role.side
         self.fields.report()
-        findings.warn("shapes_skipped", self._skipped.total(), side=side)
+        findings.add("shapes_skipped", self._skipped.total(), side=side)
         # A line among boxes of its own class is an object drawn with another tool.
         scored = {tidy(figure.label) for figure in self.figures}
         lost = {k: count for k, count in self._skipped_alone.items() if count and k in scored}
-        findings.doubt("objects_skipped", sum(lost.values()), side=side, labels=examples(lost))
+        findings.add("objects_skipped", sum(lost.values()), side=side, labels=examples(lost))
 
 
 def doubt_scores(request: Request, scores: pl.Series) -> None:
     """Truth in which every object has a score below 1 was written by a model."""
     if len(scores) and not scores.has_nulls() and (scores < 1).any():
-        request.entry.findings.doubt("truth_has_scores", len(scores))
+        request.entry.findings.add("truth_has_scores", len(scores))
 
 
 def _mask(figures: list[Figure]) -> Segment:

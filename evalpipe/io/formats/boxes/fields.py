@@ -106,8 +106,8 @@ class FieldLog:
         doubted = list(self._doubted)
         unknown = [name for name in self._unknown if name not in self._doubted]
         side = entry.role.side
-        entry.findings.doubt("fields_not_applied", len(doubted), side=side, fields=_listed(doubted))
-        entry.findings.note("fields_unknown", len(unknown), side=side, fields=_listed(unknown))
+        entry.findings.add("fields_not_applied", len(doubted), side=side, fields=_listed(doubted))
+        entry.findings.add("fields_unknown", len(unknown), side=side, fields=_listed(unknown))
 
     def _flag(self, name: str, value: object) -> bool:
         if as_number(value) == 1 or str(value).strip().lower() in ("true", "yes", "y"):

@@ -65,7 +65,7 @@ def read_label_studio(request: Request) -> BoxSet:
             hulls += _read_task(drawing, file, task, work or Work())
     problems.raise_any()
     if request.shape == "box":
-        entry.findings.warn("rotated_as_hull", hulls, side=entry.role.side)
+        entry.findings.add("rotated_as_hull", hulls, side=entry.role.side)
     boxes = drawing.boxes()
     assert boxes.images is not None
     if not request.scored:

@@ -117,9 +117,7 @@ def chosen_work(request: Request, tasks: Sequence[Task]) -> list[Work | None]:
             f"Set `annotator` to one of {examples(authors)}." if authors else "Check the export.",
         )
     passed_over = sum(map(len, offered)) - sum(work is not None for work in chosen)
-    request.entry.findings.note(
-        "annotations_passed_over", passed_over, side=request.entry.role.side
-    )
+    request.entry.findings.add("annotations_passed_over", passed_over, side=request.entry.role.side)
     return chosen
 
 

@@ -70,7 +70,7 @@ def read_labelme(request: Request) -> BoxSet:
                 else:
                     drawing.figures.append(_figure(drawing, file, position, image, shape, fields))
     problems.raise_any()
-    entry.findings.warn("ignore_regions", regions, side=entry.role.side, label="__ignore__")
+    entry.findings.add("ignore_regions", regions, side=entry.role.side, label="__ignore__")
     return drawing.boxes()
 
 

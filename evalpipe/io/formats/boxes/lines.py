@@ -42,7 +42,7 @@ def read_kitti(request: Request) -> BoxSet:
     layout = "type truncated occluded alpha x1 y1 x2 y2 h w l x y z ry"
     cells = read_cells(entry, files, fields, f"{layout} score" if request.scored else layout)
     is_region = cells["label"].str.to_lowercase() == "dontcare"
-    entry.findings.warn(
+    entry.findings.add(
         "ignore_regions", int(is_region.sum()), side=entry.role.side, label="DontCare"
     )
     cells = cells.filter(~is_region)
@@ -50,7 +50,7 @@ def read_kitti(request: Request) -> BoxSet:
     # Clipping only its far corner turns a detection beyond the image's edge inside out.
     inverted = ((c < a) | (d < b)).fill_null(False)
     if request.scored and inverted.sum() <= _FEW_INVERTED * len(cells):
-        entry.findings.warn("inverted_left_out", int(inverted.sum()))
+        entry.findings.add("inverted_left_out", int(inverted.sum()))
         cells = cells.filter(~inverted)
     return boxes_by_image(request, files, cells, "xyxy", named=True)
 
@@ -95,7 +95,7 @@ def files_by_image(request: Request) -> list[str]:
     """A detector that finds nothing writes no file, so its folder may have none."""
     entry = request.entry
     if request.scored and entry.is_folder and not entry.listing((".txt", ".json", ".xml", ".csv")):
-        entry.findings.warn("no_prediction_files")
+        entry.findings.add("no_prediction_files")
         return []
     return [name for name in entry.files([".txt"]) if not is_stray(entry, name)]
 

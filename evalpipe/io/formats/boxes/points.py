@@ -57,5 +57,5 @@ def keypoint_columns(request: Request, keypoints: Floats) -> list[pl.Series]:
         labelled = keypoints[:, :, 2] > 0
     else:
         labelled = (points.min(axis=2) >= 0) & (points.max(axis=2) > 0)
-        request.entry.findings.note("keypoints_without_flags", int((~labelled).sum()))
+        request.entry.findings.add("keypoints_without_flags", int((~labelled).sum()))
     return [as_column("points", points), as_column("labelled", labelled)]

@@ -102,7 +102,7 @@ def _read_labels(request: Request, photos: list[str], is_whole: bool) -> BoxSet:
         )
     if is_whole:
         orphans = [file for file in files if file not in used]
-        entry.findings.warn("labels_without_images", len(orphans), images=examples(orphans))
+        entry.findings.add("labels_without_images", len(orphans), images=examples(orphans))
     boxes = read_yolo(request, list(used))
     by_stem = {entry.stem(file): tidy(name) for file, name in used.items()}
     boxes.rows = boxes.rows.with_columns(pl.col("image").replace(by_stem))
@@ -146,9 +146,9 @@ def number_results(boxes: BoxSet, request: Request) -> None:
     used = set(labels.unique())
     if len(names) == len(COCO_IDS) and max(used) > len(names) and used <= set(COCO_IDS):
         values = COCO_IDS
-        findings.note("ultralytics_coco_ids")
+        findings.add("ultralytics_coco_ids")
     else:
         first = 0 if 0 in used else 1
         values = [int(value) + first for value in truth.categories.values]
-        findings.note("ultralytics_ids", first=first)
+        findings.add("ultralytics_ids", first=first)
     boxes.categories = Numbering(names, [str(value) for value in values])

@@ -69,4 +69,4 @@ def _number_by_position(request: Request, boxes: BoxSet) -> None:
         return
     boxes.categories = Numbering.from_zero(categories.names)
     listed = examples(f"{position}: {name}" for position, name in enumerate(categories.names))
-    entry.findings.note("json_labels_by_position", side=entry.role.side, classes=listed)
+    entry.findings.add("json_labels_by_position", side=entry.role.side, classes=listed)

@@ -17,7 +17,7 @@ def skeleton_of_categories(
         return None
     names, limbs = _names(named[0]["keypoints"], count), named[0].get("skeleton")
     others = [tidy(c.get("name")) for c in named if _names(c["keypoints"], count) != names]
-    request.entry.findings.warn("skeletons_differ", len(others), classes=examples(others))
+    request.entry.findings.add("skeletons_differ", len(others), classes=examples(others))
     pairs = [
         limb
         for limb in (limbs if isinstance(limbs, list) else ())

@@ -152,9 +152,7 @@ def _account_for_other_columns(
         if fold(name) in DIVIDING:
             pairs = pl.DataFrame({"image": image, "value": column}).drop_nulls().unique()
             divided = pairs["image"].filter(pairs["image"].is_duplicated()).n_unique()
-            entry.findings.doubt(
-                "column_divides_images", divided, side=entry.role.side, column=name
-            )
+            entry.findings.add("column_divides_images", divided, side=entry.role.side, column=name)
     log.report()
     if not request.fields:  # slices and groups may use any column
         table.note_unused(HARMLESS)

@@ -31,7 +31,7 @@ def read_voc(request: Request) -> BoxSet:
                 drawing.figures += figures
                 shared += len(figures) > 1
     problems.raise_any()
-    entry.findings.warn("several_boxes", shared, side=entry.role.side)
+    entry.findings.add("several_boxes", shared, side=entry.role.side)
     return drawing.boxes()
 
 

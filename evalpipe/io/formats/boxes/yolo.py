@@ -54,7 +54,7 @@ def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
             segments[row] = Outline((points,), normalized=True)
         boxes.segments, boxes.rows = segments, boxes.rows.drop(NUMBERS)
     if scored and len(scores := boxes.rows["score"]) and _are_track_ids(scores):
-        entry.findings.doubt("scores_are_whole", (scores > 1).any())
+        entry.findings.add("scores_are_whole", (scores > 1).any())
     return boxes
 
 
@@ -108,7 +108,7 @@ def _add_long_lines(
     boxes.rows, places = merged.drop(where), merged.select("file", "position")
     boxes.place = lambda row: f"{entry.place(files[places[row, 0]])}, line {places[row, 1]}"
     if request.shape != "mask":
-        entry.findings.warn("rotated_as_hull", 0 if shape else _rotated(long), side=entry.role.side)
+        entry.findings.add("rotated_as_hull", 0 if shape else _rotated(long), side=entry.role.side)
         return {}
     return dict(long.filter(is_polygon).select("row", "values").iter_rows())
 
@@ -163,7 +163,7 @@ def _keypoint_shape(request: Request, long: pl.DataFrame) -> KeypointShape | Non
         if extra % numbers == 0 and _looks_like_pose(values, numbers):
             line = f"kpt_shape: [{extra // numbers}, {numbers}]"
             side = request.entry.role.side
-            request.entry.findings.doubt("pose_or_polygon", len(long), side=side, line=line)
+            request.entry.findings.add("pose_or_polygon", len(long), side=side, line=line)
             break
     return None
 

@@ -74,7 +74,7 @@ def _keypoint_shape(request: Request, values: pl.Series) -> tuple[int, int]:
     if extra > 0 and extra % 2 == 0:
         if extra % 3 == 0:
             line = f"kpt_shape: [{extra // 2}, 2]"
-            request.entry.findings.doubt("keypoint_layout", len(values), line=line)
+            request.entry.findings.add("keypoint_layout", len(values), line=line)
         return extra // 2, 2
     raise InputError(
         request.entry.place(),

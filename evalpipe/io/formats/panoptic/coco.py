@@ -87,7 +87,7 @@ def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -
     images = {_image_id(image.get("id")): image for image in document.images or []}
     if entry.role == TRUTH:
         bare = sorted(images.keys() - set(image_ids))
-        entry.findings.warn("images_unlabelled", len(bare), images=examples(bare))
+        entry.findings.add("images_unlabelled", len(bare), images=examples(bare))
     return SegmentSet(
         files,
         image_ids,

@@ -53,7 +53,7 @@ class TableBuilder:
         outside = self._add_surroundings()
         frame = pl.DataFrame([column.alias(name) for name, column in self.series.items()])
         entry, names = gathered.entry, [*(other.path for other in outside), *unlisted]
-        entry.findings.note(
+        entry.findings.add(
             "json_fields_unscored",
             len(names),
             side=entry.role.side,

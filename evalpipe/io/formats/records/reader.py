@@ -91,7 +91,7 @@ def _with_defaults(
 def _check_records(gathered: Gathered) -> None:
     entry, lacking = gathered.entry, gathered.without_holder
     side, keys = entry.role.side, gathered.repeated_keys
-    entry.findings.doubt("json_repeated_keys", len(keys), side=side, keys=examples(keys))
+    entry.findings.add("json_repeated_keys", len(keys), side=side, keys=examples(keys))
     if not lacking:
         return
     fields = gathered.fields_by_holder
@@ -106,11 +106,11 @@ def _check_records(gathered: Gathered) -> None:
     own = sorted(map(written, fields[False] - fields[True]))
     files = examples(lacking, len(lacking))
     if own:
-        entry.findings.doubt(
+        entry.findings.add(
             "json_other_layout", len(lacking), side=side, files=files, fields=examples(own)
         )
     else:
-        entry.findings.warn("json_without_records", len(lacking), side=side, files=files)
+        entry.findings.add("json_without_records", len(lacking), side=side, files=files)
 
 
 def _check_columns(gathered: Gathered, mapping: dict[str, str]) -> None:
@@ -133,6 +133,6 @@ def _warn_of_shared_names(gathered: Gathered) -> None:
         files = {name for name, _, _ in gathered.places}
         shared = sorted(repeated(name.rpartition("/")[2] for name in files))
         entry = gathered.entry
-        entry.findings.warn(
+        entry.findings.add(
             "json_files_merged", len(shared), side=entry.role.side, files=examples(shared)
         )

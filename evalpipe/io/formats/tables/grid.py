@@ -131,5 +131,5 @@ def _repeats(
             )
     if repeated:
         first = f"{rows_before + repeated[0][0] + 1}: '{shorten(repeated[0][1], 60)}'"
-        entry.findings.note("header_rows", len(repeated), source=str(entry.role), first=first)
+        entry.findings.add("header_rows", len(repeated), source=str(entry.role), first=first)
     return pl.repeat(False, body.height, eager=True).scatter([row for row, _ in repeated], True)

@@ -79,11 +79,11 @@ def without_other_rows(table: Table, known: Collection[str]) -> Table:
 
     account_for_titles(table, apart=reasons)
     source, findings = str(table.entry.role), table.entry.findings
-    for found, report in ((doubts, findings.doubt), (reasons, findings.note)):
+    for found in (doubts, reasons):
         for code in dict.fromkeys(found.values()):
             rows = sorted(row for row, why in found.items() if why == code)
             first = _shown(table.locate(rows[0]), suspects[rows[0]])
-            report(code, len(rows), source=source, first=first)
+            findings.add(code, len(rows), source=source, first=first)
     return table.without(list(reasons))
 
 
@@ -135,9 +135,9 @@ def account_for_titles(table: Table, apart: Collection[int] = ()) -> None:
             unclear.append(titles[-1])
     source, findings = str(table.entry.role), table.entry.findings
     if unclear:
-        findings.doubt("title_may_be_data", len(unclear), source=source, first=unclear[0])
+        findings.add("title_may_be_data", len(unclear), source=source, first=unclear[0])
     if titles:
-        findings.note("title_rows", len(titles), source=source, first=titles[0])
+        findings.add("title_rows", len(titles), source=source, first=titles[0])
 
 
 def _marked_cells(table: Table, known: set[str]) -> dict[int, int | None]:

@@ -180,7 +180,7 @@ class Table:
     def note_unused(self, harmless: Iterable[str] = ()) -> None:
         """Call it once every role is filled. `harmless` takes headers, such as those of slices."""
         names = [*map(str.rstrip, self.unused(harmless)), *self.headless]
-        self.entry.findings.note(
+        self.entry.findings.add(
             "columns_ignored",
             len(names),
             source=str(self.entry.role),

@@ -50,11 +50,11 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
     position = _foot_of_header(-ranks[name][2], survey.merged, grid.height)
     grid = _with_merged_cells_filled(grid, survey.merged, margin, position)
     source, others = str(entry.role), [other for other in ranks if other != name]
-    entry.findings.note("sheets_ignored", len(others), source=source, sheets=examples(others))
+    entry.findings.add("sheets_ignored", len(others), source=source, sheets=examples(others))
     filled = sum(cells.top > position and cells.bottom > cells.top for cells in survey.merged)
-    entry.findings.note("merged_cells", filled, source=source)
+    entry.findings.add("merged_cells", filled, source=source)
     hidden = sum(position < row < grid.height for row in survey.hidden_rows)
-    entry.findings.warn("hidden_rows", hidden, source=source)
+    entry.findings.add("hidden_rows", hidden, source=source)
     _doubt_errors(entry, [cell for cell in survey.errors if cell[0] >= position])
     return table_from_grid(grid.head(position + 1).rows(), grid.slice(position + 1), entry, "row")
 
@@ -62,7 +62,7 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
 def _doubt_errors(entry: Entry, cells: list[tuple[int, int]]) -> None:
     """The reader gives a failed formula as an empty cell, which may mean `no label` or `no`."""
     names = [f"{letters(column)}{row + 1}" for row, column in cells]
-    entry.findings.doubt("error_cells", len(names), source=str(entry.role), cells=examples(names))
+    entry.findings.add("error_cells", len(names), source=str(entry.role), cells=examples(names))
 
 
 def _foot_of_header(position: int, merged: list[Range], height: int) -> int:

@@ -45,13 +45,12 @@ class Boxes(Geometry):
         if side.role == TRUTH:
             distinct = rows.select("sample", "label", "x", "y", "w", "h").n_unique()
             copies = len(rows) - distinct
-            report = findings.doubt if copies > _MANY_COPIES * len(rows) else findings.warn
-            report("duplicate_objects", copies)
+            findings.add("duplicate_objects", copies, minor=copies <= _MANY_COPIES * len(rows))
         numbers = side.rows.select(pl.max_horizontal(pl.col("a", "b", "c", "d").max())).item()
         if not side.normalized and numbers <= 1.0:
-            findings.doubt("looks_normalized", len(rows), side=side.role.side)
+            findings.add("looks_normalized", len(rows), side=side.role.side)
         if side.normalized and numbers > 2:
-            findings.doubt("looks_like_pixels", len(rows), side=side.role.side)
+            findings.add("looks_like_pixels", len(rows), side=side.role.side)
         review_placement(side, rows, sizes, findings)
 
     def better_reading(
@@ -77,12 +76,12 @@ def review_placement(
         width, height = (sizes[name].gather(rows["sample"]) for name in ("width", "height"))
         beyond = (rows["x2"] > width + 1) | (rows["y2"] > height + 1)
         outside = int((beyond | (rows["x"] < -1) | (rows["y"] < -1)).sum())
-        report = findings.warn if outside > _MANY_OUTSIDE * len(rows) else findings.note
         # Hidden parts take boxes past the edge, but their centres stay within it.
         x, y = (rows["x"] + rows["x2"]) / 2, (rows["y"] + rows["y2"]) / 2
-        if ((x > width) | (y > height)).sum() > _MANY_OUTSIDE * len(rows):
-            report = findings.doubt
-        report("outside_image", outside, side=side.role.side, total=len(rows), **details)
+        few = ((x > width) | (y > height)).sum() <= _MANY_OUTSIDE * len(rows)
+        findings.add(
+            "outside_image", outside, minor=few, side=side.role.side, total=len(rows), **details
+        )
 
 
 def _refuse_bad_boxes(

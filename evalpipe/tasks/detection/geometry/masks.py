@@ -78,7 +78,7 @@ class Masks(Geometry):
         self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         if "has_box" in side.source.rows:
-            findings.note("mask_area", int(side.source.rows["has_box"].sum()))
+            findings.add("mask_area", int(side.source.rows["has_box"].sum()))
 
     def draw(
         self,

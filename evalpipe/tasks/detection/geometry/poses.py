@@ -133,20 +133,21 @@ class Poses(Geometry):
         written = points_of(side.rows)
         largest = written.max()
         if 0 < largest <= 1.5 and not side.normalized:
-            findings.doubt("keypoints_look_normalized", len(rows), side=side.role.side)
+            findings.add("keypoints_look_normalized", len(rows), side=side.role.side)
         if side.role != TRUTH:
-            findings.warn("keypoints_at_origin", _count_at_origin(written))
+            findings.add("keypoints_at_origin", _count_at_origin(written))
             if "has_box" in side.source.rows and side.source.rows["has_box"].n_unique() > 1:
-                findings.warn("results_partly_boxed", int(side.source.rows["has_box"].sum()))
+                findings.add("results_partly_boxed", int(side.source.rows["has_box"].sum()))
             return
         objects = rows.filter(~pl.col("crowd"))
-        findings.note("objects_without_keypoints", int(objects["ignore"].sum()))
+        findings.add("objects_without_keypoints", int(objects["ignore"].sum()))
         differing = int((objects["ignore"] != (objects["flagged"] == 0)).sum())
-        report = findings.doubt if differing > _MANY_STALE * len(objects) else findings.warn
-        report("num_keypoints_differs", differing)
-        findings.warn("pose_without_area", int((~objects["ignore"] & (objects["area"] == 0)).sum()))
+        findings.add(
+            "num_keypoints_differs", differing, minor=differing <= _MANY_STALE * len(objects)
+        )
+        findings.add("pose_without_area", int((~objects["ignore"] & (objects["area"] == 0)).sum()))
         if self.stated_area is None and self.area_rule(side) == "box":
-            findings.note("keypoint_area_from_box", len(rows), share=str(BOX_TO_AREA))
+            findings.add("keypoint_area_from_box", len(rows), share=str(BOX_TO_AREA))
 
     def draw(
         self,

@@ -52,15 +52,16 @@ class RotatedBoxes(Geometry):
         Boxes().review(side, rows, sizes, findings)
         crossed = int(rows["crossed"].sum())
         is_systematic = side.role == TRUTH or crossed > _MANY_CROSSED * len(rows)
-        report = findings.doubt if is_systematic else findings.warn
-        report("corners_cross", crossed, side=side.role.side, total=len(rows))
+        findings.add(
+            "corners_cross", crossed, side=side.role.side, total=len(rows), minor=not is_systematic
+        )
         if (turn := side.source.turn) is not None:
             largest = float(np.abs(rows["angle"].to_numpy()).max())
             is_whole = (rows["angle"] == rows["angle"].round()).all()
             in_radians = largest <= FULL_TURN and not is_whole
             if largest and in_radians != (turn.unit == "radians"):
                 shown = {"side": side.role.side, "largest": f"{largest:.4g}"}
-                findings.doubt("angle_unit", len(rows), line=f"angle_unit: {turn.unit}", **shown)
+                findings.add("angle_unit", len(rows), line=f"angle_unit: {turn.unit}", **shown)
 
     def describe(self, truth: Written, model: Written) -> dict[str, str]:
         def reading(side: Written) -> str:
