@@ -4,15 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from evalpipe.api.schema import SCHEMA_FILE, SCHEMA_LINE, schema_text
+from evalpipe.api.schema import SCHEMA_FILE, schema_text
 from evalpipe.model.errors import InputError, MachineError, examples
 from evalpipe.runs.folder.staging import LooseFiles
-from evalpipe.runs.folder.targets import Place, holds, unused
+from evalpipe.runs.folder.targets import Place, unused
 
 CONFIG_FILE = "evalpipe.yaml"
 
-# What --force may replace, and how to tell that `init` wrote it.
-_MARKS = {CONFIG_FILE: SCHEMA_LINE.encode(), SCHEMA_FILE: b'"$schema": "https://json-schema.org/'}
+_REPLACEABLE = (CONFIG_FILE, SCHEMA_FILE)
 
 
 def refuse_existing(names: Iterable[str], force: bool) -> None:
@@ -21,19 +20,19 @@ def refuse_existing(names: Iterable[str], force: bool) -> None:
         raise InputError(
             existing[0],
             f"init would replace {examples(existing)}",
-            "Run it in another folder, or add --force. What init did not write is kept as .bak.",
+            "Run it in another folder, or add --force. The old files are then kept as .bak.",
         )
 
 
 def write_project(files: Mapping[str, bytes], force: bool, inputs: Iterable[Place] = ()) -> None:
-    """The config comes last, once all that it names is there."""
+    """The config is written last, once every file that it names exists."""
     files = {**files, SCHEMA_FILE: schema_text("config").encode()}
     try:
         new = {n: data for n, data in files.items() if n == CONFIG_FILE or _content(n) != data}
-        here = LooseFiles(Path(), new, ours=_MARKS, inputs=inputs)
+        here = LooseFiles(Path(), new, ours=_REPLACEABLE, inputs=inputs)
         refuse_existing(new, force)
-        for name in new.keys() & _MARKS.keys():
-            if (old := _content(name)) and not holds(Path(name), _MARKS[name]):
+        for name in new.keys() & _REPLACEABLE:
+            if (old := _content(name)) and old != new[name]:
                 new[unused(Path(f"{name}.bak")).name] = old
         here.write(new, last=CONFIG_FILE)
     except (OSError, MachineError) as error:
