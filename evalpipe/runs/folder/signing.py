@@ -4,19 +4,26 @@ import io
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from evalpipe.config.paths import for_display
 from evalpipe.model.errors import explaining, lacks_extra
-from evalpipe.runs.folder.manifest import Signer, time_of_issue
+from evalpipe.runs.folder.manifest import Signer, time_of_issue, time_text
 
 PASSPHRASE_VARIABLE = "EVALPIPE_SIGN_PASSPHRASE"
+
+_DATING_TOLERANCE = timedelta(hours=1)  # far longer than it takes to lay out a report
 
 
 def can_sign() -> bool:
     return find_spec("pyhanko") is not None
+
+
+def looks_signed(pdf: bytes) -> bool:
+    return b"/ByteRange" in pdf  # a signature's dictionary cannot be compressed
 
 
 class SigningKey:
@@ -33,6 +40,10 @@ class SigningKey:
             )
         self.path = path
         self.signer = _described(self._signer.signing_cert)
+
+    def warnings(self) -> list[str]:
+        """What `verify` will say about the dates of a report that is issued and signed now."""
+        return _date_warnings(self._signer.signing_cert, datetime.now(UTC), time_of_issue())
 
     def sign(self, pdf: bytes, attachments: Mapping[str, bytes]) -> bytes:
         from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
@@ -69,37 +80,85 @@ def _attach_json(writer: Any, name: str, data: bytes) -> None:
 class Signature:
     signer: Signer
     fault: str | None
+    warnings: list[str]  # about its dates; the signature holds all the same
+    stamped: str | None = None  # the time, if this is a document time-stamp
 
 
 def read_signatures(pdf: bytes) -> list[Signature]:
-    """In the order of signing; none if they cannot be read. Whom to trust is left to the reader."""
+    """Signatures and document time-stamps in the order of signing; none if they are unreadable.
+
+    Whom to trust is left to the reader.
+    """
+    from pyhanko.pdf_utils.generic import parse_pdf_date
     from pyhanko.pdf_utils.reader import PdfFileReader
 
     for name in ("pyhanko", "pyhanko_certvalidator"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        found = PdfFileReader(io.BytesIO(pdf)).embedded_regular_signatures
-        return [Signature(_described(s.signer_cert), _fault(s, s is found[-1])) for s in found]
+        reader = PdfFileReader(io.BytesIO(pdf))
+        first, *later = reader.embedded_signatures
+        trailer = reader.trailer_view
+        info = trailer["/Info"] if "/Info" in trailer else {}  # noqa: SIM401 (not a plain dict)
+        issued = parse_pdf_date(info["/CreationDate"]) if "/CreationDate" in info else None
+        # Only the issuer's signature is made when the report is. Others may follow at any time.
+        return [_checked(first, pdf, issued), *(_checked(other, pdf, None) for other in later)]
     except Exception:  # a damaged PDF fails in pyHanko in more ways than can be listed
         return []
 
 
-def _fault(signature: Any, is_last: bool) -> str | None:
-    from pyhanko.sign.diff_analysis import ModificationLevel
-    from pyhanko.sign.validation import SignatureCoverageLevel, validate_pdf_signature
+def _checked(signature: Any, pdf: bytes, issued: datetime | None) -> Signature:
+    from pyhanko.sign.validation import validate_pdf_signature, validate_pdf_timestamp
     from pyhanko_certvalidator import ValidationContext
 
-    context = ValidationContext(trust_roots=[signature.signer_cert], allow_fetching=False)
-    status = validate_pdf_signature(signature, context)
+    certificate, signed = signature.signer_cert, signature.self_reported_timestamp
+    context = ValidationContext(trust_roots=[certificate], allow_fetching=False)
+    status: Any
+    if signature.sig_object_type == "/DocTimeStamp":
+        status = validate_pdf_timestamp(signature, context)
+        signed, stamped = status.timestamp, time_text(status.timestamp.astimezone(UTC))
+    else:
+        status, stamped = validate_pdf_signature(signature, context), None
+    warnings = _date_warnings(certificate, signed, issued) if signed else []
+    return Signature(_described(certificate), _fault(signature, status, pdf), warnings, stamped)
+
+
+def _fault(signature: Any, status: Any, pdf: bytes) -> str | None:
+    """After the last signature, PAdES allows only time-stamps and validation data."""
+    from pyhanko.sign.diff_analysis import ModificationLevel
+    from pyhanko.sign.validation import SignatureCoverageLevel
+
     if not (status.intact and status.valid):
         return "is broken"
     if status.coverage == SignatureCoverageLevel.ENTIRE_FILE:
         return None
-    if is_last or status.coverage != SignatureCoverageLevel.ENTIRE_REVISION:
+    reader, revision = signature.reader, signature.signed_revision
+    is_updated = revision < reader.total_revisions - 1 and pdf.rstrip().endswith(b"%%EOF")
+    if not is_updated or status.coverage != SignatureCoverageLevel.ENTIRE_REVISION:
         return "does not cover the whole file"
-    if not status.docmdp_ok or status.modification_level == ModificationLevel.OTHER:
+    signed_later = any(s.signed_revision > revision for s in reader.embedded_regular_signatures)
+    allowed = ModificationLevel.FORM_FILLING if signed_later else ModificationLevel.LTA_UPDATES
+    if status.modification_level > allowed or status.docmdp_ok is False:
         return "does not cover this content: more than a signature was added after it"
     return None
+
+
+def _date_warnings(certificate: Any, signed: datetime, issued: datetime | None) -> list[str]:
+    def shown(moment: datetime) -> str:
+        return time_text(moment.astimezone(UTC))
+
+    start, end, warnings = certificate.not_valid_before, certificate.not_valid_after, []
+    if not start <= signed <= end:
+        state = f"expired on {shown(end)}" if signed > end else f"is valid only from {shown(start)}"
+        warnings.append(
+            f"the certificate of '{certificate.subject.human_friendly}' {state}, but the "
+            f"signature is dated {shown(signed)}"
+        )
+    if issued and abs(signed - issued) > _DATING_TOLERANCE:
+        warnings.append(
+            f"the report is dated {shown(issued)}, but its signature is dated {shown(signed)}; "
+            "SOURCE_DATE_EPOCH can set a report's date"
+        )
+    return warnings
 
 
 def _described(certificate: Any) -> Signer:

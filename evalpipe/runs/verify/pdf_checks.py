@@ -5,22 +5,18 @@ import msgspec
 from evalpipe.runs.folder import signing
 from evalpipe.runs.folder.manifest import Manifest, Signer, encoded
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
+from evalpipe.runs.folder.signing import looks_signed
 from evalpipe.runs.verify.attachments import read_attachments
 from evalpipe.runs.verify.verification import Verification
 
 ATTACHED = (RESULTS, CONFIG, MANIFEST)
-
-
-def looks_signed(pdf: bytes) -> bool:
-    return b"/ByteRange" in pdf  # a signature's dictionary cannot be compressed
+_UNSIGNED = "the run is unsigned: digests show that it is consistent, not who issued it"
 
 
 def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Verification) -> bool:
     """Lists every signer. True if there is one, and every signature holds."""
     if recorded is None and not looks_signed(pdf):
-        found.confirmed.append(
-            "the run is unsigned: digests show that it is consistent, not who issued it"
-        )
+        found.confirmed.append(_UNSIGNED)
         return False
     if not signing.can_sign():
         found.unchecked.append(
@@ -28,7 +24,9 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
         )
         return False
     signatures = signing.read_signatures(pdf)
-    holds = bool(signatures) and not any(signature.fault for signature in signatures)
+    signers = [signature.signer for signature in signatures if not signature.stamped]
+    holds = bool(signatures if recorded is None else signers)
+    holds = holds and not any(signature.fault for signature in signatures)
     if not holds:
         found.differences.append(
             f"{name}: the signature is missing or broken, or the file changed after signing"
@@ -36,7 +34,12 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
     for number, signature in enumerate(signatures, 1):
         subject, digest = signature.signer.subject, signature.signer.sha256
         which = f"{name}: signature {number}, by '{subject}' (SHA-256 {digest})"
-        if holds:
+        found.notes += [f"{name}: {warning}" for warning in signature.warnings]
+        if holds and signature.stamped:
+            found.confirmed.append(
+                f"{name} was time-stamped by '{subject}' (SHA-256 {digest}) at {signature.stamped}"
+            )
+        elif holds:
             found.confirmed.append(
                 f"{name} is signed by '{subject}'. Check with the signer that the certificate's "
                 f"SHA-256 is {digest}"
@@ -45,12 +48,15 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
             found.differences.append(f"{which}, {signature.fault}")
         else:
             found.notes.append(f"{which}, holds by itself")
-    if holds and recorded is not None and recorded != signatures[0].signer:
+    if holds and not signers:
+        found.confirmed.append(_UNSIGNED)
+        return False
+    if holds and recorded is not None and recorded != signers[0]:
         found.differences.append(f"{name} is signed by another certificate than {MANIFEST} records")
         return False
     if holds:
-        signers = " and ".join(f"'{signature.signer.subject}'" for signature in signatures)
-        found.proved.append(f"the PDF and its attachments are as {signers} signed them")
+        names = " and ".join(f"'{signer.subject}'" for signer in signers)
+        found.proved.append(f"the PDF and its attachments are as {names} signed them")
         found.not_proved.append("who holds a signing key")
     return holds
 
