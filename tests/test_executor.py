@@ -16,6 +16,7 @@ from evalpipe.parallel import executor
 from evalpipe.parallel.executor import DaskExecutor, Executor
 from evalpipe.parallel.processes import map_in_processes, processes_ready
 from tests.conftest import EXAMPLES
+from tests.small_case import in_new_process, write_case
 
 HOST = "127.0.0.1"
 QUICK = "--set", "intervals.resamples=20"
@@ -199,3 +200,50 @@ def test_workers_started_early_serve_every_stage_and_then_end():
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
     assert not started & workers()
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = """
+import operator, os, time
+from evalpipe.parallel.processes import map_in_processes, processes_ready
+with processes_ready(2, "os"):
+    print(*set(map_in_processes(operator.call, [os.getpid] * 8, 2)), flush=True)
+    list(map_in_processes(time.sleep, [90, 90], 2))
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
+        assert parent.stdout.readline().split()
+        parent.kill()
+        # The workers share the pipe, so it closes only when the last of them has ended.
+        assert parent.communicate(timeout=60)[0] == b""
+
+
+@pytest.mark.parametrize(("before", "status"), [("SIG_DFL", 130), ("SIG_IGN", 0)])
+def test_a_hangup_interrupts_a_command_except_under_nohup(before, status):
+    code = f"""
+import signal, evalpipe.cli.actions
+signal.signal(signal.SIGHUP, signal.{before})
+evalpipe.cli.actions.benchmarks = lambda: signal.raise_signal(signal.SIGHUP) or 0
+"""
+    assert in_new_process("benchmarks", before=code).returncode == status
+
+
+def test_a_fork_works_before_an_evaluation_and_names_spawn_after_one(write):
+    script = """
+import multiprocessing, sys
+from evalpipe import Evaluator, MachineError, evaluate, load_config
+config = load_config(sys.argv[1])
+def score():
+    return evaluate(config).metrics["accuracy"].value
+def update():
+    Evaluator({"task": "binary"}).update(truth=[0, 1], predictions=[0.2, 0.9])
+def forked(function):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            return pool.apply_async(function).get(60)
+        except MachineError as error:
+            return "spawn" in str(error)
+print(forked(score), score(), forked(score), forked(update))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, write_case(write)], text=True)
+    assert printed.split() == ["0.7", "0.7", "True", "True"]

@@ -16,6 +16,7 @@ from evalpipe.io.formats.memory import as_ids
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results import Results
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
+from evalpipe.parallel.executor import refuse_forked_process
 from evalpipe.tasks.spec import Batch, Feed, task_for
 
 
@@ -52,6 +53,7 @@ class Evaluator:
 
         Raises InputError for a bad batch, and then keeps nothing of it.
         """
+        refuse_forked_process()
         number = len(self._kept) + 1
         place = f"batch {number}"
         sides = self._sides(truth, predictions, place)
@@ -93,6 +95,7 @@ class Evaluator:
         """The record of all batches so far, which are kept. `out` names a new run folder."""
         if not self._kept:
             raise InputError("compute", "no sample has been given", "Call `update` first.")
+        refuse_forked_process()
         data = self._feed.join([kept.piece for kept in self._kept], self._ids())
         settings = self._loaded.settings
         sources = {

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 from evalpipe.model.errors import MachineError, first_line, lacks_extra
@@ -19,10 +20,27 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _first_process() -> int:
+    """A forked child inherits the cached value."""
+    return os.getpid()
+
+
+def refuse_forked_process() -> None:
+    """Call it before Polars is used. A fork copies its thread pool without the threads."""
+    if _first_process() != os.getpid():
+        raise MachineError(
+            "This process was forked from one that had already used evalpipe, and Polars hangs "
+            "after such a fork.\n"
+            '  Fix: Start processes with spawn: multiprocessing.get_context("spawn").Pool().'
+        )
+
+
 class Executor:
     """Threads. Results come in the order of the items, so no number depends on timing."""
 
     def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+        refuse_forked_process()
         self.jobs = jobs or usable_cores()
         self.progress: Progress = progress or (lambda stage, done, total: None)
 

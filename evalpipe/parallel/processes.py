@@ -1,12 +1,15 @@
 """Worker processes, for work that holds the interpreter lock."""
 
 import gc
+import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -81,14 +84,30 @@ def _new_pool(workers: int, module: str | None = None) -> Any:
     if current_process().daemon:
         return None
     try:
+        parent, _ = _pipe_to_workers()
         return ProcessPoolExecutor(
-            workers, initializer=_prepare_worker, initargs=(module,), env=_ENVIRONMENT
+            workers, initializer=_prepare_worker, initargs=(parent, module), env=_ENVIRONMENT
         )
     except (OSError, NotImplementedError):  # no semaphores, as in some containers
         return None
 
 
-def _prepare_worker(module: str | None) -> None:
+@cache
+def _pipe_to_workers() -> tuple[Any, Any]:
+    """Nothing is ever sent. The system closes it when this process ends, even by `kill -9`."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _exit_with(parent: Any) -> None:
+    with suppress(EOFError, OSError):
+        parent.recv_bytes()
+    os._exit(1)
+
+
+def _prepare_worker(parent: Any, module: str | None) -> None:
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     # Ctrl-C reaches every process of the terminal; the parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if module is not None:
