@@ -22,7 +22,7 @@ from evalpipe.report.templating import Templates
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.run_folder import CONFIG, RunFolder
 from evalpipe.runs.folder.staging import OutputFolder, write_files
-from evalpipe.runs.folder.targets import unused
+from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.tasks.spec import task_for
 
 INDEX = "index.html"
@@ -58,12 +58,8 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
     root = options.data_root.absolute() if options.data_root else run.config.root
     job = Job(load(run.file(CONFIG), root=root), executor)
     out = options.out or unused(run.path.with_name(f"{run.path.name}-explorer"))
-    if out.resolve().is_relative_to(run.path):
-        raise InputError(
-            for_display(out), "an issued run folder is never changed", "Name another folder."
-        )
     expected = [INDEX, "data/*.js", "page/*", "pictures/*"]
-    folder = OutputFolder(out, expected, options.force, job.loaded.files)
+    folder = OutputFolder(out, expected, options.force, input_paths(job.loaded))
 
     task, classes, samples = task_for(job.config), list(results.classes), tables["samples"]
     items = task.items(tables, classes, results.method.settled)

@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpipe.api.branding import read_branding
 from evalpipe.config.loading import LoadedConfig
-from evalpipe.config.paths import map_paths, portable
+from evalpipe.config.paths import portable
 from evalpipe.config.report import Report
 from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import MachineError
@@ -31,7 +31,7 @@ from evalpipe.runs.folder.run_folder import (
 )
 from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.staging import OutputFolder, files_in, write_files
-from evalpipe.runs.folder.targets import unused
+from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
 from evalpipe.runs.verify.output_checks import as_parquet
 
@@ -67,15 +67,15 @@ def output_folder(
         ]
     if report.logo or report.template:
         expected += [f"{LOGO_STEM}.*", f"{TEMPLATE_FOLDER}/*"]
-    named: list[str] = []
-    map_paths(loaded.to_dict(), named.append)
-    return OutputFolder(path, expected, force, chain(loaded.files, named, further_inputs))
+    return OutputFolder(path, expected, force, chain(input_paths(loaded), further_inputs))
 
 
-def _files_read(store: Store) -> Iterator[str]:
+def _paths_read(store: Store, every_file: bool) -> Iterator[str]:
+    """With those that only an input names, such as the folders of a data.yaml."""
     for entry in store.entries.values():
         if entry.address is not None:
-            yield from (entry.file(name).address for name in (*entry.digests, *entry.consulted))
+            files = (*entry.digests, *entry.consulted) if every_file else ()
+            yield from (entry.file(name).address for name in (*(entry.shards or [""]), *files))
 
 
 def issue(
@@ -100,7 +100,7 @@ def issue(
         destination.path if destination.exact else unused(destination.path / manifest.report_id)
     )
     job.executor.progress("Writing the report", 0, 0)
-    inputs = chain(_files_read(job.store), [str(key.path)] if key else [])
+    inputs = chain(_paths_read(job.store, destination.force), [str(key.path)] if key else [])
     with output_folder(target, destination.force, job.loaded, inputs).staged() as stage:
         write_files(stage, files | pictures | threshold_files(results))
         for name, table in evidence_tables(evaluation).items():

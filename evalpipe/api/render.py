@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalpipe.api.branding import read_branding
-from evalpipe.config.paths import for_display
-from evalpipe.model.errors import InputError
 from evalpipe.report.outputs import Look, Rendered, render
 from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, RunFolder
+from evalpipe.runs.folder.signing import looks_signed
 from evalpipe.runs.folder.staging import OutputFolder
-from evalpipe.runs.folder.targets import unused, usable_folder
+from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.runs.verify import release_1_0_0
-from evalpipe.runs.verify.pdf_checks import check_pdf_of, looks_signed
+from evalpipe.runs.verify.pdf_checks import check_pdf_of
 from evalpipe.runs.verify.verification import Verification
 
 
@@ -29,14 +28,11 @@ def render_again(
     _require_as_signed(run)
     language = language or run.config.settings.report.language
     out = out or unused(run.path.with_name(f"{run.path.name}-{language}"))
-    if usable_folder(out).is_relative_to(run.path):
-        raise InputError(
-            for_display(out), "an issued run folder is never changed", "Name another folder."
-        )
     expected = [name for kind, name in REPORT_FILES.items() if kind in formats]
     if {"html", "pdf"} & set(formats):
         expected.append("tables/*.csv")
-    folder = OutputFolder(out, expected, force, [template] if template else [])
+    inputs = [*input_paths(run.config), *filter(None, [template])]
+    folder = OutputFolder(out, expected, force, inputs)
     if template is not None:
         read_branding(None, str(template))
     rendered = render(run, formats, Look(language, template, is_copy=True))

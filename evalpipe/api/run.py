@@ -23,7 +23,12 @@ from evalpipe.report.printer import printer_ready
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.run_folder import EVIDENCE, RunFolder
 from evalpipe.runs.folder.signing import SigningKey
-from evalpipe.runs.folder.targets import usable_folder
+from evalpipe.runs.folder.targets import (
+    input_paths,
+    refuse_inside_a_run,
+    refuse_inside_inputs,
+    usable_folder,
+)
 
 
 @dataclass
@@ -105,7 +110,9 @@ def run(
         output_folder(destination.path, destination.force, loaded, [key.path] if key else [])
     else:
         destination = replace(destination, path=destination.path / _folder_name(loaded))
-        usable_folder(destination.path)
+        parent = usable_folder(destination.path)
+        refuse_inside_a_run(parent)
+        refuse_inside_inputs(parent, (), input_paths(loaded))
     if key and "pdf" not in loaded.settings.report.formats:
         raise InputError(
             "--sign", "only the PDF is signed, and none is asked for", "Add pdf to --format."

@@ -17,7 +17,7 @@ from evalpipe.config.paths import for_display
 from evalpipe.config.report import OutputFormat
 from evalpipe.config.values import as_keyword
 from evalpipe.config.yaml_text import read_yaml
-from evalpipe.model.errors import InputError, nearest
+from evalpipe.model.errors import InputError, nearest, try_each
 from evalpipe.parallel.executor import executor_for
 from evalpipe.registry import TASKS
 
@@ -118,11 +118,14 @@ def compare(
     from evalpipe.api import compare as comparing
     from evalpipe.report.leaderboard import leaderboard_files
     from evalpipe.runs.folder.manifest import stamp, time_of_issue
+    from evalpipe.runs.folder.run_folder import RunFolder
     from evalpipe.runs.folder.staging import OutputFolder
-    from evalpipe.runs.folder.targets import unused
+    from evalpipe.runs.folder.targets import input_paths, unused
 
     out = out or unused(Path("reports", "leaderboard", stamp(time_of_issue())))
-    folder = OutputFolder(out, [f"leaderboard.{kind}" for kind in ("html", "csv", "json")], force)
+    names = [f"leaderboard.{kind}" for kind in ("html", "csv", "json")]
+    runs = try_each(RunFolder.open, run_dirs)
+    folder = OutputFolder(out, names, force, [p for run in runs for p in input_paths(run.config)])
     with progress(quiet) as report:
         board = comparing.compare(run_dirs, metric, executor_for(None, None, report))
     folder.write(leaderboard_files(board, str(language)))

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,13 @@ from evalpipe.parallel.executor import executor_for
 from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS
 from evalpipe.runs.folder.signing import PASSPHRASE_VARIABLE, SigningKey
 from evalpipe.runs.folder.staging import LooseFiles
-from evalpipe.runs.folder.targets import is_plain_file, usable_folder
+from evalpipe.runs.folder.targets import (
+    Place,
+    input_paths,
+    is_plain_file,
+    refuse_inside_inputs,
+    usable_folder,
+)
 
 if TYPE_CHECKING:
     from evalpipe.api.run import Outcome
@@ -41,6 +48,8 @@ class RunOptions:
 
 def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
     key = _signing_key(options.sign) if options.sign else None
+    for warning in key.warnings() if key else ():
+        warn(warning)
     single, out = len(configs) == 1, options.out or DEFAULT_OUT
     outcomes: dict[int, Outcome] = {}
 
@@ -68,7 +77,12 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
     # Our own index lists only the latest command's runs, so it is replaced freely.
     page = out / INDEX
     is_ours = is_plain_file(usable_folder(out), INDEX) and INDEX_MARK in page.read_bytes()
-    index_file = LooseFiles(out, [INDEX], [INDEX] if is_ours else [], configs)
+    inputs: list[Place] = [*configs]
+    for config in configs:
+        with suppress(InputError):  # a bad config is reported in its turn
+            inputs += input_paths(open_config(config, options.overrides))
+    index_file = LooseFiles(out, [INDEX], [INDEX] if is_ours else [], inputs)
+    refuse_inside_inputs(usable_folder(out), [INDEX], inputs)
     rows = []
     for index, config in enumerate(configs):
         status, message = status_of(lambda: run_one(index))  # noqa: B023

@@ -11,7 +11,7 @@ from evalpipe.parallel.executor import Executor
 from evalpipe.report.sweep import FILES, sweep_files
 from evalpipe.runs.folder.manifest import stamp, time_of_issue
 from evalpipe.runs.folder.staging import OutputFolder
-from evalpipe.runs.folder.targets import unused
+from evalpipe.runs.folder.targets import input_paths, unused
 
 
 def run_sweep(
@@ -26,7 +26,7 @@ def run_sweep(
 ) -> int:
     loaded = sweep_config(config, predictions, metric, overrides)
     out = out or unused(Path("reports", "sweep", stamp(time_of_issue())))
-    folder = OutputFolder(out, FILES, force, [*loaded.files, *predictions])
+    folder = OutputFolder(out, FILES, force, [*input_paths(loaded), *predictions])
     with progress(quiet) as report:
         found = sweep(loaded, predictions, metric, Executor(jobs, report))
     folder.write(sweep_files(found, loaded.settings.report.language))

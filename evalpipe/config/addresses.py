@@ -4,12 +4,14 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from evalpipe.model.errors import InputError
 
 # One letter before the colon is a Windows drive.
 _URL = re.compile(r"((?:\w+::)*[a-zA-Z][\w+.-]+)://([^/]*)(.*)", re.S)
+WILDCARD = re.compile(r"[*?[]")
 _SECRETS_FIX = (
     "Give the bare address, and put credentials in the environment, such as AWS_PROFILE. "
     "A run folder records its addresses."
@@ -61,6 +63,16 @@ def join(address: str, name: str) -> str:
         return os.path.normpath(f"{address.rstrip('/')}/{name}")
     root, *parts = split(address)
     return root + posixpath.normpath("/" + "/".join([*parts, name])).rstrip("/")
+
+
+def matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether a split path fits a split glob pattern, in which `**` is any number of folders."""
+    if not parts or not pattern:
+        return not parts and not pattern
+    if pattern[0] == "**":
+        return any(matches(parts[skip:], pattern[1:] or ["*"]) for skip in range(len(parts)))
+    fits = parts[0] == pattern[0] or fnmatchcase(parts[0], pattern[0])
+    return fits and matches(parts[1:], pattern[1:])
 
 
 def shared_start(paths: Sequence[Sequence[str]]) -> int:

@@ -1,4 +1,4 @@
-"""The one way in which commands write: whole or not at all, and over nobody else's files."""
+"""Writes each command's output atomically, and never over a file that is not evalpipe's own."""
 
 import json
 import os
@@ -17,10 +17,11 @@ from evalpipe.runs.folder.targets import RECEIPT, Place
 
 
 class OutputFolder:
-    """Make it before any work, since it refuses at once what it can foresee.
+    """Create it before any work, so that an unusable folder is refused at once.
 
     `expected` are the names, or glob patterns, of the files to come. A folder that is not empty
-    needs `force`, which replaces only what an earlier command listed there, and none of `inputs`.
+    needs `force`, which removes every file that an earlier command listed there and no other.
+    `inputs` are the files, folders and patterns that the command reads.
     """
 
     def __init__(
@@ -32,8 +33,9 @@ class OutputFolder:
     ) -> None:
         self.path, self.force = path, force
         self._real = targets.usable_folder(path)
-        self.inputs = list(inputs) if force else []  # without it, nothing is replaced
+        self.inputs = list(inputs)
         self._is_run = MANIFEST in expected
+        targets.refuse_inside_a_run(self._real.parent if self._is_run else self._real)
         with _writing(path):
             earlier = self._earlier()
             names = list(expected)
@@ -43,7 +45,7 @@ class OutputFolder:
                     found = self._real.glob(pattern)
                     names += [file.relative_to(self._real).as_posix() for file in found]
                 names += matching(earlier, pattern)
-            self._replaced_by(names, earlier)
+            self._check(names, earlier)
 
     def write(self, files: Mapping[str, bytes]) -> None:
         with self.staged() as stage:
@@ -56,11 +58,11 @@ class OutputFolder:
         in_place = target.is_dir() and not _can_be_renamed(target)
         with _writing(self.path), _hidden_folder(target if in_place else target.parent) as stage:
             yield stage
-            earlier = self._earlier(stage)
+            replaced = self._earlier(stage)
             if not self._is_run:
-                listed = sorted({*earlier, *files_in(stage)} - {RECEIPT})
+                listed = list(files_in(stage))
                 (stage / RECEIPT).write_bytes(json.dumps(listed, indent=1).encode() + b"\n")
-            replaced = self._replaced_by(files_in(stage), earlier)
+            self._check(files_in(stage), replaced)
             _flush(stage)
             if not target.exists():
                 stage.rename(target)
@@ -70,22 +72,23 @@ class OutputFolder:
                 _move_in(stage, target, replaced, last=MANIFEST)
 
     def _earlier(self, stage: Path | None = None) -> set[str]:
-        folder, shown = self._real, for_display(self.path)
+        """All of these files go, since one that stayed would pass for part of the new output."""
+        folder = self._real
         if not folder.is_dir():
             return set()
-        of_a_run = targets.written_by_a_run(folder)
-        if of_a_run and not self._is_run:
-            raise InputError(shown, "an issued run folder is never changed", "Name another folder.")
+        earlier = targets.written_by_other_commands(folder)
+        if self._is_run:
+            earlier |= targets.written_by_a_run(folder)
+        targets.refuse_signed(folder, earlier)
         if not self.force and any(entry != stage for entry in folder.iterdir()):
-            raise InputError(shown, "the folder is not empty", "Name a new folder, or add --force.")
-        return of_a_run if self._is_run else targets.written_by_other_commands(folder)
+            fix = "Name a new folder, or add --force."
+            raise InputError(for_display(self.path), "the folder is not empty", fix)
+        return earlier
 
-    def _replaced_by(self, names: Collection[str], earlier: set[str]) -> set[str]:
-        """No file of an earlier run stays, since it would pass for one of the new run's."""
-        replaced = earlier if self._is_run else earlier.intersection(names)
-        targets.refuse_inputs(self._real, replaced, self.inputs)
+    def _check(self, names: Collection[str], earlier: set[str]) -> None:
+        targets.refuse_inputs(self._real, earlier, self.inputs)
+        targets.refuse_inside_inputs(self._real, names, self.inputs)
         targets.refuse_foreign(self._real, names, earlier)
-        return replaced
 
 
 class LooseFiles:
@@ -100,6 +103,7 @@ class LooseFiles:
     ) -> None:
         self.path, self._inputs = folder, list(inputs)
         self._real = targets.usable_folder(folder)
+        targets.refuse_inside_a_run(self._real)
         self._ours = {name for name in ours if targets.is_plain_file(self._real, name)}
         with _writing(folder):
             self._replaced_by(expected)

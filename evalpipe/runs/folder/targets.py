@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from evalpipe.config.paths import for_display
+from evalpipe.config.addresses import WILDCARD, for_display, matches, split
+from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.paths import map_paths
 from evalpipe.model.errors import InputError, MachineError, examples, shorten
-from evalpipe.runs.folder.run_folder import HTML, MANIFEST, PDF, RunFolder
-from evalpipe.runs.verify.release_1_0_0 import CSV_TABLES
+from evalpipe.runs.folder.run_folder import MANIFEST, PDF, RunFolder
+from evalpipe.runs.folder.signing import looks_signed
 
 # Lists the files of an output folder that is no run folder, as the manifest does for a run.
 RECEIPT = ".evalpipe-files.json"
@@ -20,6 +22,13 @@ Place = str | os.PathLike[str]
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.:-]+:")  # a Path has already lost the second slash
 _LONGEST_NAME = 255  # bytes, on every common file system
+
+
+def input_paths(loaded: LoadedConfig) -> list[Place]:
+    """The config's own files, and every file, folder and pattern that it names."""
+    paths: list[Place] = [*loaded.files]
+    map_paths(loaded.to_dict(), paths.append)
+    return paths
 
 
 def usable_folder(path: Path) -> Path:
@@ -85,10 +94,8 @@ def is_plain_file(folder: Path, name: str) -> bool:
 
 
 def written_by_a_run(folder: Path) -> set[str]:
-    try:
-        listed = {MANIFEST, *RunFolder.open(folder).manifest.outputs}
-    except InputError:
-        return set()
+    run = _run_at(folder)
+    listed = {MANIFEST, *run.manifest.outputs} if run else ()
     return {name for name in listed if is_plain_file(folder, name)}
 
 
@@ -96,30 +103,71 @@ def written_by_other_commands(folder: Path) -> set[str]:
     try:
         listed = [RECEIPT, *map(str, json.loads((folder / RECEIPT).read_bytes()))]
     except (OSError, ValueError, TypeError):
-        listed = _written_by_1_0_0(folder)
+        return set()
     return {name for name in listed if is_plain_file(folder, name)}
 
 
-def _written_by_1_0_0(folder: Path) -> list[str]:
-    """Its `render` and `compare` left no receipt, but their pages say who made them."""
-    names = []
-    if holds(folder / HTML, b'<body class="evalpipe-report">'):
-        names += [HTML, PDF, *(f"tables/{name}.csv" for name in CSV_TABLES)]
-    if holds(folder / "leaderboard.html", b'<meta name="generator" content="evalpipe">'):
-        names += [f"leaderboard.{ending}" for ending in ("html", "csv", "json")]
-    return names
+def _run_at(folder: Path) -> RunFolder | None:
+    if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (never raises)
+        return None
+    try:
+        return RunFolder.open(folder)
+    except InputError:
+        return None
 
 
-def holds(path: Path, mark: bytes) -> bool:
-    with suppress(OSError):
-        return path.is_file() and mark in path.read_bytes()
-    return False
+def refuse_inside_a_run(folder: Path) -> None:
+    """`folder` is a real path. Neither it nor any folder above it may be a run folder."""
+    if run := next(filter(None, map(_run_at, (folder, *folder.parents))), None):
+        raise InputError(
+            for_display(run.path),
+            "this is an issued run folder, which is never changed",
+            "Name a folder outside it for the output.",
+        )
+
+
+def refuse_signed(folder: Path, replaced: Collection[str]) -> None:
+    """A signature cannot be made again, and the PDF may have been signed with another tool."""
+    run = _run_at(folder)
+    if (run and run.manifest.signer) or (
+        PDF in replaced and looks_signed((folder / PDF).read_bytes())
+    ):
+        raise InputError(
+            for_display(folder),
+            "this folder holds a signed report, which --force never replaces",
+            "Name another folder, or delete this one yourself.",
+        )
+
+
+def refuse_inside_inputs(folder: Path, names: Iterable[str], inputs: Iterable[Place]) -> None:
+    """Files written inside an input folder, or matching an input pattern, would become data."""
+    above = {_identity(path) for path in (folder, *folder.parents)}
+    written = [folder / name for name in names]
+    for place in inputs:
+        if identity := _identity(place):
+            is_inside = identity in above
+        else:
+            is_inside = bool(WILDCARD.search(str(place))) and _any_matches(written, place)
+        if is_inside:
+            raise InputError(
+                for_display(folder),
+                f"the output would become part of '{for_display(os.fspath(place))}', which the "
+                "command reads as input",
+                "Name a folder outside the inputs with --out.",
+            )
+
+
+def _any_matches(files: Iterable[Path], pattern: Place) -> bool:
+    """A pattern that matches a folder takes in every file below it."""
+    wanted = split(os.path.realpath(pattern))
+    paths = {path for file in files for path in (file, *file.parents)}
+    return any(matches(split(str(path)), wanted) for path in paths)
 
 
 def refuse_foreign(
     folder: Path, names: Iterable[str], ours: Collection[str], through_links: bool = False
 ) -> None:
-    """Whatever stands where these files go must be one of ours."""
+    """Any file that these would replace must be one that evalpipe wrote."""
     in_the_way = set()
     for name in names:
         if name not in ours and os.path.lexists(folder / name):
@@ -139,7 +187,7 @@ def refuse_foreign(
 
 
 def refuse_inputs(folder: Path, replaced: Collection[str], inputs: Iterable[Place]) -> None:
-    """Inputs are told by their identity on disk, so no link or other spelling hides one."""
+    """Inputs are compared by inode, so a link or another spelling of the path hides none."""
     if not replaced:
         return
     read = {_identity(place) for place in inputs} - {None}

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import evalpipe
+from tests.io.test_storage import png
+from tests.runs.folder.forging import edit_json
 from tests.runs.folder.test_staging import JSON, contents
 from tests.small_case import write_case
 
@@ -126,11 +128,97 @@ def test_render_and_compare_replace_only_their_own_files(cli, write, config, com
     assert "never changed" in cli(*command, "--out", "run", "--force").stderr
 
 
-def test_a_leaderboard_of_1_0_0_has_no_receipt_and_is_still_replaced(cli, config):
+def test_init_keeps_a_copy_of_every_edit(cli):
+    cli("init")
+    config = Path("evalpipe.yaml")
+    original = config.read_text()
+    for edit in ("# first\n", "# second\n", ""):
+        config.write_text(original + edit)
+        assert cli("init", "--force").status == 0
+    copies = [path.read_text() for path in sorted(Path().glob("*.bak*"))]
+    assert copies == [original + "# first\n", original + "# second\n"]
+
+
+@pytest.mark.parametrize("signed_by", ["evalpipe", "another tool"])
+def test_force_never_replaces_a_signed_report(cli, config, no_work, signed_by):
+    cli("run", config, "--out", "out", *JSON)
+    if signed_by == "evalpipe":
+        change = {"signer": {"subject": "the lab", "sha256": "0" * 64}}
+    else:
+        change = {"outputs": {"report.pdf": "0" * 64}}
+        Path("out/report.pdf").write_bytes(b"%PDF-1.7 /ByteRange [0 1 2 3]")
+    edit_json(Path("out/manifest.json"), lambda manifest: manifest.update(change))
+    before = contents("out")
+    no_work()
+    done = cli("run", config, "--out", "out", "--force", *JSON)
+    assert (done.status, "signed report" in done.stderr, contents("out")) == (2, True, before)
+
+
+def test_force_leaves_no_file_of_the_earlier_command(cli, write, config):
     cli("run", config, "--out", "run", *JSON)
-    cli("compare", "run", "run", "--out", "board")
-    Path("board/.evalpipe-files.json").unlink()
-    assert cli("compare", "run", "run", "--out", "board", "--force").status == 0
+    commands = [
+        ("render", "run", "--format", "md,junit"),
+        ("render", "run", "--format", "md"),
+        ("explore", "run"),
+        ("compare", "run", "run"),
+        ("run", config, *JSON),
+    ]
+    write("out/notes.txt", "mine")
+    for number, command in enumerate(commands):
+        assert cli(*command, "--out", "out", "--force").status == 0
+        assert cli(*command, "--out", f"fresh{number}").status == 0
+        assert set(contents("out")) == {"notes.txt", *contents(f"fresh{number}")}
+
+
+@pytest.fixture
+def maps(cli, write):
+    for name in ("truth/a.png", "pred/a.png", "deep/1/a.png"):
+        write(name, png(0, 1, "truth" in name))
+    config = write("maps.yaml", "{task: segmentation, truth: truth, predictions: pred}")
+    cli("run", config, "--out", "run", *JSON, "--set", "intervals=false")
+    return config
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [
+        ("pred/out", "part of 'pred'"),
+        ("truth", "part of 'truth'"),
+        ("link/new/out", "part of 'pred'"),
+        ("run/new/out", "issued run folder"),
+    ],
+)
+def test_no_command_writes_inside_an_input_or_an_issued_run(cli, maps, no_work, out, cause):
+    Path("link").symlink_to("pred")
+    before = contents(".")
+    no_work()
+    for command in [
+        ("run", maps),
+        ("run", maps, maps),
+        ("render", "run"),
+        ("explore", "run"),
+        ("compare", "run", "run"),
+        ("sweep", maps, "pred"),
+    ]:
+        done = cli(*command, "--out", out, "--force")
+        assert (done.status, cause in done.stderr) == (2, True), command
+    assert contents(".") == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "out", "status"),
+    [("pre*", "pre-report", 2), ("deep/**/*.png", "deep/out", 2), ("deep/**/a.png", "deep/out", 0)],
+)
+def test_output_may_not_match_an_input_pattern(cli, maps, pattern, out, status):
+    flags = ("--set", f"predictions={pattern}", "--set", "intervals=false")
+    assert cli("run", maps, "--out", out, *JSON, *flags).status == status
+    assert Path(out).exists() == (status == 0)
+
+
+def test_the_default_folder_and_init_stay_out_of_an_issued_run(cli, maps, monkeypatch):
+    monkeypatch.chdir("run")
+    before = contents(".")
+    assert [cli("run", maps).status, cli("init").status, contents(".")] == [2, 2, before]
 
 
 @pytest.mark.parametrize(
