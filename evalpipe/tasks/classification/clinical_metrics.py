@@ -8,6 +8,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, ratio
 from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, share
+from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.classification import logistic
 from evalpipe.tasks.classification.count_metrics import kappa
 from evalpipe.tasks.classification.evidence import ClassTally
@@ -137,7 +138,7 @@ def treated(tally: ClassTally, threshold: float) -> Bools | None:
     if evidence.score is None or evidence.score_type is None:
         called: Bools = np.asarray(evidence.predicted) == evidence.positive
         return called
-    return evidence.score >= to_score(threshold, evidence.score_type)
+    return meets(evidence.score, to_score(threshold, evidence.score_type))
 
 
 def _net_benefit(name: str, threshold: float, positive: int) -> ClassMetric:

@@ -11,6 +11,7 @@ import polars as pl
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, totals
 from evalpipe.metrics.class_numbers import as_indices, as_names
 from evalpipe.metrics.evidence import Side, Tables, Weights
+from evalpipe.metrics.score_precision import meets
 from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.classification.calibration import Calibration
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
@@ -48,7 +49,7 @@ class ClassEvidence(RowEvidence["ClassTally"]):
         if self.matrix is not None:
             evidence.predicted, evidence.ahead = self.matrix.places(self.truth)
         elif self.score is not None and self.score_type and self.threshold is not None:
-            called = self.score >= to_score(self.threshold, self.score_type)
+            called = meets(self.score, to_score(self.threshold, self.score_type))
             evidence.predicted = (called == bool(self.positive)).astype(np.int64)
         return evidence
 

@@ -5,6 +5,7 @@ import numpy as np
 from evalpipe.data.job import Job
 from evalpipe.io.formats.labels import whole
 from evalpipe.io.formats.samples import PREDICTED_HEADERS, SCORE_HEADERS
+from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model.errors import InputError, examples
 from evalpipe.tasks.classification.model_source import ModelSource, Predictions
 
@@ -42,5 +43,6 @@ def cut_into_grades(model: ModelSource, taken: set[str | None]) -> Predictions:
             "Name its column with `columns: {score: ...}`, or remove `cuts`.",
         )
     values = table.numbers(column, optional=not model.rows.is_array).to_numpy()
+    cuts = [in_precision_of(values, cut) for cut in cuts]
     codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right"))
     return Predictions(model.rows, names=list(grades), codes=codes)

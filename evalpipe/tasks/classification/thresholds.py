@@ -8,6 +8,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Array
 from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model.results.diagnostics import Exhibit, ThresholdRow
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.operating_points import operating_level
@@ -22,6 +23,7 @@ def counts_at(evidence: ClassEvidence, cuts: Array) -> tuple[Array, Array]:
     """TP and FP, with each cut as the threshold."""
     scored = evidence.scored_set
     assert scored is not None
+    cuts = np.array([in_precision_of(scored.scores, cut) for cut in cuts.tolist()])
     if evidence.weights is None:
         at_or_above = np.append(np.cumsum(scored.counts[::-1])[::-1], 0).astype(np.int64)
         fp = len(scored.sorted_negatives) - np.searchsorted(scored.sorted_negatives, cuts)

@@ -11,6 +11,7 @@ from evalpipe.metrics.arrays import Floats, Ints, mean_defined, renumbering, tot
 from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.confusions import with_confusions
 from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
 from evalpipe.tasks.detection.errors import (
     BACKGROUND_IOU,
@@ -177,8 +178,9 @@ def _sweep(evidence: DetectionEvidence) -> list[ThresholdRow]:
     steps = np.unique(
         [*steps, *([] if evidence.score_threshold is None else [evidence.score_threshold])]
     )
+    cuts = [in_precision_of(score, step) for step in steps.tolist()]
     tps, fps = (
-        len(scores) - np.searchsorted(scores, steps)
+        len(scores) - np.searchsorted(scores, cuts)
         for scores in (np.sort(score[evidence.outcome == kind]) for kind in (HIT, UNMATCHED))
     )
     objects = int(evidence.support.sum())

@@ -12,6 +12,7 @@ from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumberi
 from evalpipe.metrics.class_numbers import as_indices, as_names
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.score_precision import in_precision_of, meets
 from evalpipe.tasks.detection.band_plan import BandPlan
 from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.tasks.detection.object_rules import ignored_objects, in_bands, marked
@@ -161,8 +162,10 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         threshold = np.inf if self.score_threshold is None else self.score_threshold
         score = self.detections["score"].to_numpy()
         if not self.class_thresholds:
-            return score >= threshold
-        by_class = np.array([self.class_thresholds.get(name, threshold) for name in self.classes])
+            return meets(score, threshold)
+        stated = [self.class_thresholds.get(name, threshold) for name in self.classes]
+        cuts = {value: in_precision_of(score, value) for value in set(stated)}
+        by_class = np.array([cuts[value] for value in stated])
         confident: Bools = score >= by_class[self.detections["label"].to_numpy()]
         return confident
 

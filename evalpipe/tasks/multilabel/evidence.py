@@ -11,6 +11,7 @@ import polars as pl
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
 from evalpipe.metrics.class_numbers import as_indices, as_names
 from evalpipe.metrics.evidence import Side, Tables, Weights
+from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
 from evalpipe.tasks.rows.ranking import Ranking, ScoredSet, Sensitivity
 from evalpipe.tasks.rows.scores import to_score
@@ -30,11 +31,12 @@ class LabelEvidence(RowEvidence["LabelTally"]):
     thresholds: Floats | None = None  # by class; for logits too, they are probabilities
 
     def decided(self) -> Self:
-        """Scores become predictions. The cuts are float64, so a float32 0.7 is below 0.7."""
+        """Scores become predictions."""
         predicted = self.predicted
         if self.scores is not None and self.score_type and self.thresholds is not None:
-            cuts = np.array([to_score(value, self.score_type) for value in self.thresholds])
-            predicted = self.scores >= cuts[:, None]
+            predicted = np.empty(self.scores.shape, bool)
+            for label, threshold in enumerate(self.thresholds.tolist()):
+                predicted[label] = meets(self.scores[label], to_score(threshold, self.score_type))
         if predicted is not None and self.known is not None:
             predicted = predicted & self.known
         return replace(self, predicted=predicted)
