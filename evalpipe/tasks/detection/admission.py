@@ -12,28 +12,31 @@ from evalpipe.tasks.detection.protocols import Protocol
 
 @dataclass(frozen=True)
 class Admission:
-    kept: Ints | None = None  # None for all. Only a cap for each class is still to be applied
+    kept: Ints | None = None  # None for all
     unusable: int = 0  # empty, or not above the lowest score
     unverified: int = 0
+    within_image_cap: Bools | None = None  # of all detections
 
 
 def admit(
     objects: pl.DataFrame, detections: pl.DataFrame, protocol: Protocol, classes: int
 ) -> Admission:
-    """A cap for the whole image comes first, so what is dropped later still uses it up."""
+    """A cap for the whole image comes first, so what is dropped later still uses it up.
+
+    Detections past the cap are kept, because the cap applies to AP and AR alone.
+    """
     drops_some = protocol.drops_empty != "none" or protocol.score_floor is not None
     if not (drops_some or protocol.verified_only or protocol.cap_per == "image"):
         return Admission()
     capped = _within_image_cap(detections, protocol)
-    usable = capped & ~_unusable(detections, protocol)
+    usable = ~_unusable(detections, protocol)
     kept = usable
     if protocol.verified_only:
         present = objects.filter(~without_area(objects, protocol))
         has_truth = pair_keys(detections, classes).is_in(pair_keys(present, classes).implode())
         kept = usable & (has_truth.to_numpy() | marked(detections, "verified"))
-    return Admission(
-        np.flatnonzero(kept), int(capped.sum() - usable.sum()), int(usable.sum() - kept.sum())
-    )
+    unusable, unverified = (int((capped & rows).sum()) for rows in (~usable, usable & ~kept))
+    return Admission(np.flatnonzero(kept), unusable, unverified, capped)
 
 
 def pair_keys(rows: pl.DataFrame, classes: int) -> pl.Series:

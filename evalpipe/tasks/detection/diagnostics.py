@@ -148,7 +148,7 @@ class Diagnosis:
 
 def _precision_by_recall(evidence: DetectionEvidence) -> Floats:
     """Class × recall level: the interpolated precision at the reference threshold."""
-    counted = evidence.outcome != IGNORED
+    counted = evidence.capped_outcome != IGNORED
     label = evidence.detections["label"].to_numpy()[counted]
     hits = np.flatnonzero(evidence.outcome[counted] == HIT)
     hit_label = label[hits]

@@ -29,8 +29,8 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
     """`pairs` holds detections and counted objects of any class."""
     objects, protocol, size = evidence.objects, evidence.protocol, len(evidence.detections)
     found = np.zeros(len(objects), bool)
-    found[evidence.partner[evidence.outcome == HIT]] = True
-    pairs = pairs[evidence.outcome[pairs.detection] == UNMATCHED]
+    found[evidence.partner[evidence.capped_outcome == HIT]] = True
+    pairs = pairs[evidence.capped_outcome[pairs.detection] == UNMATCHED]
     pairs = pairs[np.lexsort((pairs.object, -pairs.iou, pairs.detection))]
     same = (
         objects["label"].to_numpy()[pairs.object]
@@ -50,7 +50,7 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
     (own, own_iou, own_enough), (other, other_iou, other_enough) = best(same), best(~same)
     kind = np.select(
         [
-            evidence.outcome != UNMATCHED,
+            evidence.capped_outcome != UNMATCHED,
             (own_iou >= BACKGROUND_IOU) & ~own_enough,
             other_enough,
             own_enough,
@@ -69,7 +69,11 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
 def breakdown(evidence: DetectionEvidence, errors: Errors) -> ErrorBreakdown:
     label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
     object_label, protocol = evidence.objects["label"].to_numpy(), evidence.protocol
-    counted, hit, positives = evidence.outcome != IGNORED, evidence.outcome == HIT, evidence.support
+    counted, hit, positives = (
+        evidence.capped_outcome != IGNORED,
+        evidence.capped_outcome == HIT,
+        evidence.support,
+    )
 
     # Of the errors that aim at one object, only the best scored can become its hit.
     aiming = np.flatnonzero(errors.target >= 0)

@@ -28,8 +28,8 @@ _OF_LVIS = ("frequency", "not_exhaustive")
 class DetectionEvidence(Evidence["DetectionTally"]):
     """Both frames have `sample`, `label`, `row` (in the source) and a box.
 
-    Detections are those within the cap, in order of class and then falling score. They also have
-    `rank` within their image and class, and `position` among all of the model's detections.
+    Detections are in order of class and then falling score. They also have `rank` within their
+    image and class, `position` among all of the model's detections, and `over_cap` if any is.
     """
 
     ids: pl.Series
@@ -48,9 +48,12 @@ class DetectionEvidence(Evidence["DetectionTally"]):
     def plan(self, band: int) -> BandPlan:
         if band not in self.plans:
             objects = self.objects["sample", "label"].filter(~self.ignored[:, band])
-            inside = self.detection_in_band
+            inside, matches = self.detection_in_band[:, band], self.matches
+            if "over_cap" in self.detections:
+                inside = inside & self.within_cap
+                matches = matches[self.within_cap[matches.candidates]]
             self.plans[band] = BandPlan(
-                self.detections, objects, self.matches, inside[:, band], band, len(self.classes)
+                self.detections, objects, matches, inside, band, len(self.classes)
             )
         return self.plans[band]
 
@@ -154,6 +157,16 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         return outcome
 
     @cached_property
+    def within_cap(self) -> Bools:
+        """The detections that AP and AR take. Counts at a score threshold take all."""
+        return ~marked(self.detections, "over_cap")
+
+    @cached_property
+    def capped_outcome(self) -> Array:
+        """As `outcome`, but as AP sees it: a detection past the cap is ignored."""
+        return np.where(self.within_cap, self.outcome, np.int8(IGNORED))
+
+    @cached_property
     def partner(self) -> Ints:
         return self.spread(self.matches.partner, -1)
 
@@ -216,7 +229,8 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         matched = pl.Series(self.partner).replace(-1, None)
         flat = self.matches.outcomes.reshape(len(self.matches.candidates), self.matches_width)
         candidate = pl.Series(self.spread(np.arange(len(flat)), -1)).replace(-1, None)
-        detections = named(self.detections, "score", "rank").with_columns(
+        over_cap = ["over_cap"] if "over_cap" in self.detections else []
+        detections = named(self.detections, "score", "rank", *over_cap).with_columns(
             outcome=as_names(["fp", "tp", "ignored"], self.outcome),
             counted=self.confident,
             object_row=self.objects["row"].gather(matched) + 1,

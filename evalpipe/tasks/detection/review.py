@@ -142,7 +142,7 @@ def _review_dropped(
 ) -> None:
     scene, protocol = inputs.batches[role], evidence.protocol
     admission, cap = scene.admission(protocol), protocol.cap or 0
-    over_cap = len(scene.detections) - len(evidence.detections)
+    over_cap = len(scene.detections) - int(evidence.within_cap.sum())
     over_cap -= admission.unusable + admission.unverified
     if protocol.cap_per == "image":
         findings.add("image_cap", over_cap, cap=cap)

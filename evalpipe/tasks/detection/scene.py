@@ -29,9 +29,18 @@ def ranked(detections: pl.DataFrame, protocol: Protocol, among: Ints | None = No
     by_image = stable_order(sample[order])
     rank = np.empty(len(order), np.int32)
     rank[by_image] = rank_in_run((sample * (label.max(initial=0) + 1) + label)[order[by_image]])
-    kept = slice(None) if protocol.cap is None else rank < protocol.cap
-    ordered: pl.DataFrame = detections[order[kept]]
-    return ordered.with_columns(position=order[kept], rank=rank[kept])
+    ordered: pl.DataFrame = detections[order]
+    return ordered.with_columns(position=order, rank=rank)
+
+
+def _with_cap_marked(
+    detections: pl.DataFrame, cap: int | None, admission: Admission
+) -> pl.DataFrame:
+    """Matching goes by falling score, so those past the cap take no object from those within."""
+    over_cap = detections["rank"].to_numpy() >= (np.inf if cap is None else cap)
+    if admission.within_image_cap is not None:
+        over_cap |= ~admission.within_image_cap[detections["position"].to_numpy()]
+    return detections.with_columns(over_cap=over_cap) if over_cap.any() else detections
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Scene:
     def pairs(
         self, kept: pl.DataFrame, protocol: Protocol, floor: Floats, same_class: bool
     ) -> Pairs:
-        """Of the detections that `ranked` kept, numbered in its order."""
+        """Of the admitted detections, numbered in the order of `ranked`."""
         numbers = renumbering(kept["position"].to_numpy(), len(self.detections))
         pairs = self.overlaps(protocol, floor, same_class, numbers >= 0)
         number = numbers[pairs.detection]
@@ -68,7 +77,9 @@ class Scene:
         floor = needed[:, 0]
         if protocol.takes == "best" and protocol.per_object and len(floor):
             floor = np.full(len(floor), floor.min())
-        detections = ranked(self.detections, protocol, self.admission(protocol).kept)
+        admission = self.admission(protocol)
+        detections = ranked(self.detections, protocol, admission.kept)
+        detections = _with_cap_marked(detections, protocol.cap, admission)
         pairs = self.pairs(detections, protocol, floor, True)
         ignored, on_groups = ignored_objects(objects, protocol), None
         if protocol.flags == "group":

@@ -148,6 +148,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         if admission.kept is not None:
             dropped["detections_unusable"] = admission.unusable
             dropped["detections_unverified"] = admission.unverified
+        within_cap = int(evidence.within_cap.sum())
         counts = {
             "images_without_objects": kept - evidence.objects["sample"].n_unique(),
             "objects_read": len(inputs.truth.boxes.rows),
@@ -157,11 +158,9 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
             "objects_scored": int(evidence.support.sum()),
             "detections_read": len(model.boxes.rows),
             "detections_left_out": model.left_out,
-            "detections_over_cap": len(detections)
-            - len(evidence.detections)
-            - sum(dropped.values()),
+            "detections_over_cap": len(detections) - within_cap - sum(dropped.values()),
             **dropped,
-            "detections_scored": len(evidence.detections),
+            "detections_scored": within_cap,
         }
         return inputs.images.samples.accounting(kept - detections["sample"].n_unique(), **counts)
 
