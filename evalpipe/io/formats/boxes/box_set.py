@@ -65,6 +65,7 @@ class BoxSet:
     refers_to_ids: bool = False  # a COCO results list, which uses the truth's ids
     segments: Sequence[Segment] | None = None
     other_ids: list[str] | None = None  # by image: what a results list may call it, such as a task
+    ids_by_file: dict[str, dict[str, str]] | None = None  # of several COCO files: id to image name
     # LVIS: each image was searched for only some classes. This gives the table of lvis.py.
     searched: Callable[[], pl.DataFrame] | None = None
     images_without_lists: Sequence[str] = ()  # of such a file

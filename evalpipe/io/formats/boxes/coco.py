@@ -15,6 +15,7 @@ from evalpipe.io.formats.boxes import lvis
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request, with_usable_sizes
 from evalpipe.io.formats.boxes.coco_records import Key, keys, read_records
 from evalpipe.io.formats.boxes.coco_results import plain_results
+from evalpipe.io.formats.boxes.coco_shards import with_truths_names
 from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
 from evalpipe.io.formats.boxes.points import points_of
 from evalpipe.io.formats.boxes.skeletons import skeleton_of_categories
@@ -81,7 +82,7 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     if request.scored and names == [""]:
         data = data or json_bytes(entry)
         if (plain := plain_results(request, data)) is not None:
-            return _of_plain_results(request, plain)
+            return with_truths_names(request, _of_plain_results(request, plain), names, None)
     files = try_each(
         lambda name: _read_file(request, data or json_bytes(entry, name), entry.place(name), log),
         names,
@@ -120,7 +121,8 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
         boxes.skeleton = skeleton_of_categories(request, categories, count)
     if files[0].images:
         _add_images(request, boxes, files, file_of_row)
-    return boxes
+        return boxes
+    return with_truths_names(request, boxes, names, file_of_row)
 
 
 def _of_plain_results(request: Request, rows: pl.DataFrame) -> BoxSet:
@@ -249,6 +251,10 @@ def _add_images(
         boxes.images = images.drop("file")
     else:
         _join_files(boxes, images, files, file_of_row)
+        boxes.ids_by_file = {
+            name: dict(images.filter(file=at).select(pl.col("id").cast(pl.String), "name").rows())
+            for at, name in enumerate(request.entry.files([".json"]))
+        }
 
 
 def _add_lvis(boxes: BoxSet, files: list[_File], images: pl.DataFrame) -> None:
