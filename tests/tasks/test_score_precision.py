@@ -45,7 +45,11 @@ def test_multilabel():
 def test_cuts_into_grades():
     predictions = {"data": np.array([0.1, 0.7, 0.95], np.float32), "cuts": [0.7, 0.9]}
     results = results_of(
-        task="multiclass", truth={"data": [0, 1, 2]}, predictions=predictions, ordered=True
+        task="multiclass",
+        truth={"data": [0, 1, 2]},
+        predictions=predictions,
+        ordered=True,
+        classes=[0, 1, 2],
     )
     assert results.metrics["accuracy"].value == 1
 

@@ -79,7 +79,7 @@ def multiclass_catalogue(
         *calibration_metrics(False),
     ]
     if has_grades:
-        metrics += grade_metrics(len(evidence.classes))
+        metrics += grade_metrics(evidence.classes)
         headline = ["kappa_quadratic", "kappa_linear", "mae", "accuracy", "f1_macro"]
     optional = {metric.name for metric in metrics if metric.name.startswith("average_precision")}
     return Catalogue(metrics, headline, "f1", optional)

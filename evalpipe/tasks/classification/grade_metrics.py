@@ -1,8 +1,11 @@
 """The metrics of classes in a stated order."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
-from evalpipe.metrics.arrays import Ints, ratio
+from evalpipe.metrics.arrays import Floats, Ints, ratio
 from evalpipe.metrics.metric import Basis, Metric, Proportion, share
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import mean_of_samples
@@ -26,9 +29,25 @@ def _weighted_kappa(name: str, power: int) -> Metric[ClassTally]:
     return Metric(name, compute, "one_class_only", bounds=(-1, 1), from_counts=True, basis=basis)
 
 
-def grade_metrics(grades: int) -> list[Metric[ClassTally]]:
-    """MAE is the mean of |i - j|, in steps of the scale."""
-    most = max(grades - 1, 1)
+def _values_of(grades: Sequence[str]) -> Floats:
+    """Grades that are numbers have those values. Named grades are one step apart."""
+    if all(re.fullmatch(r"[+-]?\d{1,15}(\.\d+)?", grade) for grade in grades):
+        values = np.array([float(grade) for grade in grades])
+        if (np.diff(values) > 0).all() or (np.diff(values) < 0).all():
+            return values
+    return np.arange(len(grades), dtype=np.float64)
+
+
+def grade_metrics(grades: Sequence[str]) -> list[Metric[ClassTally]]:
+    """MAE is the mean of |true value - predicted value|. The other metrics count steps."""
+    values = _values_of(grades)
+    most = float(np.ptp(values)) or 1.0
+
+    def errors(tally: ClassTally) -> Floats:
+        assert tally.evidence.predicted is not None
+        distances: Floats = np.abs(values[tally.evidence.truth] - values[tally.evidence.predicted])
+        return distances
+
     near = Proportion[ClassTally](
         lambda t: (t.total(_steps_off(t) <= 1), t.n),
         both=lambda a, b: np.count_nonzero((_steps_off(a) <= 1) & (_steps_off(b) <= 1)),
@@ -37,7 +56,7 @@ def grade_metrics(grades: int) -> list[Metric[ClassTally]]:
         _weighted_kappa("kappa_quadratic", 2),
         _weighted_kappa("kappa_linear", 1),
         mean_of_samples(
-            "mae", _steps_off, "no_samples", direction="lower", bounds=(0, most), from_counts=True
+            "mae", errors, "no_samples", direction="lower", bounds=(0, most), from_counts=True
         ),
         share("within_one_grade", near, "no_samples", from_counts=True),
     ]
