@@ -14,7 +14,6 @@ from evalpipe.api.opening import open_config
 from evalpipe.cli.console import CRITERIA_NOT_MET, progress, say, say_lines, status_of, warn
 from evalpipe.cli.summaries import print_findings, print_results
 from evalpipe.config.paths import for_display
-from evalpipe.io.ahead import reading_ahead
 from evalpipe.model.errors import InputError
 from evalpipe.parallel.executor import executor_for
 from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS
@@ -55,7 +54,7 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
 
     def run_one(index: int) -> int:
         loaded = open_config(configs[index], options.overrides)
-        with progress(options.quiet) as report, reading_ahead(loaded.settings.predictions.path):
+        with progress(options.quiet) as report:
             from evalpipe.api.issuing import Destination
             from evalpipe.api.run import run
 

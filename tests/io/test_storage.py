@@ -11,7 +11,6 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from threading import current_thread, main_thread
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,6 @@ import pytest
 from PIL import Image
 
 import evalpipe
-from evalpipe.io import ahead
 from evalpipe.io.formats.npy import map_array
 from evalpipe.io.storage import spool
 from evalpipe.io.storage.files import File
@@ -147,24 +145,23 @@ def test_shards_beside_the_config_are_not_called_a_dot(write):
     assert "predictions: p0.csv + p1.csv (2 files) is unchanged" in evalpipe.verify("run").confirmed
 
 
-def test_a_file_read_ahead_is_read_once_and_hashed_as_it_was_scored(cli, write, monkeypatch):
+def test_a_file_is_read_once_and_hashed_as_it_was_scored(cli, write, monkeypatch):
     stored, read = File.stored, []
 
     def then_changed(file):
         content = stored(file)
         if file.name == "p.csv":
-            read.append(current_thread() is main_thread())
+            read.append(content)
             write("p.csv", TRUTH_CSV.replace(b"label", b"pred"))
         return content
 
-    monkeypatch.setattr(ahead, "_FEWEST_BYTES", 1)
     monkeypatch.setattr(File, "stored", then_changed)
     write("t.csv", TRUTH_CSV)
     write("p.csv", PREDICTED)
     config = write("c.yaml", "task: multiclass\ntruth: t.csv\npredictions: p.csv\nintervals: false")
     assert cli("run", config, "--out", "run", "--format", "json").status == 0
     results = json.loads(Path("run/results.json").read_bytes())
-    assert (read, results["metrics"]["accuracy"]["value"]) == ([False], 0.75)
+    assert (read, results["metrics"]["accuracy"]["value"]) == ([PREDICTED], 0.75)
     assert results["inputs"][1]["sha256"] == hashlib.sha256(PREDICTED).hexdigest()
 
 

@@ -13,7 +13,6 @@ from typing import IO, Any, cast
 
 from evalpipe.config.addresses import is_url
 from evalpipe.config.sources import Source
-from evalpipe.io import ahead
 from evalpipe.io.storage.files import GZIP_MAGIC, File, new_visit, sha256_of, without_gz
 from evalpipe.io.storage.shards import ROW_ENDINGS, find
 from evalpipe.io.storage.spool import hashed, private_copy
@@ -82,12 +81,8 @@ class Entry:
 
     def read(self, name: str = "") -> bytes:
         file = self._one_file(name)
-        if early := ahead.take(file):
-            stored, digest = early
-            self.record(name, digest)
-        else:
-            stored = file.stored()
-            self.record_content(stored, name)
+        stored = file.stored()
+        self.record_content(stored, name)
         return file.expanded(stored)
 
     def read_large(self) -> bytes | mmap:

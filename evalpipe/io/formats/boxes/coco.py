@@ -14,7 +14,6 @@ import polars as pl
 from evalpipe.io.formats.boxes import lvis
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request, with_usable_sizes
 from evalpipe.io.formats.boxes.coco_records import Key, keys, read_records
-from evalpipe.io.formats.boxes.coco_results import plain_results
 from evalpipe.io.formats.boxes.coco_shards import with_truths_names
 from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
 from evalpipe.io.formats.boxes.points import points_of
@@ -79,10 +78,6 @@ class _File:
 def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     entry, log = request.entry, FieldLog(request, "xywh")
     names = entry.files([".json"])
-    if request.scored and names == [""]:
-        data = data or json_bytes(entry)
-        if (plain := plain_results(request, data)) is not None:
-            return with_truths_names(request, _of_plain_results(request, plain), names, None)
     files = try_each(
         lambda name: _read_file(request, data or json_bytes(entry, name), entry.place(name), log),
         names,
@@ -123,16 +118,6 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
         _add_images(request, boxes, files, file_of_row)
         return boxes
     return with_truths_names(request, boxes, names, file_of_row)
-
-
-def _of_plain_results(request: Request, rows: pl.DataFrame) -> BoxSet:
-    def place(row: int) -> str:
-        return f"{request.entry.place()}, result {row + 1} (image {rows['image'][row]})"
-
-    boxes = BoxSet(rows, place, "xywh", numbered=True, refers_to_ids=True)
-    if request.shape == "keypoint":
-        boxes.keypoint_shape = points_of(rows.head(1)).shape[1], 3
-    return boxes
 
 
 def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _File:

@@ -1,36 +1,35 @@
 """The keypoints of COCO annotations and results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import NUMBERS, Request
 from evalpipe.io.formats.boxes.points import bounds, keypoint_columns, points_of
 from evalpipe.io.formats.boxes.record_reader import RecordReader
-from evalpipe.io.formats.json_text import decode_json
 from evalpipe.io.formats.rle import extent
-from evalpipe.io.formats.uniform_json import on_one_line
-from evalpipe.metrics.arrays import Floats, Ints, spans
+from evalpipe.metrics.arrays import Floats, Ints
 from evalpipe.model.errors import InputError
 
 Place = Callable[[int], str]
 
-_POSES_AT_ONCE = 16_384  # enough for Polars to use several cores
-
 
 class KeypointReader:
-    """Takes the records batch by batch, and reads their keypoints together at the end."""
+    """Takes the records batch by batch, and arranges their keypoints at the end."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._texts: list[msgspec.Raw] = []
+        self._numbers: list[Floats] = []
+        self._lengths: list[int] = []
         self._sized_by: str | None = None
 
     def columns(self, reader: RecordReader, batch: list[Any], place: Place) -> dict[str, Any]:
-        self._texts += [record.keypoints for record in batch]
+        poses = [record.keypoints or () for record in batch]
+        self._lengths += map(len, poses)
+        self._numbers.append(np.fromiter(chain.from_iterable(poses), np.float64))
         if self.request.scored:
             return self._stated_boxes(reader, batch, place)
         stated = [record.num_keypoints for record in batch]
@@ -72,23 +71,11 @@ class KeypointReader:
 
     def _keypoints(self, place: Place) -> Floats:
         """Row × keypoint × (x, y) or (x, y, v). An object without `keypoints` has none labelled."""
-        parts: list[Floats | list[list[float]]] = []
-        lengths = np.zeros(len(self._texts), np.int64)
-        for span in spans(len(self._texts), _POSES_AT_ONCE):
-            if (table := as_table(self._texts[span])) is not None:
-                parts.append(table.to_numpy(order="c"))
-                lengths[span] = table.width
-            else:
-                parts.append([self._as_list(row, place) for row in range(span.start, span.stop)])
-                lengths[span] = list(map(len, parts[-1]))
+        lengths = np.array(self._lengths, np.int64)
         count, numbers = self._shape(lengths, place)
-        blank = [0.0] * count * numbers
-        filled = [[row or blank for row in p] if isinstance(p, list) else p for p in parts]
-        return np.concatenate([np.zeros((0, len(blank))), *filled]).reshape(-1, count, numbers)
-
-    def _as_list(self, row: int, place: Place) -> list[float]:
-        text = bytes(self._texts[row]) or b"null"
-        return decode_json(text, list[float] | None, f"{place(row)}, `keypoints`") or []
+        keypoints = np.zeros((len(lengths), count, numbers))
+        keypoints[lengths > 0] = np.concatenate(self._numbers).reshape(-1, count, numbers)
+        return keypoints
 
     def _shape(self, lengths: Ints, place: Place) -> tuple[int, int]:
         """The commonest length settles the number of keypoints, unless the truth has."""
@@ -115,28 +102,3 @@ class KeypointReader:
             f"`keypoints` has {lengths[row]} numbers{skeleton}",
             "Give x, y and v for each keypoint. One run scores one skeleton.",
         )
-
-
-def as_table(texts: Sequence[msgspec.Raw]) -> pl.DataFrame | None:
-    """Flat JSON lists of one length are lines of CSV, which makes no Python object of a number.
-
-    Anything else fails to parse, or gives another number of lines.
-    """
-    lines = b"".join(texts)
-    if not lines.endswith(b"]"):
-        return None
-    if b"\n" in lines:
-        lines = on_one_line(lines)
-    names = [str(i) for i in range(bytes(texts[0]).count(b",") + 1)]
-    ends = dict.fromkeys([names[0], names[-1]], pl.String)
-    schema = dict.fromkeys(names, pl.Float64) | ends
-    try:
-        table = (
-            pl.scan_csv(lines, has_header=False, schema=schema, quote_char=None, eol_char="]")
-            .with_columns(pl.col(names[0]).str.strip_prefix("["))
-            .with_columns(pl.col(list(ends)).str.strip_chars().cast(pl.Float64))
-            .collect(engine="in-memory")
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return table if len(table) == len(texts) and not any(table.null_count().row(0)) else None

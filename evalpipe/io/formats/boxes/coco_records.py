@@ -56,11 +56,11 @@ class _BoxObject(_Object, gc=False):
 
 
 class _PoseResult(_BoxResult, gc=False):
-    keypoints: msgspec.Raw = msgspec.Raw()
+    keypoints: tuple[float, ...] | None = None
 
 
 class _PoseObject(_BoxObject, gc=False):
-    keypoints: msgspec.Raw = msgspec.Raw()
+    keypoints: tuple[float, ...] | None = None
     num_keypoints: float | None = None
 
 
