@@ -10,8 +10,6 @@ from typing import TextIO
 
 from evalpipe.model.errors import MachineError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
 
 def prepare_process() -> None:
     # A run that is terminated, or loses its terminal, cleans up as an interrupted one does.
@@ -28,8 +26,6 @@ def prepare_process() -> None:
     # Imports and PDF layout make millions of objects and little garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    if sys.platform == "linux":
-        _keep_freed_memory()
 
 
 def cannot_print(error: OSError) -> MachineError:
@@ -43,12 +39,3 @@ def discard_output(stream: TextIO) -> None:
     """Python flushes the stream again at exit, and would change the exit status if that failed."""
     with suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives each image-sized array back to the system, which costs more than filling it."""
-    import ctypes
-
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
