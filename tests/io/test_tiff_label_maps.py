@@ -155,7 +155,7 @@ print(refused)
 """
 
 
-def test_no_library_prints_and_none_but_the_declared_is_needed(write):
+def test_damage_is_an_input_error_and_only_declared_libraries_are_needed(write):
     np.save("values.npy", VALUES)
     for compression in COMPRESSIONS:
         options = {"compression": compression, "predictor": compression not in (None, "packbits")}
@@ -163,5 +163,5 @@ def test_no_library_prints_and_none_but_the_declared_is_needed(write):
     Image.fromarray(BYTES).save("maps/grey.png")
     Image.fromarray(BYTES).convert("RGB").save("maps/rgb.png")
     done = subprocess.run([sys.executable, "-c", DAMAGE], capture_output=True, text=True)
-    assert done.stderr == ""
+    assert done.returncode == 0, done.stderr
     assert int(done.stdout) > 100

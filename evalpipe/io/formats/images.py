@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from evalpipe.io.formats.quiet import quiet
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, explaining
 
@@ -46,7 +45,7 @@ def unreadable(place: str, why: str) -> InputError:
 def decoding(place: str) -> Iterator[None]:
     """Reports what a library raises within the block as a fault of the file."""
     # Damage reaches every corner of a decoder, so the error may be of any kind.
-    with explaining(place, "not a readable image", "Save it again.", Exception), quiet:
+    with explaining(place, "not a readable image", "Save it again.", Exception):
         yield
 
 

@@ -16,7 +16,6 @@ from evalpipe.io.formats.json_text import (
     too_deep,
 )
 from evalpipe.io.formats.memory import is_records, json_of
-from evalpipe.io.formats.tables.quiet import library_silenced
 from evalpipe.io.formats.tables.table import Table, column_name, refuse_repeated_headers
 from evalpipe.io.storage.files import sha256_of
 from evalpipe.io.storage.store import Entry
@@ -28,8 +27,7 @@ from evalpipe.model.roles import METADATA
 def read_parquet(entry: Entry) -> Table:
     data = entry.read()
     with _by_polars(entry, "not a readable Parquet file", "Write it again."):
-        with library_silenced():
-            frame = pl.read_parquet(data)
+        frame = pl.read_parquet(data)
         return _table(frame, entry, "row")
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, best_header, table_from_grid
-from evalpipe.io.formats.tables.quiet import library_silenced
 from evalpipe.io.formats.tables.sheet_survey import (
     SURVEY_ERRORS,
     Range,
@@ -26,26 +25,23 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
     errors = (fastexcel.FastExcelError, pl.exceptions.PanicException, *SURVEY_ERRORS)
     with explaining(entry.place(), "not a readable workbook", "Save it again as .xlsx.", *errors):
         surveys = survey_sheets(data, sheet, entry.place())
-        with library_silenced():
-            book = fastexcel.read_excel(data)
-            if sheet is not None and sheet not in book.sheet_names:
-                raise InputError(
-                    entry.place(), f"there is no sheet '{sheet}'", nearest(sheet, book.sheet_names)
-                )
-            grids = {
-                name: book.load_sheet(
-                    name, header_row=None, skip_rows=0, dtypes="string"
-                ).to_polars()
-                for name in (book.sheet_names if sheet is None else [sheet])
-            }
-            ranks = {
-                name: best_header(grid.head(HEADER_SEARCH_ROWS).rows(), known)
-                for name, grid in grids.items()
-                if grid.width
-            }
-            name = _choose_sheet(ranks, entry)
-            numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-            grid = _with_full_precision(grids[name], numbers.to_polars())
+        book = fastexcel.read_excel(data)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(
+                entry.place(), f"there is no sheet '{sheet}'", nearest(sheet, book.sheet_names)
+            )
+        grids = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in (book.sheet_names if sheet is None else [sheet])
+        }
+        ranks = {
+            name: best_header(grid.head(HEADER_SEARCH_ROWS).rows(), known)
+            for name, grid in grids.items()
+            if grid.width
+        }
+        name = _choose_sheet(ranks, entry)
+        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+        grid = _with_full_precision(grids[name], numbers.to_polars())
     survey, margin = surveys.get(name, Survey()), numbers.selected_columns[0].absolute_index
     position = _foot_of_header(-ranks[name][2], survey.merged, grid.height)
     grid = _with_merged_cells_filled(grid, survey.merged, margin, position)
