@@ -157,9 +157,28 @@ def test_bad_input_found_by_a_worker_gets_the_local_message(run, cluster, maps, 
 
 def test_workers_of_another_version_are_refused(run, cluster, maps, monkeypatch):
     monkeypatch.setattr("evalpipe.version.__version__", "99.0")
-    done = run(maps, "--scheduler", cluster.address)
+    done = run(maps, "--scheduler", cluster.address)  # the scheduler runs in this process
     assert done.status == 3
-    assert "not 99.0" in done.stderr
+    assert "Dask workers is" in done.stderr and "not 99.0" in done.stderr
+
+
+def test_a_scheduler_without_evalpipe_is_named(run, maps):
+    pytest.importorskip("distributed")
+    script = f"""
+import sys, distributed
+sys.modules["evalpipe"] = None
+with distributed.LocalCluster(
+    n_workers=0, host="{HOST}", dashboard_address="{HOST}:0", protocol="tcp://"
+) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as scheduler:
+        address = scheduler.stdout.readline().strip()
+        done = run(maps, "--scheduler", address)
+    assert (done.status, "Traceback" in done.stderr) == (3, False)
+    assert f"The Dask scheduler at {address} cannot import evalpipe" in done.stderr
 
 
 def test_an_unreachable_scheduler_is_named(run, maps, monkeypatch):

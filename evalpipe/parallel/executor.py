@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from evalpipe.model.errors import MachineError, first_line, lacks_extra
 from evalpipe.parallel.processes import map_in_processes
@@ -111,8 +111,9 @@ class DaskExecutor(Executor):
             ) from None
         with client:
             try:
+                self._require_same_version("scheduler", client.run_on_scheduler)
                 client.wait_for_workers(1, timeout=SCHEDULER_TIMEOUT)
-                self._require_same_version(client.run(_installed_version))
+                self._require_same_version("workers", client.run)
                 futures = client.map(function, items, pure=False)
 
                 def wait(future: distributed.Future) -> Result:
@@ -137,11 +138,21 @@ class DaskExecutor(Executor):
                     f"{first_line(error)}\n  Fix: Start workers that have evalpipe installed."
                 ) from None
 
-    def _require_same_version(self, versions: dict[str, str]) -> None:
-        if other := set(versions.values()) - {_installed_version()}:
+    def _require_same_version(self, where: str, run_there: Callable[[Any], Any]) -> None:
+        """The scheduler needs evalpipe too, because it unpickles the tasks."""
+        ours = _installed_version()
+        fix = f"Fix: Install evalpipe {ours} on the scheduler and on every worker."
+        try:
+            found = run_there(_installed_version)
+        except ImportError as error:
             raise MachineError(
-                f"Workers run evalpipe {', '.join(sorted(other))}, not {_installed_version()}.\n"
-                "  Fix: Install the same version on every worker."
+                f"The Dask {where} at {self.scheduler} cannot import evalpipe: "
+                f"{first_line(error)}\n  {fix}"
+            ) from None
+        if other := set(found.values() if isinstance(found, dict) else [found]) - {ours}:
+            raise MachineError(
+                f"The version of evalpipe on the Dask {where} is {', '.join(sorted(other))}, "
+                f"not {ours}.\n  {fix}"
             )
 
 
