@@ -89,6 +89,13 @@ LAYOUTS = {
         ["x/a.csv", "y/a.csv.gz"], {"x/a.csv": PARTS[0], "y/a.csv.gz": gzip.compress(PARTS[1])}
     ),
     "any depth": labels("out/**/*.csv", {"out/x/1/a.csv": PARTS[0], "out/x/b.csv": PARTS[1]}),
+    "any depth, twice": labels(
+        "**/x/**/*.csv", {"out/x/1/2/a.csv": PARTS[0], "out/x/b.csv": PARTS[1], "out/c.csv": b""}
+    ),
+    "any depth above one folder": labels(
+        "**/x/*.csv", {"out/x/a.csv": PARTS[0], "out/x/b.csv": PARTS[1]}
+    ),
+    "any depth with one match": labels("out/**/*.csv", {"out/x/a.csv": PREDICTED}),
     "a name like a pattern": labels("p[1].csv", {"p[1].csv": PREDICTED, "p1.csv": b""}),
     "arrays in natural order": (
         {"task": "multiclass", "truth": "t.npy.gz", "predictions": "p-*.npy"},
@@ -323,6 +330,24 @@ def test_a_bucket_gives_the_local_results_and_verifies(layout, bucket, write):
     assert not evalpipe.verify("run").ok
     found = evalpipe.verify("run", data_root="data")
     assert found.ok, found
+
+
+@pytest.mark.parametrize("path", ["p/", "p", "p/*.png", "*/?.png"])
+def test_an_empty_object_does_not_hide_the_prefix_of_its_name(bucket, write, path):
+    for key, data in {"p": b"", "p/a.png": A, "p/b.png": B}.items():
+        bucket.put_object(Key=f"marked/{key}", Body=data)
+    config, files, metric = maps(f"s3://data/marked/{path}", {})
+    for name, data in files.items():
+        write(name, data)
+    assert evalpipe.evaluate(config | QUICK).metrics[metric].value == 0.75
+
+
+def test_an_empty_object_alone_is_a_file_and_content_encoding_changes_no_digest(bucket):
+    packed = gzip.compress(PREDICTED)
+    bucket.put_object(Key="plain/p.txt", Body=b"")
+    bucket.put_object(Key="plain/p.csv.gz", Body=packed, ContentEncoding="gzip")
+    assert File("s3://data/plain/p.txt").kind() == "file"
+    assert File("s3://data/plain/p.csv.gz").stored() == packed
 
 
 def test_dask_workers_read_a_zip_in_a_bucket(bucket, run):

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
+import tempfile
 import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Literal, Protocol
+from typing import IO, Any, Literal, Protocol
 
 from evalpipe.config.addresses import for_display, is_url
 from evalpipe.model import limits
@@ -16,6 +18,7 @@ from evalpipe.model.errors import InputError, MachineError, explaining, first_li
 Kind = Literal["file", "folder"]
 _ZIP = re.compile(r"\.zip(?=[/\\]|$)", re.I)
 _REMOTE_BLOCK = 4 << 20
+_CONNECT_SECONDS, _SILENCE_SECONDS = 30, 300  # a download may take any time while data arrives
 
 
 class Volume(Protocol):
@@ -127,7 +130,8 @@ class Remote:
         try:
             import fsspec
 
-            self.system = fsspec.filesystem(protocol, skip_instance_cache=True)
+            options = _web_options(fsspec.config.conf.get(protocol, {})) if self.is_web else {}
+            self.system = fsspec.filesystem(protocol, skip_instance_cache=True, **options)
         except ImportError as error:
             raise MachineError(
                 f"Reading {protocol}:// needs another package ({first_line(error)}).\n"
@@ -144,16 +148,23 @@ class Remote:
     def kind(self, path: str) -> Kind | None:
         with self._reporting(path):
             try:
-                return "folder" if self.system.info(path)["type"] == "directory" else "file"
-            except FileNotFoundError:
-                return None
+                info = self.system.info(path)
+            except FileNotFoundError as error:
+                if _failure_behind(error) is error:
+                    return None
+                raise
+        # Some tools mark a folder with an empty object of the same name.
+        is_marker = not self.is_web and info["type"] == "file" and info["size"] == 0
+        return (
+            "folder" if info["type"] == "directory" or (is_marker and self.walk(path)) else "file"
+        )
 
     def children(self, path: str) -> list[str]:
         if self.is_web or self.kind(path) != "folder":  # a page's links are no listing
             return []
         with self._reporting(path):
             found = self._relative(path, self.system.ls(path, detail=False))
-        return [name.rstrip("/") for name in found]
+        return list({name.rstrip("/") for name in found})
 
     def walk(self, path: str) -> list[str]:
         with self._reporting(path):
@@ -162,15 +173,30 @@ class Remote:
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
-        # A web server need not serve ranges, so its files are streamed.
-        options = {"block_size": 0} if self.is_web else {}
+        # A web server need not serve ranges, so its files are streamed. It may label a .gz file
+        # `Content-Encoding: gzip`, but the digest must be that of the bytes as they are stored.
+        web = {"block_size": 0, "auto_decompress": not path.lower().endswith(".gz")}
+        options = web if self.is_web else {}
         with self._reporting(path), self.system.open(path, "rb", **options) as file:
             yield file
 
     def for_zipfile(self, path: str) -> tuple[IO[bytes], int]:
         with self._reporting(path):
             file = self.system.open(path, "rb", block_size=_REMOTE_BLOCK, cache_type="blockcache")
-            return file, file.size or 0
+            try:
+                file.seek(-1, os.SEEK_END)
+                file.read(1)
+            except ValueError:  # the server states no size, or serves no ranges
+                file.close()
+                return self._downloaded(path)
+        file.read = self._reporting(path)(file.read)  # or a lost connection would blame the zip
+        return file, file.size
+
+    def _downloaded(self, path: str) -> tuple[IO[bytes], int]:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115 (open for as long as the zip is)
+        with self.open(path) as file:
+            shutil.copyfileobj(file, copy)
+        return copy, copy.tell()
 
     def _relative(self, folder: str, paths: list[str]) -> list[str]:
         start = len(self.system._strip_protocol(folder).rstrip("/")) + 1
@@ -182,19 +208,38 @@ class Remote:
             yield
         except (InputError, MachineError):
             raise
-        except (FileNotFoundError, PermissionError) as error:
-            why = "it is not there" if isinstance(error, FileNotFoundError) else "access is denied"
-            raise InputError(
-                path,
-                f"cannot read it ({why})",
-                "Check the address, and the credentials in the environment.",
-            ) from None
         except Exception as error:  # each service's client has errors of its own
-            said = re.sub(r"(://)[^/\s]*@|\?\S*=\S*", r"\1", first_line(error))
+            cause = _failure_behind(error)
+            if isinstance(cause, FileNotFoundError):
+                raise InputError(path, "the file does not exist", "Check the address.") from None
+            # The message of a redirect or a proxy may hold a token or a login.
+            said = re.sub(r"(://)[^/\s]*@|\?\S*=\S*", r"\1", first_line(cause))
+            if status := getattr(cause, "status", None):
+                said = f"HTTP {status} {shorten(getattr(cause, 'message', ''))}".strip()
             raise MachineError(
-                f"{path}: cannot reach it ({said}).\n"
-                "  Fix: Check the network, and the endpoint and credentials in the environment."
+                f"{path}: cannot read it ({said}).\n"
+                "  Fix: Check the network, and the endpoint, proxy and credentials in the "
+                "environment."
             ) from None
+
+
+def _web_options(configured: dict[str, Any]) -> dict[str, Any]:
+    """The user's own fsspec settings come before these."""
+    from aiohttp import ClientTimeout
+
+    timeout = ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS, sock_read=_SILENCE_SECONDS)
+    client = {"timeout": timeout, "trust_env": True, **configured.get("client_kwargs", {})}
+    headers = {"Accept-Encoding": "identity", **configured.get("headers", {})}
+    return {"client_kwargs": client, "headers": headers}
+
+
+def _failure_behind(error: Exception) -> BaseException:
+    """fsspec reports every failed HTTP request as FileNotFoundError, with the real cause."""
+    cause = error.__cause__ if isinstance(error, FileNotFoundError) else None
+    is_from_http = type(cause).__module__.startswith("aiohttp") or isinstance(cause, TimeoutError)
+    return (
+        cause if cause and is_from_http and getattr(cause, "status", 0) not in (404, 410) else error
+    )
 
 
 class Archive:

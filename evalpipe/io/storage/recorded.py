@@ -1,10 +1,10 @@
 """Finds and hashes again the inputs that a run recorded, wherever they lie now."""
 
-from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator, Mapping
 
-from evalpipe.config.addresses import join, split, unsplit
+from evalpipe.config.addresses import join, matches, split, unsplit
 from evalpipe.io.storage.files import File, new_visit
+from evalpipe.io.storage.shards import files_matching
 from evalpipe.model.errors import InputError, MachineError
 
 
@@ -50,22 +50,22 @@ def moved_path(path: str, moves: Mapping[str, str]) -> str:
         """An address that the path spells out comes before one that it only matches."""
         return parts[: len(split(old))] == split(old), len(split(old))
 
+    candidates = []
     for old in sorted(moves, key=closeness, reverse=True):
-        before = split(old)
-        fitting = _fitting_start(parts, before)
-        if fitting == len(before):  # shards within the recorded folder, or a pattern's one match
-            return unsplit([*split(moves[old]), *parts[fitting:]])
-        if fitting == len(parts) and parts[-1].lower().endswith(".zip"):  # stood for its content
-            return moves[old]
-        if parts[fitting : fitting + 1] == ["**"]:
-            is_the_match = fitting + 1 < len(parts) and fnmatchcase(before[-1], parts[-1])
-            return moves[old] if is_the_match else unsplit([*split(moves[old]), *parts[fitting:]])
-    return path
+        before, now = split(old), split(moves[old])
+        candidates += [unsplit([*now, *rest]) for rest in _remainders(parts, before)]
+        if parts[-1].lower().endswith(".zip") and matches(before[: len(parts)], parts):
+            candidates.append(moves[old])  # the zip stood for its only file or folder
+    # With `**`, a pattern can reach a recorded address in several ways.
+    found = (new for new in candidates if "**" not in parts or files_matching(File(new)))
+    return next(found, candidates[0] if candidates else path)
 
 
-def _fitting_start(pattern: list[str], parts: list[str]) -> int:
-    """How many of the leading parts the pattern spells or matches."""
-    for count, (wanted, part) in enumerate(zip(pattern, parts, strict=False)):
-        if wanted == "**" or not (wanted == part or fnmatchcase(part, wanted)):
-            return count
-    return min(len(pattern), len(parts))
+def _remainders(pattern: list[str], folder: list[str]) -> Iterator[list[str]]:
+    """What is left of the pattern, for each way in which its start matches the folder."""
+    for used in range(1, len(pattern) + 1):
+        if pattern[used - 1] != "**":
+            if matches(folder, pattern[:used]):
+                yield pattern[used:]
+        elif matches([*folder, "any"], pattern[:used]):
+            yield pattern[used - 1 :]

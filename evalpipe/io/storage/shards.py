@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from itertools import pairwise
-from pathlib import PurePosixPath
+from typing import NoReturn
 
-from evalpipe.config.addresses import shared_start, split, unsplit
+from evalpipe.config.addresses import WILDCARD, matches, shared_start, split, unsplit
 from evalpipe.io.storage.files import File, without_gz
-from evalpipe.model.errors import InputError, nearest
+from evalpipe.model.errors import InputError, MachineError, nearest
 from evalpipe.model.roles import Role
 
 # The rows of such files are joined end to end; any other shards are read as a folder of them.
 ROW_ENDINGS = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".npy")
-_MAGIC = re.compile(r"[*?[]")
 _OTHER_ARCHIVES = re.compile(r"\.(tar(\.\w+)?|tgz|7z|rar|alz|egg|bz2|xz|zst)$", re.I)
 
 
@@ -27,7 +26,10 @@ class Found:
 
 
 def find(role: Role, paths: Sequence[str], visit: str) -> Found:
-    files = [_unwrapped(file) for path in paths for file in _matches(role, File(path, visit))]
+    named = [File(path, visit) for path in paths]
+    files = [
+        _unwrapped(f) for file in named for f in files_matching(file) or _not_found(role, file)
+    ]
     if len(files) == 1:
         return Found(files[0])
     parts = [split(file.address) for file in files]
@@ -55,39 +57,48 @@ def _refuse_repeats(role: Role, files: list[File], parts: list[list[str]]) -> No
             )
 
 
-def _matches(role: Role, file: File) -> list[File]:
-    if file.exists():
-        return [file]
+def files_matching(pattern: File) -> list[File]:
+    """In natural order. A path that exists is never taken for a pattern."""
+    if pattern.exists():
+        return [pattern]
+    if not WILDCARD.search(pattern.address):
+        return []
+    base, rest = _existing_part(pattern)
+    return sorted(_expanded(base, rest), key=_natural) if base else []
+
+
+def _existing_part(file: File) -> tuple[File | None, list[str]]:
+    """The longest start of the address that exists, and the parts after it."""
     parts = split(file.address)
-    starts = (File(unsplit(parts[:n]), file.visit) for n in range(len(parts) - 1, 0, -1))
-    base = next((start for start in starts if start.exists()), None)
-    rest = parts[len(split(base.address)) :] if base else []
-    if base is not None and base.kind() == "file":
-        _refuse_other_archives(base)
-    if base is not None and any(map(_MAGIC.search, rest)):
-        if matched := sorted(_expanded(base, rest), key=_natural):
-            return matched
-        raise InputError(
-            file.place,
-            f"`{role}` names no file that exists, and as a pattern it matches none",
-            "Paths start from the config's folder.",
-        )
-    close = nearest(rest[0], base.children()) if base and rest else ""
-    raise InputError(
-        file.place,
-        f"`{role}` names a file or folder that does not exist",
-        close if close.startswith("Did") else "Paths start from the config's folder.",
+    for count in range(len(parts) - 1, 0, -1):
+        if (start := File(unsplit(parts[:count]), file.visit)).exists():
+            return start, parts[count:]
+    return None, parts
+
+
+def _not_found(role: Role, file: File) -> NoReturn:
+    cause, fix = (
+        "names a file or folder that does not exist",
+        "Paths start from the config's folder.",
     )
+    with suppress(MachineError):  # a server may refuse to list the folder
+        base, rest = _existing_part(file)
+        if base and base.kind() == "file":
+            _refuse_other_archives(base)
+        if any(map(WILDCARD.search, rest)):
+            cause = "names no file that exists, and as a pattern it matches none"
+        elif base and (close := nearest(rest[0], base.children())).startswith("Did"):
+            fix = close
+    raise InputError(file.place, f"`{role}` {cause}", fix)
 
 
 def _expanded(folder: File, pattern: list[str]) -> Iterator[File]:
     first, *rest = pattern
     if first == "**":
-        below = "/".join(rest) or "*"
-        yield from (folder.child(n) for n in folder.walk() if PurePosixPath(n).match(below))
+        yield from (folder.child(n) for n in folder.walk() if matches(n.split("/"), pattern))
         return
     for name in folder.children():
-        if name == first or fnmatchcase(name, first):
+        if matches([name], [first]):
             child = folder.child(name)
             if not rest:
                 yield child
