@@ -64,7 +64,7 @@ def files_matching(pattern: File) -> list[File]:
     if not WILDCARD.search(pattern.address):
         return []
     base, rest = _existing_part(pattern)
-    return sorted(_expanded(base, rest), key=_natural) if base else []
+    return sorted(_expanded(base, rest), key=_natural) if base and base.kind() == "folder" else []
 
 
 def _existing_part(file: File) -> tuple[File | None, list[str]]:
