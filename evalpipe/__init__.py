@@ -6,7 +6,7 @@ Only the names listed here are public. They load on first use, so the command st
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evalpipe.model.errors import InputError, MachineError
+from evalpipe.model.errors import DoubtWarning, InputError, MachineError
 from evalpipe.version import __version__
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CustomMetric",
+    "DoubtWarning",
     "Evaluator",
     "InputError",
     "MachineError",

@@ -177,7 +177,7 @@ def test_the_command_table_matches_the_command_line():
     rows = re.findall(r"^\| `(\w+)[^`]*` \|[^|]+\|([^|]*)\|$", table, re.MULTILINE)
     commands = typer.main.get_command(app).commands
     assert {name: set(re.findall(r"--[\w-]+", flags)) for name, flags in rows} == {
-        name: {flag for option in command.params for flag in option.opts if flag[:2] == "--"}
+        name: {f for o in command.params for f in (*o.opts, *o.secondary_opts) if f[:2] == "--"}
         for name, command in commands.items()
     }
 

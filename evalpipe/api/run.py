@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ import polars as pl
 from evalpipe.api.branding import read_branding
 from evalpipe.api.issuing import Destination, issue, output_folder
 from evalpipe.api.opening import ConfigLike, open_config
+from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Tables
-from evalpipe.model.errors import InputError, MachineError
+from evalpipe.model.errors import DoubtWarning, InputError, MachineError
 from evalpipe.model.results import Results
 from evalpipe.model.results.record import with_evidence
 from evalpipe.model.roles import IMAGES
@@ -51,6 +53,7 @@ def evaluate(config: ConfigLike, *, out: str | os.PathLike[str] | None = None) -
 
     Nothing is written unless `out` names a new folder, which then becomes a run folder. Raises
     InputError for a bad config or input, and MachineError when the machine lacks something.
+    Each open doubt is also a DoubtWarning.
     """
     return evaluate_loaded(open_config(config), out, "evalpipe.evaluate")
 
@@ -58,6 +61,14 @@ def evaluate(config: ConfigLike, *, out: str | os.PathLike[str] | None = None) -
 def evaluate_loaded(
     loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str
 ) -> Results:
+    results = _results(loaded, out, caller)
+    for doubt in results.open_doubts:
+        text = f"doubt [{accept_key(doubt)}]: {doubt.message}"
+        warnings.warn(text, DoubtWarning, stacklevel=3)
+    return results
+
+
+def _results(loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str) -> Results:
     if out is None:
         evaluation = Evaluation.prepare(Job(with_diagnostics_settled(loaded, reports=False)))
         results = evaluation.record()

@@ -89,7 +89,7 @@ def sweep(
             run.results.signature,
             run.results.metrics,
             run.results.verdict,
-            run.results.findings,
+            run.findings_if_ranked_by(board.metric),
             standings[run.name].behind,
         )
         for run in runs

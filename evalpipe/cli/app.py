@@ -52,7 +52,7 @@ def root(
     \b
     Exit status:
       0  done, and any criteria pass
-      1  the verdict is fail or inconclusive, --strict meets a doubt, or verify finds a difference
+      1  the verdict is fail or inconclusive, a doubt is open, or verify finds a difference
       2  bad config or input, or verify cannot recompute
       3  the machine lacks something
       4  an internal error
@@ -84,7 +84,7 @@ def run(
     jobs: flags.Jobs = None,
     scheduler: flags.Scheduler = None,
     quiet: flags.Quiet = False,
-    strict: flags.Strict = False,
+    strict: flags.Strict = True,
 ) -> None:
     """Evaluate, and write a run folder with the reports.
 
@@ -110,7 +110,7 @@ def check(
     jobs: flags.Jobs = None,
     scheduler: flags.Scheduler = None,
     quiet: flags.Quiet = False,
-    strict: flags.Strict = False,
+    strict: flags.Strict = True,
 ) -> None:
     """Check a config and its inputs, and write nothing.
 
@@ -210,6 +210,7 @@ def sweep(
     force: flags.Force = False,
     jobs: flags.Jobs = None,
     quiet: flags.Quiet = False,
+    strict: flags.Strict = True,
 ) -> None:
     """Score many checkpoints against one truth, and show the trend and the best.
 
@@ -227,7 +228,9 @@ def sweep(
         with processes_ready(workers, "evalpipe.api.sweep"):
             from evalpipe.cli.sweeping import run_sweep
 
-            return run_sweep(config, predictions, metric, out, overrides or [], force, jobs, quiet)
+            return run_sweep(
+                config, predictions, metric, out, overrides or [], force, jobs, quiet, strict
+            )
 
     finish(work)
 

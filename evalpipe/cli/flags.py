@@ -38,7 +38,11 @@ Scheduler = Annotated[
 ]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 Strict = Annotated[
-    bool, typer.Option("--strict", help="Exit with status 1 on any doubt that is not accepted.")
+    bool,
+    typer.Option(
+        "--strict/--no-strict",
+        help="Exit with status 1 on an open doubt. Under criteria, a doubt always does.",
+    ),
 ]
 Force = Annotated[
     bool, typer.Option("--force", help="Replace what an earlier command wrote there.")

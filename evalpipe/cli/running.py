@@ -42,7 +42,7 @@ class RunOptions:
     jobs: int | None
     scheduler: str | None
     quiet: bool
-    strict: bool = False
+    strict: bool = True
 
 
 def run_configs(configs: Sequence[Path], options: RunOptions) -> int:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from evalpipe.cli.console import say, say_lines, warn
+from evalpipe.config.accept import accept_key
 from evalpipe.model.results import Accounting, Difference, Finding, Input, Results, Value
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
@@ -34,7 +35,7 @@ def print_findings(findings: Sequence[Finding], notes: bool = True) -> None:
         )
         if finding.is_open_doubt:
             say(f"doubt [{finding.code}]: {text}", "red", err=True)
-        elif finding.doubt:
+        elif finding.accepted is not None:
             warn(f"{text} Accepted: {finding.accepted}")
         elif finding.level == "warning":
             warn(text)
@@ -44,9 +45,9 @@ def print_findings(findings: Sequence[Finding], notes: bool = True) -> None:
 
 def print_open_doubts(findings: Sequence[Finding]) -> None:
     """On stdout, above the numbers, for whoever keeps only that."""
-    if codes := list(dict.fromkeys(f.code for f in findings if f.is_open_doubt)):
-        say(f"Doubts: {', '.join(codes)}. An input may have been misread.", "red")
-        say(f"  Mend it, or state why it is right: `accept: {{{codes[0]}: <reason>}}`.")
+    if codes := list(dict.fromkeys(accept_key(f) for f in findings if f.is_open_doubt)):
+        say(f"Doubts: {', '.join(codes)}. A number may be wrong.", "red")
+        say(f"  Fix it, or say why it is right: `accept: {{{codes[0]}: <reason>}}`.")
 
 
 def print_accounting(name: str, task: str, counts: Accounting) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from evalpipe.api.sweep import sweep, sweep_config
 from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_error, warn
 from evalpipe.cli.summaries import print_leaderboard
+from evalpipe.config.accept import accept_key
 from evalpipe.config.paths import for_display
 from evalpipe.parallel.executor import Executor
 from evalpipe.report.sweep import FILES, sweep_files
@@ -23,6 +24,7 @@ def run_sweep(
     force: bool,
     jobs: int | None,
     quiet: bool,
+    strict: bool,
 ) -> int:
     loaded = sweep_config(config, predictions, metric, overrides)
     out = out or unused(Path("reports", "sweep", stamp(time_of_issue())))
@@ -35,7 +37,7 @@ def run_sweep(
     for run in found.runs:
         for finding in run.findings:
             if finding.level == "warning":
-                kind = "a doubt: " if finding.is_open_doubt else ""
+                kind = f"a doubt [{accept_key(finding)}]: " if finding.is_open_doubt else ""
                 whose = f"baseline {finding.baseline}: " if finding.baseline else ""
                 concerned.setdefault(kind + whose + finding.message, []).append(run.name)
     for message, names in concerned.items():
@@ -49,4 +51,6 @@ def run_sweep(
         say(f"Sweep: {for_display(out / FILES[0])}")
     if found.unscored:
         return BAD_INPUT
+    if strict and any(run.doubts for run in found.ranking.runs):
+        return CRITERIA_NOT_MET
     return CRITERIA_NOT_MET if found.ranking.runs[0].verdict in ("fail", "inconclusive") else 0

@@ -191,8 +191,10 @@ class Config(Model):
         "Whether the value or its whole interval must meet a criterion.", "point"
     )
     criteria: list[Criterion] = doc("Acceptance criteria. They set the exit status.", [])
-    accept: dict[Annotated[str, Keyword], Label] = doc(
-        "Doubts that may not stop a pass, as {code: reason}. The report prints the reason.", {}
+    accept: dict[Label, Label] = doc(
+        "Doubts that may not stop a pass, as {code: reason}, or {baseline/code: reason} for a "
+        "baseline's. The report prints the reason.",
+        {},
     )
     exclude: list[Excluded] = doc("Samples to leave out and count, each with a reason.", [])
     diagnostics: bool | None = doc(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+import yaml
 
 from evalpipe.data.checks.near_duplicates import twins_among
 from evalpipe.data.checks.renumberings import usual_slips
@@ -38,6 +39,8 @@ class ClassMap:
         self._truth_as_written: Numbering | None = None
         self._labels_met: list[str] = []
         self._left_out: set[str] = set()
+        self._renamed: dict[str, str] = {}  # by the `label_map` of any source so far
+        self._of_truth: set[str | None] = set()
 
     def add_truth(self, labels: Labels) -> Names:
         if listed := labels.own or labels.categories:
@@ -47,6 +50,8 @@ class ClassMap:
             by_value = self.truth_numbering.name_all(labels.texts, numbered=True)
             names = [name or other for name, other in zip(names, by_value, strict=True)]
         self._review(labels, names)
+        self._of_truth.update(names)
+        self._renamed |= labels.source.label_map
         self.refuse_unknown(labels, names)
         return names
 
@@ -77,6 +82,7 @@ class ClassMap:
         names = self._enter(self._proposed(labels), strict=False)
         self._review(labels, names)
         self._doubt_names_read_as_values(labels)
+        self._doubt_unmapped(labels, names)
         return names
 
     def would_score(self, labels: Labels) -> bool:
@@ -230,6 +236,17 @@ class ClassMap:
             findings.add(
                 "label_map_unused", len(idle), minor=True, side=side, labels=examples(idle)
             )
+
+    def _doubt_unmapped(self, labels: Labels, names: Names) -> None:
+        """A source that lacks the others' `label_map` scores 0 on the classes that it makes."""
+        wanted = {*self._of_truth, *self._renamed.values(), *self.ignored}
+        kept = sorted(self._renamed.keys() & set(names) - wanted)
+        entries = {**labels.source.label_map, **{name: self._renamed[name] for name in kept}}
+        if kept:
+            flow = yaml.safe_dump(entries, default_flow_style=True, allow_unicode=True, width=10**9)
+            line, findings = f"label_map: {flow.strip()}", self.findings.about(labels.role)
+            findings.add("labels_not_mapped", len(kept), labels=examples(kept), line=line)
+        self._renamed |= labels.source.label_map
 
     def _doubt_names_read_as_values(self, labels: Labels) -> None:
         numbering = self._numbering_for(labels)

@@ -11,7 +11,7 @@ from evalpipe.io.formats.labels import finite_number, tidy
 from evalpipe.io.formats.tables import read_small_table
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, Problems, nearest, shorten
-from evalpipe.model.roles import Role
+from evalpipe.model.roles import FITTED_ON, FITTING_ROLES, IMAGE_LIST, PREDICTIONS, TRUTH, Role
 
 KEY = "class_thresholds"
 _CLASS_HEADERS = ("class", "label", "name", "class_name", "클래스", "레이블", "라벨")
@@ -26,7 +26,7 @@ def read_class_thresholds(
     """By class name, in the order of the classes. Call it once all sources are in the map."""
     if isinstance(stated, TextFile):
         entry = job.store.open(Role(KEY), stated.path, stated.encoding)
-        listed = _from_tree(entry) if entry.ending in TREE_ENDINGS else _from_table(entry)
+        listed = _from_tree(job, entry) if entry.ending in TREE_ENDINGS else _from_table(entry)
     else:
         listed = [(k, v, job.loaded.place(KEY, k)) for k, v in (stated or {}).items()]
     problems, by_name = Problems(), dict[str, float]()
@@ -44,7 +44,7 @@ def read_class_thresholds(
     return {name: by_name[name] for name in class_map.ordered() if name in by_name}
 
 
-def _from_tree(entry: Entry) -> list[_Stated]:
+def _from_tree(job: Job, entry: Entry) -> list[_Stated]:
     """JSON is YAML too, and this parser refuses a repeated key."""
     text = entry.text()
     if entry.ending == ".json":  # which, unlike YAML, may be indented with tabs
@@ -56,8 +56,18 @@ def _from_tree(entry: Entry) -> list[_Stated]:
             "it holds no mapping from class to threshold",
             'Name each class, as in {"cat": 0.3, "dog": 0.6}.',
         )
-    places = {label: document.place((label,)) for label in document.tree}
-    return [(tidy(k), _number(v, places[k]), places[k]) for k, v in document.tree.items()]
+    by_class = dict(document.tree)
+    if isinstance(by_class.get(FITTED_ON), dict):
+        job.findings.add("thresholds_file_fitted", _is_this_data(job, by_class.pop(FITTED_ON)))
+    places = {label: document.place((label,)) for label in by_class}
+    return [(tidy(k), _number(v, places[k]), places[k]) for k, v in by_class.items()]
+
+
+def _is_this_data(job: Job, fitted_on: dict[str, Any]) -> bool:
+    """One truth may serve several splits, which `image_list` then tells apart."""
+    digests = {str(entry.role): entry.sha256 for entry in job.store.used()}
+    same = {role: digests.get(role.key) == fitted_on.get(role.key) for role in FITTING_ROLES}
+    return same[PREDICTIONS] or (same[TRUTH] and same[IMAGE_LIST])
 
 
 def _number(value: Any, place: str) -> float:

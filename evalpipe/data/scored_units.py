@@ -128,7 +128,7 @@ class ScoredUnits:
         self._refuse(names.is_null().to_numpy(), place, cause, "Fill it in for every sample.")
         ids = names.unique().sort().alias(self.ids.name)
         twins = twins_among(ids.to_list())
-        job.findings.add("aggregate_twins", len(twins), column=column, labels=examples(twins))
+        job.findings.add("label_twins", len(twins), column=column, labels=examples(twins))
         units = self._regrouped(ids, names.rank("dense").to_numpy().astype(np.int64) - 1)
         if self.config.metadata is None:
             return units

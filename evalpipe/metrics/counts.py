@@ -53,12 +53,12 @@ def class_f1(tally: CountTally) -> Floats:
     return value
 
 
-def review_classes(tally: CountTally, findings: Findings, only_true: str, only_called: str) -> None:
-    """Tells of the classes that one side lacks, under the task's own codes, or that both do."""
+def review_classes(tally: CountTally, findings: Findings) -> None:
+    """Tells of the classes that one side lacks, or that both do."""
     names = np.array(tally.evidence.classes, object)
     for code, which in (
-        (only_true, (tally.support > 0) & (tally.called == 0)),
-        (only_called, (tally.support == 0) & (tally.called > 0)),
+        ("never_predicted", (tally.support > 0) & (tally.called == 0)),
+        ("only_predicted", (tally.support == 0) & (tally.called > 0)),
         ("classes_absent", ~tally.occurs),
     ):
         findings.add(code, which.sum(), classes=examples(names[which]))

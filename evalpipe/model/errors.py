@@ -42,6 +42,10 @@ class InputError(ValueError):
         return "\n".join(lines)
 
 
+class DoubtWarning(UserWarning):
+    """A number may be wrong. Fix the input, or give a reason under `accept`."""
+
+
 class MachineError(RuntimeError):
     """The machine lacks something: a library, disk space or a cluster."""
 

@@ -1,9 +1,12 @@
 """What the checks noticed and the reader should know, short of an error."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import SupportsInt
 
-from evalpipe.model.checks import DOUBT, NOTE, severity_of
+from msgspec.structs import replace
+
+from evalpipe.model.checks import CHECKS, CHOICE, DOUBT, NOTE, affects, current_code, severity_of
 from evalpipe.model.results import Finding
 from evalpipe.model.roles import Role
 from evalpipe.model.wording import finding_text
@@ -60,3 +63,23 @@ class Findings:
             )
 
         return sorted(self.found, key=rank)
+
+
+def is_choice(finding: Finding) -> bool:
+    """Whether it becomes a doubt once a decision depends on it. A minor form is a note."""
+    code = current_code(finding.code)
+    return finding.level == "warning" and code in CHECKS and severity_of(code) is CHOICE
+
+
+def with_choices_resolved(
+    findings: Iterable[Finding], judged: Sequence[tuple[str, str | None]]
+) -> list[Finding]:
+    """`judged` has the metric and baseline, if any, of each criterion or ranking."""
+
+    def decides(finding: Finding) -> bool:
+        return is_choice(finding) and any(
+            affects(current_code(finding.code), metric) and finding.baseline in (None, baseline)
+            for metric, baseline in judged
+        )
+
+    return [replace(finding, doubt=True) if decides(finding) else finding for finding in findings]

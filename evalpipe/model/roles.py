@@ -32,3 +32,7 @@ class Role:
 
 TRUTH, PREDICTIONS, METADATA = Role("truth"), Role("predictions"), Role("metadata")
 CLASSES, IMAGES, IMAGE_LIST = Role("classes"), Role("images"), Role("image_list")
+
+# In a run's thresholds file, this key holds the digests of the data that chose them.
+FITTED_ON = "_fitted_on"
+FITTING_ROLES = (TRUTH, PREDICTIONS, IMAGE_LIST)

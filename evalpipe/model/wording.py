@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from evalpipe.model.checks import current_code
 from evalpipe.model.resources.files import TEMPLATES
 
 ANY_LANGUAGE = "any"
@@ -43,7 +44,7 @@ def fill(sentence: str, details: Mapping[str, object]) -> str:
 
 def finding_text(language: str, code: str, count: int, details: Mapping[str, object]) -> str:
     """With a detail that it does not always have, a finding is worded as <code>_with_<detail>."""
-    sentences = words(language, "findings")
+    sentences, code = words(language, "findings"), current_code(code)
     fuller = (f"{code}_with_{name}" for name, value in details.items() if value)
     key = next((key for key in fuller if key in sentences), code)
     return fill(sentences[key], {"count": count, **details})

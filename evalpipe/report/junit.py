@@ -20,7 +20,7 @@ class Case:
 def cases(run: RunFolder) -> list[Case]:
     """A case fails exactly where it makes the exit status 1."""
     results = run.results
-    doubts_fail = results.verdict is not None or "--strict" in run.manifest.command
+    doubts_fail = results.verdict is not None or "--no-strict" not in run.manifest.command
     found = [_doubt(finding, doubts_fail) for finding in results.findings if finding.doubt]
     found += map(_criterion, results.criteria)
     seen, distinct = Counter[str](), []

@@ -1,11 +1,26 @@
-"""A baseline that is the model itself meets any limit on their difference."""
+"""A baseline that is the model itself, or is broken, meets any limit on their difference."""
+
+import numpy as np
 
 from evalpipe.data.job import Job
 from evalpipe.model.roles import PREDICTIONS
 from evalpipe.runs.method import stated_reading
+from evalpipe.tasks.spec import Scored
 
 
-def review_baselines(job: Job) -> None:
+def review_baselines(scored: Scored) -> None:
+    _look_for_copies(scored.job)
+    classes = np.count_nonzero(scored.evidence.support)
+    for role, evidence in scored.models.items():
+        findings = scored.job.findings.about(role)
+        is_explained = any(f.doubt and f.baseline == role.baseline for f in findings.found)
+        if role != PREDICTIONS and classes > 1 and not is_explained:
+            predicted = evidence.presence("predicted")[1]
+            is_constant = np.all(predicted == predicted[:1])
+            findings.add("baseline_predicts_one_class", bool(is_constant), total=int(classes))
+
+
+def _look_for_copies(job: Job) -> None:
     entries, models = job.store.entries, job.config.models
     model, reading = entries.get(PREDICTIONS), dict(stated_reading(models[PREDICTIONS]))
     for role, source in models.items():

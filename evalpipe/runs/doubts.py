@@ -1,31 +1,27 @@
-"""What the user accepts of the doubts, and what the others do to a verdict."""
+"""Which findings are open doubts, and what those do to a verdict."""
 
 from msgspec.structs import replace
 
+from evalpipe.config.accept import accept_key, accepted_reasons, check_accept
 from evalpipe.data.job import Job
-from evalpipe.model.checks import DOUBT_CODES
-from evalpipe.model.errors import Problems, examples, nearest
+from evalpipe.model.errors import examples
+from evalpipe.model.findings import is_choice, with_choices_resolved
 from evalpipe.model.results import Results
-from evalpipe.model.wording import reason_text, words
+from evalpipe.model.wording import reason_text
 
 
 def accept_doubts(job: Job) -> None:
-    """Gives each accepted doubt its reason. Call it once every doubt is raised."""
-    accept, problems = job.config.accept, Problems()
-    doubts = [finding for finding in job.findings.found if finding.doubt]
+    """Resolves the choices, and gives each accepted doubt its reason. Call it after all checks."""
+    check_accept(job.loaded)
+    found, reasons = job.findings.found, accepted_reasons(job.config.accept)
+    judged = [(criterion.metric, criterion.baseline) for criterion in job.config.criteria]
+    found[:] = with_choices_resolved(found, judged)
+    # A choice keeps its reason even if no criterion depends on it, since a ranking may later.
+    doubts = [finding for finding in found if finding.doubt or is_choice(finding)]
     for doubt in doubts:
-        doubt.accepted = accept.get(doubt.code)
-    idle = [code for code in accept if all(doubt.code != code for doubt in doubts)]
-    for code in idle:
-        if code in DOUBT_CODES:
-            continue
-        place = job.loaded.place("accept", code)
-        if code in words("en", "findings"):
-            problems.add(place, f"'{code}' is never a doubt", "Remove it: it stops no pass.")
-        else:
-            fix = nearest(code, sorted(DOUBT_CODES))
-            problems.add(place, f"'{code}' is not the code of a doubt", fix)
-    problems.raise_any()
+        doubt.accepted = reasons.get(accept_key(doubt))
+    used = set(map(accept_key, doubts))
+    idle = [key for key in reasons if key not in used]
     job.findings.add("accept_unused", len(idle), codes=examples(idle))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Evidence
 from evalpipe.metrics.metric import Metric
-from evalpipe.model.errors import InputError, try_each
+from evalpipe.model.errors import InputError, examples, try_each
 from evalpipe.model.findings import Findings
 from evalpipe.model.results import (
     SCHEMA_VERSION,
@@ -71,7 +71,8 @@ class Evaluation:
     @classmethod
     def of(cls, task: Task, scored: Scored) -> "Evaluation":
         task.review(scored)
-        review_baselines(scored.job)
+        review_baselines(scored)
+        _flag_fitted_thresholds(task, scored)
         accounting, description = task.account(scored), task.describe(scored)
         if scored.job.config.exclude and not accounting.exclusions:
             place = scored.job.loaded.place("exclude")
@@ -198,6 +199,12 @@ class Evaluation:
         if plan.headline:
             mark_worst(results, plan.headline[0])
         return results
+
+
+def _flag_fitted_thresholds(task: Task, scored: Scored) -> None:
+    if judged := {criterion.metric for criterion in scored.job.config.criteria}:
+        fitted = [p.metric for p in task.operating_points(scored.evidence) if p.metric in judged]
+        scored.job.findings.add("threshold_fitted", len(fitted), metrics=examples(fitted))
 
 
 def _name_movers(comparison: Comparison, metric: Metric | None) -> None:

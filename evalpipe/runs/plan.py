@@ -155,7 +155,7 @@ def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str,
         order = natural_order(values.drop_nulls().unique())
         twins = twins_among(order)
         findings = scored.job.findings
-        findings.add("slice_twins", len(twins), column=entry.column, labels=examples(twins))
+        findings.add("label_twins", len(twins), column=entry.column, labels=examples(twins))
     return [*order, slices.MISSING], slices.members(values, order)
 
 

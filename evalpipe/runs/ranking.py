@@ -10,7 +10,8 @@ from evalpipe.config.metric_names import choices
 from evalpipe.config.models import Config
 from evalpipe.metrics.evidence import Evidence, Tables
 from evalpipe.model.errors import InputError, examples
-from evalpipe.model.results import Difference, Results
+from evalpipe.model.findings import with_choices_resolved
+from evalpipe.model.results import Difference, Finding, Results
 from evalpipe.model.results.leaderboard import Leaderboard, Standing
 from evalpipe.parallel.executor import Executor
 from evalpipe.stats.measure import measure
@@ -28,6 +29,9 @@ class Contender:
     settings: Config
     evidence: Mapping[str, Path]  # its stored tables, if any
     report_id: str = ""
+
+    def findings_if_ranked_by(self, metric: str) -> list[Finding]:
+        return with_choices_resolved(self.results.findings, [(metric, None)])
 
     def tables(self) -> Tables:
         return {name: pl.read_parquet(file, glob=False) for name, file in self.evidence.items()}
@@ -78,7 +82,7 @@ def rank(runs: Sequence[Contender], metric: str | None, pairing: Pairing) -> Lea
             verdict=run.results.verdict,
             metrics={name: run.results.metrics[name] for name in columns},
             behind=gaps.get(i),
-            doubts=run.results.open_doubts,
+            doubts=[f for f in run.findings_if_ranked_by(metric) if f.is_open_doubt],
             lacking=lacking(run),
         )
         for i, run in enumerate(runs)

@@ -1,11 +1,16 @@
 """What a doubt does to the verdict and the exit status."""
 
+import warnings
+
 import pytest
 
+import evalpipe
+from evalpipe.model.checks import CHECKS, RENAMED_CODES
+from evalpipe.model.wording import finding_text, words
 from tests.conftest import EXAMPLES
 
 GATE = "criteria: [{metric: accuracy, baseline: old, min: 0.3}]\n"
-ACCEPT = "accept: {numbering: Checked against the training config}\n"
+ACCEPT = "accept: {old/numbering: Checked against the training config}\n"
 
 
 @pytest.fixture
@@ -28,7 +33,7 @@ def test_a_file_does_not_pass_by_beating_itself(run, config):
     first = results["findings"][0]
     assert (first["code"], first["level"], first["baseline"]) == ("numbering", "warning", "old")
     assert done.stderr.startswith("doubt [numbering]: baseline old")
-    assert done.stdout.startswith("Doubts: numbering")
+    assert done.stdout.startswith("Doubts: old/numbering")
 
 
 def test_a_failure_stays_a_failure(run, config):
@@ -43,15 +48,52 @@ def test_an_accepted_doubt_is_kept_with_its_reason(run, config):
     assert done.results["signature"] == run(config + GATE).results["signature"]
 
 
-def test_without_criteria_only_strict_stops(run, cli, write, config):
-    assert (run(config).status, run(config, "--strict").status) == (0, 1)
-    open_, accepted = write("open.yaml", config), write("accepted.yaml", config + ACCEPT)
-    assert cli("check", open_).status == cli("check", accepted, "--strict").status == 0
-    assert cli("check", open_, "--strict").status == 1
+@pytest.mark.parametrize(
+    ("more", "flags", "status"),
+    [
+        ("", [], 1),
+        ("", ["--strict"], 1),
+        ("", ["--no-strict"], 0),
+        (ACCEPT, [], 0),
+    ],
+)
+def test_an_open_doubt_sets_the_exit_status(run, cli, write, config, more, flags, status):
+    path = write("stated.yaml", config + more)
+    assert run(path, *flags).status == cli("check", path, *flags).status == status
+
+
+def test_python_warns_of_open_doubts_alone(write, config):
+    with pytest.warns(evalpipe.DoubtWarning, match="old/numbering") as caught:
+        evalpipe.evaluate(write("open.yaml", config))
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", evalpipe.DoubtWarning)
+        assert not evalpipe.evaluate(write("accepted.yaml", config + ACCEPT)).open_doubts
+
+
+def test_the_models_entry_does_not_cover_a_baseline(run, config):
+    done = run(config + GATE + ACCEPT.replace("old/", ""))
+    assert done.results["verdict"] == "inconclusive" and "accept_unused" in done.findings
+
+
+def test_an_old_code_is_still_accepted_and_worded(run, write):
+    write("t.csv", "id,label,score,site\na,1,0.9,Seoul\nb,0,0.1,seoul\n")
+    config = "task: binary\ntruth: t.csv\npredictions: t.csv\nslices: [site]\n"
+    assert run(config).status == 1
+    assert run(config + "accept: {slice_twins: Two real sites}").status == 0
+    assert set(RENAMED_CODES.values()) <= CHECKS.keys() and not RENAMED_CODES.keys() & CHECKS.keys()
+    assert "'cat'" in finding_text("ko", "never_detected", 1, {"classes": "'cat'"})
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_the_sentences_follow_the_registry(language):
+    keys = words(language, "findings")
+    codes = (key if key in CHECKS else key.rpartition("_with_")[0] for key in keys)
+    assert list(dict.fromkeys(codes)) == list(CHECKS)
 
 
 def test_an_idle_entry_is_mentioned(run, config):
-    done = run(config + "accept: {box_reading: Checked}")
+    done = run(config + "accept: {box_reading: Checked twice}")
     assert "'box_reading'" in done.findings["accept_unused"]["message"]
 
 
@@ -61,6 +103,9 @@ def test_an_idle_entry_is_mentioned(run, config):
         ("small_support: Known", "never a doubt"),
         ("numberng: Checked", "Did you mean 'numbering'"),
         ("numbering: ''", "accept"),
+        ("numbering: .", "is not a reason"),
+        ("numbering: true", "is not a reason"),
+        ("olt/numbering: Checked twice", "'olt' is not a baseline"),
     ],
 )
 def test_bad_entries_are_refused(run, config, entry, message):

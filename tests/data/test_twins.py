@@ -10,8 +10,8 @@ def sliced(sites):
 def test_they_stay_apart_with_a_warning():
     results = sliced(["Seoul", "seoul", "Busan", "Busan"])
     assert list(results["slices"]["site"]) == ["Busan", "Seoul", "seoul"]
-    assert findings(results)["slice_twins"]["details"]["labels"] == "'Seoul', 'seoul'"
+    assert findings(results)["label_twins"]["details"]["labels"] == "'Seoul', 'seoul'"
 
 
 def test_a_sign_is_no_typing_mark():
-    assert "slice_twins" not in findings(sliced(["A", "A-", "1", "-1"]))
+    assert "label_twins" not in findings(sliced(["A", "A-", "1", "-1"]))

@@ -70,8 +70,11 @@ def test_a_doubt_leads_every_output(backwards):
     assert (done.status, first_case(done)[0].get("type")) == (1, "doubt")
 
 
-def test_without_criteria_a_doubt_fails_no_test_case(backwards):
+def test_without_criteria_a_doubt_fails_its_test_case_unless_told_not_to(backwards, monkeypatch):
     done = backwards("")
+    assert (done.status, first_case(done)[0].tag) == (1, "failure")
+    monkeypatch.setattr("sys.argv", ["evalpipe", "run", "--no-strict"])  # as the manifest records
+    done = backwards("", "--no-strict")
     assert (done.status, first_case(done)[0].tag) == (0, "skipped")
 
 

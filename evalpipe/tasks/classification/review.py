@@ -36,7 +36,7 @@ def review_model(
     review_order(inputs, role, evidence, findings)
     if evidence.positive is None:
         review_labels(inputs, role, evidence, findings)
-        review_classes(tally, findings, "never_predicted", "only_predicted")
+        review_classes(tally, findings)
         return
     other = names[1 - evidence.positive]
     if not tally.support.all():

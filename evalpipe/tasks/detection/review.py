@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from evalpipe.data.checks.gaps_in_order import improbable_run
 from evalpipe.data.checks.numbering import percent, review_numbering, review_swaps
+from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
@@ -122,7 +124,7 @@ def review_model(
         classes=examples(names[without_truth]),
         detections=int(np.count_nonzero(without_truth[label] & (evidence.outcome != IGNORED))),
     )
-    findings.add("never_detected", undetected.sum(), classes=examples(names[undetected]))
+    findings.add("never_predicted", undetected.sum(), classes=examples(names[undetected]))
     with_objects = np.unique(evidence.presence("truth")[0])
     silent = np.setdiff1d(with_objects, detections["sample"].unique().to_numpy())
     findings.add(
@@ -131,10 +133,21 @@ def review_model(
         images=examples(evidence.ids.gather(silent), len(silent)),
         minor=len(silent) <= 0.1 * len(with_objects),
     )
+    _look_for_missing_part(inputs, role, evidence.ids, with_objects, findings)
     if hit.sum() < _SUSPICIOUS_RECALL * evidence.support.sum():
         _test_likely_causes(inputs, role, evidence, findings)
     else:
         _look_for_swaps(inputs, role, evidence)
+
+
+def _look_for_missing_part(
+    inputs: Inputs, role: Role, ids: pl.Series, with_objects: Ints, findings: Findings
+) -> None:
+    """Detections that the run leaves out still show that the model saw their image."""
+    detections = np.bincount(inputs.models[role].samples + 1, minlength=len(ids) + 1)[1:]
+    if run := improbable_run(detections[with_objects] == 0):
+        first, last = map(str, ids.gather(with_objects[[run[0], run[-1]]]))
+        findings.add("results_cut_short", len(run), total=len(with_objects), first=first, last=last)
 
 
 def _review_dropped(
@@ -149,12 +162,10 @@ def _review_dropped(
     else:
         findings.add("cap", over_cap, cap=cap)
     if protocol.score_floor is None:
-        findings.add("detections_without_area", admission.unusable)
+        findings.add("detections_unusable", admission.unusable)
     else:
         findings.add("detections_unusable", admission.unusable, floor=f"{protocol.score_floor:g}")
-    if inputs.federation.labels is None and inputs.truth.boxes.searched is None:
-        findings.add("no_image_labels", admission.unverified)
-    elif not inputs.federation.knows_absent:
+    if not inputs.federation.knows_absent:
         findings.add("no_absent_classes", admission.unverified)
     else:
         findings.add("detections_unverified", admission.unverified, total=len(scene.detections))

@@ -138,7 +138,7 @@ class LabelBatches(Loaded):
         names = [name.rstrip() for name in table.unused(self.job.config.named_columns)]
         if len(names) == len(truth.labels.texts) and all(whole(name) is None for name in names):
             truth.labels = replace(truth.labels, own=Numbering.from_zero(names))
-            self.job.findings.add("label_order_assumed", source="truth", order=examples(names))
+            self.job.findings.add("column_order_assumed", source="truth", order=examples(names))
 
     def _enter(self, cells: Cells, named: set[str]) -> None:
         class_map, role = self.class_map, cells.labels.role
@@ -171,7 +171,9 @@ class LabelBatches(Loaded):
                 "List this source's columns, in their order, under its own `classes`.",
             )
         if not is_stated:
-            entry.findings.add("label_order_assumed", source=str(entry.role), order=examples(names))
+            entry.findings.add(
+                "column_order_assumed", source=str(entry.role), order=examples(names)
+            )
         cells.labels = replace(labels, own=Numbering(names, labels.texts))
 
     def _drop_no_label(self, cells: Cells, named: set[str]) -> None:
@@ -237,7 +239,9 @@ class LabelBatches(Loaded):
         place = cells.rows.table.entry.place()
         if values.dtype not in (np.float32, np.float64):
             values = values.astype(np.float64)
-        score_type = settle_score_type(values, job.config.score_type, place, findings)
+        score_type = settle_score_type(
+            values, job.config.score_type, place, findings, exclusive=False
+        )
         values, score_type = unit_scores(self.units, values, score_type)
         scores = transposed(values)
         thresholds = self._thresholds(role, score_type)

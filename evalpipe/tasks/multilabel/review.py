@@ -33,7 +33,7 @@ def review_truth(inputs: LabelBatches, evidence: LabelEvidence, findings: Findin
         if may_be_unsplit and (joined := joined_labels(cells.labels.texts, "|;,/+ ")):
             mark, labels = joined
             findings.about(role).add(
-                "labels_not_split", len(labels), labels=examples(labels), separator=mark
+                "looks_multilabel", len(labels), labels=examples(labels), separator=mark
             )
     if len(evidence) >= _MANY_SAMPLES and (evidence.truth.sum(axis=0) == 1).all():
         findings.add("one_label_each")
@@ -58,7 +58,7 @@ def review_model(
         without = names[tally.support == 0]
         findings.add("labels_without_positives", len(without), classes=examples(without))
     if evidence.predicted is not None:
-        review_classes(tally, findings, "never_predicted", "only_predicted")
+        review_classes(tally, findings)
         listed = inputs.job.config.metrics
         if role == PREDICTIONS and (listed is None or "f1_samples" in listed):
             bare = len(evidence) - np.count_nonzero(evidence.truth.any(axis=0))
@@ -106,7 +106,7 @@ def _review_scores(
     differs = ((stated != evidence.predicted) & (evidence.truth | evidence.negative)).any(axis=0)
     thresholds = (config.threshold, config.class_thresholds, config.models[role].threshold)
     findings.add(
-        "labels_off_threshold",
+        "label_off_threshold",
         int(np.count_nonzero(differs)),
         minor=thresholds != (None, None, None),
     )

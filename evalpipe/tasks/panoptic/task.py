@@ -77,9 +77,9 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         doubt_copies_of_truth(scored.job)
         for role, model in scored.models.items():
             tally, findings = model.plain, scored.job.findings.about(role)
-            review_classes(tally, findings, "segments_never_predicted", "segments_without_truth")
+            review_classes(tally, findings)
             if tally.support.any() and tally.called.any() and not tally.tp.any():
-                findings.add("no_segment_matched")
+                findings.add("nothing_matched")
 
     def describe(self, scored: Matched) -> Description:
         described = Description({"on_missing": self.settings.on_missing})

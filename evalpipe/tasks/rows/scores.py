@@ -12,7 +12,10 @@ DEFAULT_THRESHOLD = 0.5
 _SLACK = 1e-4
 
 
-def settle_score_type(scores: Array, stated: str | None, place: str, findings: Findings) -> str:
+def settle_score_type(
+    scores: Array, stated: str | None, place: str, findings: Findings, exclusive: bool = True
+) -> str:
+    """The columns of `exclusive` classes share a softmax, which changes each column's ranking."""
     low, high = float(scores.min()), float(scores.max())
     within = low >= -_SLACK and high <= 1 + _SLACK
     if (stated == "probability" and not within) or (stated == "log_probability" and high > _SLACK):
@@ -24,8 +27,10 @@ def settle_score_type(scores: Array, stated: str | None, place: str, findings: F
     span = {"low": f"{low:.4g}", "high": f"{high:.4g}"}
     if stated is None and not within:
         sums = np.exp(np.minimum(scores[:1000], 1)).sum(axis=1)
-        is_log = scores.shape[1] > 1 and np.allclose(sums, 1, atol=1e-3)
-        findings.add("looks_like_log_probabilities" if is_log else "raw_scores", 1, **span)
+        if scores.shape[1] > 1 and np.allclose(sums, 1, atol=1e-3):
+            findings.add("looks_like_log_probabilities", **span)
+        else:
+            findings.add("raw_scores", minor=not exclusive or scores.shape[1] == 1, **span)
     if stated == "logit" and within and len(scores) >= 20:
         findings.add("logits_look_like_probabilities", 1, **span)
     return stated or ("probability" if within else "raw")

@@ -92,7 +92,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         evidence, findings = _cells(scored.evidence), scored.job.findings
         for role, model in scored.models.items():
             about = findings.about(role)
-            review_classes(model.plain, about, "never_segmented", "segmented_without_truth")
+            review_classes(model.plain, about)
             if not self.settings.only_classes:  # whose own note tells of these
                 about.add("predicted_ignore", _unanswered(_cells(model)))
         read = scored.inputs.pixels_read
@@ -104,7 +104,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             )
         classes = evidence.classes
         if "255" in classes and len(classes) > 2 and "254" not in classes:
-            findings.add("void_as_class")
+            findings.add("void_as_class", minor=evidence.plain.called[classes.index("255")] > 0)
         review_maps(scored.inputs, evidence, findings)
         self._review_cases(scored)
 

@@ -1,1 +1,1 @@
-open_doubts: "an input may have been misread, and the doubt is not accepted"
+open_doubts: "a number may be wrong, and the doubt is not accepted"

@@ -114,7 +114,7 @@ def test_saved_text_and_no_text(project, write):
     assert_perfect(path, str(folder))
     (folder / "000042.txt").unlink()
     done = evaluate(config(path, str(folder)))
-    assert (done.metrics["map"].value, "no_prediction_files" in codes(done)) == (0, True)
+    assert (done.metrics["map"].value, "no_detections" in codes(done)) == (0, True)
 
 
 def test_the_truths_digest_is_that_of_its_labels(project, results, run, cli, write, tmp_path):

@@ -170,7 +170,7 @@ def test_operating_points(target, limit, recall, threshold):
     [point] = results["operating_points"]
     assert [values(results)[name], point["threshold"]] == approx([recall, threshold])
     assert point["chosen_on_test_data"]
-    assert results["verdict"] == "pass"
+    assert (results["criteria"][0]["verdict"], results["verdict"]) == ("pass", "inconclusive")
 
 
 def test_calibration_bins_and_confident_mistakes():

@@ -45,7 +45,7 @@ def score(score):
         (lvis([box(ELSEWHERE, area=0)]), [HIT], 1, "objects_without_area"),
         (lvis([box(ELSEWHERE, area=0)]), [HIT, found(ELSEWHERE)], 0.5, None),
         (lvis([box(A, image=2, area=0)]), [HIT, found(ELSEWHERE, image=2)], 1, None),
-        (lvis(), [HIT, found((5, 5, 0, 9))], 1, "detections_without_area"),
+        (lvis(), [HIT, found((5, 5, 0, 9))], 1, "detections_unusable"),
     ],
     ids=[
         "unverified", "nothing absent", "absent", "miss", "not exhaustive", "past the cap",

@@ -95,7 +95,7 @@ def test_only_verified_classes_are_scored(score, label, ap):
 
 def test_what_is_dropped_for_lack_of_labels_or_images_is_doubted(score):
     done = score([CAT, f"b,dog,{B},0"], [HIT, f"b,cat,{B},0.9", f"c,cat,{B},0.9"], labels=None)
-    assert done.findings["no_image_labels"]["doubt"]
+    assert done.findings["no_absent_classes"]["doubt"]
     assert done.findings["images_not_in_truth"]["doubt"]
     assert done.results["accounting"]["counts"]["detections_left_out"] == 1
     assert score([CAT], [HIT], ["x,cat,1"]).findings["labels_of_other_images"]["doubt"]

@@ -73,7 +73,7 @@ def test_classes_and_bands_without_truth_or_detections(score):
     assert classes["unreal"]["fp"]["value"] == 1
     assert (done.value("map"), done.value("map_large")) == (0.5, None)
     assert done.results["metrics"]["map_large"]["reason"]
-    assert {"detected_without_truth", "never_detected"} <= set(done.findings)
+    assert {"detected_without_truth", "never_predicted"} <= set(done.findings)
 
 
 def test_every_image_counts(score):

@@ -31,7 +31,9 @@ FOUND += [found(at(9), 0.35, label=2), found(at(4), 0.3, label=2)]
 
 
 def chosen(done, name):
-    return json.loads((done.folder / "thresholds" / f"{name}.json").read_text(encoding="utf-8"))
+    by_class = json.loads((done.folder / "thresholds" / f"{name}.json").read_text(encoding="utf-8"))
+    assert by_class.pop("_fitted_on")["truth"] == done.results["inputs"][0]["sha256"]
+    return by_class
 
 
 def test_thresholds_worked_by_hand(score):

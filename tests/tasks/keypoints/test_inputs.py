@@ -162,7 +162,7 @@ def test_the_default_sigmas_are_for_cocos_person(write, names, doubted):
 
 def test_normalised_points_and_placeholders_are_reported(write):
     found = score(write, data_set([A]), [result((0.1, 0.1), (0, 0), bbox=[0, 0, 99, 99])])
-    assert {"keypoints_look_normalized", "keypoints_at_origin"} <= findings(found).keys()
+    assert {"looks_normalized", "keypoints_at_origin"} <= findings(found).keys()
 
 
 @pytest.mark.parametrize("form", ["coco", "yolo"])

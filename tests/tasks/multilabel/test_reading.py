@@ -125,7 +125,7 @@ def test_one_table_may_hold_both(header, clean):
 def test_unnamed_scores_follow_the_truths_columns_and_say_so():
     results = evaluate(frame(TRUTH, ["z", "b", "m"]), SCORES)
     assert list(results.classes) == ["z", "b", "m"]
-    assert findings(results)["label_order_assumed"].details["order"] == "'z', 'b', 'm'"
+    assert findings(results)["column_order_assumed"].details["order"] == "'z', 'b', 'm'"
 
 
 def test_a_column_of_flags_that_is_no_label(clean):
@@ -263,9 +263,9 @@ def test_doubts_about_misread_input():
     assert doubts(evaluate(frame(truth), frame(1 - scores))) == {"labels_below_chance"}
     assert doubts(evaluate(frame(TRUTH), frame(CALLED), threshold=0.3)) == {"needs_scores"}
     unsplit = (column(joined(matrix, "/")) for matrix in (TRUTH, CALLED))
-    assert doubts(evaluate(*unsplit)) == {"labels_not_split"}
+    assert doubts(evaluate(*unsplit)) == {"looks_multilabel"}
     beside = frame(SCORES, predicted=joined(SCORES >= 0.2, "|"))
-    assert doubts(evaluate(frame(TRUTH), beside)) == {"labels_off_threshold"}
+    assert doubts(evaluate(frame(TRUTH), beside)) == {"label_off_threshold"}
     assert not doubts(evaluate(frame(TRUTH), beside, threshold=0.2))
 
 

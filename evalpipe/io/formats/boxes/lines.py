@@ -95,7 +95,6 @@ def files_by_image(request: Request) -> list[str]:
     """A detector that finds nothing writes no file, so its folder may have none."""
     entry = request.entry
     if request.scored and entry.is_folder and not entry.listing((".txt", ".json", ".xml", ".csv")):
-        entry.findings.add("no_prediction_files")
         return []
     return [name for name in entry.files([".txt"]) if not is_stray(entry, name)]
 

@@ -133,7 +133,7 @@ class Poses(Geometry):
         written = points_of(side.rows)
         largest = written.max()
         if 0 < largest <= 1.5 and not side.normalized:
-            findings.add("keypoints_look_normalized", len(rows), side=side.role.side)
+            findings.add("looks_normalized", len(rows), side=side.role.side)
         if side.role != TRUTH:
             findings.add("keypoints_at_origin", _count_at_origin(written))
             if "has_box" in side.source.rows and side.source.rows["has_box"].n_unique() > 1:

@@ -1,1 +1,0 @@
-images_not_given: "No batch held {count} of the truth's {total} images, which were scored as having no detections: {images}. Give every image and merge every rank, or name those to score in `image_list`."

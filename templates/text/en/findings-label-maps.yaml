@@ -1,6 +1,0 @@
-gifs_skipped: "GIF files beside the label maps were taken for previews, and not scored: {count} ({files})."
-nodata_scored: "The truth's TIFF files mark a value as 'no data', but it was scored as a class. `{line}` would leave it out."
-predictions_maps_in_greys: "The predicted label maps store one number and show another as grey ({greys}), as a PNG optimiser leaves them. The stored numbers were scored. If the greys are the labels, set `{line}` on this source; if not, `palette: index`."
-predictions_maps_not_turned: "Predicted label maps with an orientation tag were scored as stored, not turned: {count} ({files})."
-truth_maps_in_greys: "The truth's label maps store one number and show another as grey ({greys}), as a PNG optimiser leaves them. The stored numbers were scored. If the greys are the labels, set `{line}` on the truth; if not, `palette: index`."
-truth_maps_not_turned: "True label maps with an orientation tag were scored as stored, not turned: {count} ({files})."

@@ -1,6 +1,0 @@
-json_fields_unscored: "Fields around the records of the {side} that were not scored: {fields}."
-json_files_merged: "Files of the {side} that lie in different folders under one name were read as one image: {files}. If they are different images, write `columns: {{image: $path}}`."
-json_labels_by_position: "The class numbers of the {side} were read as positions in the truth's categories, from 0, as MMDetection writes them: {classes}. If the model has another list, give it as this source's `classes`."
-json_other_layout: "Files of the {side} in which `records` leads to nothing were read as having no objects: {count} ({files}). They have fields that the others lack: {fields}."
-json_repeated_keys: "An object in the {side} gives one key several values, and only the last was read: {keys}."
-json_without_records: "Files of the {side} in which `records` leads to nothing were read as having no objects: {count} ({files})."

@@ -1,6 +1,0 @@
-gifs_skipped: "레이블 맵 옆에 있는 GIF 파일 {count}개는 미리 보기로 간주하여 평가하지 않았습니다({files})."
-nodata_scored: "정답 TIFF 파일이 '데이터 없음'으로 표시한 값을 클래스로 평가했습니다. `{line}` 설정을 적용하면 이 값을 무시합니다."
-predictions_maps_in_greys: "예측 레이블 맵에 저장된 번호와 표시되는 회색 값이 다릅니다({greys}). PNG 최적화 도구를 거친 파일에서 나타나는 형태이며, 저장된 번호로 평가했습니다. 회색 값이 레이블이면 이 입력에 `{line}` 설정을, 아니면 `palette: index` 설정을 지정하십시오."
-predictions_maps_not_turned: "방향 태그가 있는 예측 레이블 맵 {count}장을 회전하지 않고 저장된 그대로 평가했습니다({files})."
-truth_maps_in_greys: "정답 레이블 맵에 저장된 번호와 표시되는 회색 값이 다릅니다({greys}). PNG 최적화 도구를 거친 파일에서 나타나는 형태이며, 저장된 번호로 평가했습니다. 회색 값이 레이블이면 정답에 `{line}` 설정을, 아니면 `palette: index` 설정을 지정하십시오."
-truth_maps_not_turned: "방향 태그가 있는 정답 레이블 맵 {count}장을 회전하지 않고 저장된 그대로 평가했습니다({files})."

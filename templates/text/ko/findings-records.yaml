@@ -1,6 +1,0 @@
-json_fields_unscored: "`{side}`의 레코드 밖에 있어 평가에 쓰지 않은 필드: {fields}."
-json_files_merged: "`{side}`에서 폴더는 다르고 이름이 같은 파일을 한 이미지로 읽었습니다: {files}. 서로 다른 이미지라면 `columns: {{image: $path}}`를 지정하십시오."
-json_labels_by_position: "`{side}`의 클래스 번호를 MMDetection이 기록하는 방식대로 정답 범주의 순서(0부터)로 읽었습니다: {classes}. 모델의 클래스 목록이 다르면 이 입력의 `classes`로 지정하십시오."
-json_other_layout: "`{side}`에서 `records`가 가리키는 항목이 없는 파일 {count}개({files})를 객체가 없는 것으로 읽었습니다. 이 파일에는 다른 파일에 없는 필드가 있습니다: {fields}."
-json_repeated_keys: "`{side}`에서 한 키에 값이 여러 개 있어 마지막 값만 읽었습니다: {keys}."
-json_without_records: "`{side}`에서 `records`가 가리키는 항목이 없는 파일 {count}개({files})를 객체가 없는 것으로 읽었습니다."
