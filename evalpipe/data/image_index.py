@@ -12,7 +12,7 @@ from evalpipe.metrics.arrays import Ints
 
 # All endings go, since the stem of b.png.jpg would otherwise lose one more than the name does.
 _ENDING = re.compile(
-    r"(\.(jpe?g|jpe|jfif|jp2|png|bmp|tiff?|webp|gif|avif|hei[cf]|dng|mpo|p[bgnp]m|npy|dcm"
+    r"(\.(jpe?g|jpe|jfif|jp2|jpeg2000|png|bmp|tiff?|webp|gif|avif|hei[cf]|dng|mpo|p[bfgnp]m|npy|dcm"
     r"|xml|txt|json))+$",
     re.IGNORECASE,
 )

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 PHOTO_ENDINGS = (
     ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif",
-    ".avif", ".ppm", ".pgm",
+    ".avif", ".ppm", ".pgm", ".jp2", ".jpeg2000", ".mpo",
 )  # fmt: skip
 _PLUGINS = {
     "PNG": "Png", "JPEG": "Jpeg", "TIFF": "Tiff", "BMP": "Bmp", "GIF": "Gif", "WEBP": "WebP",
-    "PPM": "Ppm", "AVIF": "Avif",
+    "PPM": "Ppm", "AVIF": "Avif", "JPEG2000": "Jpeg2K",
 }  # fmt: skip
 _WIDTH, _HEIGHT, ORIENTATION = 256, 257, 274  # TIFF and Exif tags
 UPRIGHT, _QUARTER_TURNS = 1, (5, 6, 7, 8)

@@ -15,7 +15,7 @@ from evalpipe.tasks.detection.guess_exports import yolo_lines
 _FILES_TRIED, _BYTES_TRIED = 20, 1 << 16
 _TURNED_BOX = re.compile(rb'<box [^>]*rotation="-?[0.]*[1-9]')
 _TURNED_HEADER = re.compile(rf"[^\n]*\b(x4|{'|'.join(TURNS)})\b", re.IGNORECASE)
-_TURNED_RESULT = re.compile(rb'"rbox"\s*:\s*\[')
+_TURNED_RESULT = re.compile(rb'"rbox"\s*:\s*\[|"bbox"\s*:\s*\[([^],[]+,){4}[^],[]+\]')
 
 
 def predicts_poses(proposal: ConfigProposal) -> bool:

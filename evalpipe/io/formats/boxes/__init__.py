@@ -43,7 +43,7 @@ _FORMATS_BY_SHAPE: dict[Shape, tuple[str, list[str]]] = {
     "mask": ("masks", ["coco", "yolo", "labelme", "cvat", "labelstudio"]),
     "rotated_box": (
         "rotated boxes",
-        ["dota", "yolo", "cvat", "labelme", "labelstudio", "frame", *TABLE_FORMATS],
+        ["dota", "yolo", "coco", "cvat", "labelme", "labelstudio", "frame", *TABLE_FORMATS],
     ),
     "keypoint": ("keypoints", ["coco", "yolo"]),
 }

@@ -17,6 +17,7 @@ from evalpipe.io.formats.boxes.coco_records import Key, keys, read_records
 from evalpipe.io.formats.boxes.coco_shards import with_truths_names
 from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
 from evalpipe.io.formats.boxes.points import points_of
+from evalpipe.io.formats.boxes.rotation import centre_or_corner
 from evalpipe.io.formats.boxes.skeletons import skeleton_of_categories
 from evalpipe.io.formats.json_text import DECODE_ERRORS, convert_json, decode_json, json_bytes
 from evalpipe.io.formats.labels import Numbering, plain_numbers, tidy
@@ -92,6 +93,8 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     records = files[0].records if len(files) == 1 else [r for f in files for r in f.records]
     rows, segments = read_records(request, records, record, log)
     log.report()
+    if "angle" in rows and request.source.box_format is None:
+        raise centre_or_corner(entry.place())
     ids, images = rows.get_column("id", default=None), rows["image"]
 
     def place(row: int) -> str:

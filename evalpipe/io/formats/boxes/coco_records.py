@@ -13,7 +13,9 @@ from evalpipe.io.formats.boxes.box_set import NUMBERS, Request
 from evalpipe.io.formats.boxes.coco_keypoints import KeypointReader
 from evalpipe.io.formats.boxes.drawing import doubt_scores
 from evalpipe.io.formats.boxes.fields import ROTATED_TASK, FieldLog, as_number, may_matter
+from evalpipe.io.formats.boxes.points import CORNERS
 from evalpipe.io.formats.boxes.record_reader import RecordReader
+from evalpipe.io.formats.boxes.rotation import ROTATED_LENGTHS, cell_names
 from evalpipe.io.formats.json_text import Flag, decode_json
 from evalpipe.io.formats.rle import Extent, extent
 from evalpipe.io.formats.tables.table import as_keys
@@ -66,6 +68,7 @@ class _PoseObject(_BoxObject, gc=False):
 
 _STRUCTS = {  # of an object, and of a result
     "box": (_BoxObject, _BoxResult),
+    "rotated_box": (_BoxObject, _BoxResult),
     "mask": (_Object, _Result),
     "keypoint": (_PoseObject, _PoseResult),
 }
@@ -78,7 +81,7 @@ def read_records(
     masks = request.shape == "mask"
     poses = KeypointReader(request) if request.shape == "keypoint" else None
     reader = RecordReader(_STRUCTS[request.shape][request.scored], place)
-    frames, segments = [], []
+    frames, segments, box_length = [], [], 0
     for start, batch in reader.batches(records):
         columns: dict[str, Any] = {
             "image": keys([record.image_id for record in batch]),
@@ -92,6 +95,9 @@ def read_records(
             columns |= poses.columns(reader, batch, at)
         if masks:
             segments += reader.raw(batch, "segmentation")
+        elif request.shape == "rotated_box":
+            box_length = box_length or (len(batch[0].bbox or ()) if batch else len(CORNERS))
+            columns |= _rotated_boxes(batch, box_length, at)
         elif not (poses and request.scored):
             columns |= _boxes(reader, batch, at, request.scored)
         if request.scored:
@@ -132,6 +138,21 @@ def _boxes(reader: RecordReader, batch: list[Any], place: Place, scored: bool) -
             columns[name] = pl.Series([getattr(e, name) for e in extents], dtype=pl.Float64)
     flat = np.frombuffer(struct.pack(f"{len(NUMBERS) * len(batch)}d", *chain.from_iterable(boxes)))
     return dict(zip(NUMBERS, flat.reshape(-1, len(NUMBERS)).T, strict=True)) | columns
+
+
+def _rotated_boxes(batch: list[Any], length: int, place: Place) -> dict[str, Any]:
+    """Read each `bbox` as a box and its angle, as Detectron2 writes it, or as four corners."""
+    boxes = [record.bbox or () for record in batch]
+    for index, box in enumerate(boxes):
+        if len(box) != length or length not in ROTATED_LENGTHS:
+            raise InputError(
+                place(index),
+                f"`bbox` has {len(box)} numbers",
+                "Give every rotated box five numbers that end in its angle, or give every one "
+                "the eight numbers of its corners. For upright boxes, use `task: detection`.",
+            )
+    columns = list(np.array(boxes, np.float64).reshape(-1, length).T)
+    return dict(zip(cell_names(columns), columns, strict=True))
 
 
 def _box_of_mask(box: Sequence[float], segment: bytes, place: str) -> Extent:

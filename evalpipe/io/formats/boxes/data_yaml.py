@@ -78,9 +78,12 @@ class DataYaml:
         found = self._found(key) if key else [None]
         if None in found:
             cause = f"it has no split `{name}`"
+            fix = "Put the data beside this file, or give its folder under `path`."
             if key:
                 cause = f"its `{key}` is {examples(self._values(key))}, which was not found"
-            fix = "Put the data where its `path` says, or beside this file."
+            if key and (root := self.tree.get("path")):
+                cause += f" in its `path`, '{root}'"
+                fix = "Correct `path`. If the data lies beside this file, write `path: .`."
             if present := self.splits_present():
                 fix = f"Set `split` on `truth` to one of {examples(present)}."
             raise InputError(self.entry.place(), cause, fix)
@@ -123,7 +126,8 @@ class DataYaml:
         stated = str(self.tree.get("path") or "").replace("\\", "/")
         # Roboflow writes ../valid/images for a folder that lies beside data.yaml.
         forms = [path, path.removeprefix("../")]
-        for root in (*first, *_places(home, stated), home):
+        # The files beside data.yaml may be another data set than the one that `path` names.
+        for root in (*first, *(_places(home, stated) if stated else [home])):
             yield from map(root.child, reversed(forms) if "roboflow" in self.tree else forms)
 
     def _error(self, cause: str) -> InputError:
@@ -140,8 +144,6 @@ def labels_of(address: str) -> str:
 
 def _places(home: File, path: str) -> Iterator[File]:
     """A path as written, then each end of it near data.yaml. A URL is never followed."""
-    if not path:
-        return
     if not is_url(path) and not _ABSOLUTE.match(path):
         yield home.child(path)
     elif not is_url(path) and not is_url(home.address):

@@ -17,7 +17,7 @@ _LABEL_STUDIO = re.compile(rb'"(original_width|was_cancelled|total_annotations)"
 _KITTI_LINE = re.compile(
     rb"(\xef\xbb\xbf)?\s*[A-Za-z][\w-]*([ \t]+[-+.\deE]+){14,15}[ \t]*(\r|\n|$)"
 )
-_REGIONS = re.compile(rb'"(result|completed_by|total_annotations|\w+labels)"\s*:')
+_REGIONS = re.compile(rb'"(result|completed_by|total_annotations|annotation_id|\w+labels)"\s*:')
 _FILES_TRIED = 50
 _BYTES_TRIED = 1 << 20  # a brush stroke's runs may come first
 

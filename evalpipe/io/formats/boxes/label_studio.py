@@ -1,8 +1,10 @@
 """Label Studio's JSON and JSON-MIN exports. Coordinates are percentages of the image's size."""
 
+import base64
 import re
+from contextlib import suppress
 from typing import Annotated, Any
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qsl, unquote
 
 import msgspec
 import polars as pl
@@ -167,6 +169,12 @@ def _image_name(task: Task, place: str) -> str:
 
 
 def _file_in(link: str) -> str:
+    """Return the file that a link names: by its path, or by the query of a storage proxy."""
     path, _, query = link.partition("?")
-    local = parse_qs(query).get("d")
-    return local[0] if local else _UPLOAD_PREFIX.sub("", unquote(path))
+    parameters = dict(parse_qsl(query))
+    if "d" in parameters:  # local storage
+        return parameters["d"]
+    if "fileuri" in parameters:  # cloud storage
+        with suppress(ValueError):
+            return base64.urlsafe_b64decode(parameters["fileuri"].replace(" ", "+")).decode()
+    return _UPLOAD_PREFIX.sub("", parameters.get("filepath") or unquote(path))

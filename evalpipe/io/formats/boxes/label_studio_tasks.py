@@ -1,6 +1,8 @@
 """The tasks of a Label Studio export, and whose work on each is read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
@@ -22,6 +24,12 @@ _BOOKKEEPING = {
     "from_name", "origin", "readonly", "hidden", "parentID", "from_id", "to_id", "direction",
     "labels",
 }  # fmt: skip
+# JSON-MIN drops a region's type, so the first of these keys that it has gives the type.
+_TYPE_BY_KEY = {
+    "sequence": "videorectangle", "rle": "brush", "points": "polygon", "radiusX": "ellipse",
+    "height": "rectangle", "x": "keypoint",
+}  # fmt: skip
+_GEOMETRY_KEYS = (*_TYPE_BY_KEY, "y", "width", "radiusY", "rotation")
 _Side = Annotated[float, msgspec.Meta(ge=1, le=2**31)]
 
 
@@ -56,6 +64,7 @@ class Work(msgspec.Struct):
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
     score: float | None = None
+    created_at: Any = None
 
     @property
     def authors(self) -> list[str]:
@@ -77,7 +86,7 @@ def read_tasks(drawing: Drawing, file: int) -> list[Task]:
     entry, name = drawing.request.entry, drawing.files[file]
     tree = read_json(entry, list[dict[str, Any]] | dict[str, Any], name)
     trees = tree if isinstance(tree, list) else [tree]
-    if trees and "data" not in trees[0] and "annotation_id" in trees[0]:
+    if any("data" not in row and "annotation_id" in row for row in trees):
         trees = _from_short_form(trees)
     tasks: list[Task] = convert_json(trees, list[Task], entry.place(name))
     known = {shape: {*_BOOKKEEPING, *shape.__struct_fields__} for shape in (Task, Work, Result)}
@@ -123,7 +132,13 @@ def chosen_work(request: Request, tasks: Sequence[Task]) -> list[Work | None]:
 
 def _finished(request: Request, task: Task) -> list[Work]:
     works = task.predictions if request.scored else [*task.annotations, *task.completions]
-    return [work for work in works if isinstance(work, Work) and not work.was_cancelled]
+    finished = [work for work in works if isinstance(work, Work) and not work.was_cancelled]
+    # JSON-MIN lists the newest first, so the order in the file is only the last resort.
+    with suppress(TypeError, ValueError):
+        return sorted(finished, key=lambda work: datetime.fromisoformat(work.created_at))
+    if all(isinstance(work.id, int) for work in finished):
+        return sorted(finished, key=lambda work: int(work.id or 0))
+    return finished
 
 
 def _from_short_form(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -137,18 +152,44 @@ def _from_short_form(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
             for region in value
             if isinstance(region, dict)
         ]
-        work = {"completed_by": row.get("annotator"), "result": list(map(_as_result, regions))}
         data = {
             key: value
             for key, value in row.items()
             if key not in _BOOKKEEPING and key != "annotator" and isinstance(value, str)
         }
         task: dict[str, Any] = {"id": row.get("id"), "data": data, "annotations": []}
-        tasks.setdefault(str(row.get("id")), task)["annotations"].append(work)
+        task = tasks.setdefault(str(row.get("id")), task)
+        if regions or row.get("annotation_id") not in (None, ""):  # else nobody has labelled it
+            task["annotations"].append(
+                {
+                    "id": row.get("annotation_id"),
+                    "completed_by": row.get("annotator"),
+                    "created_at": row.get("created_at"),
+                    "result": _as_results(regions),
+                }
+            )
     return list(tasks.values())
 
 
-def _as_result(region: dict[str, Any]) -> dict[str, Any]:
-    sizes = {key: region.get(key) for key in ("original_width", "original_height")}
-    kind = next((key for key in region if key.endswith("labels")), "choices")
-    return {"type": kind, "value": {k: v for k, v in region.items() if k not in sizes}, **sizes}
+def _as_results(regions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Convert JSON-MIN regions. A region is repeated under each control that describes it."""
+
+    def geometry(region: dict[str, Any]) -> str:
+        return repr([region.get(key) for key in _GEOMETRY_KEYS])
+
+    def label_key(region: dict[str, Any]) -> str | None:
+        return next((key for key in region if key.endswith("labels")), None)
+
+    labelled, results = {geometry(region) for region in regions if label_key(region)}, []
+    for region in regions:
+        key = label_key(region)
+        shape = next((name for sign, name in _TYPE_BY_KEY.items() if sign in region), "")
+        if key is None and (not shape or geometry(region) in labelled):
+            continue
+        value = dict(region)
+        sizes = {side: value.pop(side, None) for side in ("original_width", "original_height")}
+        if key == "labels":
+            key = f"{shape}labels"
+            value[key] = value.pop("labels")
+        results.append({"type": key or shape, "value": value, **sizes})
+    return results

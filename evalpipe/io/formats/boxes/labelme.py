@@ -94,8 +94,12 @@ def _figure(
         corners, outline = ellipse(points[0], (radius, radius))
     elif kind == "polygon":
         outline = Outline.through(points)
-    elif kind == "mask" and shape.mask and drawing.request.shape == "mask":
-        outline = Outline(patches=(_patch(shape.mask, corners, place),))
+    elif kind == "mask" and shape.mask:
+        patch = _patch(shape.mask, corners, place)
+        corners = patch.corners()
+        outline = Outline(patches=(patch,)) if drawing.request.shape == "mask" else None
+    elif kind == "mask":  # its second point is its last pixel, not the corner beyond it
+        corners = (corners[0], corners[1], corners[2] + 1, corners[3] + 1)
     group = None if shape.group_id == "" else shape.group_id
     return Figure(file, str(position), image, shape.label, corners, marks, outline, group)
 

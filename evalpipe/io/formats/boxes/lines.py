@@ -20,6 +20,7 @@ _SINGLE_SPACED = r"^[^\s;,]+( [^\s;,]+)*$"
 _KITTI_FIELDS = (
     "label", "truncated", "occluded", "alpha", *NUMBERS, "h", "w", "l", "x", "y", "z", "ry",
 )  # fmt: skip
+_FLAG_WORDS = {"difficult": ["difficult"], "crowd": ["crowd", "iscrowd"]}
 _FEW_INVERTED = 0.05
 _STRAY_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", "valid", "test"}
 
@@ -31,8 +32,23 @@ def read_text(request: Request) -> BoxSet:
     fields = ["label", *(["score"] if request.scored else []), *NUMBERS]
     layout = "class score a b c d" if request.scored else "class a b c d"
     files = files_by_image(request)
-    cells = read_cells(request.entry, files, fields, layout)
-    return boxes_by_image(request, files, cells, request.source.box_format, named=False)
+    lines = split_lines(request.entry, files, len(fields))
+    if not request.scored:
+        lines = _split_off_flags(lines)
+    cells = cells_of(request.entry, files, lines, fields, layout)
+    boxes = boxes_by_image(request, files, cells, request.source.box_format, named=False)
+    boxes.rows = boxes.rows.with_columns(lines[flag] for flag in _FLAG_WORDS if flag in lines)
+    return boxes
+
+
+def _split_off_flags(lines: pl.DataFrame) -> pl.DataFrame:
+    """Move a word such as `difficult` from the end of each line to a column of its own."""
+    parts = pl.col("parts")
+    for flag, words in _FLAG_WORDS.items():
+        is_set = lines["parts"].list.last().str.to_lowercase().is_in(words).alias(flag)
+        if is_set.any():
+            lines = lines.with_columns(is_set, parts.list.head(parts.list.len() - is_set))
+    return lines
 
 
 def read_kitti(request: Request) -> BoxSet:
@@ -164,7 +180,8 @@ def split_lines(entry: Entry, files: Sequence[str], fewest: int) -> pl.DataFrame
     lines, are_enough = lines.with_columns(parts=by_spaces), pl.col("parts").list.len() >= fewest
     if lines.select(are_enough.all()).item():
         return lines
-    return lines.with_columns(parts=pl.when(are_enough).then("parts").otherwise(by_commas))
+    keeps_parts = are_enough | (by_commas.list.len() <= pl.col("parts").list.len())
+    return lines.with_columns(parts=pl.when(keeps_parts).then("parts").otherwise(by_commas))
 
 
 def cells_of(

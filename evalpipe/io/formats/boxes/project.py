@@ -21,6 +21,8 @@ from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import IMAGES, TRUTH, Role
 
 DATA_YAML = Role("data_yaml")
+# Ultralytics also validates these, which Pillow cannot open.
+_UNREADABLE_ENDINGS = (".dng", ".heic", ".heif", ".pfm")
 _OF_OTHER_FORMATS = ("records", "columns", "sheet", "annotator", "angle_unit", "angle_direction")
 
 
@@ -48,8 +50,14 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
     photos = list(listed)
     if present := _outermost(parents, project.entry.visit):
         images = (store if lends_images else Store()).open(IMAGES, present)
-        in_folders = _addresses(images, images.listing(PHOTO_ENDINGS))
+        in_folders = _addresses(images, images.listing((*PHOTO_ENDINGS, *_UNREADABLE_ENDINGS)))
         photos += [a for a in in_folders if any(_within(a, folder) for folder in folders)]
+    if unreadable := [split(p)[-1] for p in photos if p.lower().endswith(_UNREADABLE_ENDINGS)]:
+        raise InputError(
+            project.entry.place(),
+            f"the split `{name}` has images of a type that cannot be read: {examples(unreadable)}",
+            "Convert them to JPEG or PNG.",
+        )
     with_photos = {join(photo, "..") for photo in photos} or parents
     present = _outermost(map(labels_of, with_photos), project.entry.visit)
     if not present:

@@ -12,6 +12,16 @@ from evalpipe.io.formats.outlines import Outline
 from evalpipe.model.errors import InputError
 
 _AFTER_THE_BOX = {len(CORNERS): CORNERS[len(NUMBERS) :], len(NUMBERS) + 1: ("angle",)}
+ROTATED_LENGTHS = tuple(_AFTER_THE_BOX)
+
+
+def centre_or_corner(place: str) -> InputError:
+    return InputError(
+        place,
+        "the file does not say whether x and y are the centre of a rotated box",
+        "Add `box_format` to this source: cxcywh if they are, or xywh if they are the top left "
+        "corner before the box is rotated about its centre.",
+    )
 
 
 def cell_names(cells: Sequence[object]) -> tuple[str, ...]:
@@ -24,7 +34,7 @@ def settle_rotation(request: Request, boxes: BoxSet) -> None:
     if CORNERS[-1] in boxes.rows:
         names = cell_names(CORNERS)
         corners = boxes.rows.select(pl.col(names).cast(pl.Float64)).to_numpy()
-        boxes.rows = with_corners(boxes.rows.drop(names), corners)
+        boxes.rows, boxes.box_format = with_corners(boxes.rows.drop(names), corners), "xyxy"
     if "points" in boxes.rows:
         for key in ("angle_unit", "angle_direction", "box_format"):
             if getattr(source, key) is not None and not boxes.rows.is_empty():
@@ -38,7 +48,7 @@ def settle_rotation(request: Request, boxes: BoxSet) -> None:
     else:
         raise InputError(
             place,
-            "the table does not say what its angles mean",
+            "the file does not say what its angles mean",
             "Add to this source `angle_unit` (degrees or radians) and `angle_direction` (clockwise "
             "or counterclockwise, as seen in the image).",
         )

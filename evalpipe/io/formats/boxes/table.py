@@ -17,7 +17,7 @@ from evalpipe.io.formats.boxes.headers import (
     USUAL,
 )
 from evalpipe.io.formats.boxes.points import CORNERS
-from evalpipe.io.formats.boxes.rotation import cell_names
+from evalpipe.io.formats.boxes.rotation import cell_names, centre_or_corner
 from evalpipe.io.formats.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.formats.tables import Table, read_table
 from evalpipe.io.formats.tables.table import fold, is_plain, same_labels, same_numbers
@@ -238,10 +238,5 @@ def _rotated_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Serie
         layout, cells = _box_cells(table, stated)
         cells.append(table.frame[angle])
     if layout == "xywh" and stated is None:
-        raise InputError(
-            table.entry.place(),
-            "the table does not say whether x and y are a rotated box's centre",
-            "Add `box_format` to this source: cxcywh if they are, or xywh for the top left corner "
-            "before the box is turned about its centre.",
-        )
+        raise centre_or_corner(table.entry.place())
     return layout, cells

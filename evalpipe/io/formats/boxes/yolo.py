@@ -41,6 +41,8 @@ def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
     fields = ["label", *NUMBERS, *(["score"] if scored else [])]
     layout = "class cx cy w h score" if scored else "class cx cy w h"
     lines = split_lines(entry, files, len(fields)).with_row_index("row")
+    if scored:
+        lines = _pad_empty_masks(request, lines)
     long = _long_lines(request, lines, len(fields))
     short = lines.filter(~pl.col("row").is_in(long["row"].implode())) if len(long) else lines
     boxes = yolo_boxes(request, files, cells_of(entry, files, short, fields, layout), "cxcywh")
@@ -56,6 +58,24 @@ def read_yolo(request: Request, files: Sequence[str] | None = None) -> BoxSet:
     if scored and len(scores := boxes.rows["score"]) and _are_track_ids(scores):
         entry.findings.add("scores_are_whole", (scores > 1).any())
     return boxes
+
+
+def _pad_empty_masks(request: Request, lines: pl.DataFrame) -> pl.DataFrame:
+    """Give three points to each predicted polygon that has fewer, so that it covers no pixel.
+
+    Ultralytics writes such lines for masks that are empty or tiny. They are false positives.
+    """
+    parts, lengths = pl.col("parts"), lines["parts"].list.len()
+    point_counts = [0] if request.shape == "mask" else []
+    if (lengths >= 2 + 2 * 3).any():  # a class, three points and a score
+        # Two points cannot be told from a box, unless the task needs masks.
+        point_counts = [0, 1, 2] if request.shape == "mask" else [0, 1]
+    is_empty = lengths.is_in([2 + 2 * count for count in point_counts])
+    if not is_empty.any():
+        return lines
+    is_numeric = parts.list.eval(AS_NUMBER).list.eval(IS_FINITE).list.all()
+    padded = pl.concat_list(parts.list.first(), *[pl.lit("0")] * 6, parts.list.last())
+    return lines.with_columns(parts=pl.when(is_numeric & is_empty).then(padded).otherwise(parts))
 
 
 def _long_lines(request: Request, lines: pl.DataFrame, fields: int) -> pl.DataFrame:
