@@ -1,14 +1,20 @@
 """Run folders from earlier releases. They are never remade: a later version must open them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import evalpipe
-from evalpipe.config.loading import load
+from evalpipe.model import wording
+from evalpipe.model.resources.files import TEMPLATES
 from evalpipe.registry import TASKS
+from evalpipe.report import templating
+from evalpipe.runs.folder import manifest
+from evalpipe.runs.folder.run_folder import RunFolder
+from tests.small_case import write_case
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/manifest.json"))
@@ -45,10 +51,50 @@ def test_its_evidence_opens_and_pairs(cli, folder):
 
 @each_run
 def test_it_compares_with_a_new_run_of_its_config(cli, run, folder):
-    config = load(folder / "config.yaml", root=folder.parent).settings
+    config = RunFolder.open(folder).load_config(root=folder.parent).settings
     new = run(config.model_dump(mode="json", by_alias=True, exclude_unset=True))
     assert cli("compare", folder, new.folder, "--out", "board").status == 0
     assert '"p_value": 1.0' in Path("board/leaderboard.json").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def next_release(monkeypatch, tmp_path):
+    """Gives a function that raises the version, rewords every message and changes the CSS."""
+
+    def upgrade():
+        templates = shutil.copytree(TEMPLATES, tmp_path / "templates")
+        for file in (*templates.glob("text/*/findings*.yaml"), *templates.glob("text/*/reasons*")):
+            text = file.read_text(encoding="utf-8")
+            file.write_text(text.replace(': "', ': "Reworded. '), encoding="utf-8")
+        with (templates / "base.css").open("a") as css:
+            css.write("h1 { color: teal }")
+        monkeypatch.setattr(manifest, "__version__", "99.0.0")
+        monkeypatch.setattr(wording, "TEMPLATES", templates)
+        monkeypatch.setattr(templating, "TEMPLATES", templates)
+        wording.words.cache_clear()
+
+    yield upgrade
+    wording.words.cache_clear()
+
+
+def test_every_folder_opens_in_the_next_release(cli, run, write, next_release):
+    config = write_case(write, "criteria: [{metric: recall, min: 0.5}]\n")
+    today = run(config, formats="html,md,junit").folder
+    next_release()
+    assert run(config).results["findings"][0]["message"].startswith("Reworded.")
+    for number, folder in enumerate([*RUNS, today]):
+        root = ("--data-root", folder.parent) if folder in RUNS else ()
+        commands = [
+            ("verify", folder, *root),
+            ("render", folder, "--format", "md", "--out", f"copy{number}"),
+            ("compare", folder, folder, "--out", f"board{number}"),
+            ("explore", folder, *root, "--out", f"explorer{number}"),
+        ]
+        for command in commands:
+            done = cli(*command)
+            assert done.status == 0, done.stdout + done.stderr
+    assert cli("render", today, "--format", "html", "--out", "copy").status == 0
+    assert "color: teal" in Path("copy/report.html").read_text(encoding="utf-8")
 
 
 def test_the_sample_report_verifies():

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.api.thumbnails import worth_a_picture, write_thumbnails
-from evalpipe.config.loading import load
 from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
@@ -20,7 +19,7 @@ from evalpipe.parallel.executor import Executor
 from evalpipe.report.explorer.data import items_content, kinds_of, run_content, script
 from evalpipe.report.templating import Templates
 from evalpipe.runs.evaluation import Evaluation
-from evalpipe.runs.folder.run_folder import CONFIG, RunFolder
+from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.runs.folder.staging import OutputFolder, write_files
 from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.tasks.spec import task_for
@@ -56,7 +55,7 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
             "Run it again with `--set diagnostics=true`.",
         )
     root = options.data_root.absolute() if options.data_root else run.config.root
-    job = Job(load(run.file(CONFIG), root=root), executor)
+    job = Job(run.load_config(root=root), executor)
     out = options.out or unused(run.path.with_name(f"{run.path.name}-explorer"))
     expected = [INDEX, "data/*.js", "page/*", "pictures/*"]
     folder = OutputFolder(out, expected, options.force, input_paths(job.loaded))

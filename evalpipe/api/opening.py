@@ -16,7 +16,7 @@ def open_config(
 ) -> LoadedConfig:
     if isinstance(config, Mapping):
         return load(config, overrides, None, awaits_batches)
-    path, root = Path(config), None
-    if path.name == CONFIG and (path.parent / MANIFEST).is_file():
-        root = Path(RunFolder.open(path.parent).manifest.data_root)
-    return load(path, overrides, root, awaits_batches)
+    path = Path(config)
+    if path.name == CONFIG and (path.parent / MANIFEST).is_file() and not awaits_batches:
+        return RunFolder.open(path.parent).load_config(overrides)
+    return load(path, overrides, None, awaits_batches)

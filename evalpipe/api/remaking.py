@@ -1,12 +1,16 @@
 """For `verify`: makes a run's outputs again, and compares them with those in its folder."""
 
 import re
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import msgspec
 
 from evalpipe.api.issuing import evidence_tables, picture_files
-from evalpipe.model.errors import InputError, first_line
+from evalpipe.model.errors import InputError, examples, first_line, shorten
 from evalpipe.model.results import Results
+from evalpipe.report.outputs import Look, Rendered, pdf_drafts, render
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.manifest import installed
 from evalpipe.runs.folder.run_folder import (
@@ -19,8 +23,9 @@ from evalpipe.runs.folder.run_folder import (
     RESULTS,
     RunFolder,
 )
-from evalpipe.runs.folder.threshold_files import threshold_files
-from evalpipe.runs.verify import output_checks, release_1_0_0
+from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
+from evalpipe.runs.verify import output_checks, page_checks
+from evalpipe.runs.verify.page_checks import PdfPage
 from evalpipe.runs.verify.verification import Verification
 
 _TABLES = "tables"
@@ -34,102 +39,169 @@ class Recomputed:
 
 
 def check_outputs(
-    run: RunFolder, recomputed: Recomputed | None, by_1_0_0: bool, sealed: bool, found: Verification
+    run: RunFolder,
+    recomputed: Recomputed | None,
+    integrity: Verification,
+    numbers: Verification,
+    pages: Verification,
 ) -> None:
-    """`sealed` says that a signature covers every file."""
-    thresholds = threshold_files(run.results)
-    unlike = output_checks.differing(run, thresholds)
-    found.differences += [f"{name} is not what {RESULTS} gives" for name in unlike]
-    made = list(thresholds)
-    unknown: list[str] = []  # folders whose files could not be foretold
+    made: list[str] = []
+    unknown: list[str] = []  # folders whose list of files could not be derived
     if recomputed is None:
         unknown += [EVIDENCE, PICTURES]
     else:
-        made += _check_evidence(run, recomputed, by_1_0_0, found)
-        _check_pictures(run, recomputed, by_1_0_0, found)
-    pages = _list_pages_of_1_0_0(run, found) if by_1_0_0 else _check_pages(run, found)
-    if pages is None:
-        unknown.append(_TABLES)
-    output_checks.check_listing(run, [*made, *(pages or ())], unknown, by_1_0_0, found)
-    if PDF in run.manifest.outputs and not by_1_0_0 and not sealed:
-        found.not_proved.append(f"the pages of {PDF} were not compared")
-    branding = [name for name in run.manifest.outputs if name.startswith("branding/")]
-    if branding and not sealed:
-        found.not_proved.append(f"{_named(branding)} were not compared with their originals")
-    if run.manifest.template:
-        found.not_proved.append("that the run's own template shows the results faithfully")
+        tables = evidence_tables(recomputed.evaluation)
+        output_checks.check_evidence(run, tables, numbers)
+        made += tables
+    shown = check_id_and_verdict(run, pages)
+    _check_own_template(run, pages)
+    if not run.is_of_this_release:
+        made, unknown = [], [EVIDENCE, PICTURES, THRESHOLDS, _TABLES]
+        prefixes = (*REPORT_FILES.values(), f"{PICTURES}/", f"{THRESHOLDS}/", f"{_TABLES}/")
+        if files := [name for name in run.manifest.outputs if name.startswith(prefixes)]:
+            pages.not_proved.append(
+                f"the content of {_named(files)}: another release wrote them, so they were not "
+                "compared"
+            )
+    else:
+        if recomputed:
+            _check_pictures(run, recomputed, pages)
+        remade = _check_pages(run, shown, pages)
+        made += remade or ()
+        unknown += [THRESHOLDS, _TABLES] if remade is None else []
+    output_checks.check_listing(run, made, unknown, integrity)
+    if branding := [name for name in run.manifest.outputs if name.startswith("branding/")]:
+        pages.not_proved.append(f"{_named(branding)} against the original files")
 
 
-def _check_evidence(
-    run: RunFolder, recomputed: Recomputed, by_1_0_0: bool, found: Verification
-) -> list[str]:
-    tables = evidence_tables(recomputed.evaluation)
-    if by_1_0_0:
-        known = release_1_0_0.EVIDENCE_TABLES
-        tables = {name: t for name, t in tables.items() if PurePosixPath(name).stem in known}
-    output_checks.check_evidence(run, tables, by_1_0_0, found)
-    return list(tables)
+def check_id_and_verdict(run: RunFolder, found: Verification) -> list[PdfPage] | None:
+    """This holds for the reports of any release. Gives the PDF's pages."""
+    pdf, html = run.read(PDF), run.read(HTML)
+    shown = None if pdf is None else page_checks.pdf_pages(pdf)
+    faults = [] if html is None else list(page_checks.html_faults(html, run))
+    if pdf is not None:
+        faults += page_checks.pdf_faults(shown, run) if shown else [f"{PDF} cannot be read"]
+    found.differences += faults
+    names = " and ".join(name for name, data in ((HTML, html), (PDF, pdf)) if data is not None)
+    if names and not faults:
+        found.confirmed.append(f"the recorded report id and verdict are shown in {names}")
+        found.proved.append(f"the recorded report id and verdict are shown in {names}")
+    return shown
 
 
-def _check_pictures(
-    run: RunFolder, recomputed: Recomputed, by_1_0_0: bool, found: Verification
-) -> None:
+def _check_own_template(run: RunFolder, found: Verification) -> None:
+    """What a template adds to the built-in pages must not state another verdict."""
+    if not run.manifest.template:
+        return
+    found.not_proved.append("the other text and numbers that the run's own template prints")
+    report = run.config.settings.report
+    built_in = replace(run, manifest=msgspec.structs.replace(run.manifest, template=None))
+    try:
+        own, ours = (_texts(source, report.formats, report.language) for source in (run, built_in))
+    except Exception as error:  # an edited record can break a report in any way
+        found.unchecked.append(f"the run's own template cannot be rendered ({first_line(error)})")
+        return
+    for name, (kind, text) in own.items():
+        if kind == REPORT_FILES["junit"] and text != ours[name][1]:
+            found.unchecked.append(f"the run's own template changes {name}, which CI relies on")
+        elif lines := page_checks.added_verdicts(kind, text, ours[name][1], run):
+            found.unchecked.append(
+                f"the run's own template adds the word for another verdict to {name}: "
+                f"{examples(lines, most=2)}"
+            )
+
+
+def _texts(run: RunFolder, formats: Sequence[str], language: str) -> dict[str, tuple[str, bytes]]:
+    """For each report file, the kind of file that holds its text, and that text."""
+    look = Look(language)
+    files = render(run, [kind for kind in formats if kind != "pdf"], look).files
+    texts = {name: (name, files[name]) for name in REPORT_FILES.values() if name in files}
+    if "pdf" in formats:
+        texts[PDF] = HTML, "".join(pdf_drafts(run, look)).encode()
+    return texts
+
+
+def _check_pictures(run: RunFolder, recomputed: Recomputed, found: Verification) -> None:
     try:
         files, by_sample = picture_files(recomputed.evaluation, recomputed.results)
     except InputError:
-        found.not_proved.append(f"{PICTURES}/ was not compared, since `images` was not found")
+        found.not_proved.append(f"{PICTURES}/, since `images` was not found")
         return
     unlike = output_checks.differing(run, files)
     if by_sample != run.manifest.pictures:
         unlike.append(f"the list of pictures in {MANIFEST}")
-    if unlike and (by_1_0_0 or _has_other_libraries(run)):
-        found.not_proved.append(f"{PICTURES}/ was not compared, since other software drew it")
+    if unlike and _has_other_libraries(run):
+        found.not_proved.append(f"{PICTURES}/, which other library versions drew")
     elif unlike:
         found.differences += [f"{name} is not what the inputs give" for name in unlike]
     elif files:
         found.confirmed.append(f"the {len(files)} pictures are those that the inputs give")
 
 
-def _list_pages_of_1_0_0(run: RunFolder, found: Verification) -> list[str]:
-    formats = run.config.settings.report.formats
-    tables = []
-    if {"html", "pdf"} & set(formats):
-        tables = release_1_0_0.csv_files(run.results.to_dict())
-    pages = [name for name in REPORT_FILES.values() if name in run.manifest.outputs]
-    if pages or tables:
-        found.not_proved.append(
-            f"the pages were not compared, since release 1.0.0 made them ({_named(pages + tables)})"
-        )
-    return tables
-
-
-def _check_pages(run: RunFolder, found: Verification) -> list[str] | None:
+def _check_pages(
+    run: RunFolder, shown: list[PdfPage] | None, found: Verification
+) -> list[str] | None:
     """They are made from the recorded results, so no input is needed. None if that fails."""
-    from evalpipe.report.outputs import Look, render
-
     report = run.config.settings.report
-    # A PDF's bytes depend on the machine's Pango, so it is not made again. Its tables are.
-    formats = {"html" if kind == "pdf" else kind for kind in report.formats} - {"json"}
-    if not formats:
-        return []
     try:
-        files = render(run, sorted(formats), Look(report.language)).files
+        files, rendered = threshold_files(run.results), Rendered()
+        if set(report.formats) - {"json"}:
+            rendered = render(run, report.formats, Look(report.language))
     except Exception as error:  # an edited record can break a report in any way
-        found.unchecked.append(f"the pages could not be made again ({first_line(error)})")
+        found.unchecked.append(f"the pages could not be rendered again ({first_line(error)})")
         return None
-    if "html" not in report.formats:
-        files.pop(HTML, None)
+    files |= {name: data for name, data in rendered.files.items() if name != PDF}
     unlike = output_checks.differing(run, files)
     if HTML in unlike and _has_other_libraries(run):
         ours, theirs = (_FONT_DATA.sub(b"", page) for page in (files[HTML], run.read(HTML) or b""))
         if ours == theirs:
             unlike.remove(HTML)
-            found.not_proved.append(f"the fonts in {HTML}, which other software embedded")
+            found.not_proved.append(f"the fonts in {HTML}, which other library versions embedded")
     found.differences += [f"{name} is not what {RESULTS} gives" for name in unlike]
-    if not unlike:
-        found.confirmed.append(f"making {_named(list(files))} again gives the same")
+    if files and not unlike:
+        found.confirmed.append(f"rendering {_named(list(files))} again gives the same bytes")
         found.proved.append(f"the results give {_named(list(files))}")
+    if shown:
+        compare_pdf(run, shown, rendered.files.get(PDF), found)
     return list(files)
+
+
+def compare_pdf(
+    run: RunFolder, shown: list[PdfPage], remade: bytes | None, found: Verification
+) -> None:
+    """As text, since a PDF's bytes depend on the machine's Pango and on any signature."""
+    if remade is None:
+        found.not_proved.append(f"the text of {PDF}, since this machine cannot make a PDF")
+        return
+    is_identical = remade == run.read(PDF)
+    again = shown if is_identical else page_checks.pdf_pages(remade) or []
+    pairs = enumerate(zip(shown, again, strict=False), 1)
+    faults = [
+        f"page {number} of {PDF} is not what {RESULTS} gives: {_first_difference(theirs, ours)}"
+        for number, (theirs, ours) in pairs
+        if theirs.text != ours.text
+    ]
+    if len(shown) != len(again):
+        faults = [f"{PDF} has {len(shown)} pages, but {RESULTS} gives {len(again)}"]
+    layout = run.manifest.versions.get("weasyprint")
+    if faults and layout not in (None, installed("weasyprint")):
+        found.not_proved.append(
+            f"the text of {PDF}, which was laid out by WeasyPrint {shorten(layout or '')}"
+        )
+    elif faults:
+        found.differences += faults
+    else:
+        same = "bytes" if is_identical else "text on every page"
+        found.confirmed.append(f"rendering {PDF} again gives the same {same}")
+        found.proved.append(f"the results give {'' if is_identical else 'the text of '}{PDF}")
+        if not is_identical:
+            found.not_proved.append(f"the drawings and pictures in {PDF}")
+
+
+def _first_difference(theirs: PdfPage, ours: PdfPage) -> str:
+    lines = ([text.strip() for text, _ in page.pieces if text.strip()] for page in (theirs, ours))
+    shown, expected = next(((a, b) for a, b in zip_longest(*lines) if a != b), ("", ""))
+    return f"it has '{shorten(shown or '')}' in place of '{shorten(expected or '')}'"
 
 
 def _has_other_libraries(run: RunFolder) -> bool:

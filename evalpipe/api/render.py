@@ -10,8 +10,7 @@ from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, RunFolder
 from evalpipe.runs.folder.signing import looks_signed
 from evalpipe.runs.folder.staging import OutputFolder
 from evalpipe.runs.folder.targets import input_paths, unused
-from evalpipe.runs.verify import release_1_0_0
-from evalpipe.runs.verify.pdf_checks import check_pdf_of
+from evalpipe.runs.verify.attachments import check_pdf_of
 from evalpipe.runs.verify.verification import Verification
 
 
@@ -42,10 +41,8 @@ def render_again(
 
 def _require_as_signed(run: RunFolder) -> None:
     """A copy prints the manifest's fields, which only the signed PDF vouches for."""
-    by_1_0_0 = run.manifest.versions.get("evalpipe") == release_1_0_0.VERSION
-    claims_signature = run.manifest.signer is not None and not by_1_0_0
-    if claims_signature or looks_signed(run.read(PDF) or b""):
+    if run.manifest.signer or looks_signed(run.read(PDF) or b""):
         found = Verification()
-        check_pdf_of(run, by_1_0_0, found)
+        check_pdf_of(run, found)
         if found.differences:
             raise run.not_as_issued(found.differences[0])

@@ -23,8 +23,6 @@ from evalpipe.registry import TASKS
 
 __all__ = ["benchmarks", "check", "compare", "finish", "init", "render", "verify"]
 
-_MOST_DIFFERENCES = 40
-
 
 def check(
     config: Path,
@@ -59,24 +57,11 @@ def verify(
     run_dir: Path, data_root: Path | None, jobs: int | None, scheduler: str | None, quiet: bool
 ) -> int:
     from evalpipe.api.verify import verify_with
+    from evalpipe.cli.verifying import print_verification
 
     with progress(quiet) as report:
         found = verify_with(run_dir, data_root, executor_for(jobs, scheduler, report))
-    for line in [] if quiet else found.confirmed:
-        say(f"ok         {line}")
-    for line in found.differences[:_MOST_DIFFERENCES]:
-        say(f"DIFFERS    {line}", "red")
-    if len(found.differences) > _MOST_DIFFERENCES:
-        say(
-            f"           ... and {len(found.differences) - _MOST_DIFFERENCES:,} more differences",
-            "red",
-        )
-    for line in found.unchecked:
-        say(f"UNCHECKED  {line}", "yellow")
-    for line in found.notes:
-        say(f"note       {line}", "yellow")
-    if not quiet:
-        say(found.conclusion, "green" if found.ok else "red")
+    print_verification(found, quiet)
     return CRITERIA_NOT_MET if found.differences else BAD_INPUT if found.unchecked else 0
 
 

@@ -30,6 +30,7 @@ from evalpipe.report.spreadsheets import spreadsheets
 from evalpipe.report.templating import Templates
 from evalpipe.runs.folder.run_folder import CONFIG, HTML, PDF, RESULTS, RunFolder
 
+_REPORT = "report.html.j2"
 _MOST_CONFIG_LINES = 90
 _DECLARED = re.compile(r"^declared:.*\n(?:(?: .*)?\n)*", re.MULTILINE)
 
@@ -49,26 +50,19 @@ class Rendered:
 
 
 def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
-    own = look.template or (run.file(run.manifest.template) if run.manifest.template else None)
-    templates, rendered = Templates(own and own.absolute()), Rendered()
+    templates, rendered = _templates(run, look), Rendered()
     words = Words.of(run, look.language)
-
-    def report(page: Page) -> str:
-        return templates.render("report.html.j2", **_context(page, look))
 
     collect_pdf = None
     if "pdf" in formats:  # first, so that another process can lay it out meanwhile
         attachments = {name: run.file(name).read_bytes() for name in (RESULTS, CONFIG)}
         issued = datetime.fromisoformat(run.manifest.issued)
-        paper = Page(run, words, on_paper=True)
-        drafts = [
-            report(replace(paper, cut=cut)) for cut in (Cut if paper.is_short else [paper.cut])
-        ]
-        collect_pdf = start_pdf(drafts, attachments, issued)
+        collect_pdf = start_pdf(pdf_drafts(run, look), attachments, issued)
     if "html" in formats or "pdf" in formats:
         rendered.files |= spreadsheets(run.results)
     if "html" in formats:
-        rendered.files[HTML] = with_fonts(report(Page(run, words, on_paper=False))).encode()
+        screen = _context(Page(run, words, on_paper=False), look)
+        rendered.files[HTML] = with_fonts(templates.render(_REPORT, **screen)).encode()
     page = Page(run, words, on_paper=True, has_tables=False)
     if "md" in formats:
         rendered.files["summary.md"] = _markdown(page, templates).encode()
@@ -81,6 +75,18 @@ def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
         except MachineError as error:
             rendered.lacking = error
     return rendered
+
+
+def pdf_drafts(run: RunFolder, look: Look) -> list[str]:
+    """The HTML that the PDF is laid out from. A short report has several, the fullest first."""
+    templates, paper = _templates(run, look), Page(run, Words.of(run, look.language), on_paper=True)
+    cuts = Cut if paper.is_short else [paper.cut]
+    return [templates.render(_REPORT, **_context(replace(paper, cut=cut), look)) for cut in cuts]
+
+
+def _templates(run: RunFolder, look: Look) -> Templates:
+    own = look.template or (run.file(run.manifest.template) if run.manifest.template else None)
+    return Templates(own and own.absolute())
 
 
 def _basics(page: Page) -> dict[str, object]:

@@ -59,6 +59,10 @@ class Manifest(msgspec.Struct):
     not_written: list[str] = []  # asked for, but the machine could not make them
 
 
+def this_release() -> str:
+    return __version__
+
+
 def encoded(manifest: Manifest) -> bytes:
     return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
 

@@ -1,26 +1,30 @@
 """Reads a finished run folder."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from glob import escape, glob
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.config.models import Config
 from evalpipe.config.paths import for_display
+from evalpipe.config.yaml_text import read_yaml
 from evalpipe.model.errors import InputError, examples, explaining
 from evalpipe.model.results import Results
+from evalpipe.runs import migrate
 from evalpipe.runs.folder.manifest import (
     FORMAT_VERSION,
     Manifest,
     file_digest,
     report_id,
+    this_release,
     time_text,
 )
 
@@ -61,13 +65,41 @@ class RunFolder:
             )
         return cls(path, _decode(path / MANIFEST, Manifest))
 
+    @property
+    def release(self) -> migrate.Release:
+        """The release that the manifest names. Only a signature makes that more than a claim."""
+        return migrate.release_number(self.manifest.versions.get("evalpipe", ""))
+
+    @property
+    def is_of_this_release(self) -> bool:
+        return self.manifest.versions.get("evalpipe") == this_release()
+
+    @cached_property
+    def recorded(self) -> dict[str, Any]:
+        """The content of results.json, migrated, with any fields that this release lacks."""
+        tree = _decode(self.file(RESULTS), dict)
+        with _reading(self.file(RESULTS), LookupError, TypeError, ValueError):
+            return tree if self.is_of_this_release else migrate.results(tree)
+
     @cached_property
     def results(self) -> Results:
-        return _decode(self.file(RESULTS), Results)
+        if self.is_of_this_release:
+            return _decode(self.file(RESULTS), Results)
+        with _reading(self.file(RESULTS)):
+            return msgspec.convert(self.recorded, Results)
 
     @cached_property
     def config(self) -> LoadedConfig:
-        return load(self.file(CONFIG), root=Path(self.manifest.data_root))
+        return self.load_config()
+
+    def load_config(self, overrides: Sequence[str] = (), root: Path | None = None) -> LoadedConfig:
+        """The stored config, migrated. Its paths start from `root`, by default the recorded one."""
+        path, root = self.file(CONFIG), root or Path(self.manifest.data_root)
+        if not self.is_of_this_release:
+            stored = read_yaml(path, for_display(path)).tree
+            if (migrated := migrate.config(stored)) != stored:
+                return replace(load(migrated, overrides, root), files=(path,))
+        return load(path, overrides, root)
 
     def file(self, name: str) -> Path:
         """A run folder may come from a stranger, so no name in it may lead out of it."""
@@ -160,6 +192,11 @@ def declared(config: Config) -> dict[str, object]:
 
 
 def _decode(path: Path, shape: type[Record]) -> Record:
-    errors = (OSError, msgspec.DecodeError, RecursionError, UnicodeError)
-    with explaining(for_display(path), "cannot be read", "Use an unedited run folder.", *errors):
+    with _reading(path):
         return msgspec.json.decode(path.read_bytes(), type=shape)
+
+
+def _reading(path: Path, *further: type[Exception]) -> AbstractContextManager[None]:
+    errors: list[type[Exception]] = [OSError, msgspec.DecodeError, RecursionError, UnicodeError]
+    errors += further
+    return explaining(for_display(path), "cannot be read", "Use an unedited run folder.", *errors)

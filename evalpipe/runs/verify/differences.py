@@ -1,144 +1,307 @@
-"""Compares a recorded results.json with a recomputed one."""
+"""Compares a recorded results.json with a recomputed one.
+
+A record of this release must be the same throughout. In a record of another release, every value
+must reproduce and whatever the config asks for must be present; fields that only one of the two
+releases writes are named, and so is anything that depends on a retired method.
+"""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
-from evalpipe.model.checks import DOUBT_CODES
-from evalpipe.model.errors import examples, shorten
-from evalpipe.runs.folder.run_folder import RESULTS
-from evalpipe.runs.verify import release_1_0_0
+from evalpipe.model.errors import shorten
+from evalpipe.model.results import CriterionResult, Finding, Results
+from evalpipe.model.results.record import criterion_name
+from evalpipe.runs import migrate
+from evalpipe.runs.folder.run_folder import RESULTS, RunFolder
 from evalpipe.runs.verify.verification import Verification
+from evalpipe.stats.criteria import overall_verdict
 
 Tree = dict[str, Any]
+Path = tuple[str, ...]
 
 TOLERANCE = 1e-12
-_WORDING = {"reason", "ci_reason", "signature", "definition", "provider"}
 _FIRST = ("verdict", "metrics", "criteria", "accounting", "classes")
+_MOST_NAMED = 12
+_RANK = {"fail": 0, "inconclusive": 1, None: 2, "pass": 2}
+
+# Fields whose keys are names from the data or the config, and how many levels of names follow.
+_NAMES_BELOW = {
+    "metrics": 1, "classes": 1, "slices": 2, "comparisons": 1, "protocols": 1, "values": 1,
+    "criteria": 1, "findings": 1, "inputs": 1, "operating_points": 1, "gaps": 1, "thresholds": 1,
+    "exhibits": 1, "support": 1, "class_units": 1, "class_curves": 1, "baseline_curves": 1,
+}  # fmt: skip
+# Each name under these fields is a result that the config asks for.
+_REQUIRED_NAMES = {
+    "metrics", "classes", "slices", "comparisons", "protocols", "criteria", "inputs",
+    "operating_points", "gaps",
+}  # fmt: skip
+# These fields may be omitted when empty, but no release left them out otherwise.
+_REQUIRED_FIELDS = _REQUIRED_NAMES | {
+    "benchmark", "exclusions", "aggregation", "diagnostics", "intervals", "worst", "numerator",
+    "denominator", "ci", "p_value", "p_holm",
+}  # fmt: skip
+# Text, or digests of text, that any release may word or order differently.
+_WORDING = {
+    "reason", "ci_reason", "verdict_reason", "definition", "provider", "signature", "view",
+    "format", "columns", "skipped",
+}  # fmt: skip
+_FROM_INTERVALS = {
+    "ci", "ci_method", "ci_reason", "ci_reason_code", "standard_error", "n_effective", "p_value",
+    "p_holm", "p_method", "samples_needed", "stream", "version",
+}  # fmt: skip
 
 
-def compare_results(recorded: Tree, now: Tree, by_1_0_0: bool, found: Verification) -> None:
-    """A record of this release must be the same in every word; one of 1.0.0 in every value."""
-    recorded, now = _with_keyed_lists(recorded), _with_keyed_lists(now)
-    changes: list[str] = []
-    if by_1_0_0:
-        changes += _findings_since_1_0_0(recorded.pop("findings"), now.pop("findings"), found)
-        now = _as_1_0_0_would_give(now, recorded, found)
-    ordered = {key: recorded[key] for key in (*_FIRST, *recorded) if key in recorded}
-    free = _WORDING if by_1_0_0 else {"provider"}
-    changes = [*_walk(ordered, now, "", free), *changes]
-    found.differences += [f"{RESULTS}: {change}" for change in changes]
-    if changes:
-        return
-    found.confirmed.append("recomputing gives every recorded value")
-    found.proved.append(f"every value in {RESULTS} follows from the inputs")
-    if by_1_0_0:
-        found.not_proved.append(f"the wording of messages in {RESULTS}")
-    else:  # a custom metric's package may have been upgraded
-        found.notes += [f"{RESULTS}: {change}" for change in _walk(ordered, now, "", ())]
+def compare_exactly(recorded: Tree, now: Tree, found: Verification) -> None:
+    """For a record of this release. Only a custom metric's package may have been upgraded."""
+    changes = list(_changes(_keyed(recorded), _keyed(now)))
+    found.notes += [str(change) for change in changes if change.field == "provider"]
+    differences = [str(change) for change in changes if change.field != "provider"]
+    found.differences += differences
+    if not differences:
+        found.confirmed.append("recomputing gives every recorded value")
+        found.proved.append(f"every value in {RESULTS} follows from the inputs")
 
 
-def _with_keyed_lists(tree: Tree) -> Tree:
-    findings: dict[str, list[Tree]] = {}
-    for finding in tree["findings"]:
-        name = " of ".join(filter(None, [finding["code"], finding.get("baseline")]))
-        findings.setdefault(name, []).append(finding)
-    inputs: Tree = {}
-    for number, entry in enumerate(tree["inputs"], 1):
-        repeated = entry["role"] in inputs
-        inputs[f"{entry['role']} ({number})" if repeated else entry["role"]] = entry
-    return {**tree, "findings": findings, "inputs": inputs}
+def compare_across_releases(run: RunFolder, now: Results, found: Verification) -> None:
+    then, config = run.results, run.config.settings
+    retired = migrate.has_retired_intervals(run.release)
+    by_interval = retired and config.decision_rule == "interval"
+    expected = {*config.named_metrics, *then.method.metrics, *now.method.headline}
 
+    def is_new_metric(name: str) -> bool:
+        is_known = name in expected or migrate.is_standard_metric(now.task, name)
+        return name in now.method.metrics and not is_known
 
-def _as_1_0_0_would_give(now: Tree, recorded: Tree, found: Verification) -> Tree:
-    shape, diagnostics = release_1_0_0.shape_of(now), now.get("diagnostics", {})
-    if "thresholds" in diagnostics:
-        fixed = [row for row in diagnostics["thresholds"] if not row.get("follows_curve")]
-        now = now | {"diagnostics": diagnostics | {"thresholds": fixed}}
-    then: Tree = release_1_0_0.pruned(now, shape | {"inputs": release_1_0_0.Each(shape["inputs"])})
-    for role, entry in then["inputs"].items():  # later releases name more of the columns they use
-        named = {"id", "label", "score", *recorded["inputs"].get(role, {}).get("columns", ())}
-        columns = {key: name for key, name in entry.pop("columns", {}).items() if key in named}
-        if columns:
-            entry["columns"] = columns
-    all_pass = all(criterion["verdict"] == "pass" for criterion in then["criteria"])
-    if then["verdict"] == "inconclusive" and all_pass:  # 1.0.0 knew no doubts
-        then["verdict"] = "pass"
-        found.notes.append(
-            "every criterion passes, but with these doubts the verdict would now be inconclusive"
-        )
-    return then
-
-
-def _findings_since_1_0_0(
-    recorded: dict[str, list[Tree]], now: dict[str, list[Tree]], found: Verification
-) -> Iterator[str]:
-    """Whatever the record lacks is a difference or is mentioned, so no deletion stays hidden."""
-    new_notes = []
-    # An input that is now doubted may also raise an older finding about the same reading.
-    has_new_doubt = any(f.get("doubt") for name in now.keys() - recorded for f in now[name])
-    required = release_1_0_0.FINDINGS - (DOUBT_CODES if has_new_doubt else set())
-    for name, findings in now.items():
-        for finding, then in _paired(findings, recorded.get(name, [])):
-            told, level = f"({name}): {finding['message']}", finding["level"]
-            if finding.get("doubt"):
-                history = "not in the record" if then is None else f"recorded as a {then['level']}"
-                found.notes.append(f"this release raises a doubt, {history} {told}")
-            elif then is None and finding["code"] in required:
-                yield f"findings.{name} is missing"
-            elif then is None and level == "warning":
-                found.notes.append(f"this release adds a warning {told}")
-            elif then is None:
-                new_notes.append(name)
-            elif then["count"] != finding["count"]:
-                yield f"findings.{name} counts {then['count']}, recomputed as {finding['count']}"
-            elif then["level"] != level:
-                found.notes.append(f"a {level} is recorded as a {then['level']} {told}")
-    if new_notes:
-        found.notes.append(
-            f"this release adds notes: {examples(dict.fromkeys(new_notes), most=20)}"
-        )
-    if gone := [name for name in recorded if len(recorded[name]) > len(now.get(name, ()))]:
-        found.notes.append(f"this release no longer raises {examples(gone, most=20)}")
-
-
-def _paired(now: list[Tree], recorded: list[Tree]) -> Iterator[tuple[Tree, Tree | None]]:
-    """Each finding of one code with its recorded one, which has the same count if any has."""
-    left, unmatched = list(recorded), []
-    for finding in now:
-        if then := next((other for other in left if other["count"] == finding["count"]), None):
-            left.remove(then)
-            yield finding, then
+    apart = dict.fromkeys(("id", "findings", "verdict", "verdict_reason_code"))
+    differences, newer, uncompared = [], [], []
+    trees = _keyed(run.recorded) | apart, _keyed(now.to_dict()) | apart
+    for change in _changes(*trees):
+        fields, is_name = change.fields, change.is_name
+        is_outcome = fields[0] == "criteria" and change.field in ("verdict", "reason_code")
+        if (retired and _is_from_retired_method(change, *trees)) or (by_interval and is_outcome):
+            continue
+        if _WORDING & set(fields):
+            continue
+        is_required = change.field in (_REQUIRED_NAMES if is_name else _REQUIRED_FIELDS)
+        label = change.path[-1] if change.field == "metrics" else change.field
+        if change.recorded is _ABSENT:
+            # An undefined criterion cannot pass, so the verdict accounts for a new one.
+            is_undefined = is_name and change.field == "criteria" and change.now["value"] is None
+            if is_required and not is_undefined and not (is_name and is_new_metric(label)):
+                differences.append(str(change))
+            else:
+                newer.append(label)
+        elif change.now is _ABSENT and not is_required:
+            uncompared.append(label)
         else:
-            unmatched.append(finding)
-    for finding in unmatched:
-        yield finding, left.pop(0) if left else None
+            differences.append(str(change))
+    differences += _compare_findings(then, now, found)
+    differences += _compare_verdicts(then, now, found)
+
+    found.differences += differences
+    if newer:
+        found.notes.append(f"this release writes more than the record holds: {_named(newer)}")
+    if not differences:
+        found.confirmed.append("recomputing gives every recorded value that was compared")
+        found.proved.append(f"the metrics, counts and criteria in {RESULTS} follow from the inputs")
+    if retired and then.method.intervals:
+        found.not_proved.append(
+            "the p-values and confidence intervals of retired methods, or what follows from them: "
+            "they were not recomputed"
+        )
+    if uncompared:
+        found.not_proved.append(f"fields that this release does not write: {_named(uncompared)}")
+    found.not_proved.append(f"the wording, `id` and `signature` of {RESULTS}")
 
 
-def _walk(recorded: Any, now: Any, path: str, free: Collection[str]) -> Iterator[str]:
-    """The text under a `free` key may differ."""
+def _is_from_retired_method(change: "_Change", recorded: Tree, now: Tree) -> bool:
+    if change.field == "ci" and change.path[-1] in ("[0]", "[1]"):
+        entries = (reduce(dict.__getitem__, change.path[:-2], tree) for tree in (recorded, now))
+        then, today = (entry.get("ci_method") for entry in entries)
+        return not (then == today and today in migrate.UNCHANGED_INTERVALS)
+    is_of_interval = change.field == "units" and change.fields[-2] in ("metrics", "gaps")
+    return is_of_interval or not _FROM_INTERVALS.isdisjoint(change.fields)
+
+
+def unlike_parts(part: Tree, whole: Tree) -> list[str]:
+    """Where a tree holds something that a fuller tree does not."""
+    changes = _changes(_keyed(part), _keyed(whole))
+    return [".".join(change.path) for change in changes if change.recorded is not _ABSENT]
+
+
+def _compare_findings(then: Results, now: Results, found: Verification) -> Iterator[str]:
+    """By code and count. Whatever the record lacks is named, so no deletion stays hidden."""
+    left, new_notes = list(then.findings), []
+    for finding in sorted(now.findings, key=lambda f: not _same_count(f, then.findings)):
+        same_code = [old for old in then.findings if _is_same_kind(old, finding)]
+        unused = [old for old in same_code if old in left]
+        old = next(iter(_same_count(finding, unused) or unused or same_code), None)
+        left = [other for other in left if other is not old]
+        told = f"({_finding_name(finding.code, finding.baseline)}): {finding.message}"
+        if finding.is_open_doubt and old is None:
+            found.unchecked.append(f"this release raises a doubt that the record lacks {told}")
+        elif finding.is_open_doubt and old and not old.is_open_doubt:
+            found.notes.append(f"a recorded {old.level} is an open doubt in this release {told}")
+        elif old is None and finding.level == "warning":
+            found.notes.append(f"this release raises a warning that the record lacks {told}")
+        elif old is None:
+            new_notes.append(finding.code)
+        elif old.code == finding.code and old.count != finding.count:
+            counts = f"{old.code} has a count of {old.count:,}, recomputed as {finding.count:,}"
+            if old.doubt and finding.doubt and len(same_code) == 1:
+                yield f"{RESULTS}: findings.{counts}"
+            else:
+                found.notes.append(f"the finding {counts}")
+    if new_notes:
+        found.notes.append(f"this release raises notes that the record lacks: {_named(new_notes)}")
+    if gone := [old.code for old in left if not any(_is_same_kind(old, f) for f in now.findings)]:
+        found.notes.append(f"this release does not raise these recorded findings: {_named(gone)}")
+
+
+def _is_same_kind(old: Finding, finding: Finding) -> bool:
+    return (migrate.finding_code(old.code), old.baseline) == (finding.code, finding.baseline)
+
+
+def _same_count(finding: Finding, recorded: Iterable[Finding]) -> list[Finding]:
+    return [old for old in recorded if _is_same_kind(old, finding) and old.count == finding.count]
+
+
+def _compare_verdicts(then: Results, now: Results, found: Verification) -> Iterator[str]:
+    """Today's rules decide, so nothing is gained by claiming an older release."""
+    implied = overall_verdict(then.criteria)
+    if implied == "pass" and then.open_doubts:
+        implied = "inconclusive"
+    if then.verdict != implied:
+        yield (
+            f"{RESULTS}: verdict is recorded as {then.verdict!r}, but its own criteria and doubts "
+            f"give {implied!r}"
+        )
+    today = {criterion_name(criterion): criterion.verdict for criterion in now.criteria}
+
+    def is_worse_today(criterion: CriterionResult) -> bool:
+        return _RANK[today.get(criterion_name(criterion))] < _RANK[criterion.verdict]
+
+    if _RANK[now.verdict] < _RANK[then.verdict]:
+        found.unchecked.append(
+            f"the recorded verdict is {then.verdict}, but under the rules of this release it is "
+            f"{now.verdict}"
+        )
+    elif worse := [criterion_name(c) for c in then.criteria if is_worse_today(c)]:
+        found.unchecked.append(
+            f"these criteria have a worse outcome under the rules of this release: {_named(worse)}"
+        )
+    elif now.verdict != then.verdict:
+        found.notes.append(f"the recorded verdict is {then.verdict}, and today's is {now.verdict}")
+
+
+_ABSENT: Any = object()
+
+
+@dataclass
+class _Change:
+    path: Path
+    fields: Path  # the path without names and positions
+    is_name: bool  # whether the path ends in a name, such as a metric's
+    recorded: Any = field(repr=False)
+    now: Any = field(repr=False)
+
+    @property
+    def field(self) -> str:
+        return self.fields[-1]
+
+    def __str__(self) -> str:
+        place, recorded, now = ".".join(self.path).replace(".[", "["), self.recorded, self.now
+        if recorded is _ABSENT:
+            told = "is missing"
+        elif now is _ABSENT:
+            told = "is recorded, but recomputing does not give it"
+        elif isinstance(recorded, list) and isinstance(now, list):
+            told = f"has {len(recorded)} entries, and recomputing gives {len(now)}"
+        elif {type(recorded), type(now)} <= {int, float}:
+            told = f"is recorded as {recorded}, recomputed as {now} ({now - recorded:+.3g})"
+        else:
+            told = f"is recorded as {shorten(repr(recorded))}, recomputed as {shorten(repr(now))}"
+        return f"{RESULTS}: {place} {told}"
+
+
+def _changes(
+    recorded: Any,
+    now: Any,
+    path: Path = (),
+    fields: Path = (),
+    names: int = 0,
+    is_name: bool = False,
+) -> Iterator[_Change]:
+    """`names` is the number of levels below this node whose keys are names."""
+    if recorded == now:
+        return
     if isinstance(recorded, dict) and isinstance(now, dict):
-        prefix = f"{path}." if path else ""
-        for key, value in recorded.items():
-            if key not in now:
-                yield f"{prefix}{key} is recorded, but recomputing does not give it"
-            elif not (key in free and isinstance(value, str) and isinstance(now[key], str)):
-                yield from _walk(value, now[key], prefix + key, free)
-        yield from (f"{prefix}{key} is missing" for key in now if key not in recorded)
-    elif isinstance(recorded, list) and isinstance(now, list):
-        if len(recorded) != len(now):
-            yield f"{path} has {len(recorded)} entries, and recomputing gives {len(now)}"
-            return
+        for key in recorded | now:
+            pair = recorded.get(key, _ABSENT), now.get(key, _ABSENT)
+            if names:
+                yield from _changes(*pair, (*path, key), fields, names - 1, is_name=True)
+            else:
+                # A comparison's classes hold their metrics directly.
+                more = key == "classes" and "comparisons" in fields
+                below = _NAMES_BELOW.get(key, 0) + more
+                yield from _changes(*pair, (*path, key), (*fields, key), below)
+    elif isinstance(recorded, list) and isinstance(now, list) and len(recorded) == len(now):
         for index, pair in enumerate(zip(recorded, now, strict=True)):
-            yield from _walk(*pair, f"{path}[{index}]", free)
-    elif {type(recorded), type(now)} <= {int, float}:
-        if not _same_number(recorded, now):
-            yield f"{path} is recorded as {recorded}, recomputed as {now} ({now - recorded:+.3g})"
-    elif recorded != now:
-        yield f"{path} is recorded as {shorten(repr(recorded))}, recomputed as {shorten(repr(now))}"
+            yield from _changes(*pair, (*path, f"[{index}]"), fields)
+    elif not _same_number(recorded, now):
+        yield _Change(path, fields, is_name, recorded, now)
 
 
-def _same_number(recorded: float, now: float) -> bool:
-    if isinstance(recorded, int) and isinstance(now, int):
-        return recorded == now
-    return math.isclose(recorded, now, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+def _same_number(recorded: Any, now: Any) -> bool:
+    kinds = {type(recorded), type(now)}
+    is_inexact = float in kinds and kinds <= {int, float}
+    return is_inexact and math.isclose(recorded, now, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+
+
+def _keyed(tree: Tree) -> Tree:
+    """With each list whose entries have an identity as a mapping, and the verdict first."""
+    keyed = {key: tree[key] for key in (*_FIRST, *tree) if key in tree}
+    keyed |= _by_name(
+        tree,
+        criteria=_criterion_key,
+        findings=lambda entry: _finding_name(entry["code"], entry.get("baseline")),
+        inputs=lambda entry: entry["role"],
+        operating_points=lambda entry: entry["metric"],
+        gaps=lambda entry: " ".join(entry.get(key) or "" for key in ("column", "metric", "class")),
+    )
+    if diagnostics := tree.get("diagnostics"):
+        keyed["diagnostics"] = diagnostics | _by_name(
+            diagnostics,
+            thresholds=lambda row: f"{row['threshold']:.12g}",
+            exhibits=lambda table: f"{table['name']} ({', '.join(table['columns'])})",
+        )
+    return keyed
+
+
+def _by_name(tree: Tree, **namers: Callable[[Tree], str]) -> Tree:
+    lists: Tree = {}
+    for key in namers.keys() & tree.keys():
+        entries = lists[key] = {}
+        for number, entry in enumerate(tree[key], 1):
+            name = namers[key](entry).strip()
+            entries[f"{name} ({number})" if name in entries else name] = entry
+    return lists
+
+
+def _criterion_key(entry: Tree) -> str:
+    identity = ("class", "slice", "baseline", "gap", "min", "max", "max_drop", "required")
+    scope = ", ".join(f"{key} {entry[key]}" for key in identity if entry.get(key) is not None)
+    return f"{entry['metric']} ({scope})"
+
+
+def _finding_name(code: str, baseline: str | None) -> str:
+    return f"{code} of {baseline}" if baseline else code
+
+
+def _named(names: Iterable[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

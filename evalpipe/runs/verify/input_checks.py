@@ -26,6 +26,7 @@ class InputSearch:
     near: Path
     data_root: Path | None
     _moves: dict[str, str] = field(default_factory=dict)
+    _hashed: set[str] = field(default_factory=set)
 
     def check_recorded(self, found: Verification) -> bool:
         """False if an input is not to be had."""
@@ -34,6 +35,7 @@ class InputSearch:
             file = record.path and find_again(self._candidates(record.path), record.files)
             if record.path and file:
                 self._moves[anchored(record.path, self._root)] = file.address
+                self._hashed.add(record.role)
                 _check_digests(record, file, found)
                 continue
             complete = False
@@ -43,18 +45,26 @@ class InputSearch:
             )
         return complete
 
-    def config(self, intervals_version: int | None) -> LoadedConfig:
+    def check_by_whole_digests(self, store: Store, found: Verification) -> None:
+        """For inputs that only the results list, with one digest each. Call it after reading."""
+        entries = {str(entry.role): entry for entry in store.used()}
+        for recorded in self.run.results.inputs:
+            if recorded.role not in self._hashed and (entry := entries.get(recorded.role)):
+                shown = f"{recorded.role}: {entry.place()}"
+                if entry.sha256 == recorded.sha256:
+                    found.confirmed.append(f"{shown} is unchanged")
+                else:
+                    found.differences.append(
+                        f"{shown} has changed: SHA-256 {entry.sha256}, recorded {recorded.sha256}"
+                    )
+
+    def config(self) -> LoadedConfig:
         """The run's config, with its inputs where they lie now."""
         tree = map_paths(self.run.config.to_dict(), self._relocated)
         sources: list[Any] = [*tree.values(), *tree.get("baselines", {}).values()]
         for source in sources:  # a changed input is already reported; now show what it changes
             if isinstance(source, dict) and "path" in source:
                 source.pop("sha256", None)
-        intervals = self.run.config.settings.intervals
-        if intervals and intervals_version not in (None, intervals.version):
-            stated = tree.get("intervals")
-            tree["intervals"] = stated if isinstance(stated, dict) else {}
-            tree["intervals"]["version"] = intervals_version
         return replace(load(tree), root=self._root)
 
     @property
@@ -111,17 +121,3 @@ def check_files_read(run: RunFolder, store: Store, found: Verification) -> None:
         if entry is not None and record.files:
             added = sorted(entry.digests.keys() - record.files.keys())
             found.differences += [f"{record.role}: {name} was not there" for name in added]
-
-
-def check_inputs_of_results(run: RunFolder, store: Store, found: Verification) -> None:
-    """For a PDF without a manifest, whose results hold one digest an input."""
-    entries = {str(entry.role): entry for entry in store.used()}
-    for recorded in run.results.inputs:
-        if entry := entries.get(recorded.role):
-            shown = f"{recorded.role}: {entry.place()}"
-            if entry.sha256 == recorded.sha256:
-                found.confirmed.append(f"{shown} is unchanged")
-            else:
-                found.differences.append(
-                    f"{shown} has changed: SHA-256 {entry.sha256}, recorded {recorded.sha256}"
-                )

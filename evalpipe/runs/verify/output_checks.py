@@ -16,7 +16,6 @@ from evalpipe.runs.folder.run_folder import (
     RunFolder,
 )
 from evalpipe.runs.folder.targets import entries_in
-from evalpipe.runs.verify import release_1_0_0
 from evalpipe.runs.verify.differences import TOLERANCE
 from evalpipe.runs.verify.verification import Verification
 
@@ -26,13 +25,13 @@ def check_digests(run: RunFolder, found: Verification) -> None:
     found.differences += [f"{name} {change}" for name, change in changed.items()]
     if not changed:
         found.confirmed.append(f"all {len(run.manifest.outputs)} output files match the manifest")
+        found.proved.append(f"every file has the digest that {MANIFEST} records")
 
 
 def check_listing(
     run: RunFolder,
     made: Collection[str],
     open_folders: Collection[str],
-    by_1_0_0: bool,
     found: Verification,
 ) -> None:
     """`made` are the files that were made again; of `open_folders`, the content is not known."""
@@ -45,7 +44,7 @@ def check_listing(
     for name in sorted(required - manifest.outputs.keys() - {RESULTS, CONFIG}):
         if run.read(name) is not None:
             found.differences.append(f"{name} is not in the manifest")
-        elif name == PDF and (by_1_0_0 or name in manifest.not_written):
+        elif name == PDF and (not run.is_of_this_release or name in manifest.not_written):
             found.notes.append(f"{PDF} is missing, as when the machine that ran lacked Pango")
         else:
             found.differences.append(f"{name} is missing, and so is its line in {MANIFEST}")
@@ -68,11 +67,10 @@ def differing(run: RunFolder, remade: Mapping[str, bytes]) -> list[str]:
     return [name for name, data in remade.items() if run.read(name) not in (None, data)]
 
 
-def check_evidence(
-    run: RunFolder, tables: Mapping[str, pl.DataFrame], by_1_0_0: bool, found: Verification
-) -> None:
+def check_evidence(run: RunFolder, tables: Mapping[str, pl.DataFrame], found: Verification) -> None:
     """By content, since Parquet's bytes depend on the library that wrote them."""
-    before = len(found.differences)
+    before, stored_names = len(found.differences), run.manifest.outputs
+    uncompared = [n for n in stored_names if n.startswith(f"{EVIDENCE}/") and n not in tables]
     for name, table in tables.items():
         if (data := run.read(name)) is None:
             continue
@@ -81,21 +79,22 @@ def check_evidence(
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             found.differences.append(f"{name} is not a readable Parquet file")
             continue
-        wanted = table.columns
-        if by_1_0_0:
-            wanted = list(filter(release_1_0_0.EVIDENCE_COLUMNS.fullmatch, wanted))
-        unlike = [
-            column
-            for column in dict.fromkeys([*wanted, *stored.columns])
-            if not _same_column(stored, table, column)
-        ]
+        columns = list(dict.fromkeys([*table.columns, *stored.columns]))
+        if not run.is_of_this_release:
+            uncompared += [f"{name}: {column}" for column in stored.columns if column not in table]
+            columns = [column for column in stored.columns if column in table]
+        unlike = [column for column in columns if not _same_column(stored, table, column)]
         if unlike:
             found.differences.append(f"{name} differs from the recomputed in {examples(unlike)}")
-        elif not by_1_0_0 and data != as_parquet(table):
+        elif run.is_of_this_release and data != as_parquet(table):
             found.notes.append(f"{name} holds the recomputed rows, stored in other bytes")
-    if tables and len(found.differences) == before:
-        found.confirmed.append(f"the {len(tables)} evidence tables hold the recomputed rows")
-        found.proved.append("so does the evidence")
+    if (compared := tables.keys() & stored_names) and len(found.differences) == before:
+        found.confirmed.append(f"the {len(compared)} evidence tables hold the recomputed rows")
+        found.proved.append("the evidence tables hold the recomputed rows")
+    if uncompared and not run.is_of_this_release:
+        found.not_proved.append(
+            f"evidence that this release does not write: {examples(uncompared)}"
+        )
 
 
 def as_parquet(table: pl.DataFrame) -> bytes:

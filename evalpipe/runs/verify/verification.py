@@ -1,6 +1,9 @@
 """What `verify` found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from evalpipe.model.results import Results
 
 
 @dataclass
@@ -8,15 +11,27 @@ class Verification:
     """What held, what differs, and what could not be checked. True only when all of it held.
 
     `notes` and `not_proved` fail nothing: the first is what a reader should know, and the second
-    what no check of this kind of run can show.
+    what no check of this kind of run can show. `checks` has the same lists for each of the three
+    checks: integrity, numbers and pages. `results` is the recomputed record, with today's verdict.
     """
 
     confirmed: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    proved: list[str] = field(default_factory=list)
-    not_proved: list[str] = field(default_factory=list)
+    proved: list[str] = field(default_factory=list)  # each completes "Checked that"
+    not_proved: list[str] = field(default_factory=list)  # each completes "Did not check"
+    checks: Mapping[str, "Verification"] = field(default_factory=dict, repr=False)
+    results: Results | None = None
+
+    @classmethod
+    def of(cls, checks: Mapping[str, "Verification"], results: Results | None) -> "Verification":
+        whole = cls(checks=checks, results=results)
+        for check in checks.values():
+            for name, lines in vars(check).items():
+                if isinstance(lines, list):
+                    getattr(whole, name).extend(lines)
+        return whole
 
     @property
     def ok(self) -> bool:
@@ -27,10 +42,13 @@ class Verification:
 
     @property
     def conclusion(self) -> str:
-        """One line that says what was and was not proved."""
-        if self.ok:
-            start = f"Verified. Proved: {'; '.join(self.proved)}."
+        """The outcome, then one sentence per line on what was and was not checked."""
+        if self.differences:
+            count = len(self.differences)
+            outcome = f"Not verified: found {count:,} difference{'s' * (count > 1)}."
+        elif self.unchecked:
+            outcome = "Not verified: nothing differs, but not everything could be confirmed."
         else:
-            counts = f"Differences: {len(self.differences):,}; unchecked: {len(self.unchecked):,}"
-            start = f"Not verified. {counts}."
-        return f"{start} Not proved: {'; '.join(self.not_proved)}." if self.not_proved else start
+            outcome = "Verified."
+        checked = [f"Checked that {clause}." for clause in self.proved]
+        return "\n".join([outcome, *checked, *(f"Did not check {x}." for x in self.not_proved)])

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 
 import evalpipe
-from evalpipe.report import fonts
+from evalpipe.report import fonts, outputs
 from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.runs.folder.staging import files_in
+from evalpipe.runs.verify import page_checks
 from tests.api.test_verify import edit
 from tests.runs.folder.forging import cover_up, edit_json
 from tests.small_case import write_case
@@ -22,18 +23,19 @@ def differences(folder):
     return "\n".join(evalpipe.verify(folder).differences)
 
 
-def test_the_last_line_says_what_was_proved(cli, signed, unsigned):
-    done = cli("verify", unsigned)
-    proved, not_proved = done.stdout.splitlines()[-1].split("Not proved:")
-    assert (done.status, proved.startswith("Verified. Proved:")) == (0, True)
-    assert all(name in proved for name in ("results.json", "report.html", "tables/", "junit.xml"))
-    assert "the pages of report.pdf were not compared" in not_proved
+def test_the_last_lines_say_what_was_checked(cli, signed, unsigned):
+    def last_lines(folder):
+        done = cli("verify", folder, "--quiet")
+        assert (done.status, "Verdict: fail" in done.stdout) == (0, True)
+        return done.stdout.partition("\nVerified.\nChecked that ")[2].split("Did not check", 1)
+
+    proved, not_proved = last_lines(unsigned)
+    for name in ("results.json", "report.html", "report.pdf", "tables/", "junit.xml"):
+        assert name in proved
     assert "who issued" in not_proved and "own template" in not_proved
 
-    done = cli("verify", signed)
-    proved, not_proved = done.stdout.splitlines()[-1].split("Not proved:")
-    assert (done.status, "the lab" in proved, "covers every file" in proved) == (0, True, True)
-    assert "not compared" not in not_proved
+    proved, not_proved = last_lines(signed)
+    assert "the lab" in proved and "covers every file" in proved and "who issued" not in not_proved
 
 
 def _changed(data, chance):
@@ -45,6 +47,10 @@ def _changed(data, chance):
 @pytest.mark.parametrize("kind", ["signed", "unsigned"])
 def test_every_file_in_turn_is_edited_and_then_removed(project, kind, monkeypatch):
     monkeypatch.setattr(fonts, "_cut_faces", cache(fonts._cut_faces))  # most of the time it takes
+    # The PDF is laid out and read once, rather than for each edit.
+    own = (project / kind / "report.pdf").read_bytes()
+    monkeypatch.setattr(outputs, "start_pdf", lambda *_: lambda: (own, []))
+    monkeypatch.setattr(page_checks, "pdf_pages", cache(page_checks.pdf_pages))
     chance, names = random.Random(11), list(files_in(project / kind))
     assert {name.partition("/")[0] for name in names} >= {
         "branding", "evidence", "pictures", "tables", "report.html", "report.pdf", "junit.xml",

@@ -1,0 +1,104 @@
+"""All that this release must know about run folders of earlier ones.
+
+Stored files are never changed: `RunFolder` passes what it reads through these functions. A new
+field with a default needs nothing here, and neither does a field that is no longer written.
+"""
+
+import copy
+import re
+from typing import Any
+
+Tree = dict[str, Any]
+Release = tuple[int, ...]
+
+FIRST_RELEASE = (1, 0, 0)
+UNCHANGED_INTERVALS = ("wilson", "tango")  # those of 1.x that still give the same limits
+
+_REMOVED_CONFIG_KEYS = [("intervals", "version")]
+
+# Every release writes these unless the config lists its own `metrics`. That tells a metric that
+# was deleted from a record from one that is newer than the record.
+_RATES = "tp|fp|tn|fn|precision|recall|f1|specificity|fpr"
+_SCORES = "accuracy|balanced_accuracy|mcc|roc_auc|average_precision|log_loss|brier|ece"
+_OBJECTS = r"m?ap(50|75)?|m?ar\d*|ma[pr]_(small|medium|large)|tp|fp|fn|precision|recall|f1"
+_STANDARD_METRICS = {
+    "binary": f"{_RATES}|{_SCORES}|npv",
+    "multiclass": rf"({_RATES}|{_SCORES})(_macro|_micro|_weighted)?|kappa|top\d+_accuracy",
+    "multilabel": f"({_RATES}|{_SCORES})(_macro|_micro|_weighted|_samples)?",
+    "segmentation": "m?iou|(mean_)?dice|pixel_accuracy|mean_class_accuracy|fwiou|precision|recall",
+    "panoptic": "[psr]q(_things|_stuff)?|tp|fp|fn",
+    **dict.fromkeys(
+        ("detection", "instance_segmentation", "keypoints", "rotated_detection"), _OBJECTS
+    ),
+}
+
+# 1.0.0 did not record how reports show a task, or which test gave a p-value.
+_BOXES = {"wording": "detection", "counts": "boxes", "class_curve": "pr", "confusions": "pairs"}
+_ROWS = {"counts": "samples", "class_curve": "roc"}
+_VIEWS = {
+    "binary": {"wording": "binary", **_ROWS, "confusions": None, "one_score": True},
+    "multiclass": {"wording": "multiclass", **_ROWS, "confusions": "pairs"},
+    "detection": _BOXES,
+    "instance_segmentation": _BOXES,
+    "segmentation": {
+        "wording": "segmentation",
+        "counts": "pixels",
+        "class_curve": None,
+        "confusions": "by_class",
+    },
+}
+_PARAMETERS = {"scores": str, "positive": str, "threshold": float, "score_threshold": float}
+_TESTS = {"newcombe": "mcnemar", "delong": "delong_z"}
+
+
+def release_number(version: str) -> Release:
+    """Empty for text that is not a version."""
+    match = re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version)
+    return tuple(map(int, match.groups())) if match else ()
+
+
+def has_retired_intervals(release: Release) -> bool:
+    """Whether that release's intervals and tests used methods that no longer exist."""
+    return release < (2, 0, 0)
+
+
+def is_standard_metric(task: str, name: str) -> bool:
+    return re.fullmatch(_STANDARD_METRICS.get(task, ""), name) is not None
+
+
+def finding_code(stored: str) -> str:
+    """Today's code for a stored finding."""
+    return stored
+
+
+def config(stored: Tree) -> Tree:
+    """A stored config.yaml as this release would write it."""
+    tree = copy.deepcopy(stored)
+    for *parents, key in _REMOVED_CONFIG_KEYS:
+        node: Any = tree
+        for parent in parents:
+            node = node.get(parent) if isinstance(node, dict) else None
+        if isinstance(node, dict):
+            node.pop(key, None)
+    return tree
+
+
+def results(tree: Tree) -> Tree:
+    """Completes a stored results.json, in place, with what its release left implicit."""
+    if "view" in tree:
+        return tree
+    tree["view"], method = _VIEWS[tree["task"]], tree["method"]
+    settings = method["settings"]
+    method["parameters"] = {
+        k: kind(settings[k]) for k, kind in _PARAMETERS.items() if k in settings
+    }
+    _name_tests(tree)
+    return tree
+
+
+def _name_tests(node: Tree) -> None:
+    if isinstance(node.get("p_value"), float) and (method := node.get("ci_method")):
+        node.setdefault("p_method", _TESTS.get(method, method))
+    for child in node.values():
+        if isinstance(child, dict):
+            _name_tests(child)
