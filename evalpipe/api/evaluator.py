@@ -11,7 +11,7 @@ import polars as pl
 
 from evalpipe.api.opening import ConfigLike, open_config
 from evalpipe.api.run import evaluate_loaded
-from evalpipe.config.in_memory import Awaited
+from evalpipe.config.in_memory import Awaited, in_order_of
 from evalpipe.io.formats.memory import as_ids
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results import Results
@@ -56,7 +56,7 @@ class Evaluator:
         refuse_forked_process()
         number = len(self._kept) + 1
         place = f"batch {number}"
-        sides = self._sides(truth, predictions, place)
+        sides = self._sides(truth, in_order_of(truth, predictions, place), place)
         batch = Batch(sides, None if ids is None else as_ids(ids, f"ids ({place})"), number)
         if not _size(batch, place):
             return

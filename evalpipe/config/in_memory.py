@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalpipe.model.errors import InputError, examples
+
 SOURCE_KEYS = ("truth", "predictions", "metadata")
 _LIKE_A_PATH = re.compile(r"[/\\*]|\.[A-Za-z][A-Za-z0-9]*$")
 # These describe a file of predictions. The other keys describe the model, and hold for batches too.
@@ -27,10 +29,51 @@ class Awaited:
 
 
 def with_data_held(config: Mapping[str, Any]) -> dict[str, Any]:
-    tree = {key: _source(value) if key in SOURCE_KEYS else value for key, value in config.items()}
-    if isinstance(tree.get("baselines"), Mapping):
-        tree["baselines"] = {name: _source(value) for name, value in tree["baselines"].items()}
+    truth = config.get("truth")
+    truth = truth.get("data") if isinstance(truth, Mapping) else truth
+
+    def source(value: Any, place: str) -> Any:
+        if isinstance(value, Mapping) and "data" in value:
+            return _source({**value, "data": in_order_of(truth, value["data"], place)})
+        return _source(in_order_of(truth, value, place))
+
+    tree = {key: source(v, key) if key in SOURCE_KEYS else v for key, v in config.items()}
+    if isinstance(baselines := tree.get("baselines"), Mapping):
+        tree["baselines"] = {name: source(v, f"baselines.{name}") for name, v in baselines.items()}
     return tree
+
+
+def in_order_of(truth: Any, data: Any, place: str) -> Any:
+    """Joins two pandas objects by their index. Anything else comes back unchanged.
+
+    A default index (0, 1, 2, ...) names no sample, so beside one the rows pair by position.
+    """
+    if not (_is_pandas(truth) and _is_pandas(data)) or truth.index.equals(data.index):
+        return data
+    ours, theirs = truth.index, data.index
+    has_default = any(x.index.equals(x.reset_index(drop=True).index) for x in (truth, data))
+    unmatched = ours.symmetric_difference(theirs, sort=False)
+    is_reordered = ours.is_unique and theirs.is_unique and unmatched.empty
+    if is_reordered and not has_default:
+        return data.reindex(ours)
+    # Two frames may be joined by a column of ids, and a named index is such a column.
+    may_have_ids = truth.ndim == data.ndim == 2 or ours.name or theirs.name
+    if may_have_ids or (has_default and not is_reordered):
+        return data
+    if is_reordered:
+        cause = "pairing its rows with the truth's by pandas index and by position would differ"
+    elif unmatched.empty:
+        cause = "its pandas index differs from the truth's and has repeated labels"
+    else:
+        cause = f"its pandas index and the truth's do not share {examples(unmatched)}"
+    fix = (
+        'To join by index, call .rename_axis("id") on both. To pair by position, pass .to_numpy().'
+    )
+    raise InputError(place, cause, fix)
+
+
+def _is_pandas(value: Any) -> bool:
+    return type(value).__module__.startswith("pandas") and hasattr(value, "iloc")
 
 
 def awaiting_batches(tree: Mapping[str, Any]) -> dict[str, Any]:
