@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING, Annotated, Any
+from zlib import crc32
 
 import msgspec
 
@@ -88,17 +89,21 @@ class Results(Part, dict=True):
         return _NUMBER_LIST.sub(lambda match: b"".join(match.group().split()), text).decode() + "\n"
 
     def to_flat_dict(self) -> dict[str, float]:
-        """Defined values under keys such as `map`, `map/ci_low` and `classes/cat/ap`."""
-        flat: dict[str, float] = {}
+        """Defined values under keys such as `map`, `map_ci_low` and `classes/cat/ap`.
+
+        `open_doubts` counts the doubts. With criteria, `passed` is 1 for a pass and otherwise 0.
+        """
+        flat = {"open_doubts": float(len(self.open_doubts))}
+        if self.verdict is not None:
+            flat["passed"] = float(self.verdict == "pass")
         for table in ("metrics", "classes", "slices", "comparisons"):
             for keys, value, ci in self._rows(table):
                 parts = keys if table == "metrics" else (table, *keys)
-                # MLflow accepts only these characters in a key.
-                key = "/".join(re.sub(r"[^\w. -]", _spelled, part) for part in parts)
+                key = "/".join(map(_key_part, parts))
                 if value is not None:
                     flat[key] = value
                 if ci is not None:
-                    flat[f"{key}/ci_low"], flat[f"{key}/ci_high"] = ci
+                    flat[f"{key}_ci_low"], flat[f"{key}_ci_high"] = ci
         return flat
 
     def to_frame(self, table: str = "metrics") -> "pl.DataFrame":
@@ -196,9 +201,15 @@ def criterion_name(criterion: CriterionResult) -> str:
     )
 
 
-def _spelled(match: re.Match[str]) -> str:
-    """Keeps `<40` and `>=40` apart."""
-    return {"<": "lt", ">": "gt", "=": "e"}.get(match.group(), f"_{ord(match.group()):x}_")
+def _key_part(name: str) -> str:
+    """MLflow allows few characters and 250 in all, and its file store makes a key a file path."""
+    signs = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
+    part = re.sub(
+        r"[<>]=?|[^\w. -]|[. ]\Z",
+        lambda match: signs.get(match[0]) or f"_{ord(match[0]):x}_",
+        name,
+    )
+    return part if len(part) <= 80 else f"{part[:71]}-{crc32(name.encode()):08x}"
 
 
 def _state_missing_intervals(node: dict[str, Any]) -> None:
