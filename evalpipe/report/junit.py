@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from evalpipe.model.results import CriterionResult, Finding
+from evalpipe.model.results import CriterionResult, Finding, Results
 from evalpipe.model.results.record import criterion_name
 from evalpipe.report.numbers import digits_to_decide, figure, span
 from evalpipe.runs.folder.run_folder import RunFolder
@@ -22,13 +22,19 @@ def cases(run: RunFolder) -> list[Case]:
     results = run.results
     doubts_fail = results.verdict is not None or "--no-strict" not in run.manifest.command
     found = [_doubt(finding, doubts_fail) for finding in results.findings if finding.doubt]
-    found += map(_criterion, results.criteria)
+    found += map(_criterion, results.criteria) if results.criteria else [_no_criteria(results)]
     seen, distinct = Counter[str](), []
     for case in found:
         seen[case.name] += 1
         suffix = f" ({seen[case.name]})" if seen[case.name] > 1 else ""
         distinct.append(replace(case, name=case.name + suffix))
     return distinct
+
+
+def _no_criteria(results: Results) -> Case:
+    """Jenkins fails a report without test cases. It is skipped, because nothing has passed."""
+    values = (f"{name} {figure(results.metrics[name].value)}" for name in results.method.headline)
+    return Case("no criteria", f"The config sets no criteria. {', '.join(values)}", is_skipped=True)
 
 
 def _doubt(finding: Finding, fails: bool) -> Case:
