@@ -89,6 +89,7 @@ def sweep(
             run.results.signature,
             run.results.metrics,
             run.results.verdict,
+            run.results.criteria,
             run.findings_if_ranked_by(board.metric),
             standings[run.name].behind,
         )

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 from evalpipe.cli.console import say, say_lines, warn
 from evalpipe.config.accept import accept_key
-from evalpipe.model.results import Accounting, Difference, Finding, Input, Results, Value
+from evalpipe.model.results import (
+    Accounting,
+    CriterionResult,
+    Difference,
+    Finding,
+    Input,
+    Results,
+    Value,
+)
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
 from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
@@ -100,14 +108,11 @@ def print_results(name: str, results: Results) -> None:
         ]
         if lines:
             say_lines(["", *(f"  {line}" for line in lines)])
-    _print_criteria(results)
+    _print_verdict(results)
 
 
-def _print_criteria(results: Results) -> None:
-    if results.verdict is None:
-        return
-    say()
-    shown = results.criteria
+def print_criteria(criteria: Sequence[CriterionResult]) -> None:
+    shown = criteria
     if len(shown) > _MOST_CRITERIA:
         unmet = [c for verdict in ("fail", "inconclusive") for c in shown if c.verdict == verdict]
         shown = unmet[:_MOST_CRITERIA]
@@ -122,6 +127,13 @@ def _print_criteria(results: Results) -> None:
             parts.append(f"- about {criterion.samples_needed:,} samples would settle it")
         line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
         say(line, _COLOURS[criterion.verdict])
+
+
+def _print_verdict(results: Results) -> None:
+    if results.verdict is None:
+        return
+    say()
+    print_criteria(results.criteria)
     passed = sum(criterion.verdict == "pass" for criterion in results.criteria)
     rule, total = results.method.decision_rule, len(results.criteria)
     reason = f": {results.verdict_reason}" if results.verdict_reason else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalpipe.api.sweep import sweep, sweep_config
 from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_error, warn
-from evalpipe.cli.summaries import print_leaderboard
+from evalpipe.cli.summaries import print_criteria, print_leaderboard
 from evalpipe.config.accept import accept_key
 from evalpipe.config.paths import for_display
 from evalpipe.parallel.executor import Executor
@@ -48,6 +48,10 @@ def run_sweep(
         print_leaderboard(found.ranking)
         say()
         say(f"Best: {found.best}. The best of many reads high; confirm it on other data.")
+        best = next(run for run in found.runs if run.name == found.best)
+        if best.verdict is not None:
+            print_criteria(best.criteria)
+            say(f"Verdict for {best.name}: {best.verdict}")
         say(f"Sweep: {for_display(out / FILES[0])}")
     if found.unscored:
         return BAD_INPUT

@@ -78,6 +78,14 @@ def test_a_fault_of_the_truth_is_said_once(cli, checkpoints, write):
     assert not Path("out").exists()
 
 
+def test_a_failing_criterion_is_named(cli, checkpoints):
+    criteria = "criteria=[{metric: accuracy, min: 0.99}]"
+    done = cli("sweep", "sweep.yaml", *checkpoints, "--set", criteria, "--out", "out", "-j", 1)
+    assert (done.status, "FAIL  accuracy >= 0.99: 0.96" in done.stdout) == (1, True)
+    assert "Verdict for epoch10: fail" in done.stdout
+    assert [run["criteria"][0]["value"] for run in record()["runs"]] == [0.55, 0.7, 0.96, 0.94]
+
+
 def test_another_metric_and_the_criteria_of_the_best(cli, checkpoints):
     flags = ["--metric", "sensitivity", "--set", "criteria=[{metric: accuracy, min: 0.99}]"]
     assert cli("sweep", "sweep.yaml", *checkpoints, *flags, "--out", "out", "-j", 1).status == 1

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from evalpipe.model.results import CriterionResult
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.parts import Difference, Finding, Value, Verdict
 
@@ -13,6 +14,7 @@ class Checkpoint(Struct):
     signature: str
     metrics: dict[str, Value]
     verdict: Verdict | None
+    criteria: list[CriterionResult]
     findings: list[Finding]
     behind: Difference | None  # the best minus this one
 
