@@ -15,6 +15,7 @@ from evalpipe.api.opening import ConfigLike, open_config
 from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
+from evalpipe.data.photos import photo_warnings
 from evalpipe.metrics.evidence import Tables
 from evalpipe.model.errors import DoubtWarning, InputError, MachineError
 from evalpipe.model.results import Results
@@ -38,6 +39,7 @@ class Outcome:
     results: Results
     folder: RunFolder
     lacking: MachineError | None  # the folder is whole, but for what this machine cannot make
+    warnings: list[str]  # about the pictures, which no result depends on
 
 
 def load_config(config: ConfigLike) -> dict[str, Any]:
@@ -75,6 +77,8 @@ def _results(loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: s
         tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
         return with_evidence(results, tables)
     outcome = run(loaded, Executor(), Destination(Path(out), exact=True), [caller])
+    for warning in outcome.warnings:
+        warnings.warn(warning, stacklevel=4)
     if outcome.lacking:
         raise outcome.lacking
     return with_evidence(outcome.results, _stored_evidence(outcome.folder))
@@ -131,7 +135,8 @@ def run(
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
         evaluation = check(loaded, executor)
         results = evaluation.record()
-        return Outcome(results, *issue(evaluation, results, destination, command, key))
+        folder, lacking = issue(evaluation, results, destination, command, key)
+    return Outcome(results, folder, lacking, photo_warnings(evaluation.job))
 
 
 def _folder_name(loaded: LoadedConfig) -> str:

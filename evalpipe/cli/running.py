@@ -98,7 +98,7 @@ def run_configs(configs: Sequence[Path], options: RunOptions) -> int:
 def _print_outcome(outcome: "Outcome", quiet: bool) -> None:
     manifest, folder = outcome.folder.manifest, outcome.folder.path
     print_findings(outcome.results.findings, notes=not quiet)
-    for warning in manifest.warnings:
+    for warning in (*outcome.warnings, *manifest.warnings):
         warn(warning)
     if quiet:
         return

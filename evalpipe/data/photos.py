@@ -2,19 +2,21 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
-from evalpipe.io.formats.images import PHOTO_ENDINGS, opened, viewable
+from evalpipe.io.formats.images import PHOTO_ENDINGS, opened, upright_size, viewable
 from evalpipe.io.storage.store import Entry
-from evalpipe.model.errors import InputError
+from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import IMAGES
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 LONG_SIDE = 480
+_HEADER_BYTES = 128 << 10
 
 
 def photo_folder(job: Job) -> Entry | None:
@@ -34,9 +36,32 @@ def find_photos(job: Job, names: Sequence[str]) -> dict[str, "Image"]:
             try:
                 with opened(entry.consult(files[index]), "") as image:
                     photos[name] = viewable(image, "RGB")
-            except InputError:  # no number depends on a picture, and the report says it is missing
-                continue
+            except InputError:  # no number depends on a picture
+                entry.unreadable.add(files[index])
     return photos
+
+
+def photo_size(entry: Entry, name: str) -> tuple[int, int] | None:
+    """The upright size, from the header alone where that suffices. None for a damaged file."""
+    with suppress(InputError):
+        return upright_size(entry.file(name).head(_HEADER_BYTES), "")
+    try:
+        return upright_size(entry.consult(name), "")
+    except InputError:
+        entry.unreadable.add(name)
+        return None
+
+
+def photo_warnings(job: Job) -> list[str]:
+    """They are no findings, since results.json is the same with or without the photographs."""
+    entry = job.store.entries.get(IMAGES)
+    if entry is None or not (count := len(entry.unreadable)):
+        return []
+    return [
+        f"{count:,} {'photograph' if count == 1 else 'photographs'} in {entry.place()} could not "
+        f"be read and {'was' if count == 1 else 'were'} left out: "
+        f"{examples(sorted(entry.unreadable))}."
+    ]
 
 
 def fitted(size: tuple[int, int], long_side: int = LONG_SIDE) -> tuple[int, int]:

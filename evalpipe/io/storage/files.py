@@ -89,6 +89,11 @@ class File:
         with self._open() as file:
             return file.read()
 
+    def head(self, size: int) -> bytes:
+        """At most `size` bytes from the start of the file, as it is stored."""
+        with self._open() as file:
+            return file.read(size)
+
     def digest(self) -> str:
         digest = hashlib.sha256()
         for block in self.stored_blocks():

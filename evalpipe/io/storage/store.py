@@ -37,6 +37,7 @@ class Entry:
     encoding: str | None = None
     pinned: str | None = None
     consulted: dict[str, str] = field(default_factory=dict)  # digests of files seen, not scored
+    unreadable: set[str] = field(default_factory=set)  # photographs that could not be decoded
     format: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)  # what its reader noticed

@@ -4,13 +4,12 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.image_index import ImageIndex
-from evalpipe.data.photos import photo_folder
-from evalpipe.io.formats.images import PHOTO_ENDINGS, upright_size
+from evalpipe.data.photos import photo_folder, photo_size
+from evalpipe.io.formats.images import PHOTO_ENDINGS
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.tasks.detection.load import Inputs
 
-_PHOTOS_CHECKED = 200
 _SAME_SHAPE = 0.02
 _SMALLEST_BOX = 100  # square pixels: below this, rounding decides an area
 _MANY_AREAS = 0.1
@@ -29,16 +28,16 @@ def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
         return
     if entry is None:
         return
-    stated = stated.gather_every(-(-len(stated) // _PHOTOS_CHECKED))
-    files, rows = entry.listing(PHOTO_ENDINGS), []
+    files = entry.listing(PHOTO_ENDINGS)
     found = ImageIndex(files).find(stated["name"].to_list())
-    for image, at in zip(stated.iter_rows(named=True), found, strict=True):
-        if at >= 0:
-            try:
-                size = upright_size(entry.consult(files[at]), "")
-            except InputError:  # no number is taken from it
-                continue
-            rows.append((image["name"], (image["width"], image["height"]), size))
+    photo_sizes = inputs.job.executor.map(
+        lambda at: photo_size(entry, files[at]) if at >= 0 else None, list(found)
+    )
+    rows = [
+        (image["name"], (image["width"], image["height"]), size)
+        for image, size in zip(stated.iter_rows(named=True), photo_sizes, strict=True)
+        if size
+    ]
     differ = [row for row in rows if np.abs(np.subtract(row[1], row[2])).max() > 1]
     are_thumbnails = len(differ) == len(rows) and all(
         abs(w * photo_h / (h * photo_w) - 1) < _SAME_SHAPE for _, (w, h), (photo_w, photo_h) in rows
