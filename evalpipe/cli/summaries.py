@@ -108,7 +108,7 @@ def print_results(name: str, results: Results) -> None:
         ]
         if lines:
             say_lines(["", *(f"  {line}" for line in lines)])
-    _print_verdict(results)
+    print_verdict(results)
 
 
 def print_criteria(criteria: Sequence[CriterionResult]) -> None:
@@ -129,7 +129,7 @@ def print_criteria(criteria: Sequence[CriterionResult]) -> None:
         say(line, _COLOURS[criterion.verdict])
 
 
-def _print_verdict(results: Results) -> None:
+def print_verdict(results: Results) -> None:
     if results.verdict is None:
         return
     say()

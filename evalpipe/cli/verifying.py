@@ -1,7 +1,7 @@
 """What `verify` prints."""
 
 from evalpipe.cli.console import say, say_lines
-from evalpipe.cli.summaries import _print_criteria
+from evalpipe.cli.summaries import print_verdict
 from evalpipe.model.results import Results
 from evalpipe.runs.verify.verification import Verification
 
@@ -37,4 +37,4 @@ def _print_verdict(results: Results | None) -> None:
         say(f"  doubt [{doubt.code}]: {doubt.message}", "red")
     if results.verdict is None:
         say("Verdict: none, since the config has no criteria.")
-    _print_criteria(results)
+    print_verdict(results)
