@@ -1,22 +1,22 @@
 """Whether finished runs were judged on the same truth, by the same method.
 
-Every recorded setting and every key of the config counts, unless it is named here or in the task's
-`reporting_keys`. So a new key sets runs apart until someone shows that it need not.
+Every recorded setting counts, and so does every config key that is tagged as method, unless it is
+named here. So a new key sets runs apart until someone shows that it need not.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from evalpipe.config.paths import for_display
-from evalpipe.config.sources import Source
+from evalpipe.config.resolved import method_texts, resolve
+from evalpipe.config.tags import METHOD
 from evalpipe.model.errors import Problems, shorten
 from evalpipe.model.results import Input, Results
 from evalpipe.model.roles import IMAGES
 from evalpipe.runs.folder.run_folder import RunFolder
-from evalpipe.runs.method import stated_keys, stated_reading
 
-# How a model's own file is read does not change what it is judged on. `top_k` only adds metrics.
-_OF_THE_MODEL = {"predictions", "scores", "score_type", "predicted_boxes", "on_missing", "top_k"}
-_ONLY_PAIR_ROWS = {"columns.id", "suffix"}
+# How a model's own file is read does not change what it is judged on.
+_OF_THE_MODEL = {"predictions", "scores", "predicted_boxes", "on_missing"}
+_ONLY_PAIR_ROWS = (".columns", ".columns.id", ".suffix")
 # The record has these as they were used, whether or not the config states them.
 _RECORDED_AS = dict.fromkeys(
     ("truth.box_format", "truth.normalized", "truth.angle_unit", "truth.angle_direction"),
@@ -66,7 +66,7 @@ def _lacks_samples(run: RunFolder) -> bool:
 
 def _basis(run: RunFolder) -> dict[str, str]:
     results = run.results
-    settings = results.method.settings | dict(_unrecorded(run))
+    settings = results.method.settings | _unrecorded(run)
     supports = {name: c.support for name, c in results.classes.items() if c.support}
     intervals, classes = results.method.intervals, run.config.settings.classes
     numbering, photos = ", ".join(supports), _input(results, str(IMAGES))
@@ -84,29 +84,24 @@ def _basis(run: RunFolder) -> dict[str, str]:
     }
 
 
-def _unrecorded(run: RunFolder) -> Iterator[tuple[str, str]]:
+def _unrecorded(run: RunFolder) -> dict[str, str]:
     """What the config states and the method's settings leave out, as in every folder of 1.0.0."""
-    config, recorded = run.config.settings, run.results.method.settings
-    digests = {entry.role: entry.sha256 for entry in run.results.inputs}
-    stated = dict(stated_keys(config, digests.get))
-    stated.pop("class_values", None)  # the record has the classes that came of it
-    for role, source in config:
-        if isinstance(source, Source) and role not in config.reporting_keys:
-            reading = _reading(source, _input(run.results, role))
-            stated |= {f"{role}.{key}": text for key, text in reading.items()}
-    for key, text in stated.items():
-        if key not in recorded and _RECORDED_AS.get(key) not in recorded:
-            yield key, text
+    settings, recorded = resolve(run.config.settings), run.results.method.settings
+    stated = method_texts(settings, {entry.role: entry.sha256 for entry in run.results.inputs})
+    stated.pop("classes", None)  # the record has the classes that came of it
+    for key, setting in settings.items():
+        if setting.field == "columns" and setting.effect is METHOD:  # one file may hold two truths
+            entry = _input(run.results, str(setting.source))
+            columns = setting.value | (entry.columns if entry else {})
+            stated |= {f"{key}.{role}": name for role, name in columns.items()}
+    return {
+        key: text
+        for key, text in stated.items()
+        if not (
+            key in recorded or _RECORDED_AS.get(key) in recorded or key.endswith(_ONLY_PAIR_ROWS)
+        )
+    }
 
 
 def _input(results: Results, role: str) -> Input | None:
     return next((entry for entry in results.inputs if entry.role == role), None)
-
-
-def _reading(source: Source, entry: Input | None) -> dict[str, str]:
-    """One file may hold several truths."""
-    reading = dict(stated_reading(source))
-    reading.pop("columns", None)
-    columns = [*source.columns.items(), *(entry.columns.items() if entry else ())]  # used ones win
-    reading |= {f"columns.{role}": name for role, name in columns}
-    return {key: text for key, text in reading.items() if key not in _ONLY_PAIR_ROWS}

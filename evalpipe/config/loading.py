@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
-from evalpipe.config.departures import with_departures
+from evalpipe.config.deviations import UNNAMED, Changes, from_benchmark, from_test_plan
 from evalpipe.config.in_memory import SOURCE_KEYS, awaiting_batches, with_data_held
 from evalpipe.config.models import Config
 from evalpipe.config.paths import Tree, anchored, for_display, map_paths, portable
 from evalpipe.config.sources import ClassFile
 from evalpipe.config.task_keys import all_fields, in_reading_order
 from evalpipe.config.validation import validate
+from evalpipe.config.values import as_keyword, as_text
 from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, nearest, shorten
 from evalpipe.model.resources.files import BENCHMARKS
 from evalpipe.model.roles import METADATA
+from evalpipe.registry import TASKS, settings_class
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,16 @@ def load(
     root = Path(anchored(".", root))
     parents: list[Path] = []
     layers = _with_parents(document, root, name, parents)
+    files = len(layers)
     layers += [_override(text) for text in overrides]
 
     merged = Document({"name": name}, {(): document.place(())})
     standard: Tree | None = None
-    for layer in layers:
-        _refuse_dropped_labels(merged.tree, layer)
-        merged = Document(_merge(merged.tree, layer.tree), {**merged.places, **layer.places})
+    plans: list[Tree] = []  # each file, with those before it, that has criteria
+    for number, layer in enumerate(layers):
+        if 0 < number <= files and merged.tree.get("criteria"):
+            plans.append(merged.tree)
+        merged = _extended(merged, layer)
         if isinstance(layer.tree.get("benchmark"), Mapping):
             merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
             standard = merged.tree
@@ -87,13 +93,73 @@ def load(
     if awaits_batches:
         merged = Document(awaiting_batches(merged.tree), merged.places)
     settings = validate(merged).with_own_metric_names()
-    if settings.benchmark and standard is not None and standard is not merged.tree:
-        stand_ins = {"task": settings.task, "truth": {"path": "."}, "predictions": {"path": "."}}
-        official = validate(Document(_merge(stand_ins, standard), merged.places), complete=False)
-        official = official.with_own_metric_names()
-        settings = with_departures(official, settings, official.truth.path != ".")
+    settings = _with_changes(settings, merged.tree, standard, plans)
     own = [config] if isinstance(config, Path) else []
     return LoadedConfig(settings, root, merged, (*own, *parents))
+
+
+def _extended(base: Document, layer: Document) -> Document:
+    """A layer's criteria come after those that it inherits, without the ones that it repeats."""
+    _refuse_dropped_labels(base.tree, layer)
+    tree, places = _merge(base.tree, layer.tree), {**base.places, **layer.places}
+    if isinstance(layer.tree.get("class_map"), Mapping):  # there, null leaves a class out
+        tree["class_map"] |= {
+            as_text(k): None for k, v in layer.tree["class_map"].items() if v is None
+        }
+    inherited, own = base.tree.get("criteria"), layer.tree.get("criteria")
+    if isinstance(inherited, list | tuple) and isinstance(own, list | tuple):
+        added = [index for index, criterion in enumerate(own) if criterion not in inherited]
+        tree["criteria"] = [*inherited, *(own[index] for index in added)]
+        places = base.places | {k: v for k, v in layer.places.items() if k[:1] != ("criteria",)}
+        for position, index in enumerate(added, len(inherited)):
+            places["criteria", position] = layer.place(("criteria", index))
+    if "overridden" in base.tree and "overridden" in layer.tree:
+        raise InputError(
+            layer.place(("overridden",)),
+            "`overridden` records what an earlier config changed, and cannot be changed itself",
+            "Remove it, or extend the original config.",
+        )
+    return Document(tree, places)
+
+
+def _with_changes(used: Config, tree: Tree, standard: Tree | None, plans: list[Tree]) -> Config:
+    """Records what the config changes, so that a stored config shows it without its parents."""
+    changed: Changes = dict(used.overridden)
+    for plan in plans:
+        changed = from_test_plan(_parent(plan, tree), used) | changed
+    if changed:
+        used = used.model_copy(update={"overridden": changed})
+    if used.benchmark is None or standard is None or standard is tree:
+        return used
+    official = _parent(standard, tree)
+    deviations = used.benchmark.overridden | from_benchmark(official, used)
+    if official.criteria:
+        deviations |= from_test_plan(official, used)
+    benchmark = used.benchmark.model_copy(update={"overridden": deviations})
+    return used.model_copy(update={"benchmark": benchmark}).deviating_from(official, deviations)
+
+
+def _parent(own: Tree, final: Tree) -> Config:
+    """A parent's settings. It may leave paths, and other required parts, to its children."""
+    unnamed = {"path": UNNAMED}
+    stand_ins: Tree = {"task": final["task"], "truth": unnamed, "predictions": unnamed}
+    if "metadata" in own:
+        stand_ins["metadata"] = unnamed
+    if isinstance(own.get("baselines"), Mapping):
+        stand_ins["baselines"] = dict.fromkeys(own["baselines"], unnamed)
+    tree = _merge(stand_ins, own) | {k: own[k] for k in ("class_map",) if k in own}
+    task = as_keyword(tree["task"])
+    if not (isinstance(task, str) and task in TASKS):
+        task = tree["task"] = as_keyword(final["task"])
+    model: type[Config] = settings_class(task)
+    tree = {key: value for key, value in tree.items() if key in model.model_fields}
+    try:
+        return model.model_validate(tree).with_own_metric_names()
+    except ValidationError as error:
+        incomplete = {detail["loc"][0] for detail in error.errors()}
+    completed = {k: final.get(k) if k in incomplete else value for k, value in tree.items()}
+    stated = {key: value for key, value in completed.items() if value is not None}
+    return validate(Document(stated), complete=False).with_own_metric_names()
 
 
 def shipped_benchmarks() -> dict[str, Path]:
@@ -186,7 +252,7 @@ def _refuse_dropped_labels(base: Any, layer: Document, path: KeyPath = ()) -> No
             raise InputError(
                 layer.place((*path, key)),
                 f"`label_map` gives '{key}' no new label; it cannot leave out a class",
-                "Name a class, in quotes if it is called null. In segmentation, use `ignore`.",
+                f"Write `class_map: {{{key}: null}}` at the top level, or put null in quotes.",
             )
 
 
@@ -203,6 +269,7 @@ def _as_tree(settings: Config) -> Tree:
         if source is not None and source.data is not None:
             holder = tree["baselines"][role.baseline] if role.baseline else tree[role.key]
             holder["data"] = source.data
-    overridden = tree.get("benchmark", {}).get("overridden", {})
-    overridden.update({key: list(pair) for key, pair in overridden.items()})
+    for holder in (tree, tree.get("benchmark", {})):
+        overridden = holder.get("overridden", {})
+        overridden.update({key: list(pair) for key, pair in overridden.items()})
     return {key: tree[key] for key in in_reading_order(list(tree))}

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from evalpipe.config.metric_names import as_limit, own_name
 from evalpipe.config.report import Declared, Report
 from evalpipe.config.sources import Classes, SourceField, TextFileField
+from evalpipe.config.tags import ANALYSIS, DISPLAY, IF_STATED
 from evalpipe.config.values import (
     Edges,
     Keyword,
@@ -22,6 +23,8 @@ from evalpipe.config.values import (
 )
 from evalpipe.model import limits
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
+
+EACH = "each"
 
 Limit = Annotated[float, BeforeValidator(as_limit, json_schema_input_type=float | str)]
 
@@ -76,6 +79,7 @@ class Criterion(Model):
     )
     baseline: Label | None = doc("Judge the model's value minus this baseline's.")
     gap: Label | None = doc("A column. Judge its highest slice's value minus its lowest's.")
+    required: bool = doc("Whether it is part of the verdict. If not, it is only shown.", True)
 
     @property
     def columns(self) -> list[str]:
@@ -108,7 +112,7 @@ class BenchmarkInfo(Model):
     version: int = doc("The version of this definition.", 1, ge=1)
     samples: int | None = doc("The size of the official split.", ge=1)
     description: Text | None = doc("One line that names the split.")
-    needs_blacklist: bool = doc("Whether a run without `blacklist` departs from it.", False)
+    needs_blacklist: bool = doc("Whether a run without `blacklist` deviates from it.", False)
     name: Text | None = doc("The benchmark's name. Default: the file's stem.")
     overridden: dict[str, tuple[str, str]] = doc(
         "Written by evalpipe: each setting that a config changed, as [standard, used].", {}
@@ -142,6 +146,7 @@ Boundary = Annotated[
 ]
 ImageList = Annotated[
     TextFileField | None,
+    IF_STATED,
     Field(description="The images to score, one a line. Default: the truth's images."),
 ]
 
@@ -155,55 +160,68 @@ class Conflict(NamedTuple):
 class Config(Model):
     """An evaluation. Paths start from the folder of the file that names them."""
 
-    # A task subclasses this with its own keys. Each of them enters the signature and departs from
-    # a benchmark, unless it is listed here.
-    reporting_keys: ClassVar[frozenset[str]] = frozenset({  # they change no metric's meaning
-        "name", "extends", "benchmark", "images", "intervals", "baselines", "metadata", "slices",
-        "diagnostics", "declared", "report", "accept",
-    })  # fmt: skip
-    # These depart only if the benchmark sets them.
-    pinned_keys: ClassVar[frozenset[str]] = frozenset({"metrics", "criteria", "decision_rule"})
+    # A task subclasses this with its own keys. config/tags.py says how to tag them.
     source_keys: ClassVar[frozenset[str]] = frozenset()  # keys of a source that not all tasks use
 
     task: Annotated[str, Keyword] = doc("The kind of model.", ...)
     truth: SourceField = doc("The ground truth.", ...)
     predictions: SourceField = doc("The model's output.", ...)
-    name: Label | None = doc("Names the run folder. Default: the config file's stem.")
-    extends: str | None = doc("A shipped benchmark (`name@1` pins its version) or a YAML file.")
-    benchmark: BenchmarkInfo | None = doc("Set in a benchmark's own file.")
+    name: Annotated[Label | None, DISPLAY] = doc(
+        "Names the run folder. Default: the config file's stem."
+    )
+    extends: Annotated[str | None, DISPLAY] = doc(
+        "A shipped benchmark (`name@1` pins its version) or a YAML file."
+    )
+    benchmark: Annotated[BenchmarkInfo | None, ANALYSIS] = doc("Set in a benchmark's own file.")
+    overridden: Annotated[dict[str, tuple[str, str]], ANALYSIS] = doc(
+        "Written by evalpipe: what this config changed in a parent that has criteria, as "
+        "[the parent's value, the value used].",
+        {},
+    )
     classes: Classes | None = doc(
         "A list of names, {value: name}, a file with one name a line, or a table. "
         "Default: what the data holds."
     )
-    metrics: Names | None = doc("The metrics to compute. Default: the task's standard set.")
+    metrics: Annotated[Names | None, ANALYSIS, IF_STATED] = doc(
+        "The metrics to compute. Default: the task's standard set."
+    )
 
-    images: PathText | None = doc(
+    # Where sizes are read from the images, their digest is among the run's inputs.
+    images: Annotated[PathText | None, DISPLAY] = doc(
         "A folder of the images: sizes for normalised boxes, and pictures of the worst cases."
     )
 
-    intervals: IntervalsField = doc(
+    intervals: Annotated[IntervalsField, ANALYSIS] = doc(
         "Confidence intervals: settings, or false.", Intervals.model_construct()
     )
-    baselines: dict[Label, SourceField] = doc("Other models' predictions, by name.", {})
-    metadata: SourceField | None = doc("A table of further columns, by sample id.")
-    slices: Slices = doc("Columns to report results by.", [])
-    decision_rule: Annotated[Literal["point", "interval"], Keyword] = doc(
+    baselines: Annotated[dict[Label, SourceField], ANALYSIS] = doc(
+        "Other models' predictions, by name.", {}
+    )
+    metadata: Annotated[SourceField | None, ANALYSIS] = doc(
+        "A table of further columns, by sample id."
+    )
+    slices: Annotated[Slices, ANALYSIS] = doc("Columns to report results by.", [])
+    decision_rule: Annotated[Literal["point", "interval"], Keyword, ANALYSIS, IF_STATED] = doc(
         "Whether the value or its whole interval must meet a criterion.", "point"
     )
-    criteria: list[Criterion] = doc("Acceptance criteria. They set the exit status.", [])
-    accept: dict[Label, Label] = doc(
+    criteria: Annotated[list[Criterion], ANALYSIS] = doc(
+        "Acceptance criteria, added to those of the config that this one extends.", []
+    )
+    accept: Annotated[dict[Label, Label], ANALYSIS] = doc(
         "Doubts that may not stop a pass, as {code: reason}, or {baseline/code: reason} for a "
         "baseline's. The report prints the reason.",
         {},
     )
     exclude: list[Excluded] = doc("Samples to leave out and count, each with a reason.", [])
-    diagnostics: bool | None = doc(
+    diagnostics: Annotated[bool | None, DISPLAY] = doc(
         "Whether to compute curves and failure analysis and store the evidence. Default: yes, "
         "unless `metrics` is listed, intervals are off and no HTML or PDF is written."
     )
 
-    declared: Declared = doc("Statements for the report.", Declared.model_construct())
-    report: Report = doc(
+    declared: Annotated[Declared, DISPLAY] = doc(
+        "Statements for the report.", Declared.model_construct()
+    )
+    report: Annotated[Report, DISPLAY] = doc(
         "The report's title, language, formats and look.", Report.model_construct()
     )
 
@@ -261,6 +279,6 @@ class Config(Model):
         """What is wrong between a task's own keys."""
         return iter(())
 
-    def departing_from(self, official: "Config", changed: Collection[str]) -> Self:
-        """These settings, with what must follow from the keys that depart from a benchmark."""
+    def deviating_from(self, official: "Config", changed: Collection[str]) -> Self:
+        """These settings, with what must follow from the keys that deviate from a benchmark."""
         return self

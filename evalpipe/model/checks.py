@@ -32,6 +32,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "classes_without_threshold": WARNING,
     "departures": WARNING,
     "own_threshold": NOTE,
+    "plan_changed": DOUBT,
     "threshold_fitted": CHOICE,
     "thresholds_file_fitted": CHOICE,
     # Which samples are scored

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from evalpipe.config.resolved import resolve
+from evalpipe.config.tags import INPUT
 from evalpipe.data.job import Job
-from evalpipe.model.roles import PREDICTIONS
-from evalpipe.runs.method import stated_reading
+from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.tasks.spec import Scored
 
 
@@ -22,12 +23,16 @@ def review_baselines(scored: Scored) -> None:
 
 def _look_for_copies(job: Job) -> None:
     entries, models = job.store.entries, job.config.models
-    model, reading = entries.get(PREDICTIONS), dict(stated_reading(models[PREDICTIONS]))
-    for role, source in models.items():
+    model, settings = entries.get(PREDICTIONS), resolve(job.config).values()
+
+    def reading(role: Role) -> dict[str, object]:
+        return {s.field: s.value for s in settings if s.source == role and s.effect is not INPUT}
+
+    for role in models:
         entry = entries.get(role)
         if role == PREDICTIONS or not (model and entry and entry.digests):
             continue
-        if entry.sha256 == model.sha256 and dict(stated_reading(source)) == reading:
+        if entry.sha256 == model.sha256 and reading(role) == reading(PREDICTIONS):
             # Two models may well give the same labels, but not in one file.
             is_one_file = entry.address is not None and entry.address == model.address
             job.findings.about(role).add("baseline_is_model", minor=not is_one_file)

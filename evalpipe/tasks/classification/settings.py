@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evalpipe.config.models import Config, Conflict, Limit, OnlyClasses, OnMissing
+from evalpipe.config.models import Conflict, Limit, OnlyClasses, OnMissing
 from evalpipe.config.operating_points import OperatingTarget
+from evalpipe.config.tags import ANALYSIS, IF_STATED
 from evalpipe.config.values import Label, as_list, doc
 from evalpipe.model import limits
 from evalpipe.model.roles import Role
@@ -23,9 +24,6 @@ Ranks = Annotated[
 
 
 class ClassificationSettings(RowSettings):
-    pinned_keys = RowSettings.pinned_keys | {"top_k"}
-    reporting_keys = Config.reporting_keys | {"operating_points", "prevalence"}
-
     on_missing: OnMissing = "error"
 
     @property
@@ -44,10 +42,12 @@ class BinarySettings(ClassificationSettings):
     threshold: float | None = doc(
         "Positive when score >= threshold. Default: 0.5, and none for raw scores."
     )
-    operating_points: list[OperatingTarget] = doc(
+    operating_points: Annotated[list[OperatingTarget], ANALYSIS] = doc(
         "Targets to find a threshold for, such as {specificity: 0.95} or {best: f1}.", []
     )
-    prevalence: Prevalences = doc("Prevalences at which to give both predictive values.", [])
+    prevalence: Annotated[Prevalences, ANALYSIS] = doc(
+        "Prevalences at which to give both predictive values.", []
+    )
 
     def threshold_of(self, role: Role) -> float | None:
         own = self.models[role].threshold
@@ -61,7 +61,7 @@ class BinarySettings(ClassificationSettings):
 class MulticlassSettings(ClassificationSettings):
     source_keys = frozenset({"cuts"})
 
-    top_k: Ranks | None = doc(
+    top_k: Annotated[Ranks | None, ANALYSIS, IF_STATED] = doc(
         "The k of top-k accuracy. Default: [1, 5], or [1] for up to five classes."
     )
     class_weights: dict[Label, Annotated[float, Field(ge=0)]] | None = doc(

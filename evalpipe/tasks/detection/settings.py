@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 from evalpipe.config.models import Boundary, Config, Conflict, ImageList
 from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.sources import ClassThresholds, SourceField, TextFileField
+from evalpipe.config.tags import ANALYSIS, IF_STATED
 from evalpipe.config.values import Keyword, Label, Model, Share, as_list, doc
 from evalpipe.model import limits
 
@@ -72,14 +73,10 @@ def _without_negatives(point: OperatingTarget) -> OperatingTarget:
     return point
 
 
+ObjectTarget = Annotated[OperatingTarget, AfterValidator(_without_negatives)]
+
+
 class ObjectSettings(Config):
-    pinned_keys = Config.pinned_keys | {
-        "score_threshold",
-        "class_thresholds",
-        "image_list",
-        "blacklist",
-    }
-    reporting_keys = Config.reporting_keys | {"compare_protocols", "operating_points"}
     source_keys = frozenset({"annotator", "kpt_shape", "split", "threshold"})
 
     protocol: Annotated[AnyProtocol, Keyword] | None = doc(
@@ -97,16 +94,18 @@ class ObjectSettings(Config):
         doc("The classes to score. The others are left out on both sides, and counted.")
     )
     image_list: ImageList = None
-    blacklist: TextFileField | None = doc("Lines of `image class` to leave out, as in ImageNet.")
-    score_threshold: float | None = doc(
+    blacklist: Annotated[TextFileField | None, IF_STATED] = doc(
+        "Lines of `image class` to leave out, as in ImageNet."
+    )
+    score_threshold: Annotated[float | None, IF_STATED] = doc(
         "For TP, FP, FN, precision, recall and the confusion matrix; never for AP. "
         "Default: 0.5 for scores in [0, 1]."
     )
-    class_thresholds: ClassThresholds | None = doc(
+    class_thresholds: Annotated[ClassThresholds | None, IF_STATED] = doc(
         "Thresholds of single classes, as {class: threshold} or a file, such as one that "
         "`operating_points` wrote. Other classes take `score_threshold` or `threshold`."
     )
-    operating_points: list[Annotated[OperatingTarget, AfterValidator(_without_negatives)]] = doc(
+    operating_points: Annotated[list[ObjectTarget], ANALYSIS] = doc(
         "Targets for which to choose each class's threshold.", []
     )
 
@@ -151,7 +150,7 @@ class ObjectSettings(Config):
         is_own = own.get(thresholds_text(rules.thresholds)) == name and not rules.per_object
         return "map" if is_own else name
 
-    def departing_from(self, official: Config, changed: Collection[str]) -> Self:
+    def deviating_from(self, official: Config, changed: Collection[str]) -> Self:
         """The benchmark's recall at its largest cap becomes recall at the new one."""
         if not self.metrics or self.metrics != official.metrics or "max_detections" not in changed:
             return self
@@ -164,13 +163,14 @@ class ObjectSettings(Config):
 
 class DetectionSettings(ObjectSettings):
     source_keys = ObjectSettings.source_keys | {"box_format", "normalized"}
-    pinned_keys = ObjectSettings.pinned_keys | {"image_labels", "hierarchy"}
 
-    compare_protocols: Protocols = doc("Other protocols to score and bridge to.", [])
-    image_labels: SourceField | None = doc(
+    compare_protocols: Annotated[Protocols, ANALYSIS] = doc(
+        "Other protocols to score and bridge to.", []
+    )
+    image_labels: Annotated[SourceField | None, IF_STATED] = doc(
         "For openimages: a table of each image's classes, verified as present (1) or absent (0)."
     )
-    hierarchy: TextFileField | None = doc(
+    hierarchy: Annotated[TextFileField | None, IF_STATED] = doc(
         "For openimages: the class hierarchy, by which the truth is copied to other classes."
     )
     group_of_weight: int = doc(

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from evalpipe.config.models import Config, Conflict, ImageList, Labels, OnlyClasses, OnMissing
 from evalpipe.config.sources import Colors
+from evalpipe.config.tags import IF_STATED
 from evalpipe.config.values import Keyword, Label, as_list, doc
 
 _OF_SURFACES = {"hd", "hd95", "assd", "nsd", "mean_hd95", "mean_assd", "mean_nsd"}
@@ -27,13 +28,12 @@ Tolerance = Annotated[
 
 class SegmentationSettings(Config):
     source_keys = frozenset({"palette"})
-    pinned_keys = Config.pinned_keys | {"image_list", "colors"}
 
     on_missing: OnMissing = "error"
     image_list: ImageList = None
     ignore: Labels = doc("Truth values or class names whose pixels are left out.", [])
     only_classes: OnlyClasses = None
-    colors: Colors | None = doc(
+    colors: Annotated[Colors | None, IF_STATED] = doc(
         "For RGB label maps: a table with name, r, g and b, or {name: [r, g, b]}."
     )
     regions: dict[Label, Annotated[Labels, Field(min_length=1)]] | None = doc(

@@ -7,9 +7,10 @@ baseline_is_model: "Its file holds the same bytes as the model's and is read ali
 baseline_predicts_one_class: "It predicts at most one of the truth's {total} classes, so almost any model beats it. Check its `path`, `threshold` and `label_map`."
 classes_at_usual_threshold: "Classes that `class_thresholds` does not name, and that take the score threshold of {threshold}: {count} ({classes})."
 classes_without_threshold: "Classes for which no threshold gives the operating point `{point}`: {count} ({classes}). They count as 0 in its mean, and its file leaves them out."
-departures: "This run departs from the standard in: {settings}. Its numbers cannot be compared with published ones."
-departures_with_standard: "The run departs from the standard only in: {settings}. Its `{metric}` is therefore the standard `{standard}`, and compares with published values of that, not of `{metric}`."
+departures: "This run deviates from the protocol in: {settings}. Its numbers cannot be compared with published ones."
+departures_with_standard: "This run deviates from the protocol only in: {settings}. Its `{metric}` is therefore the standard `{standard}`, and compares with published values of that, not of `{metric}`."
 own_threshold: "It is scored at its own threshold, {threshold}."
+plan_changed: "This run changes settings that the inherited criteria depend on: {settings}. Its verdict is therefore not that of the original test. Remove these changes from the config or from `--set`, or make them in the config that states the criteria."
 threshold_fitted: "A criterion judges {metrics}, whose threshold was chosen on this test set, so the value reads high. Choose the threshold on other data, set it as `threshold` or `class_thresholds`, and judge the metric at that threshold."
 thresholds_file_fitted: "The thresholds in `class_thresholds` were chosen on this same data, so precision, recall and F1 read high. Set `class_thresholds` to a file from a run on other data."
 

@@ -1,0 +1,154 @@
+import pytest
+
+import evalpipe
+from evalpipe.config.loading import load
+from evalpipe.model.errors import InputError
+from tests.tasks.detection.scenes import box, data_set, found
+
+A = [0, 0, 10, 10]
+
+
+def test_adding_criteria_and_a_decision_rule_deviates_from_no_benchmark(run, write):
+    write("rows.csv", "label,predicted\na,a\nb,a\n")
+    write("team.yaml", "benchmark: {version: 1, samples: 2}\ntask: multiclass\ntruth: rows.csv\n")
+    config = {"extends": "team.yaml", "predictions": "rows.csv", "decision_rule": "interval"}
+    method = run(config | {"criteria": [{"metric": "accuracy", "min": 0.5}]}).results["method"]
+    assert (method["standard"], method["departures"]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "change", "setting"),
+    [
+        ("mine.yaml", {"blacklist": "blacklist.txt"}, "blacklist"),
+        ("mine.yaml", {"truth": {"classes": {1: "cat", 2: "cat"}}}, "truth.classes"),
+        ("mine.yaml", {"truth": {"box_format": "cxcywh"}}, "truth.box_format"),
+        ("with-blacklist.yaml", {}, "blacklist"),
+    ],
+)
+def test_changing_what_counts_as_truth_deviates(run, write, benchmark, change, setting):
+    write("t.json", data_set([box(A), box(A, label=2)], classes=["cat", "dog"]))
+    write("p.json", [found(A)]), write("blacklist.txt", "im001 dog\n")
+    write("mine.yaml", "benchmark: {}\ntask: detection\nprotocol: coco\ntruth: {path: t.json}\n")
+    write("with-blacklist.yaml", "extends: mine.yaml\nbenchmark: {needs_blacklist: true}\n")
+    method = run({"extends": benchmark, "predictions": "p.json", **change}).results["method"]
+    assert (method["standard"], [d["setting"] for d in method["departures"]]) == (False, [setting])
+
+
+@pytest.mark.parametrize(("cap", "expected"), [(300, [1, 10, 300]), (10, [1, 10]), (5, [1, 5])])
+def test_a_benchmarks_recall_follows_another_cap(run, write, cap, expected):
+    write("t.json", data_set([box(A)], classes=["person"])), write("p.json", [found(A)])
+    config = {"extends": "coco-val2017", "truth": "t.json", "predictions": "p.json"}
+    results = run(config | {"intervals": False}, "--set", f"max_detections={cap}").results
+    assert [
+        int(name[3:]) for name in results["metrics"] if name[3:].isdigit() and "mar" in name
+    ] == expected
+    assert [d["setting"] for d in results["method"]["departures"]] == ["max_detections", "samples"]
+
+
+def test_null_undoes_an_inherited_label_map_entry_and_nothing_else(run, write):
+    write("rows.csv", "label,predicted\nfox,fox\ndog,dog\n")
+    config = {"task": "multiclass", "truth": {"path": "rows.csv"}, "predictions": "rows.csv"}
+    drop = {"truth": {"path": "rows.csv", "label_map": {"fox": None}}}
+    done = run(config | drop)
+    assert (done.status, "cannot leave out a class" in done.stderr) == (2, True)
+    write("base.yaml", config | {"truth": {"label_map": {"fox": "dog"}}})
+    assert run({"extends": "base.yaml", **drop}).value("accuracy") == 1
+
+
+PLAN = """
+task: binary
+truth: rows.csv
+predictions: rows.csv
+baselines: {old: old.csv}
+slices: [{column: age, bins: [50]}]
+criteria:
+  - {metric: recall, min: 0.5, slice: {age: each}}
+  - {metric: accuracy, baseline: old, min: 0}
+"""
+
+
+def changes(write, parent, child="", *overrides):
+    write("plan.yaml", parent)
+    loaded = load(write("child.yaml", f"extends: plan.yaml\n{child}"), overrides)
+    assert load(write("stored.yaml", loaded.to_yaml())).settings == loaded.settings
+    return loaded.settings.overridden
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("threshold=0.2", {"threshold": ("-", "0.2")}),
+        ("on_missing=exclude", {"on_missing": ("error", "exclude")}),
+        ("truth=easy.csv", {"truth.path": ("rows.csv", "easy.csv")}),
+        ("truth=easy/rows.csv", {"truth.path": ("rows.csv", "another rows.csv")}),
+        ("truth.columns.label=guess", {"truth.columns": ("-", "{label: guess}")}),
+        ("baselines.old=weak.csv", {"baselines.old.path": ("old.csv", "weak.csv")}),
+        ("slices=[{column: age, bins: [99]}]", {"slices.age": ("[50.0]", "[99.0]")}),
+        ("exclude=[{id: 1, reason: hard}]", {"exclude": ("-", "[{id: 1, reason: hard}]")}),
+        ("predictions=new.csv", {}),
+        ("predictions={path: new.npy, label_offset: 1, columns: {score: p}}", {}),
+        ("score_type=logit", {}),
+        ("baselines.other=other.csv", {}),
+        ("report.language=ko", {}),
+        ("declared.model=v2", {}),
+        ("metrics=[f1]", {}),
+        ("intervals=false", {}),
+        ("intervals.resamples=50", {}),
+        ("decision_rule=interval", {}),
+        ("criteria=[{metric: f1, min: 0.9}]", {}),
+        ("on_missing=Error", {}),
+        (f"truth.sha256={'0' * 64}", {}),
+    ],
+)
+def test_only_what_a_parents_criteria_depend_on_is_recorded(write, change, expected):
+    assert changes(write, PLAN, "", change) == expected
+
+
+def test_a_change_is_recorded_through_any_number_of_files(write):
+    write("root.yaml", f"{PLAN}decision_rule: interval")
+    middle = "extends: root.yaml\nintervals: {level: 0.8}"
+    assert changes(write, middle, "name: mine") == {"intervals.level": ("0.95", "0.8")}
+    assert changes(write, "extends: root.yaml", "decision_rule: point") == {
+        "decision_rule": ("interval", "point")
+    }
+    assert list(changes(write, PLAN, "criteria: null")) == ["criteria"]
+
+
+def test_a_template_of_criteria_fixes_only_what_it_states(write):
+    template = "threshold: 0.4\ncriteria: [{metric: recall, baseline: old, min: 0}]"
+    own = "task: binary\ntruth: t.csv\npredictions: p.csv\nbaselines: {old: o.csv}\npositive: y\n"
+    assert changes(write, template, own) == {}
+    assert changes(write, template, own, "threshold=0.1") == {"threshold": ("0.4", "0.1")}
+
+
+def test_pinned_truth_may_move_but_not_lose_its_digest(write):
+    pinned = PLAN.replace("truth: rows.csv", f"truth: {{path: rows.csv, sha256: '{'0' * 64}'}}")
+    assert changes(write, pinned, "truth: copy/rows.csv") == {}
+    assert list(changes(write, pinned, "truth: {path: x.csv, sha256: null}")) == ["truth.sha256"]
+
+
+def test_a_parent_without_criteria_may_be_changed_freely(write):
+    assert changes(write, PLAN.partition("criteria")[0], "threshold: 0.2") == {}
+
+
+def test_the_record_of_changes_cannot_be_removed(write):
+    with pytest.raises(InputError, match="cannot be changed itself"):
+        changes(write, f"{PLAN}overridden: {{threshold: ['0.5', '0.1']}}", "overridden: null")
+
+
+def test_a_child_adds_to_its_parents_criteria(run, write):
+    write("rows.csv", "label,score\n1,0.9\n1,0.3\n0,0.2\n0,0.1\n")
+    recall, specificity = ({"metric": name, "min": 0.9} for name in ("recall", "specificity"))
+    plan = {"task": "binary", "truth": "rows.csv", "predictions": "rows.csv", "criteria": [recall]}
+    write("plan.yaml", plan)
+    done = run({"extends": "plan.yaml", "criteria": [specificity, recall]})
+    outcomes = [(c["metric"], c["verdict"]) for c in done.results["criteria"]]
+    assert (done.status, outcomes) == (1, [("recall", "fail"), ("specificity", "pass")])
+
+    wrong = run("extends: plan.yaml\ncriteria:\n  - {metric: recal, min: 0.9}\n")
+    assert "config.yaml, line 3" in wrong.stderr
+
+    lowered = run({"extends": "plan.yaml", "threshold": 0.25})
+    assert (lowered.status, lowered.results["verdict"]) == (1, "inconclusive")
+    assert lowered.findings["plan_changed"]["details"] == {"settings": "threshold (- → 0.25)"}
+    assert evalpipe.verify(lowered.folder).differences == []
