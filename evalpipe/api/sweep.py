@@ -14,7 +14,7 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.paths import anchored, for_display
 from evalpipe.data.job import Job
 from evalpipe.io.formats.labels import natural_order
-from evalpipe.io.storage.memo import Memo
+from evalpipe.io.storage.store import Memo
 from evalpipe.model.errors import InputError, Problem, Problems, examples
 from evalpipe.model.results import Difference
 from evalpipe.model.results.sweep import Checkpoint, Sweep, Unscored

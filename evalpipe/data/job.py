@@ -7,8 +7,7 @@ from typing_extensions import TypeVar
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.models import Config
-from evalpipe.io.storage.memo import Memo
-from evalpipe.io.storage.store import Store
+from evalpipe.io.storage.store import Memo, Store
 from evalpipe.model.findings import Findings
 from evalpipe.parallel.executor import Executor
 

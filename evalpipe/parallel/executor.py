@@ -47,7 +47,7 @@ class Executor:
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], stage: str | None = None
     ) -> Iterator[Result]:
-        """Work that needs this process's memory."""
+        """Runs on threads, for work that needs this process's memory."""
         if self.jobs == 1 or len(items) < 2:
             yield from self._tracked(map(function, items), len(items), stage)
             return
@@ -64,7 +64,7 @@ class Executor:
         stage: str,
         in_processes: bool = False,
     ) -> Iterator[Result]:
-        """Work that may leave this machine: the function and the items can be pickled.
+        """For work that may run on another machine. The function and items must be picklable.
 
         `in_processes` is for long work that holds the interpreter lock.
         """
@@ -122,7 +122,7 @@ class DaskExecutor(Executor):
                             result: Result = future.result(timeout=SCHEDULER_TIMEOUT)
                             return result
                         except TimeoutError:
-                            if future.status == "error":  # the work's own, so waiting is no cure
+                            if future.status == "error":  # the task itself raised it
                                 raise
                             client.wait_for_workers(1, timeout=3 * SCHEDULER_TIMEOUT)
 
@@ -134,7 +134,7 @@ class DaskExecutor(Executor):
                 distributed.CancelledError,
             ) as error:
                 raise MachineError(
-                    f"The Dask cluster at {self.scheduler} could not do the work: "
+                    f"The Dask cluster at {self.scheduler} failed: "
                     f"{first_line(error)}\n  Fix: Start workers that have evalpipe installed."
                 ) from None
 

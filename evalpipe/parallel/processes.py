@@ -29,12 +29,12 @@ _ready: ContextVar[Any] = ContextVar("pool", default=None)
 
 @contextmanager
 def processes_ready(workers: int, module: str) -> Iterator[None]:
-    """Workers import the module while this process imports its own, and serve the whole block."""
+    """Starts one pool for the whole block. Its workers import `module` in the background."""
     pool = _new_pool(workers, module) if workers > 1 else None
     if pool is None:
         yield
         return
-    pool.submit(int)  # they start with the first piece of work
+    pool.submit(int)  # workers start only when there is a task
     token = _ready.set(pool)
     try:
         yield
@@ -49,7 +49,7 @@ def processes_ready(workers: int, module: str) -> Iterator[None]:
 def map_in_processes(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result] | None:
-    """In the order of the items. None where this process may not start others."""
+    """Results in the order of the items, or None if this process cannot start others."""
     ready = _ready.get()
     if (pool := ready or _new_pool(workers)) is None:
         return None
@@ -108,10 +108,10 @@ def _exit_with(parent: Any) -> None:
 
 def _prepare_worker(parent: Any, module: str | None) -> None:
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    # Ctrl-C reaches every process of the terminal; the parent alone answers it.
+    # Ctrl-C reaches every process of the terminal; only the parent handles it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if module is not None:
-        # Imports make many objects and no garbage, and loky collects after each piece of work.
+        # Imports make many objects and no garbage, and loky collects garbage after each task.
         gc.disable()
         import_module(module)
         gc.freeze()

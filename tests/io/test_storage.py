@@ -19,7 +19,6 @@ from PIL import Image
 
 import evalpipe
 from evalpipe.io.formats.npy import map_array
-from evalpipe.io.storage import spool
 from evalpipe.io.storage.files import File
 from evalpipe.io.storage.store import Store
 from evalpipe.model import limits
@@ -253,7 +252,7 @@ def test_what_expands_past_a_limit_is_refused(write, monkeypatch, path, limit):
 
 
 def test_a_mapped_array_outlives_the_truncation_of_its_file(write, monkeypatch):
-    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr("evalpipe.io.storage.files.IN_MEMORY_BYTES", 1000)
     scores = np.arange(20_000.0).reshape(-1, 4)
     write("a.npy", npy(scores)), write("b.npy.gz", gzip.compress(npy(scores)))
     mapped = map_array(entry_of("a.npy"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from evalpipe.io.formats.memory import digest_of_arrays
 from evalpipe.io.formats.npy_layout import array_in
-from evalpipe.io.storage.spool import private_copy
+from evalpipe.io.storage.files import spooled
 from evalpipe.io.storage.store import Entry
 from evalpipe.metrics.arrays import Array, spans
 from evalpipe.model.errors import InputError
@@ -33,7 +33,7 @@ def map_array(entry: Entry) -> Array:
         for array in arrays
         for span in spans(len(array), max(_BLOCK_BYTES // array[:1].nbytes, 1))
     )
-    return np.frombuffer(private_copy(blocks), dtype).reshape(-1, *arrays[0].shape[1:])
+    return np.frombuffer(spooled(blocks), dtype).reshape(-1, *arrays[0].shape[1:])
 
 
 def adopt_array(entry: Entry, array: Array) -> Array:

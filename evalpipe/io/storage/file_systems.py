@@ -1,4 +1,4 @@
-"""What holds files: the disk, an object store or a zip. Only the Store's modules use these."""
+"""The local disk, remote storage and zip archives behind one interface. Only `File` calls them."""
 
 import os
 import re
@@ -21,9 +21,9 @@ _REMOTE_BLOCK = 4 << 20
 _CONNECT_SECONDS, _SILENCE_SECONDS = 30, 300  # a download may take any time while data arrives
 
 
-class Volume(Protocol):
+class FileSystem(Protocol):
     def kind(self, path: str) -> Kind | None:
-        """None where nothing lies."""
+        """None if nothing exists at this path."""
 
     def children(self, path: str) -> list[str]:
         """The names directly within a folder."""
@@ -32,7 +32,7 @@ class Volume(Protocol):
         """The relative names of the files at any depth."""
 
     def open(self, path: str) -> AbstractContextManager[IO[bytes]]:
-        """Faults while reading within the block are reported as the file's too."""
+        """An error while reading within the block is also reported with the file's name."""
 
 
 def is_hidden(name: str) -> bool:
@@ -48,30 +48,30 @@ def expands_too_far(place: str, most: int) -> InputError:
     return InputError(
         place,
         f"it expands to more than the limit of {most:,} bytes",
-        "If you trust it, unpack it and name what it holds.",
+        "If you trust it, unpack it and use the unpacked path.",
     )
 
 
-def locate(address: str, visit: str) -> tuple[Volume, str]:
-    """Connections and zips stay open for one `visit`, so a later run never meets a stale one."""
+def locate(address: str, cache_key: str) -> tuple[FileSystem, str]:
+    """The file system that holds an address, and the path within it."""
     for match in _ZIP.finditer(address):
-        if archive := _archive_at(address[: match.end()], visit):
+        if archive := _archive_at(address[: match.end()], cache_key):
             return archive, address[match.end() :].replace(os.sep, "/").strip("/")
-    return _outer_volume(address, visit), address
+    return _outer_file_system(address, cache_key), address
 
 
-def _outer_volume(address: str, visit: str) -> "Disk | Remote":
-    return _remote(address.partition("://")[0], visit) if is_url(address) else Disk()
+def _outer_file_system(address: str, cache_key: str) -> "Disk | Remote":
+    return _remote(address.partition("://")[0], cache_key) if is_url(address) else Disk()
 
 
 @lru_cache(maxsize=8)
-def _remote(protocol: str, visit: str) -> "Remote":
+def _remote(protocol: str, cache_key: str) -> "Remote":
     return Remote(protocol)
 
 
 @lru_cache(maxsize=16)
-def _archive_at(address: str, visit: str) -> "Archive | None":
-    outer = _outer_volume(address, visit)
+def _archive_at(address: str, cache_key: str) -> "Archive | None":
+    outer = _outer_file_system(address, cache_key)
     return Archive(address, outer) if outer.kind(address) == "file" else None
 
 
@@ -146,7 +146,7 @@ class Remote:
             ) from None
 
     def kind(self, path: str) -> Kind | None:
-        with self._reporting(path):
+        with self._translating_errors(path):
             try:
                 info = self.system.info(path)
             except FileNotFoundError as error:
@@ -162,14 +162,14 @@ class Remote:
     def children(self, path: str) -> list[str]:
         if self.is_web or self.kind(path) != "folder":  # a page's links are no listing
             return []
-        with self._reporting(path):
+        with self._translating_errors(path):
             found = self._relative(path, self.system.ls(path, detail=False))
         return list({name.rstrip("/") for name in found})
 
     def walk(self, path: str) -> list[str]:
-        with self._reporting(path):
+        with self._translating_errors(path):
             found = self._relative(path, self.system.find(path))
-        return [name for name in found if not name.endswith("/")]  # consoles mark folders so
+        return [name for name in found if not name.endswith("/")]  # those mark folders
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
@@ -177,11 +177,11 @@ class Remote:
         # `Content-Encoding: gzip`, but the digest must be that of the bytes as they are stored.
         web = {"block_size": 0, "auto_decompress": not path.lower().endswith(".gz")}
         options = web if self.is_web else {}
-        with self._reporting(path), self.system.open(path, "rb", **options) as file:
+        with self._translating_errors(path), self.system.open(path, "rb", **options) as file:
             yield file
 
     def for_zipfile(self, path: str) -> tuple[IO[bytes], int]:
-        with self._reporting(path):
+        with self._translating_errors(path):
             file = self.system.open(path, "rb", block_size=_REMOTE_BLOCK, cache_type="blockcache")
             try:
                 file.seek(-1, os.SEEK_END)
@@ -189,7 +189,9 @@ class Remote:
             except ValueError:  # the server states no size, or serves no ranges
                 file.close()
                 return self._downloaded(path)
-        file.read = self._reporting(path)(file.read)  # or a lost connection would blame the zip
+        file.read = self._translating_errors(path)(
+            file.read
+        )  # or a lost connection would blame the zip
         return file, file.size
 
     def _downloaded(self, path: str) -> tuple[IO[bytes], int]:
@@ -203,7 +205,7 @@ class Remote:
         return [path[start:] for path in paths if path[start:]]
 
     @contextmanager
-    def _reporting(self, path: str) -> Iterator[None]:
+    def _translating_errors(self, path: str) -> Iterator[None]:
         try:
             yield
         except (InputError, MachineError):
@@ -249,7 +251,7 @@ class Archive:
         import zipfile
 
         self.place = for_display(address)
-        with self._reporting(self.place):
+        with self._translating_errors(self.place):
             file, size = outer.for_zipfile(address)
             self.zip = zipfile.ZipFile(file)
         self.files: dict[str, zipfile.ZipInfo] = {}
@@ -263,40 +265,40 @@ class Archive:
                 self.folders.setdefault("/".join(parts), set())
             elif self.files.setdefault("/".join(parts), info) is not info:
                 raise InputError(
-                    self.place, f"it holds '{shorten(name)}' twice", "Make the archive again."
+                    self.place, f"it contains '{shorten(name)}' twice", "Make the archive again."
                 )
         most = expansion_limit(size, limits.EXPANDED_ARCHIVE_BYTES)
         if sum(info.file_size for info in self.files.values()) > most:
             raise expands_too_far(self.place, most)
 
     def kind(self, path: str) -> Kind | None:
-        if _composed(path) in self.folders:
+        if _nfc(path) in self.folders:
             return "folder"
-        return "file" if _composed(path) in self.files else None
+        return "file" if _nfc(path) in self.files else None
 
     def children(self, path: str) -> list[str]:
-        return list(self.folders.get(_composed(path), ()))
+        return list(self.folders.get(_nfc(path), ()))
 
     def walk(self, path: str) -> list[str]:
-        prefix = f"{_composed(path)}/" if path else ""
+        prefix = f"{_nfc(path)}/" if path else ""
         return [name.removeprefix(prefix) for name in self.files if name.startswith(prefix)]
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
-        place, info = f"{self.place}/{path}", self.files.get(_composed(path))
+        place, info = f"{self.place}/{path}", self.files.get(_nfc(path))
         if info is None:
-            raise InputError(place, "the archive holds no such file", "Name a file within it.")
+            raise InputError(place, "the archive contains no such file", "Name a file within it.")
         if info.flag_bits & 1:
             raise InputError(place, "it is encrypted", "Unpack it, or zip it without a password.")
-        # zipfile gives no more than the stated size.
+        # zipfile never reads past the declared size, so checking that is enough.
         if info.file_size > (most := expansion_limit(info.compress_size)):
             raise expands_too_far(place, most)
-        with self._reporting(place), self.zip.open(info) as file:
+        with self._translating_errors(place), self.zip.open(info) as file:
             yield file
 
-    def _reporting(self, place: str) -> AbstractContextManager[None]:
+    def _translating_errors(self, place: str) -> AbstractContextManager[None]:
         """Each compression method has errors of its own."""
-        fix = "Check that it is whole, or unpack it and name what it holds."
+        fix = "Copy it again, or unpack it and use the unpacked path."
         return explaining(place, "not a readable zip archive", fix, Exception)
 
 
@@ -308,8 +310,8 @@ def _member_name(name: str, is_marked_utf8: bool) -> str:
             break
         except UnicodeError:
             continue
-    return _composed(name.replace("\\", "/"))
+    return _nfc(name.replace("\\", "/"))
 
 
-def _composed(name: str) -> str:
+def _nfc(name: str) -> str:
     return unicodedata.normalize("NFC", name)

@@ -1,14 +1,18 @@
-"""One file or folder at an address, wherever it lies."""
+"""Lists and reads a file or folder, whether it is on disk, remote, gzipped or in a zip."""
 
 import gzip
 import hashlib
 import os
+import tempfile
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from io import BytesIO
+from itertools import chain
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO
 
@@ -21,14 +25,16 @@ from evalpipe.io.storage.file_systems import (
     is_hidden,
     locate,
 )
-from evalpipe.model.errors import explaining
+from evalpipe.model.errors import MachineError, explaining
 
 GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_ERRORS = (OSError, EOFError, zlib.error)
 _BLOCK = 8 << 20
+IN_MEMORY_BYTES = 32 << 20
 
 
-def new_visit() -> str:
+def new_cache_key() -> str:
+    """Files with the same key share open connections and zips. Each run has its own key."""
     return os.urandom(8).hex()
 
 
@@ -45,39 +51,39 @@ class File:
     """It can be pickled, so a worker on another machine can read it too."""
 
     address: str
-    visit: str = field(default_factory=new_visit, compare=False, repr=False)
-    # The user's working directory, since a worker's own would give other messages.
-    shown_from: str = field(default_factory=os.getcwd, compare=False, repr=False)
+    cache_key: str = field(default_factory=new_cache_key, compare=False, repr=False)
+    # The user's working directory, so that a worker's messages show the same paths.
+    working_directory: str = field(default_factory=os.getcwd, compare=False, repr=False)
 
     @property
     def place(self) -> str:
-        return for_display(self.address, Path(self.shown_from))
+        return for_display(self.address, Path(self.working_directory))
 
     @property
     def name(self) -> str:
         return split(self.address)[-1]
 
     def child(self, name: str) -> "File":
-        return File(join(self.address, name), self.visit, self.shown_from)
+        return File(join(self.address, name), self.cache_key, self.working_directory)
 
     def kind(self) -> Kind | None:
-        volume, path = locate(self.address, self.visit)
-        return volume.kind(path)
+        system, path = locate(self.address, self.cache_key)
+        return system.kind(path)
 
     def exists(self) -> bool:
         return self.kind() is not None
 
     def is_in_zip(self) -> bool:
-        return isinstance(locate(self.address, self.visit)[0], Archive)
+        return isinstance(locate(self.address, self.cache_key)[0], Archive)
 
     def children(self) -> list[str]:
-        volume, path = locate(self.address, self.visit)
-        return sorted(name for name in volume.children(path) if not is_hidden(name))
+        system, path = locate(self.address, self.cache_key)
+        return sorted(name for name in system.children(path) if not is_hidden(name))
 
     def walk(self) -> list[str]:
         """The relative names of a folder's visible files, in a fixed order."""
-        volume, path = locate(self.address, self.visit)
-        names = [name for name in volume.walk(path) if not any(map(is_hidden, name.split("/")))]
+        system, path = locate(self.address, self.cache_key)
+        names = [name for name in system.walk(path) if not any(map(is_hidden, name.split("/")))]
         return sorted(names, key=lambda name: unicodedata.normalize("NFC", name))
 
     def read(self) -> tuple[bytes, str]:
@@ -114,9 +120,9 @@ class File:
         return b"".join(self.expanded_blocks(BytesIO(stored), len(stored)))
 
     def expanded_blocks(self, packed: IO[bytes], size: int) -> Iterator[bytes]:
-        # Within a zip, the two ratios would multiply.
+        # Inside a zip, the two compression ratios would multiply.
         most, total = expansion_limit(0 if self.is_in_zip() else size), 0
-        cause, fix = "not a readable gzip file", "Check that it is whole, or compress it again."
+        cause, fix = "not a readable gzip file", "Copy or compress the file again."
         with explaining(self.place, cause, fix, *_GZIP_ERRORS), gzip.open(packed) as file:
             while block := file.read(_BLOCK):
                 total += len(block)
@@ -125,5 +131,43 @@ class File:
                 yield block
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
-        volume, path = locate(self.address, self.visit)
-        return volume.open(path)
+        system, path = locate(self.address, self.cache_key)
+        return system.open(path)
+
+
+def spooled(blocks: Iterable[bytes]) -> bytes | mmap:
+    """Joins the blocks in memory or, past a limit, in a memory-mapped temporary file.
+
+    Mapping the input itself would kill the process if another truncated it, and would score
+    other bytes than were hashed if another rewrote it.
+    """
+    rest, held, size = iter(blocks), [], 0
+    for block in rest:
+        held.append(block)
+        size += len(block)
+        if size > IN_MEMORY_BYTES:
+            return _mapped(chain(held, rest))
+    return b"".join(held)
+
+
+def _mapped(blocks: Iterable[bytes]) -> mmap:
+    try:
+        with tempfile.TemporaryFile() as file:
+            for block in blocks:
+                file.write(block)
+            file.flush()
+            return mmap(file.fileno(), 0, access=ACCESS_READ)
+    except OSError as error:
+        raise MachineError(
+            f"Cannot keep a working copy of a large input ({error.strerror}).\n"
+            "  Fix: Set TMPDIR to a folder on a disk with enough free space."
+        ) from None
+
+
+def hashed(blocks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterator[bytes]:
+    """Each block is hashed on another thread while the caller uses it."""
+    with ThreadPoolExecutor(1) as pool:
+        for block in blocks:
+            done = pool.submit(update, block)
+            yield block
+            done.result()

@@ -1,28 +1,36 @@
-"""The only way to a byte of input, so the digests are those of what was scored."""
+"""Every input is read through the `Store`, so the recorded digests are of the scored bytes."""
 
 import hashlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
 from mmap import mmap
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
 from evalpipe.config.addresses import is_url
 from evalpipe.config.sources import Source
-from evalpipe.io.storage.files import GZIP_MAGIC, File, new_visit, sha256_of, without_gz
-from evalpipe.io.storage.shards import ROW_ENDINGS, find
-from evalpipe.io.storage.spool import hashed, private_copy
+from evalpipe.io.storage.files import (
+    GZIP_MAGIC,
+    File,
+    hashed,
+    new_cache_key,
+    sha256_of,
+    spooled,
+    without_gz,
+)
+from evalpipe.io.storage.lookup import ROW_ENDINGS, find
 from evalpipe.model.errors import InputError, among_shards, examples
 from evalpipe.model.findings import Findings
-from evalpipe.model.results import Input
+from evalpipe.model.results import Finding, Input
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 
 _ZIP_MAGIC = b"PK\x03\x04"
-_HASHED_ASIDE_FROM = 4 << 20  # bytes
+_BACKGROUND_HASH_BYTES = 4 << 20  # bytes
 
 
 @dataclass
@@ -36,13 +44,13 @@ class Entry:
     address: str | None  # None for data in memory; for shards, their common folder
     encoding: str | None = None
     pinned: str | None = None
-    consulted: dict[str, str] = field(default_factory=dict)  # digests of files seen, not scored
+    consulted: dict[str, str] = field(default_factory=dict)  # digests of files read but not scored
     unreadable: set[str] = field(default_factory=set)  # photographs that could not be decoded
     format: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)  # what its reader noticed
-    shards: tuple[str, ...] = ()  # what a pattern or a list chose within the folder, in order
-    visit: str = field(default_factory=new_visit, repr=False)
+    shards: tuple[str, ...] = ()  # the files that a pattern or a list selected, in order
+    cache_key: str = field(default_factory=new_cache_key, repr=False)
     part_of: "tuple[Entry, str] | None" = field(default=None, repr=False)
     _digests: dict[str, str] = field(default_factory=dict, repr=False)
     _hashing: dict[str, Future[str]] = field(default_factory=dict, repr=False)
@@ -78,7 +86,7 @@ class Entry:
 
     def file(self, name: str = "") -> File:
         assert self.address is not None
-        return File(self.address, self.visit).child(self.stored_name(name))
+        return File(self.address, self.cache_key).child(self.stored_name(name))
 
     def read(self, name: str = "") -> bytes:
         file = self._one_file(name)
@@ -89,20 +97,20 @@ class Entry:
     def read_large(self) -> bytes | mmap:
         """As `read`, for a file that may be larger than memory."""
         file, digest = self._one_file(""), hashlib.sha256()
-        content = private_copy(hashed(file.stored_blocks(), digest.update))
+        content = spooled(hashed(file.stored_blocks(), digest.update))
         self.record("", digest.hexdigest())
         if not file.is_gzip(content[:2]):
             return content
         packed = BytesIO(content) if isinstance(content, bytes) else cast(IO[bytes], content)
-        return private_copy(file.expanded_blocks(packed, len(content)))
+        return spooled(file.expanded_blocks(packed, len(content)))
 
     def consult(self, name: str = "") -> bytes:
-        """For a file that is only looked at or pictured: it is no part of the input's digest."""
+        """Reads a file for a check or a picture, without adding it to the input's digest."""
         data, self.consulted[self.stored_name(name)] = self._one_file(name).read()
         return data
 
     def record(self, name: str, digest: str | Future[str]) -> None:
-        """Notes the digest of a file that was scored."""
+        """Records the digest of a file that was scored."""
         name = self.stored_name(name)
         if isinstance(digest, str):
             self._digests[name] = digest
@@ -113,13 +121,13 @@ class Entry:
             whole.record(own_name, digest)
 
     def record_content(self, stored: bytes, name: str = "") -> None:
-        if len(stored) < _HASHED_ASIDE_FROM:
+        if len(stored) < _BACKGROUND_HASH_BYTES:
             self.record(name, sha256_of(stored))
         else:
             self.record_later(lambda: sha256_of(stored), name)
 
     def record_later(self, digest: Callable[[], str], name: str = "") -> None:
-        """Hashing frees the interpreter lock, so the reader can decode meanwhile."""
+        """Hashing releases the interpreter lock, so the reader can decode meanwhile."""
         pool = ThreadPoolExecutor(1)
         self.record(name, pool.submit(digest))
         pool.shutdown(wait=False)
@@ -139,7 +147,7 @@ class Entry:
             self.encoding,
             columns=self.columns,
             findings=self.findings,
-            visit=self.visit,
+            cache_key=self.cache_key,
             part_of=(self, name),
         )
 
@@ -164,7 +172,7 @@ class Entry:
             raise InputError(
                 self.place(name),
                 "this is a compressed file or a workbook, not text",
-                "Give it the ending of its kind: .gz, .zip or .xlsx.",
+                "Give it the right extension: .gz, .zip or .xlsx.",
             )
         fix = (
             "Set `encoding` for this file: cp949 for Korean Excel, utf-16 for Excel's Unicode text."
@@ -183,7 +191,7 @@ class Entry:
         return text.removeprefix("\ufeff")
 
     def lines(self, name: str = "") -> list[str]:
-        """The lines that hold something, trimmed."""
+        """The lines that are not blank, trimmed."""
         lines = unicodedata.normalize("NFC", self.text(name)).splitlines()
         return [line.strip() for line in lines if line.strip()]
 
@@ -197,7 +205,7 @@ class Entry:
             elif plain.lower().endswith(wanted) and plain not in present:
                 self._gzipped[plain] = name
                 names.append(plain)
-        _refuse_odd_names(self, names)
+        _refuse_undecodable_names(self, names)
         return names
 
     @cached_property
@@ -255,15 +263,17 @@ class Store:
     def __init__(self, findings: Findings | None = None) -> None:
         self.findings = findings or Findings()
         self.entries: dict[Role, Entry] = {}
-        self._visit = new_visit()
+        self._cache_key = new_cache_key()
 
     def open(
         self, role: Role, path: str | Sequence[str] | None, encoding: str | None = None
     ) -> Entry:
         """`path` is an address, a pattern or a list of them; None for data in memory."""
-        entry = Entry(role, None, encoding, findings=self.findings.about(role), visit=self._visit)
+        entry = Entry(
+            role, None, encoding, findings=self.findings.about(role), cache_key=self._cache_key
+        )
         if path is not None:
-            found = find(role, [path] if isinstance(path, str) else path, self._visit)
+            found = find(role, [path] if isinstance(path, str) else path, self._cache_key)
             entry.address, entry.shards = found.file.address, found.shards
         return self.entries.setdefault(role, entry)
 
@@ -282,9 +292,48 @@ class Store:
         ]
 
 
-def _refuse_odd_names(entry: Entry, names: Iterable[str]) -> None:
+def _refuse_undecodable_names(entry: Entry, names: Iterable[str]) -> None:
     for name in names:
         if not name.isascii() and any("\ud800" <= c <= "\udfff" for c in name):
             raise InputError(
                 entry.place(), f"the name {name!a} is not valid Unicode", "Rename the file."
             )
+
+
+Content = TypeVar("Content")
+
+
+@dataclass
+class _Reading:
+    content: Any
+    entries: dict[Role, Entry]
+    findings: list[Finding]
+    columns: dict[Role, dict[str, str]]  # of each entry, before a run added its own
+
+
+class Memo:
+    """Caches the inputs in these roles for consecutive runs in one thread, as in a sweep."""
+
+    def __init__(self, *roles: Role) -> None:
+        self._roles = roles
+        self._readings: dict[Role, _Reading] = {}
+
+    def read(self, store: Store, role: Role, reader: Callable[[], Content]) -> Content:
+        """A shallow copy of the result of `reader`. The store is left as if it had run again."""
+        if role not in self._roles:
+            return reader()
+        found = store.findings.found
+        if (reading := self._readings.get(role)) is None:
+            opened, noted = set(store.entries), len(found)
+            content = reader()
+            entries = {key: entry for key, entry in store.entries.items() if key not in opened}
+            columns = {key: dict(entry.columns) for key, entry in entries.items()}
+            reading = self._readings[role] = _Reading(content, entries, found[noted:], columns)
+        else:
+            found += reading.findings
+            for key, entry in reading.entries.items():
+                entry.findings = store.findings.about(key)
+                entry.columns = dict(reading.columns[key])
+                store.entries[key] = entry
+        again: Content = copy(reading.content)
+        return again

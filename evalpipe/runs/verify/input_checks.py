@@ -9,7 +9,7 @@ from evalpipe.config.addresses import is_url, join
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.config.paths import SHIPPED, anchored, map_paths, portable
 from evalpipe.io.storage.files import File
-from evalpipe.io.storage.recorded import addresses_under, find_again, moved_path
+from evalpipe.io.storage.lookup import addresses_under, find_again, moved_path
 from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import InputError, MachineError, among_shards
 from evalpipe.model.roles import Role

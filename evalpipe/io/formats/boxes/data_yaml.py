@@ -114,7 +114,7 @@ class DataYaml:
     def _find(self, path: str, *first: File) -> File | None:
         """Labels that were handed over without their images will do too."""
         files = list(self._candidates(path, first))
-        with_labels = (f for f in files if File(labels_of(f.address), f.visit).exists())
+        with_labels = (f for f in files if File(labels_of(f.address), f.cache_key).exists())
         return next((file for file in files if file.exists()), None) or next(with_labels, None)
 
     def _candidates(self, path: str, first: Iterable[File]) -> Iterator[File]:
@@ -147,7 +147,7 @@ def _places(home: File, path: str) -> Iterator[File]:
     if not is_url(path) and not _ABSOLUTE.match(path):
         yield home.child(path)
     elif not is_url(path) and not is_url(home.address):
-        yield File(unsplit(split(path)), home.visit)
+        yield File(unsplit(split(path)), home.cache_key)
     parts = [part for part in path.split("/") if part not in ("", ".", "..")]
     for start in range(len(parts)):
         yield from (folder.child("/".join(parts[start:])) for folder in (home, home.child("..")))

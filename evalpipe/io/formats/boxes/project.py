@@ -48,7 +48,7 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
             folders.append(file.address)
     parents = [*folders, *(join(photo, "..") for photo in listed)]
     photos = list(listed)
-    if present := _outermost(parents, project.entry.visit):
+    if present := _outermost(parents, project.entry.cache_key):
         images = (store if lends_images else Store()).open(IMAGES, present)
         in_folders = _addresses(images, images.listing((*PHOTO_ENDINGS, *_UNREADABLE_ENDINGS)))
         photos += [a for a in in_folders if any(_within(a, folder) for folder in folders)]
@@ -59,7 +59,7 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
             "Convert them to JPEG or PNG.",
         )
     with_photos = {join(photo, "..") for photo in photos} or parents
-    present = _outermost(map(labels_of, with_photos), project.entry.visit)
+    present = _outermost(map(labels_of, with_photos), project.entry.cache_key)
     if not present:
         raise InputError(
             project.entry.place(),
@@ -126,11 +126,11 @@ def _within(address: str, folder: str) -> bool:
     return address.startswith(folder) and split(address)[: len(split(folder))] == split(folder)
 
 
-def _outermost(folders: Iterable[str], visit: str) -> list[str]:
+def _outermost(folders: Iterable[str], cache_key: str) -> list[str]:
     """Those that exist, and lie within no other."""
     kept: list[str] = []
     for folder in sorted(set(folders), key=split):
-        if not (kept and _within(folder, kept[-1])) and File(folder, visit).kind() == "folder":
+        if not (kept and _within(folder, kept[-1])) and File(folder, cache_key).kind() == "folder":
             kept.append(folder)
     return kept
 

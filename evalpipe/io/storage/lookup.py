@@ -1,14 +1,14 @@
-"""From a config's path, pattern or list of paths to the files that it means."""
+"""Finds the files that a config's paths and patterns name, and finds them again after a move."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NoReturn
 
-from evalpipe.config.addresses import WILDCARD, matches, shared_start, split, unsplit
-from evalpipe.io.storage.files import File, without_gz
+from evalpipe.config.addresses import WILDCARD, join, matches, shared_start, split, unsplit
+from evalpipe.io.storage.files import File, new_cache_key, without_gz
 from evalpipe.model.errors import InputError, MachineError, nearest
 from evalpipe.model.roles import Role
 
@@ -25,10 +25,10 @@ class Found:
     shards: tuple[str, ...] = ()
 
 
-def find(role: Role, paths: Sequence[str], visit: str) -> Found:
-    named = [File(path, visit) for path in paths]
+def find(role: Role, paths: Sequence[str], cache_key: str) -> Found:
+    named = [File(path, cache_key) for path in paths]
     files = [
-        _unwrapped(f) for file in named for f in files_matching(file) or _not_found(role, file)
+        _sole_content(f) for file in named for f in files_matching(file) or _not_found(role, file)
     ]
     if len(files) == 1:
         return Found(files[0])
@@ -38,11 +38,11 @@ def find(role: Role, paths: Sequence[str], visit: str) -> Found:
     if depth == 0:
         raise InputError(
             files[0].place,
-            f"the shards of `{role}` do not all lie on one drive or in one bucket",
-            "Bring them together.",
+            f"the shards of `{role}` are not all on one drive or in one bucket",
+            "Move them to one drive or bucket.",
         )
     shards = tuple("/".join(own[depth:]) for own in parts)
-    return Found(File(unsplit(parts[0][:depth]), visit), shards)
+    return Found(File(unsplit(parts[0][:depth]), cache_key), shards)
 
 
 def _refuse_repeats(role: Role, files: list[File], parts: list[list[str]]) -> None:
@@ -52,7 +52,7 @@ def _refuse_repeats(role: Role, files: list[File], parts: list[list[str]]) -> No
         if is_within or without_gz(files[after].address) == files[before].address:
             raise InputError(
                 files[after].place,
-                f"`{role}` takes it twice, so its rows would count twice",
+                f"`{role}` includes this file twice, so its rows would count twice",
                 "Name each shard once.",
             )
 
@@ -71,16 +71,14 @@ def _existing_part(file: File) -> tuple[File | None, list[str]]:
     """The longest start of the address that exists, and the parts after it."""
     parts = split(file.address)
     for count in range(len(parts) - 1, 0, -1):
-        if (start := File(unsplit(parts[:count]), file.visit)).exists():
+        if (start := File(unsplit(parts[:count]), file.cache_key)).exists():
             return start, parts[count:]
     return None, parts
 
 
 def _not_found(role: Role, file: File) -> NoReturn:
-    cause, fix = (
-        "names a file or folder that does not exist",
-        "Paths start from the config's folder.",
-    )
+    cause = "names a file or folder that does not exist"
+    fix = "Paths start from the config's folder."
     with suppress(MachineError):  # a server may refuse to list the folder
         base, rest = _existing_part(file)
         if base and base.kind() == "file":
@@ -112,7 +110,7 @@ def _natural(file: File) -> list[int | str]:
     return [*(int(piece) if i % 2 else piece for i, piece in enumerate(pieces)), -1, file.address]
 
 
-def _unwrapped(file: File) -> File:
+def _sole_content(file: File) -> File:
     """A zip that holds a single table or JSON file, or a single folder, stands for that."""
     if not file.name.lower().endswith(".zip"):
         if _OTHER_ARCHIVES.search(file.name) and file.kind() == "file":
@@ -131,5 +129,67 @@ def _refuse_other_archives(file: File) -> None:
         raise InputError(
             file.place,
             f"{match[0]} files are not read; zip and gzip are",
-            "Unpack it, and name what it holds.",
+            "Unpack it and use the unpacked path.",
         )
+
+
+def addresses_under(root: str, address: str) -> list[str]:
+    """Where an input may be under a new root: each suffix of its address, the longest first.
+
+    The root itself comes last, since it may be the common folder of shards.
+    """
+    first, *parts = split(address)
+    bucket = first.partition("://")[2]
+    parts = [bucket, *parts] if bucket else parts
+    return [join(root, "/".join(parts[start:])) for start in range(len(parts) + 1)]
+
+
+def find_again(candidates: Iterable[str], names: Iterable[str] = ()) -> File | None:
+    """The first address that fits. `names` are a folder's recorded files; a file has none.
+
+    A folder fits if it contains one of the names or, failing that, has the first candidate's name.
+    """
+    cache_key, names, folders = new_cache_key(), list(names), []
+    files = [File(address, cache_key) for address in candidates]
+    for file in files:
+        try:
+            kind = file.kind()
+            if kind == "file" and not names:
+                return file
+            if kind == "folder" and names:
+                if any(file.child(name).exists() for name in names):
+                    return file
+                if file.name == files[0].name:
+                    folders.append(file)
+        except (InputError, MachineError):
+            continue
+    return next(iter(folders), None)
+
+
+def moved_path(path: str, moves: Mapping[str, str]) -> str:
+    """Rewrites a config's path or pattern. `moves` maps each recorded address to its new one."""
+    parts = split(path)
+
+    def closeness(old: str) -> tuple[bool, int]:
+        """An address that the path spells out comes before one that it only matches."""
+        return parts[: len(split(old))] == split(old), len(split(old))
+
+    candidates = []
+    for old in sorted(moves, key=closeness, reverse=True):
+        before, now = split(old), split(moves[old])
+        candidates += [unsplit([*now, *rest]) for rest in _remainders(parts, before)]
+        if parts[-1].lower().endswith(".zip") and matches(before[: len(parts)], parts):
+            candidates.append(moves[old])  # the zip stood for its only file or folder
+    # With `**`, a pattern can reach a recorded address in several ways.
+    found = (new for new in candidates if "**" not in parts or files_matching(File(new)))
+    return next(found, candidates[0] if candidates else path)
+
+
+def _remainders(pattern: list[str], folder: list[str]) -> Iterator[list[str]]:
+    """What is left of the pattern, for each way in which its start matches the folder."""
+    for used in range(1, len(pattern) + 1):
+        if pattern[used - 1] != "**":
+            if matches(folder, pattern[:used]):
+                yield pattern[used:]
+        elif matches([*folder, "any"], pattern[:used]):
+            yield pattern[used - 1 :]
