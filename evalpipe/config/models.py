@@ -162,6 +162,7 @@ class Config(Model):
 
     # A task subclasses this with its own keys. config/tags.py says how to tag them.
     source_keys: ClassVar[frozenset[str]] = frozenset()  # keys of a source that not all tasks use
+    thresholds_pixels: ClassVar[bool] = False  # so any source may have a `threshold` of its own
 
     task: Annotated[str, Keyword] = doc("The kind of model.", ...)
     truth: SourceField = doc("The ground truth.", ...)

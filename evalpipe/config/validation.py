@@ -118,7 +118,8 @@ def _shared_conflicts(config: Config) -> Iterator[Conflict]:
                 nearest(name, baselines) if baselines else "Add it under `baselines`.",
             )
     for key in SOURCE_KEYS:
-        if (source := getattr(config, key)) and source.threshold is not None:
+        source, is_allowed = getattr(config, key), config.thresholds_pixels and key != "metadata"
+        if source and source.threshold is not None and not is_allowed:
             yield Conflict(
                 (key, "threshold"),
                 "only a baseline has a threshold of its own",

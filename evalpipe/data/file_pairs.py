@@ -1,5 +1,6 @@
-"""Pairs the truth's label maps with each model's, by name."""
+"""Pairs the truth's label maps with each model's, by name or by what a pattern's `*` matched."""
 
+import re
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evalpipe.config.addresses import split
 from evalpipe.config.sources import TextFile
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
@@ -18,6 +20,8 @@ from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 
 Listing = dict[str, str]  # each image's name, and its file
+
+_WILDCARD = re.compile(r"(\*\*/|\*|\?|\[[^]/]+\])")
 
 
 @dataclass
@@ -44,7 +48,7 @@ def _is_nifti(name: str) -> bool:
 
 
 def _of_one_kind(job: Job, role: Role, files: list[str]) -> list[str]:
-    """Beside other label maps, NIfTI files are mostly the scans that those were cut from."""
+    """Skip NIfTI files that lie beside other label maps: they are usually the original scans."""
     others = [name for name in files if not _is_nifti(name)]
     if all(map(_is_gif, others)):
         return files
@@ -83,14 +87,18 @@ def pair_files(
 
 
 def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIndex) -> Partners:
-    def lacking(ids: pl.Series, strangers: pl.Series) -> str:
-        hint = "If only the ends of the names differ, set `suffix` on each source"
-        theirs = f"; it has {shown(strangers)}. {hint}" if len(strangers) else ""
+    def lacking(ids: pl.Series, unmatched: pl.Series) -> str:
+        hint = "If the names differ, name each source by a pattern, such as masks/label_*.png"
+        theirs = f"; it has {shown(unmatched)}. {hint}" if len(unmatched) else ""
         return f"there is no label map for {shown(ids)}{theirs}"
 
     files, of_sample = list(own.values()), np.full(len(truth), -1)
     are_single_files = list(truth.values()) == [""] and files == [""]
     found = np.zeros(1, np.int64) if are_single_files else index.find(list(own))
+    if (found < 0).any():
+        true_keys = _wildcard_keys(job, TRUTH, dict(sorted(truth.items())))
+        by_wildcards = ImageIndex(true_keys).find(_wildcard_keys(job, role, own))
+        found = max(found, by_wildcards, key=lambda positions: int((positions >= 0).sum()))
     of_sample[found[found >= 0]] = np.flatnonzero(found >= 0)
     return Partners(
         of_sample,
@@ -101,8 +109,31 @@ def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIn
     )
 
 
+def _wildcard_keys(job: Job, role: Role, listing: Listing) -> list[str]:
+    """Return what the wildcards of the source's pattern matched in each file, or else its name."""
+    pattern, entry = job.config.sources[role].path, job.store.entries[role]
+    if not isinstance(pattern, str) or not entry.shards:
+        return list(listing)
+    pieces = _WILDCARD.split("/".join(split(pattern)))
+    groups = {"**/": "((?:[^/]+/)*)", "*": "([^/]*)"}
+    regex = "".join(
+        groups.get(piece, "([^/])") if index % 2 else re.escape(piece)
+        for index, piece in enumerate(pieces)
+    )
+
+    def key(name: str, file: str) -> str:
+        path = "/".join(split(entry.file(file).address))
+        if (match := re.fullmatch(regex, path)) is None:
+            return name
+        stem = without_gz(path).rpartition(".")[0]
+        matched = (stem[match.start(n) : match.end(n)] for n in range(1, len(match.groups()) + 1))
+        return "/".join(part.strip("/") for part in matched if part)
+
+    return [key(name, file) for name, file in listing.items()]
+
+
 def outcomes_of(job: Job, paired: Paired) -> list[Any] | None:
-    """What an Evaluator's feed made of each paired sample, or None if they are yet to be read."""
+    """Return the counts that an Evaluator kept for each pair, or None if the maps are unread."""
     reduced = job.config.predictions.data
     if not isinstance(reduced, Reduced):
         return None
@@ -113,7 +144,7 @@ def outcomes_of(job: Job, paired: Paired) -> list[Any] | None:
             if sample.outcome is None or (is_a_folder and sample.files[role] != name):
                 raise InputError(
                     entry.place(name),
-                    "this is paired otherwise now than when its batch came",
+                    "this file was paired differently when its batch arrived",
                     "Use the files' own names as ids, and leave the folders unchanged.",
                 )
             entry.record(name, sample.digests[role])
@@ -136,14 +167,14 @@ def _names_in_memory(job: Job, role: Role) -> list[str]:
     if not all(isinstance(o, Sized) and not isinstance(o, Mapping) for o in others):
         raise InputError(
             place,
-            "its label maps have no names, and another source's have",
+            "these label maps have no names, but those of another source do",
             "Pass {'data': {name: label map}}.",
         )
     if len(lengths := {len(other) for other in others}) > 1:
         raise InputError(
             place,
             f"the sources hold from {min(lengths):,} to {max(lengths):,} label maps",
-            "Give each the same images, in the same order.",
+            "Give every source the same images, in the same order.",
         )
     return position_names(len(data))
 
@@ -176,5 +207,5 @@ def listing_of(job: Job, role: Role) -> Listing:
     for name in (name for name in chosen if name not in copies):
         if (other := listing.setdefault(entry.stem(name).removesuffix(suffix), name)) != name:
             cause = f"'{other}' has the same name"
-            raise InputError(entry.place(name), cause, "Keep one file an image.")
+            raise InputError(entry.place(name), cause, "Keep one file per image.")
     return listing

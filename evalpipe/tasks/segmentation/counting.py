@@ -6,19 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe.io.formats.images import UPRIGHT
-from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map
-from evalpipe.io.formats.label_maps.grid import Spacing
-from evalpipe.io.formats.label_maps.packed import PackedMap
+from evalpipe.io.formats.label_maps import (
+    LabelMap,
+    PackedMap,
+    Reading,
+    Spacing,
+    decode_label_map,
+    looks_continuous,
+)
 from evalpipe.io.storage.files import File
 from evalpipe.metrics.arrays import Array, Ints, totals
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, try_each
 from evalpipe.tasks.maps.workers import Uncounted, attempted
-from evalpipe.tasks.segmentation.grids import remarks_on_pair, require_same_grid
+from evalpipe.tasks.segmentation.grids import aligned, remarks_on_pair, require_same_grid
 
 # A code says what a pixel stores: a plain value, a colour, or a palette index and its colour.
 RGB, PALETTE = 1 << 32, 1 << 33
 _PIXELS_IN_CACHE = 1 << 17
+_MANY_VALUES = 16  # with fewer, a map is not tested for being continuous
 
 
 class Batch(NamedTuple):
@@ -42,7 +48,7 @@ class FileFacts(NamedTuple):
     shades: list[int]  # the grey of each, if the file shows them so
     nodata: tuple[int, int] | None  # the value marked as missing and its code, if it occurs
     is_turned: bool
-    remarks: frozenset[str]  # finding codes about its header
+    remarks: frozenset[str]  # codes of the findings about the file
 
 
 @dataclass
@@ -78,7 +84,8 @@ def values_of(codes: Ints) -> Ints:
 
 def count_sides(sides: list[Side]) -> Counted:
     """The truth comes first."""
-    truth, *models = sides
+    truth = sides[0]
+    models = [m._replace(label_map=aligned(truth.label_map, m.label_map)) for m in sides[1:]]
     try_each(lambda m: require_same_grid(truth.label_map, m.label_map, m.place), models)
     found = try_each(lambda m: _cells(truth.label_map, m.label_map, truth.place, m.place), models)
     counted = Counted([side.digest for side in sides], [_facts(truth.label_map, found[0][1])])
@@ -108,8 +115,9 @@ def _facts(label_map: LabelMap, values: Array, remarks: frozenset[str] = frozens
     nodata = None
     if label_map.nodata is not None and label_map.nodata in listed:
         nodata = label_map.nodata, int(codes_of(label_map, np.array([label_map.nodata]))[0])
-    if label_map.grid is not None:
-        remarks |= label_map.grid.remarks
+    remarks |= label_map.remarks
+    if len(listed) > _MANY_VALUES and looks_continuous(label_map.pixels):
+        remarks |= {"maps_need_threshold"}
     return FileFacts(listed, shades, nodata, label_map.orientation != UPRIGHT, remarks)
 
 

@@ -11,7 +11,7 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.file_pairs import Listing, listing_of
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
-from evalpipe.io.formats.label_maps.packed import PackedMap
+from evalpipe.io.formats.label_maps import PackedMap
 from evalpipe.io.formats.memory import Compared, Reduced, position_names
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import Role

@@ -1,6 +1,7 @@
 """Fills in a config for semantic segmentation."""
 
 import re
+from contextlib import suppress
 from itertools import product
 from pathlib import PurePosixPath
 
@@ -9,17 +10,27 @@ import numpy as np
 from evalpipe.init.nearby_files import class_lists, colour_tables
 from evalpipe.init.proposal import ROLES, ConfigProposal, Reading, label_offsets
 from evalpipe.io.formats.images import PHOTO_ENDINGS
-from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS, decode_label_map
+from evalpipe.io.formats.label_maps import (
+    LABEL_MAP_ENDINGS,
+    decode_label_map,
+    decode_scores,
+    looks_continuous,
+)
+from evalpipe.io.formats.label_maps import Reading as PixelSettings
+from evalpipe.io.formats.npy_layout import array_in
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError
 
 _VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore")
 _FILES_SAMPLED, _VOLUMES_SAMPLED = 100, 20
 _USUAL_VOID = 255
+_SMALLEST_IMAGE, _ROWS_SAMPLED = 16, 4096
 
 
 def recognises(proposal: ConfigProposal) -> bool:
     truth, predictions = proposal.entry("truth"), proposal.entry("predictions")
     if not truth.is_folder:
-        return truth.ending in LABEL_MAP_ENDINGS and truth.ending != ".npy"
+        return truth.ending in LABEL_MAP_ENDINGS and (truth.ending != ".npy" or _is_image(truth))
     # Folders of photographs, with a table or JSON files for predictions, are a classifier's.
     photos = truth.listing(PHOTO_ENDINGS)
     in_folders = bool(photos) and all("/" in name for name in photos)
@@ -27,9 +38,22 @@ def recognises(proposal: ConfigProposal) -> bool:
     return bool(has_maps) or not (in_folders or proposal.is_json("truth"))
 
 
+def _is_image(entry: Entry) -> bool:
+    """Whether .npy files hold pictures: unlike cells, pixels resemble all their neighbours."""
+    for name in entry.files((".npy",))[:_VOLUMES_SAMPLED]:
+        array = array_in(entry.part(name).read_large(), entry.place(name)).squeeze()
+        if array.ndim != 2 or min(array.shape) < _SMALLEST_IMAGE or array.dtype.kind not in "biuf":
+            return array.ndim > 2
+        is_set = array[:_ROWS_SAMPLED] > array[:_ROWS_SAMPLED].mean()
+        by_chance = 2 * is_set.mean() * (1 - is_set.mean())
+        if by_chance:
+            return all(np.diff(is_set, axis=axis).mean() < by_chance / 2 for axis in (0, 1))
+    return False
+
+
 def fill(proposal: ConfigProposal, task: str | None) -> None:
     proposal.guess("task", "segmentation", "" if task else "the files are label maps")
-    _settle_suffixes(proposal)
+    _guess_suffixes(proposal)
     values, predicted = (_values(proposal, role) for role in ROLES)
     legends: list[Reading] = []
     if values is None or predicted is None:
@@ -73,7 +97,7 @@ def _files(proposal: ConfigProposal, role: str) -> dict[str, str]:
     return {name: stem for name, stem in stems.items() if stem.endswith(suffix)}
 
 
-def _settle_suffixes(proposal: ConfigProposal) -> None:
+def _guess_suffixes(proposal: ConfigProposal) -> None:
     """The shortest ends whose removal pairs the most names."""
 
     def trimmed(role: str) -> dict[str, set[str]]:
@@ -90,12 +114,42 @@ def _settle_suffixes(proposal: ConfigProposal) -> None:
             proposal.guess(f"{role}.suffix", end, "the names pair up once it is removed")
 
 
+def _guess_threshold(proposal: ConfigProposal, role: str, names: list[str]) -> float | None:
+    """Propose the middle of the scale for probabilities, logits and smoothed edges."""
+    entry = proposal.entry(role)
+    low, high, has_fractions, is_continuous = 0.0, 0.0, False, False
+    with suppress(InputError):  # colours and class channels need no threshold
+        for name in names[:_VOLUMES_SAMPLED]:
+            scores = decode_scores(entry.read(name), entry.place(name))
+            low, high = min(low, float(scores.min())), max(high, float(scores.max()))
+            if scores.dtype.kind == "f":
+                has_fractions |= bool((scores != np.rint(scores)).any())
+                scores = np.nan_to_num(scores).clip(0, 0xFFFF).astype(np.uint16)
+            is_jpeg = (name or entry.name).lower().endswith((".jpg", ".jpeg"))
+            is_mask = is_jpeg and ((scores < 64) | (scores >= 192)).mean() > 0.9
+            is_continuous |= is_mask or looks_continuous(scores)
+    threshold: float
+    if has_fractions and low < -1:
+        threshold, why = 0, "the pixels look like logits"
+    elif has_fractions and low > -0.01 and high < 1.01:
+        threshold, why = 0.5, "the pixels look like probabilities"
+    elif is_continuous and low == 0 and (128 <= high <= 0xFF or 0x8000 <= high <= 0xFFFF):
+        threshold = 128 if high <= 0xFF else 0x8000
+        why = "the pixels look like probabilities or smoothed edges, and this is half of the scale"
+    else:
+        return None
+    proposal.guess(f"{role}.threshold", threshold, why)
+    return threshold
+
+
 def _values(proposal: ConfigProposal, role: str) -> set[int] | None:
-    """The pixel values in a sample of the files; None for RGB."""
+    """Return the pixel values in a sample of the files, after any threshold; None for RGB."""
     entry, names, values = proposal.entry(role), list(_files(proposal, role)), set[int]()
     most = _VOLUMES_SAMPLED if entry.listing((".nii",)) else _FILES_SAMPLED
-    for name in names[:: len(names) // most + 1]:
-        label_map = decode_label_map(entry.read(name), entry.place(name))
+    names = names[:: len(names) // most + 1]
+    reading = PixelSettings(threshold=_guess_threshold(proposal, role, names))
+    for name in names:
+        label_map = decode_label_map(entry.read(name), entry.place(name), reading)
         if label_map.is_rgb:
             return None
         if label_map.pixels.ndim == 3:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map
-from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.formats.label_maps import LabelMap, Reading, Spacing, decode_label_map
 from evalpipe.io.storage.files import File
 from evalpipe.metrics.arrays import Array, Bools
 from evalpipe.model.errors import InputError
 from evalpipe.tasks.segmentation.distances import Distances, surface_distances
+from evalpipe.tasks.segmentation.grids import aligned
 
 _MOST_COMPARISONS = 16  # past this many values, a table is quicker
 
@@ -46,7 +46,7 @@ def measure_stored(batch: list[StoredCase]) -> list[list[list[Distances]]]:
 
 
 def measure_case(case: Case, maps: list[LabelMap]) -> list[list[Distances]]:
-    truth, *models = (label_map.pixels for label_map in maps)
+    truth, *models = (maps[0].pixels, *(aligned(maps[0], own).pixels for own in maps[1:]))
     scored = None if case.scored is None else _mask(truth, case.scored)
 
     def measure(predicted: Array, masks: Masks) -> Distances:

@@ -15,6 +15,7 @@ from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.tasks.segmentation.cases import foreground
 from evalpipe.tasks.segmentation.counting import codes_of
 from evalpipe.tasks.segmentation.distances import bounding_box
+from evalpipe.tasks.segmentation.grids import aligned
 from evalpipe.tasks.segmentation.load import LabelMaps
 
 _LONG_SIDE = 360
@@ -30,6 +31,7 @@ def draw_sample(
     """For a volume, which slice it is, as an index such as ` [:, :, 12]`; and the panels."""
     roles, palette = (TRUTH, PREDICTIONS), _Palette(inputs)
     maps = [inputs.files.decode_again(role, sample) for role in roles]
+    maps[1] = aligned(*maps)
     readers = [partial(inputs.reading.lenient, role) for role in roles]
     if maps[0].pixels.ndim == 2:
         size = fitted(maps[0].pixels.shape[::-1], _LONG_SIDE)

@@ -1,4 +1,4 @@
-"""Sends the paired label maps to workers, and gathers their counts."""
+"""Sends the paired label maps to workers, and collects their counts."""
 
 import math
 from array import array
@@ -11,10 +11,17 @@ import numpy as np
 from evalpipe.config.addresses import is_url
 from evalpipe.data.file_pairs import Paired, outcomes_of
 from evalpipe.data.job import Job
-from evalpipe.io.formats.label_maps import LabelMap, Reading, decode_label_map, label_map_of
-from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.formats.label_maps import (
+    LabelMap,
+    Reading,
+    Spacing,
+    decode_label_map,
+    label_map_of,
+)
+from evalpipe.io.formats.labels import whole
 from evalpipe.io.formats.memory import as_array, digest_of_arrays, sample_in
 from evalpipe.metrics.arrays import Array, Ints, spans
+from evalpipe.model.errors import InputError
 from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.maps.workers import Uncounted, gathered
 from evalpipe.tasks.segmentation.counting import (
@@ -61,7 +68,7 @@ class MapFiles:
 
     @property
     def at_once(self) -> int:
-        """One volume is work enough for a batch."""
+        """The number of pairs in a batch. One volume is enough work."""
         return 1 if self.are_volumes or self._are_nifti else _IMAGES_AT_ONCE
 
     @property
@@ -69,9 +76,9 @@ class MapFiles:
         return self.entries[TRUTH].format == "nifti"
 
     def count(self) -> dict[Role, Array]:
-        """For each model, rows of sample, true and predicted position in `codes`, and pixels.
+        """Return each model's rows of sample, true value, predicted value and pixel count.
 
-        They are all that grows with the images, so they take 32 bits each.
+        Values are positions in `codes`. The rows grow with the images, so they use 32 bits.
         """
         models, positions = list(self.names)[1:], dict[int, int]()
         rows = {role: array("i") for role in models}  # these grow in place, without a copy
@@ -87,7 +94,20 @@ class MapFiles:
                     at = positions.setdefault(code, len(positions))
                     rows[role].extend((sample, true_at, at, pixels))
         self.codes = np.array(list(positions), np.int64)
+        self._refuse_threshold_beyond_truth()
         return {role: np.frombuffer(rows[role], np.intc).reshape(-1, 4) for role in models}
+
+    def _refuse_threshold_beyond_truth(self) -> None:
+        """Masks that a threshold has emptied or filled would agree perfectly."""
+        threshold, values = self.readings[TRUTH].threshold, self.notes.values[TRUTH]
+        if threshold is not None and values and not {0, 1} <= values:
+            raise InputError(
+                self.entries[TRUTH].place(),
+                f"`threshold: {threshold:g}` leaves no {'back' if 1 in values else 'fore'}ground "
+                "in any of the truth's maps",
+                "Give the threshold in the pixels' own units, such as 0.5 for probabilities or 128 "
+                "for 8-bit images.",
+            )
 
     def decode_again(self, role: Role, sample: int) -> LabelMap:
         if self.outcomes is not None:
@@ -121,7 +141,7 @@ class MapFiles:
         )
 
     def _is_heavy(self, batches: list[Batch]) -> bool:
-        """Judged by the first image. A bucket is mostly waited for, which threads do as well."""
+        """Whether processes would help, judging by the first image. Downloads need only threads."""
         if len(batches) < 2 or any(is_url(folder.address) for folder in batches[0].folders):
             return False
         if self._are_nifti:  # zlib and NumPy release the lock
@@ -151,5 +171,8 @@ def adopt_side(job: Job[SegmentationSettings], role: Role, value: Any, place: st
 
 
 def _reading(job: Job[SegmentationSettings], role: Role) -> Reading:
-    config = job.config
-    return Reading(bool(config.colors), config.sources[role].palette, len(config.spacing or ()))
+    config, source = job.config, job.config.sources[role]
+    ignored = map(whole, config.ignore if role == TRUTH else ())
+    void_values = tuple(value for value in ignored if value is not None and value not in (0, 1))
+    axes = len(config.spacing or ())
+    return Reading(bool(config.colors), source.palette, axes, source.threshold, void_values)

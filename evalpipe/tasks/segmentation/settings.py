@@ -27,7 +27,8 @@ Tolerance = Annotated[
 
 
 class SegmentationSettings(Config):
-    source_keys = frozenset({"palette"})
+    source_keys = frozenset({"palette", "threshold"})
+    thresholds_pixels = True
 
     on_missing: OnMissing = "error"
     image_list: ImageList = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpipe.data.class_map import ClassMap
-from evalpipe.io.formats.label_maps.grid import Spacing
+from evalpipe.io.formats.label_maps import Spacing
 from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
 from evalpipe.model.errors import InputError, examples, nearest
 from evalpipe.model.roles import PREDICTIONS, Role

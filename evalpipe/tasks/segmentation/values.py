@@ -1,4 +1,4 @@
-"""From what a pixel stores to its class: colours, then `label_map`, then `label_offset`."""
+"""Maps a pixel's stored value to its class: by `colors`, then `label_map`, then `label_offset`."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -24,7 +24,10 @@ class PixelLabels(Labels):
     ignored: Collection[str] = ()
     colours: Numbering | None = None  # the colours' names, where the pixels are read by colour
 
-    fix = "Name a void value under `ignore`, or translate with `label_map` or `label_offset`."
+    fix = (
+        "Name a void value under `ignore`, or translate with `label_map` or `label_offset`. For "
+        "probabilities or smoothed edges, set `threshold` on the source."
+    )
 
     def listed(self) -> None:
         return None
@@ -36,7 +39,7 @@ class PixelLabels(Labels):
     def spelled(self, numbering: Numbering | None, as_written: Numbering | None) -> Names:
         values = self.relabelled() if self.texts else []
         names = known_as = self._named(values, numbering, self.own)
-        # `label_map` may speak of a value by the name that this source has for it.
+        # `label_map` may refer to a value by this source's own name for it.
         if self.own:
             known_as = self.own.name_all(values, numbered=True)
         elif self.colours:
@@ -76,7 +79,7 @@ class PixelReading:
         self.ignored = {self._ignored(label) for label in config.ignore}
         self.class_map = ClassMap(self.numbering, job.findings, self.ignored)
         for role, source in config.sources.items():
-            self._refuse_idle_names(role, source)
+            self._refuse_unknown_map_keys(role, source)
 
     def _ignored(self, label: str) -> str:
         number, numbering = whole(label), self.numbering
@@ -123,7 +126,7 @@ class PixelReading:
                 if colour != name and {colour, name} <= classes and not any(mapped)
             ]
 
-        # An offset may be there to mend a source that was painted with the wrong rows.
+        # An offset may be there to correct a source that was painted with the wrong rows.
         if (found := misnamed(source)) and misnamed(source.model_copy(update={"label_offset": 0})):
             raise InputError(
                 place,
@@ -132,7 +135,7 @@ class PixelReading:
                 "can have `classes` of its own.",
             )
 
-    def _refuse_idle_names(self, role: Role, source: Source) -> None:
+    def _refuse_unknown_map_keys(self, role: Role, source: Source) -> None:
         listed = self.own[role] or self.numbering
         known = [*(listed.names if listed else ()), *self.colours.rows.names]
         lookup = Lookup((name, 0) for name in known)
@@ -145,7 +148,7 @@ class PixelReading:
                 )
 
     def lenient(self, role: Role, codes: Ints) -> Ints:
-        """Class numbers for drawing, which also meets what was predicted under ignored pixels."""
+        """Return class numbers for drawing. Unknown values may occur where the truth is ignored."""
         names: Names = [None] * len(codes)
         for i in range(len(codes)):
             with suppress(InputError):

@@ -1,6 +1,7 @@
 """What a volume's file may hold, and when two volumes lie on the same grid."""
 
 import sys
+from itertools import permutations
 
 import nibabel
 import numpy as np
@@ -45,6 +46,8 @@ READ = {
     "negative pixdim": ({"pixdim": [0, -0.5, 1, 3, 0, 0, 0, 0]}, set()),
     "only a qform": ({"sform_code": 0, "affine": moved(9), "only": "p"}, set()),
     "microns": ({"spacing": (500, 1000, 3000), "xyzt_units": 3 + 8, "only": "t"}, set()),
+    "one-hot": ({"store": lambda v: np.stack([1 - v, v], -1), "only": "p"}, {"maps_by_argmax"}),
+    "no qform": ({"qform_code": 0, "only": "p"}, set()),
     "no unit": ({"xyzt_units": 0}, {"volumes_without_unit"}),
     "scaled": (
         {"store": lambda v: v * 2 + 4, "scl_slope": 0.5, "scl_inter": -2},
@@ -93,7 +96,7 @@ REFUSED = {
     "resampled": ({"spacing": (1, 1, 1)}, "voxels are 1×1×1 mm, but the truth's are 0.5×1×3 mm"),
     "cropped": ({"store": lambda v: v[1:]}, "shape is 5×5×7, but the truth's is 6×5×7"),
     "transposed": ({"store": np.transpose}, "axes in the truth's order"),
-    "channels": ({"store": lambda v: np.stack([1 - v, v], -1)}, "several volumes"),
+    "channels": ({"store": lambda v: np.stack([v, v], -1)}, "several volumes"),
     "probabilities": ({"store": lambda v: v * 0.75}, "0.75 is not a class value"),
     "scaled to a half": ({"scl_slope": 0.5, "scl_inter": 0}, "0.5 is not a class value"),
     "NaN": ({"store": lambda v: np.where(v, np.nan, 0)}, "nan is not a class value"),
@@ -146,11 +149,30 @@ def test_arrays_without_a_spacing_get_no_distances_unasked(segment, save):
     assert "2 numbers, but 'a' has the shape 6×5×7" in segment(spacing=[1, 1]).stderr
 
 
-@pytest.mark.parametrize("axis", [0, 2])
-def test_one_hot_maps_are_not_taken_for_volumes(segment, save, axis):
-    for folder in "tp":
-        save(f"{folder}/a.npy", np.stack([1 - TRUTH[1], TRUTH[1]], axis))
-    assert f"argmax over axis {axis}" in segment().stderr
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_flipped_and_swapped_axes_are_undone(segment, tmp_path, order):
+    affine = nibabel.affines.from_matvec(np.diag(SPACING), [5, -7, 11])
+    turn = [[axis, -1 if axis != order[1] else 1] for axis in order]
+    predicted = nibabel.Nifti1Image(PREDICTED, affine).as_reoriented(np.array(turn))
+    for folder, image in (("t", nibabel.Nifti1Image(TRUTH, affine)), ("p", predicted)):
+        (tmp_path / folder).mkdir()
+        nibabel.save(image, tmp_path / folder / "a.nii")
+    done = segment()
+    assert done.value("mean_hd95") == 6
+    assert set(done.findings) == {"volumes_reoriented", "volumes_without_unit"}
+
+
+def test_a_header_without_a_unit_takes_its_partners(segment, save_nifti):
+    save_nifti("t/a.nii", TRUTH, SPACING, xyzt_units=3)
+    save_nifti("p/a.nii", PREDICTED, SPACING, xyzt_units=0)
+    assert segment().value("mean_hd95") == pytest.approx(0.006)
+
+
+def test_a_rounded_quaternion_is_no_fault(pair):
+    swapped = np.array([[0, 1, 0, 0], [0.5, 0, 0, 0], [0, 0, -3, 0], [0, 0, 0, 1]])
+    for rounded in (0.707107, 0.707106):  # the square root of a half, to either side
+        done = pair(affine=swapped, quatern_b=rounded, quatern_c=rounded)
+        assert (done.value("mean_hd95"), done.findings) == (6, {})
 
 
 def test_nifti_beside_other_maps_is_scored_only_when_asked_for(segment, save, save_nifti):

@@ -1,4 +1,4 @@
-"""Label maps in PNG, GIF and BMP."""
+"""Label maps in PNG, GIF and BMP, and masks in JPEG."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evalpipe.io.formats.images import UPRIGHT, opened, orientation_of
-from evalpipe.io.formats.label_maps.pixels import (
-    LOSSY_FIX,
+from evalpipe.io.formats.label_maps.label_map import (
+    SAVE_AS_PNG,
     LabelMap,
     deep_colour,
     from_array,
-    lossy,
     refuse_labels_in_alpha,
     several_images,
     shades_of_depth,
@@ -23,8 +22,9 @@ from evalpipe.model.errors import InputError
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
-# By Pillow's name for the layout. It stretches 2 and 4 bits to 0..255.
+# The bits per pixel, by Pillow's name for the layout. Pillow stretches 2 and 4 bits to 0..255.
 _SHALLOW_BITS = {"1": 1, "L;2": 2, "L;4": 4}
+_JPEG = ("JPEG", "MPO")
 _BMP_FILE_HEADER = 14  # bytes; the next header begins with its own length
 
 
@@ -32,13 +32,16 @@ def decode_bitmap(data: bytes, place: str) -> LabelMap:
     with opened(data, place) as image:
         arguments = image.tile[0].args if image.tile else ""
         layout = str(arguments[0] if isinstance(arguments, tuple) else arguments)
-        _refuse_unfit(image, layout, place)
+        _refuse_unsupported(image, layout, place)
         orientation = orientation_of(image)
+        if image.format in _JPEG:
+            pixels = np.asarray(image if image.mode == "L" else image.convert("RGB"))
+            return replace(from_array(pixels, place), is_lossy=True, orientation=orientation)
         if image.format == "PNG" and layout == "L":
             return LabelMap(_png_pixels(data, image, "mono")[..., 0], orientation=orientation)
         if image.format == "PNG":
             with opened(data, place) as again:
-                again.verify()  # decoding alone skips the checksums, and would score damage
+                again.verify()  # decoding alone skips the checksums, so damage would go unseen
         if image.format == "BMP" and image.mode in ("1", "L"):
             return _grey_bmp(data, place, is_black_and_white=image.mode == "1")
         found = _channels(image, layout, place)
@@ -47,19 +50,19 @@ def decode_bitmap(data: bytes, place: str) -> LabelMap:
 
 
 def plain_rgb_png(data: bytes, place: str) -> Array | None:
-    """The three channels of an upright 8-bit RGB PNG, unpacked. None for any other file."""
+    """Return the three channels of an upright 8-bit RGB PNG, or None for any other file."""
     if not data.startswith(b"\x89PNG"):
         return None
     with opened(data, place) as image:
         is_plain = bool(image.tile) and image.tile[0].args == "RGB"
         if not is_plain or "transparency" in image.info or orientation_of(image) != UPRIGHT:
             return None
-        _refuse_unfit(image, "RGB", place)
+        _refuse_unsupported(image, "RGB", place)
         return _png_pixels(data, image, "rgb")
 
 
 def _png_pixels(data: bytes, image: "ImageFile", channels: str) -> Array:
-    """The usual label map, in a quarter of Pillow's time."""
+    """Decode an 8-bit PNG with kornia-rs, which takes a quarter of Pillow's time."""
     import kornia_rs
 
     image.verify()
@@ -68,7 +71,7 @@ def _png_pixels(data: bytes, image: "ImageFile", channels: str) -> Array:
 
 
 def _grey_bmp(data: bytes, place: str, is_black_and_white: bool) -> LabelMap:
-    """Pillow takes a grey palette to imply the bits of a pixel, so it is shown a tinted one."""
+    """Pillow infers a wrong bit depth from a grey palette, so we tint the palette first."""
     palette_at = _BMP_FILE_HEADER + int.from_bytes(data[14:18], "little")
     with opened(data[:palette_at] + b"\1" + data[palette_at + 1 :], place) as image:
         indices = np.asarray(image)
@@ -91,11 +94,9 @@ def _channels(image: "ImageFile", layout: str, place: str) -> LabelMap:
     return from_array(pixels, place)
 
 
-def _refuse_unfit(image: "ImageFile", layout: str, place: str) -> None:
-    if image.format in ("JPEG", "MPO"):
-        raise lossy(place)
-    if image.format not in ("PNG", "BMP", "GIF"):
-        raise InputError(place, f"a {image.format} file may not keep its labels", LOSSY_FIX)
+def _refuse_unsupported(image: "ImageFile", layout: str, place: str) -> None:
+    if image.format not in ("PNG", "BMP", "GIF", *_JPEG):
+        raise InputError(place, f"a {image.format} file may not preserve label values", SAVE_AS_PNG)
     if getattr(image, "is_animated", False):
         raise several_images(place)
     if image.mode in ("RGB", "RGBA") and ";16" in layout:  # Pillow would drop the low bytes

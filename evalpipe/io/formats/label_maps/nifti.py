@@ -1,13 +1,20 @@
 """NIfTI-1 and NIfTI-2 label volumes. The voxels keep the order in which they are stored."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from evalpipe.io.formats.label_maps.grid import Grid
-from evalpipe.io.formats.label_maps.pixels import LabelMap, Reading, from_array, refuse_large_volume
+from evalpipe.io.formats.label_maps.label_map import (
+    SAVE_CLASS_VALUES,
+    Grid,
+    LabelMap,
+    Reading,
+    from_array,
+    from_class_axis,
+    is_class_axis,
+    refuse_large_volume,
+)
 from evalpipe.metrics.arrays import Array, Floats
 from evalpipe.model.errors import InputError, first_line, lacks_extra
 
@@ -15,6 +22,7 @@ _MILLIMETRES = {0: 1.0, 1: 1000.0, 2: 1.0, 3: 0.001}  # by unit: unknown, metre,
 _UNIT_BITS = 0b111
 _SAME = 1e-3  # headers hold float32, and writers round
 _MOST_ROUNDING = 0.05
+_QUATERNION_ERROR = 5e-3  # as a proportion of a voxel
 
 
 def decode_nifti(data: bytes, place: str, reading: Reading) -> LabelMap:
@@ -25,15 +33,40 @@ def decode_nifti(data: bytes, place: str, reading: Reading) -> LabelMap:
         if slope is not None and (slope, intercept) != (1, 0):
             stored = _scaled(stored, slope, intercept)
             remarks.add("volumes_scaled")
-        if stored.shape[2:] == (1,) and reading.axes != 3:
-            stored = stored[..., 0]
+        volume = _one_volume(stored, place, reading)
+        pixels = volume.pixels
+        if pixels.shape[2:] == (1,) and reading.axes != 3:
+            pixels = pixels[..., 0]
             remarks.add("volumes_of_one_slice")
-        grid = _grid(header, stored.ndim, remarks)
+        grid = _grid(header, pixels.ndim, remarks)
     except InputError:  # it is a ValueError too, and has a cause and a fix of its own
         raise
     except (_nibabel().spatialimages.HeaderDataError, KeyError, ValueError, OverflowError) as error:
         raise _unreadable(place, f"its header is damaged: {first_line(error)}") from None
-    return replace(from_array(stored, place, as_volume=True), grid=grid)
+    return LabelMap(pixels, grid=grid, remarks=volume.remarks | remarks)
+
+
+def forms_differ(first: Floats, second: Floats, tolerance: float) -> bool:
+    """Compare two affines, allowing for the rounding of a qform's quaternion.
+
+    One of its four numbers is a square root of what the others leave, which magnifies their
+    rounding near a half turn.
+    """
+    allowed = np.append(_QUATERNION_ERROR * np.linalg.norm(first[:, :3], axis=0), 0)
+    return bool((abs(first - second) > np.maximum(allowed, tolerance)).any())
+
+
+def _one_volume(voxels: Array, place: str, reading: Reading) -> LabelMap:
+    if voxels.ndim < 4:
+        return from_array(voxels, place, as_volume=True)
+    if voxels.ndim > 4 or not is_class_axis(voxels, -1):
+        raise InputError(
+            place,
+            f"it has the shape {voxels.shape}, so it holds several volumes, and they are neither "
+            "one-hot channels nor probabilities that sum to 1",
+            SAVE_CLASS_VALUES,
+        )
+    return from_class_axis(voxels, -1, place, reading)
 
 
 def _nibabel() -> Any:
@@ -48,7 +81,7 @@ def _unreadable(place: str, cause: str) -> InputError:
     return InputError(
         place,
         f"not a readable NIfTI file ({cause})",
-        "Check that it is whole, and save it as one .nii file, or as .nii.gz if compressed.",
+        "Check that the file is complete, and save it as one .nii or .nii.gz file.",
     )
 
 
@@ -56,7 +89,7 @@ def _header(data: bytes, place: str) -> Any:
     nibabel = _nibabel()
     for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
         if len(data) >= kind.sizeof_hdr:
-            # Its own checks would mend faults in silence, such as a spacing of 0.
+            # Its own checks would silently correct faults, such as a spacing of 0.
             header = kind(data[: kind.sizeof_hdr], check=False)
             if header["sizeof_hdr"] == kind.sizeof_hdr and header["magic"] == kind.single_magic:
                 return header
@@ -72,20 +105,15 @@ def _voxels(data: bytes, header: Any, place: str) -> Array:
         raise InputError(
             place,
             f"its voxels are {header.get_value_label('datatype')}, not class values",
-            "Save one whole number a voxel.",
-        )
-    if math.prod(shape[3:]) > 1:
-        raise InputError(
-            place,
-            f"it has the shape {shape}, so it holds several volumes",
-            "Save one 3-D volume of class values a file; take the argmax of channels first.",
+            "Save one whole number per voxel.",
         )
     refuse_large_volume(shape, place)
     if (spare := len(data) - start - math.prod(shape) * dtype.itemsize) < 0:
         raise _unreadable(place, f"it ends {-spare:,} bytes early")
     if spare and np.frombuffer(data, np.uint8, offset=len(data) - spare).any():
         raise _unreadable(place, f"{spare:,} bytes follow the voxels that its header describes")
-    voxels: Array = np.ndarray(shape[:3], dtype, data, start, order="F")
+    shape = (*shape[:3], *(size for size in shape[3:] if size > 1))
+    voxels: Array = np.ndarray(shape, dtype, data, start, order="F")
     return voxels.astype(dtype.newbyteorder("="), copy=False)
 
 
@@ -109,27 +137,33 @@ def _grid(header: Any, axes: int, remarks: set[str]) -> Grid:
 
     header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1  # the standard reads 0 as 1
     header["pixdim"][1:4] = sizes
-    forms: list[Floats] = [
-        form[:3] * _MILLIMETRES[unit]
+    _normalise_quaternion(header)
+    sform, qform = (
+        None if form is None else form[:3] * _MILLIMETRES[unit]
         for form, _ in (header.get_sform(coded=True), header.get_qform(coded=True))
-        if form is not None
-    ]
+    )
+    forms: list[Floats] = [form for form in (sform, qform) if form is not None]
     if not all(np.isfinite(form).all() for form in forms):
         raise ValueError("its affine is not finite")
-    if len(forms) == 2 and abs(forms[0] - forms[1]).max() > _SAME:
+    if len(forms) == 2 and forms_differ(forms[0], forms[1], _SAME):
         remarks.add("volumes_with_two_forms")
     if forms and has_spacing:
         remarks |= _against_spacing(forms[0][:, :axes], spacing)
-    return Grid(
-        tuple(spacing.tolist()) if has_spacing else None,
-        forms[0] if forms else None,
-        forms[-1] if forms else None,
-        frozenset(remarks),
-    )
+    sizes_mm = tuple(spacing.tolist()) if has_spacing else None
+    return Grid(sizes_mm, sform, qform, _MILLIMETRES[unit] if unit else None)
+
+
+def _normalise_quaternion(header: Any) -> None:
+    """Rounding can make it longer than 1. nibabel refuses that, and nifti1_io normalises it."""
+    fields = ("quatern_b", "quatern_c", "quatern_d")
+    length = math.hypot(*(float(header[field]) for field in fields))
+    if length > 1:
+        for field in fields:
+            header[field] = float(header[field]) / length
 
 
 def _against_spacing(steps: Floats, spacing: Floats) -> set[str]:
-    """Distances take the axes to be `spacing` long, and at right angles."""
+    """Check what distances assume: that the axes are at right angles, in steps of `spacing`."""
     unit_steps = steps / spacing
     products = unit_steps.T @ unit_steps
     lengths = np.diag(products)

@@ -13,12 +13,12 @@ import numpy as np
 from tifffile import COMPRESSION, FILETYPE, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TiffFile
 
 from evalpipe.io.formats.images import UPRIGHT, decoding, opened, too_many_pixels, unreadable
-from evalpipe.io.formats.label_maps.pixels import (
-    LOSSY_FIX,
+from evalpipe.io.formats.label_maps.label_map import (
+    SAVE_AS_PNG,
+    SAVE_CLASS_VALUES,
     LabelMap,
     deep_colour,
     from_array,
-    lossy,
     refuse_labels_in_alpha,
     several_images,
     shades_of_depth,
@@ -59,25 +59,27 @@ def _refusing_what_is_logged(place: str) -> Iterator[None]:
     """tifffile logs a broken tag or page and carries on without it."""
     logger, thread, errors = logging.getLogger("tifffile"), threading.get_ident(), []
 
-    def is_anothers(record: logging.LogRecord) -> bool:
+    def is_from_another_thread(record: logging.LogRecord) -> bool:
         if threading.get_ident() == thread and record.levelno >= logging.ERROR:
             errors.append(record.getMessage())
         return threading.get_ident() != thread
 
     # A new list each time, since another thread may be going through the old one.
     with _FILTERS:
-        logger.filters = [*logger.filters, is_anothers]
+        logger.filters = [*logger.filters, is_from_another_thread]
     try:
         yield
     finally:
         with _FILTERS:
-            logger.filters = [other for other in logger.filters if other is not is_anothers]
+            logger.filters = [
+                other for other in logger.filters if other is not is_from_another_thread
+            ]
     if errors:
         raise unreadable(place, shorten(errors[0].rpartition("> ")[2]))
 
 
 def _main_page(tiff: TiffFile, place: str) -> tuple[Page, list[Page]]:
-    """The one image at full size, and its transparency masks. Overviews are harmless."""
+    """Return the one full-size image and its transparency masks. Overviews are skipped."""
     pages: list[Page] = []
     for top in tiff.pages:
         pages += [top, *(top.pages or ())]
@@ -99,7 +101,7 @@ def _channels(page: Page, samples: Array, place: str) -> LabelMap:
     count, is_rgb = samples.shape[2], page.photometric == PHOTOMETRIC.RGB
     if not is_rgb and page.photometric not in _ONE_CHANNEL:
         name = getattr(page.photometric, "name", page.photometric)
-        raise InputError(place, f"a {name} image holds no labels", LOSSY_FIX)
+        raise InputError(place, f"a {name} image holds no labels", SAVE_AS_PNG)
     if is_rgb and samples.dtype == np.uint8:
         return from_array(samples, place)
     values = samples[..., 0]
@@ -109,11 +111,13 @@ def _channels(page: Page, samples: Array, place: str) -> LabelMap:
         raise InputError(
             place,
             f"it holds {count} bands that differ",
-            "Save one class value a pixel; take the argmax of class scores first.",
+            SAVE_CLASS_VALUES,
         )
     if count in (2, 4):
         if count == 2 and not any(page.extrasamples) and (samples[..., 1] != values).any():
-            raise InputError(place, "it holds 2 bands that differ", "Save the band of labels.")
+            raise InputError(
+                place, "it holds 2 bands that differ", "Save only the band that holds the labels."
+            )
         refuse_labels_in_alpha(values, samples[..., -1], place)
     found = from_array(values, place)
     if page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample <= 8:
@@ -132,8 +136,8 @@ def _nodata(page: Page) -> int | None:
 
 
 def _samples(data: bytes, page: Page, place: str) -> Array:
-    """Height × width × samples, in the stored type."""
-    _refuse_unfit(page, len(data), place)
+    """Return height × width × samples, in the stored type."""
+    _refuse_unsupported(page, len(data), place)
     is_plain = page.compression in _PLAIN and page.predictor in _WHOLE_NUMBER_PREDICTORS
     if is_plain and page.bitspersample in (1, 8, 16, 32, 64):
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
@@ -150,9 +154,9 @@ def _samples(data: bytes, page: Page, place: str) -> Array:
     return np.atleast_3d(shown.view(np.uint8) > 0 if shown.dtype == bool else shown)
 
 
-def _refuse_unfit(page: Page, size: int, place: str) -> None:
+def _refuse_unsupported(page: Page, size: int, place: str) -> None:
     if page.compression in _JPEG:
-        raise lossy(place)
+        raise InputError(place, "JPEG compression invents labels at every edge", SAVE_AS_PNG)
     tile = page.tilewidth * page.tilelength
     if max(page.imagewidth * page.imagelength, tile) > limits.IMAGE_PIXELS:
         raise too_many_pixels(place)
@@ -160,7 +164,7 @@ def _refuse_unfit(page: Page, size: int, place: str) -> None:
         raise InputError(
             place,
             f"{page.samplesperpixel} bands of {page.bitspersample} bits are not a label map",
-            "Save one class value a pixel; take the argmax of class scores first.",
+            SAVE_CLASS_VALUES,
         )
     # tifffile would fill what is missing with zeros.
     ends = [at + count for at, count in zip(page.dataoffsets, page.databytecounts, strict=True)]
@@ -169,7 +173,7 @@ def _refuse_unfit(page: Page, size: int, place: str) -> None:
 
 
 def _through_bytes(data: bytes, page: Page, place: str) -> Array:
-    """Pillow knows few sample types and converts some, so it is asked for plain bytes."""
+    """Decode the samples as plain bytes, because Pillow supports few types and converts some."""
     count, span = page.samplesperpixel, page.tilewidth or page.imagewidth
     width, size = math.ceil(page.imagewidth / span) * span, count * page.dtype.itemsize
     as_bytes = {
@@ -193,13 +197,13 @@ def _through_bytes(data: bytes, page: Page, place: str) -> Array:
 
 
 def _by_libtiff(data: bytes, page: Page, place: str, changes: dict[str, Any]) -> Array:
-    """Decodes a copy that lacks the tags by which Pillow would turn, invert or colour it."""
+    """Decode a copy without the tags that would make Pillow rotate, invert or colour it."""
     from PIL.TiffImagePlugin import COMPRESSION_INFO
 
     if page.compression not in COMPRESSION_INFO:
         name = getattr(page.compression, "name", page.compression)
         raise InputError(
-            place, f"the compression {name} is not read", "Save it with Deflate, LZW or ZSTD."
+            place, f"the compression {name} is not supported", "Save it with Deflate, LZW or ZSTD."
         )
     neutral: dict[str, Any] = {"Orientation": UPRIGHT, "XMP": b""}
     if page.photometric in _ONE_CHANNEL:
