@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalpipe.config.accept import check_accept
 from evalpipe.config.loading import LoadedConfig, load
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, RunFolder
 
@@ -14,6 +15,12 @@ ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 def open_config(
     config: ConfigLike, overrides: Sequence[str] = (), awaits_batches: bool = False
 ) -> LoadedConfig:
+    loaded = _load(config, overrides, awaits_batches)
+    check_accept(loaded)  # not on loading, since a stored run must open whatever it accepted
+    return loaded
+
+
+def _load(config: ConfigLike, overrides: Sequence[str], awaits_batches: bool) -> LoadedConfig:
     if isinstance(config, Mapping):
         return load(config, overrides, None, awaits_batches)
     path = Path(config)

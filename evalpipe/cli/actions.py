@@ -12,6 +12,7 @@ from evalpipe.cli.summaries import (
     print_open_doubts,
     print_table,
 )
+from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import shipped_benchmarks
 from evalpipe.config.paths import for_display
 from evalpipe.config.report import OutputFormat
@@ -50,7 +51,8 @@ def check(
         )
         warnings = sum(finding.level == "warning" for finding in findings)
         say(f"The inputs can be scored. Warnings: {warnings}.")
-    return CRITERIA_NOT_MET if strict and any(f.is_open_doubt for f in findings) else 0
+    doubts_stop = strict or loaded.settings.criteria
+    return CRITERIA_NOT_MET if doubts_stop and any(f.is_open_doubt for f in findings) else 0
 
 
 def verify(
@@ -99,6 +101,7 @@ def compare(
     language: str,
     force: bool,
     quiet: bool,
+    strict: bool,
 ) -> int:
     from evalpipe.api import compare as comparing
     from evalpipe.report.leaderboard import leaderboard_files
@@ -116,11 +119,11 @@ def compare(
     folder.write(leaderboard_files(board, str(language)))
     for standing in board.runs:
         for doubt in standing.doubts:
-            warn(f"{standing.name}: a doubt: {doubt.message}")
+            warn(f"{standing.name}: a doubt [{accept_key(doubt)}]: {doubt.message}")
     if not quiet:
         print_leaderboard(board)
         say(f"\nLeaderboard: {for_display(out / 'leaderboard.html')}")
-    return 0
+    return CRITERIA_NOT_MET if strict and any(run.doubts for run in board.runs) else 0
 
 
 def init(

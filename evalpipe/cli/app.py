@@ -184,6 +184,7 @@ def compare(
     language: Annotated[flags.Language, typer.Option(help="Of the page.")] = flags.Language.en,
     force: flags.Force = False,
     quiet: flags.Quiet = False,
+    strict: flags.Strict = True,
 ) -> None:
     """Rank finished runs on the same truth, with paired differences.
 
@@ -193,7 +194,7 @@ def compare(
     """
     from evalpipe.cli import actions
 
-    actions.finish(lambda: actions.compare(run_dirs, out, metric, language, force, quiet))
+    actions.finish(lambda: actions.compare(run_dirs, out, metric, language, force, quiet, strict))
 
 
 @app.command()

@@ -62,7 +62,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "classes_told_apart": NOTE,
     "label_case": WARNING,
     "label_map_unused": Varies(DOUBT, WARNING, "the source has labels to map"),
-    "label_twins": DOUBT,
+    "label_twins": CHOICE,
     "labels_not_mapped": DOUBT,
     "names_or_values": DOUBT,
     "never_predicted": WARNING,

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evalpipe.config.accept import accept_key, accepted_reasons, check_accept
+from evalpipe.config.accept import accept_key, accepted_reasons
 from evalpipe.data.job import Job
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import is_choice, with_choices_resolved
@@ -12,7 +12,6 @@ from evalpipe.model.wording import reason_text
 
 def accept_doubts(job: Job) -> None:
     """Resolves the choices, and gives each accepted doubt its reason. Call it after all checks."""
-    check_accept(job.loaded)
     found, reasons = job.findings.found, accepted_reasons(job.config.accept)
     judged = [(criterion.metric, criterion.baseline) for criterion in job.config.criteria]
     found[:] = with_choices_resolved(found, judged)

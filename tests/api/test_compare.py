@@ -111,6 +111,7 @@ def test_a_doubt_is_shown_until_it_is_accepted(cli, run, write, accept):
     folders = [run(config | {"name": name, "accept": accept}).folder for name in ("old", "new")]
     done = cli("compare", *folders, "--out", "board")
     page = Path("board/leaderboard.html").read_text(encoding="utf-8")
+    assert done.status == (0 if accept else 1)
     assert ["new: a doubt" in done.stderr, "Doubts about the inputs" in page] == [not accept] * 2
 
 

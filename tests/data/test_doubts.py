@@ -54,6 +54,7 @@ def test_an_accepted_doubt_is_kept_with_its_reason(run, config):
         ("", [], 1),
         ("", ["--strict"], 1),
         ("", ["--no-strict"], 0),
+        (GATE, ["--no-strict"], 1),
         (ACCEPT, [], 0),
     ],
 )
@@ -79,6 +80,7 @@ def test_the_models_entry_does_not_cover_a_baseline(run, config):
 def test_an_old_code_is_still_accepted_and_worded(run, write):
     write("t.csv", "id,label,score,site\na,1,0.9,Seoul\nb,0,0.1,seoul\n")
     config = "task: binary\ntruth: t.csv\npredictions: t.csv\nslices: [site]\n"
+    config += "criteria: [{metric: accuracy, min: 0.5}]\n"
     assert run(config).status == 1
     assert run(config + "accept: {slice_twins: Two real sites}").status == 0
     assert set(RENAMED_CODES.values()) <= CHECKS.keys() and not RENAMED_CODES.keys() & CHECKS.keys()
