@@ -1,5 +1,6 @@
 """Typed JSON decoding whose errors name the line or the record."""
 
+import json
 import re
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from evalpipe.io.storage.store import Entry
 from evalpipe.model import limits
-from evalpipe.model.errors import InputError, first_line
+from evalpipe.model.errors import InputError, first_line, shorten
 
 DECODE_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
 # pandas writes a column of 0 and 1 with gaps as 0.0 and 1.0.
@@ -29,9 +30,37 @@ def read_json(entry: Entry, shape: Any, name: str = "") -> Any:
 
 def decode_json(data: bytes | msgspec.Raw, shape: Any, place: str) -> Any:
     try:
-        return msgspec.json.decode(data, type=shape, strict=False)
+        decoded = msgspec.json.decode(data, type=shape, strict=False)
     except DECODE_ERRORS as error:
         raise json_error(error, bytes(data), place) from None
+    if not isinstance(decoded, msgspec.Struct):  # whose keys are fields, and never ids
+        refuse_repeated_keys(bytes(data), decoded, place)
+    return decoded
+
+
+def refuse_repeated_keys(data: bytes, decoded: Any, place: str, by_line: bool = False) -> None:
+    """msgspec keeps only a repeated key's last value, so an id given twice would lose an entry."""
+
+    def check(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields = dict(pairs)
+        for key, value in pairs if len(fields) < len(pairs) else ():
+            if fields[key] != value:
+                raise InputError(
+                    place,
+                    f"the key '{shorten(key)}' occurs twice in one object, with different values",
+                    "Keep one entry for each key.",
+                )
+        return fields
+
+    try:
+        # Every key has its colon. The slow parser is needed only if decoding lost some.
+        if (colons := data.count(b":")) and msgspec.json.encode(decoded).count(b":") != colons:
+            for document in filter(bytes.strip, data.split(b"\n")) if by_line else [data]:
+                json.loads(
+                    document.decode(errors="replace"), object_pairs_hook=check, parse_int=str
+                )
+    except RecursionError:
+        raise too_deep(place) from None
 
 
 def convert_json(tree: Any, shape: Any, place: str) -> Any:
@@ -50,7 +79,7 @@ def json_error(error: Exception, data: bytes, place: str) -> InputError:
         return InputError(
             f"{place}, at {where.strip('`')}" if where else place,
             cause[:1].lower() + cause[1:],
-            "Mend that value, or set `format` if this is another kind of file.",
+            "Correct that value, or set `format` if this is another kind of file.",
         )
     fix = "Check that the file is whole, and has no comments or trailing commas."
     if "trailing characters" in str(error) and re.search(rb"\}\s*\n\s*\{", data):

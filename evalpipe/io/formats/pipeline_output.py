@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from evalpipe.io.formats.json_text import DECODE_ERRORS, json_bytes, read_json
+from evalpipe.io.formats.json_text import DECODE_ERRORS, json_bytes, read_json, refuse_repeated_keys
 from evalpipe.io.formats.tables import Table
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError
@@ -29,15 +29,17 @@ _SCHEMA = pl.List(pl.Struct({"label": pl.String, "score": pl.Float64}))
 def read_pipeline_file(entry: Entry) -> Table | None:
     """None for JSON of any other shape."""
     shape: Any = list[list[_Guess]] | dict[str, _Output]
+    data, by_line = json_bytes(entry), entry.ending in (".jsonl", ".ndjson")
     try:
-        if entry.ending in (".jsonl", ".ndjson"):
-            outputs: Any = msgspec.json.Decoder(list[_Guess]).decode_lines(json_bytes(entry))
+        if by_line:
+            outputs: Any = msgspec.json.Decoder(list[_Guess]).decode_lines(data)
         else:
-            outputs = msgspec.json.decode(json_bytes(entry), type=shape)
+            outputs = msgspec.json.decode(data, type=shape)
     except DECODE_ERRORS:
         return None
     if not outputs:
         return None
+    refuse_repeated_keys(data, outputs, entry.place(), by_line)
     if isinstance(outputs, dict):
         return _table(entry, list(outputs.values()), list(outputs))
     return _table(entry, outputs, None)
