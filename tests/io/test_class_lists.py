@@ -18,7 +18,14 @@ def test_class_lists_in_files(write, text, keys):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a\nb\n\nc\n", "blank line"), ("a\nb\na\n", "more than once"), ("id,name\n0,a\n", "header")],
+    [
+        ("a\nb\n\nc\n", "blank line"),
+        ("a\nb\na\n", "more than once"),
+        ("id,name\n0,a\n", "header"),
+        ("# class names\na\nb\n", "could be a comment"),
+        ("id,label\n0,a\n1,b\n2,c\n", "header"),
+        ("Classes:\na\nb\n", "title"),
+    ],
 )
 def test_unclear_class_lists_are_refused(write, text, message):
     assert message in refusal([0], [0], classes=write("c.txt", text))
@@ -33,6 +40,14 @@ def test_unclear_class_lists_are_refused(write, text, message):
         ("names.json", '["no", "dog"]'),
         ("names.txt", "1: dog\n0: no\n"),
         ("names.csv", "1,dog\n0,no\n"),
+        ("names.csv", '"no",,\n"dog",,\n,,\n'),
+        ("names.csv", "dog;1\nno;0\n"),
+        ("names.txt", "# the model's classes\n0 no\n1 dog\n"),
+        ("names.txt", "0. no\n1. dog\n"),
+        ("names.txt", "dog 1\nno 0\n"),
+        ("class_indices.json", '{"dog": 1, "no": 0}'),
+        ("config.json", '{"label2id": {"dog": 1, "no": 0}}'),
+        ("classes.yaml", "dog: 1\nno: 0\n"),
     ],
 )
 def test_class_files_of_other_tools(write, name, text):
@@ -49,3 +64,25 @@ def test_a_missing_column_is_not_answered_with_a_key_that_the_file_lacks(write):
     message = refusal([0], [0], classes={"path": write("c.csv", "id,title\n0,a\n"), "name": "name"})
     assert "there is no 'name' column; the columns are 'id', 'title'" in message
     assert "`columns" not in message
+
+
+@pytest.mark.parametrize(
+    "names", [["30 km/h", "50 km/h"], ["grade 1", "grade 2"], ["1 mm", "2 mm"], ["#", ","]]
+)
+def test_a_name_may_hold_a_number_or_a_mark(write, names):
+    results = record([0, 1], [0, 0], classes=write("c.txt", "\n".join(names)))
+    assert list(results["classes"]) == names
+
+
+def test_keras_numbers_folders_that_are_named_by_numbers_in_text_order(write):
+    results = record([1, 10, 2], [1, 10, 2], classes=write("c.json", '{"1": 0, "10": 1, "2": 2}'))
+    assert list(results["classes"]) == ["1", "10", "2"]
+
+
+def test_an_empty_class_folder_keeps_its_number(write, tmp_path):
+    for name in ("ant/1.png", "cat/2.png"):
+        write(f"val/{name}", b"")
+    (tmp_path / "val/bee").mkdir()
+    assert (
+        values(record("val", write("p.csv", "id,predicted\n1.png,0\n2.png,2\n")))["accuracy"] == 1
+    )

@@ -7,15 +7,28 @@ from typing import Any
 from evalpipe.config.sources import Classes, ClassFile, Colors, TextFile
 from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.io.formats.json_text import read_json
-from evalpipe.io.formats.labels import Numbering, check_class_count, tidy
+from evalpipe.io.formats.labels import Numbering, check_class_count, tidy, whole
 from evalpipe.io.formats.tables import read_small_table
 from evalpipe.io.storage.store import Entry, Store
-from evalpipe.model.errors import InputError, examples, repeated
+from evalpipe.model.errors import InputError, examples, repeated, shorten
 from evalpipe.model.roles import CLASSES, IMAGE_LIST, Role
 
 TREE_ENDINGS = (".yaml", ".yml", ".json")
 _CHANNELS = {"r": ("r", "red"), "g": ("g", "green"), "b": ("b", "blue")}
-_VALUE_AND_NAME = re.compile(r"(?P<value>\d+) *[:,;\t]\s*(?P<name>[^\d\s].*)")
+_TREE_KEYS = ("names", "id2label", "label2id")
+_COMMENT = re.compile(r"(#+|//)\s+\S")
+_QUOTED = re.compile(r'"(?:[^"]|"")+"')
+_HEADER = re.compile(
+    r"(^|[,;\t])\s*((class|label|category)[ _]?)?name\s*($|[,;\t])|^(classes|labels|names)$|\w:$",
+    re.IGNORECASE,
+)
+_VALUE, _NAME = r'"?(?P<value>[0-9]{1,9})"?', r"(?P<name>[^\d\s].*?|\d+[^\d\s.,].*?)"
+_NUMBERED_LINES = [
+    (re.compile(rf"{_VALUE} *[:,;\t=|]\s*{_NAME}"), True),
+    (re.compile(rf"{_VALUE}(?:[.)]| -)? +{_NAME}"), False),
+    (re.compile(rf"{_NAME}\s*[,;\t]\s*{_VALUE}"), True),
+    (re.compile(rf"{_NAME}(?: *[:=|] *| +){_VALUE}"), False),
+]
 
 
 def read_classes(store: Store, role: Role, classes: Classes | None) -> Numbering | None:
@@ -25,9 +38,11 @@ def read_classes(store: Store, role: Role, classes: Classes | None) -> Numbering
     if isinstance(classes, ClassFile):
         entry = store.open(role, classes.path, classes.encoding)
         numbering, place = _read_class_file(entry, classes), entry.place()
-        # A model's list may name two classes alike; a plain list that does so has a slip.
-        is_runs = CLASSES in store.entries and entry.digests == store.entries[CLASSES].digests
-        if is_runs and (entry.ending in TREE_ENDINGS or classes.value is not None):
+        # A model's list may name two classes alike; in a plain list that is likely an error.
+        is_the_runs_list = (
+            CLASSES in store.entries and entry.digests == store.entries[CLASSES].digests
+        )
+        if is_the_runs_list and (entry.ending in TREE_ENDINGS or classes.value is not None):
             numbering = _told_apart(numbering, entry)
     elif isinstance(classes, dict):
         numbering = Numbering.of(classes)
@@ -70,7 +85,7 @@ def read_image_list(store: Store, file: TextFile | None) -> dict[str, str] | Non
     entry = store.open(IMAGE_LIST, file.path, file.encoding)
     lines = entry.lines()
     if not lines:
-        raise InputError(entry.place(), "the list is empty", "Write one image name a line.")
+        raise InputError(entry.place(), "the list is empty", "Write one image name per line.")
     numbered = [re.fullmatch(r"(\S+)\s+(-?\d+)", line) for line in lines]
     pairs = [(m.group(1), m.group(2)) for m in numbered if m]
     if len(pairs) < len(lines) or len(dict(pairs)) < len(pairs):  # names such as "photo 12"
@@ -83,24 +98,7 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
     if entry.ending in TREE_ENDINGS:
         return _from_tree(entry)
     if file.name is None and file.value is None:
-        lines = [line.strip() for line in entry.text().strip().splitlines()]
-        lines = lines[::2] if not any(lines[1::2]) else lines  # a blank line after each name
-        if "" in lines:
-            raise InputError(
-                f"{entry.place()}, after '{lines[lines.index('') - 1]}'",
-                "a blank line leaves it unclear which number the next class has",
-                "Remove the line, or give the unused number a name.",
-            )
-        if lines and re.search(r"(^|[,;\t])\s*name\s*($|[,;\t])", lines[0], re.IGNORECASE):
-            raise InputError(
-                entry.place(),
-                f"the first line, '{lines[0]}', looks like a table's header",
-                "Name its columns: `classes: {path: ..., name: <column>, value: <column>}`.",
-            )
-        numbered = [match for line in lines if (match := _VALUE_AND_NAME.fullmatch(line))]
-        if len(numbered) == len(lines):
-            return Numbering([tidy(m["name"]) for m in numbered], [m["value"] for m in numbered])
-        return Numbering.from_zero([tidy(line) for line in lines])
+        return _from_lines(entry)
     wanted = {"name": file.name or "name", "value": file.value, "alias": file.alias}
     table = read_small_table(entry, [column for column in wanted.values() if column])
     columns = {
@@ -112,22 +110,103 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
     return Numbering(columns["name"], values, columns.get("alias", []))
 
 
+def _from_lines(entry: Entry) -> Numbering:
+    """One class per line, with or without its number. A line too many would shift every class."""
+    lines = [_without_spreadsheet_marks(line) for line in entry.text().splitlines()]
+    filled = [line for line in lines if line]
+    numbered = _numbered([line for line in filled if not _COMMENT.match(line)])
+    if numbered is not None:
+        return numbered
+    for number, line in enumerate(lines, 1):
+        place = f"{entry.place()}, line {number}"
+        if _COMMENT.match(line):
+            raise InputError(
+                place,
+                f"'{shorten(line)}' could be a comment or a class, which would shift the others",
+                "Remove the line, or list the names in the config: `classes: [a, b]`.",
+            )
+        if line and line is filled[0] and (_HEADER.search(line) or _numbered(filled[1:], fewest=3)):
+            raise InputError(
+                place,
+                f"'{shorten(line)}' looks like a title or a table's header",
+                "Remove the line, or name the table's columns: "
+                "`classes: {path: ..., name: <column>, value: <column>}`.",
+            )
+    lines = "\n".join(lines).strip().split("\n") if filled else []
+    lines = lines[::2] if not any(lines[1::2]) else lines  # a blank line after each name
+    if "" in lines:
+        raise InputError(
+            f"{entry.place()}, after '{lines[lines.index('') - 1]}'",
+            "a blank line leaves it unclear which number the next class has",
+            "Remove the line, or give the unused number a name.",
+        )
+    return Numbering.from_zero(lines)
+
+
+def _without_spreadsheet_marks(line: str) -> str:
+    """A spreadsheet pads a line with separators, and quotes a name that holds one."""
+    text = tidy(line)
+    bare = text.rstrip(",;\t ")
+    return _unquoted(bare) if len(text) > 1 else text  # a lone comma is a class of characters
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(text) else text
+
+
+def _numbered(lines: list[str], fewest: int = 1) -> Numbering | None:
+    """None unless every line has a number in the same place.
+
+    Names such as `30 km/h` and `grade 1` hold numbers too. So where the mark beside the number
+    could be part of a name, the numbers must count up from 0 or 1, and the names must all differ.
+    """
+    for pattern, is_sure in _NUMBERED_LINES:
+        matches = [match for line in lines if (match := pattern.fullmatch(line))]
+        if len(matches) < max(len(lines), fewest):
+            continue
+        names, values = ([_unquoted(m[part]) for m in matches] for part in ("name", "value"))
+        numbers = sorted(map(int, values))
+        counts_up = numbers[0] <= 1 and numbers == [numbers[0] + i for i in range(len(numbers))]
+        if is_sure:
+            return Numbering(names, values)
+        if counts_up and len(set(names)) == len(names) > 1:
+            return Numbering(names, [str(int(value)) for value in values], aliases=lines)
+    return None
+
+
 def _from_tree(entry: Entry) -> Numbering:
     """Ultralytics' data.yaml, a Hugging Face config.json, or only the list or the mapping."""
     if entry.ending == ".json":
         tree = read_json(entry, Any)
     else:
         tree = parse_yaml(entry.text(), entry.place()).tree
-    if isinstance(tree, dict):
-        tree = tree.get("names", tree.get("id2label", tree))
-    numbering = Numbering.in_tree(tree)
+    key = next((key for key in _TREE_KEYS if isinstance(tree, dict) and key in tree), None)
+    if key is not None and not _numbers_names(tree):
+        tree = tree[key]
+    if key not in ("names", "id2label") and _numbers_names(tree):
+        numbering: Numbering | None = Numbering.of({tidy(v): tidy(k) for k, v in tree.items()})
+    else:
+        numbering = Numbering.in_tree(tree)
     if numbering is None or "" in numbering.names:
         raise InputError(
             entry.place(),
-            "it holds no list of names, and no mapping from number to name",
+            "it holds no list of names, and no mapping between numbers and names",
             "Put one under `names` or `id2label`, or write the classes in the config.",
         )
     return numbering
+
+
+def _numbers_names(tree: Any) -> bool:
+    """Whether it is {name: number}, as Keras' `class_indices` and PyTorch's `class_to_idx` are."""
+    if not isinstance(tree, dict) or len(tree) < 2:
+        return False
+    numbers = {whole(tidy(value)) for value in tree.values()}
+    if None in numbers or len(numbers) < len(tree) or not numbers & {0, 1}:
+        return False
+    if any(whole(tidy(name)) is None for name in tree):
+        return True
+    # Folders named by numbers give {"1": 0, "10": 1, "2": 2}: only the values are JSON numbers.
+    return all(type(value) is int for value in tree.values()) and numbers == set(range(len(tree)))
 
 
 def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:

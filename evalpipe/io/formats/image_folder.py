@@ -1,6 +1,7 @@
 """A folder of images for each class, as torchvision's ImageFolder and Keras read it."""
 
 import unicodedata
+from collections.abc import Collection
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from evalpipe.model.errors import InputError, examples
 
 IMAGE_ENDINGS = (*PHOTO_ENDINGS, ".jp2", ".heic", ".heif", ".dcm", ".nii", ".nii.gz")
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-_LEAVINGS = ("thumbs.db", "desktop.ini")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 def read_image_folder(entry: Entry) -> Table:
@@ -29,7 +30,7 @@ def read_image_folder(entry: Entry) -> Table:
     for name in names:
         entry.read(name)  # the digest vouches for the images, as well as for where they lie
     others = set(entry.listing([""])).difference(names)
-    others = {name for name in others if not name.lower().endswith(_LEAVINGS)}
+    others = {name for name in others if not name.lower().endswith(_SYSTEM_FILES)}
     entry.findings.add(
         "files_not_images", len(others), source=str(entry.role), files=examples(sorted(others))
     )
@@ -38,6 +39,14 @@ def read_image_folder(entry: Entry) -> Table:
         ids = ["/".join(path) for path in paths]
     frame = pl.DataFrame({"id": ids, "label": [path[0] for path in paths]})
     return Table(frame, entry, lambda row: f"image '{names[row]}'")
+
+
+def class_folders(entry: Entry, filled: Collection[str]) -> list[str]:
+    """In order of class number. An empty folder keeps its number, as in Keras and Ultralytics."""
+    root = entry.file()
+    others = [] if entry.shards else root.children()
+    empty = [name for name in others if name not in filled and root.child(name).kind() == "folder"]
+    return sorted({*filled, *(unicodedata.normalize("NFC", name) for name in empty)})
 
 
 def _order_of_loading(name: str) -> tuple[str, str, str]:

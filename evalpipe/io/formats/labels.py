@@ -114,7 +114,7 @@ class Numbering:
             return None
         return cls([tidy(name) for name in names.values()], [tidy(value) for value in names])
 
-    @property
+    @cached_property
     def is_positional(self) -> bool:
         return self.values == [str(i) for i in range(len(self.values))]
 
@@ -125,6 +125,10 @@ class Numbering:
     @cached_property
     def by_value(self) -> Lookup:
         return Lookup((text, i) for i, text in enumerate(self.values))
+
+    @cached_property
+    def _has_numeric_names(self) -> bool:
+        return any(whole(name) is not None for name in self.names)
 
     def in_order_of_value(self) -> "Numbering":
         """JSON writers sort keys as text, so a model's `id2label` often runs 0, 1, 10, 2."""
@@ -140,7 +144,7 @@ class Numbering:
     ) -> list[str | None]:
         """Each label's class name, or None. A format may be known to hold values, or names."""
         lookups = [self.by_value, self.by_name]
-        numeric_names = any(whole(name) is not None for name in self.names)
+        numeric_names = self._has_numeric_names
         if numbered and numeric_names:
             lookups = [self.by_value]
         elif numeric_names:

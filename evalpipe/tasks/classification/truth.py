@@ -11,6 +11,7 @@ from evalpipe.data.job import Job
 from evalpipe.data.label_columns import distinct, first_place
 from evalpipe.data.source_labels import Labels
 from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.image_folder import class_folders
 from evalpipe.io.formats.labels import Numbering, whole
 from evalpipe.io.formats.samples import (
     LIKELY_TRUTH_HEADERS,
@@ -70,6 +71,7 @@ def label_series(rows: Rows, class_names: Collection[str]) -> tuple[pl.Series, N
         folders = labels.unique(maintain_order=True).to_list()
         # Folders named by numbers are those numbers; others are numbered as ImageFolder does.
         if all(whole(name) is None for name in folders):
+            folders = class_folders(table.entry, folders)
             numbers = labels.replace_strict(folders, range(len(folders)), return_dtype=pl.Int64)
             return numbers, Numbering.from_zero(folders)
     return labels, None
