@@ -28,7 +28,7 @@ shared:
     definition: "Agreement beyond chance, in which an error weighs its distance on the scale."
   mae:
     label: "Mean absolute error"
-    definition: "The mean distance between the true and the predicted grade, in steps of the scale."
+    definition: "The mean distance between the true and the predicted grade: in the grades' own numbers, or in steps if they are names."
   within_one_grade:
     label: "Within one grade"
     definition: "The share of samples predicted at most one step from their true grade."

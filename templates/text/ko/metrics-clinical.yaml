@@ -28,7 +28,7 @@ shared:
     definition: "등급 차이로 오류에 가중치를 둔, 우연 일치를 뺀 일치도."
   mae:
     label: "평균 절대 오차"
-    definition: "정답 등급과 예측 등급의 단계 차이의 평균."
+    definition: "정답 등급과 예측 등급의 차이의 평균. 등급이 숫자이면 그 값의 차이, 이름이면 단계 차이."
   within_one_grade:
     label: "한 등급 이내 일치율"
     definition: "예측이 정답 등급에서 한 단계 이내인 표본의 비율."

@@ -49,11 +49,11 @@ def test_a_label_without_positives_is_outside_the_means_of_auc_and_ap():
     assert "labels_without_positives" in findings(results)
 
 
-@pytest.mark.parametrize(("dtype", "hits"), [(np.float32, 0), (np.float64, 1)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("keys", [{"threshold": 0.7}, {"class_thresholds": {0: 0.7}}])
-def test_a_float32_score_of_0_7_is_below_0_7(dtype, hits, keys):
+def test_a_score_of_0_7_meets_0_7_in_its_own_precision(dtype, keys):
     scores = np.array([[0.7, 0.1], [0.1, 0.9]], dtype)
-    assert values(evaluate(bits("10", "01"), scores, **keys))["tp/0"] == hits
+    assert values(evaluate(bits("10", "01"), scores, **keys))["tp/0"] == 1
 
 
 def by_scikit_learn(truth, scores, thresholds=0.5, weights=None):
