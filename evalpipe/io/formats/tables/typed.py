@@ -13,9 +13,11 @@ from evalpipe.io.formats.json_text import (
     json_bytes,
     json_error,
     read_json,
+    refuse_repeated_keys,
     too_deep,
 )
 from evalpipe.io.formats.memory import is_records, json_of
+from evalpipe.io.formats.tables.parquet_pages import check_pages
 from evalpipe.io.formats.tables.table import Table, column_name, refuse_repeated_headers
 from evalpipe.io.storage.files import sha256_of
 from evalpipe.io.storage.store import Entry
@@ -26,7 +28,8 @@ from evalpipe.model.roles import METADATA
 
 def read_parquet(entry: Entry) -> Table:
     data = entry.read()
-    with _by_polars(entry, "not a readable Parquet file", "Write it again."):
+    with _by_polars(entry, "not a readable Parquet file", "Write it again.", ValueError):
+        check_pages(data)
         frame = pl.read_parquet(data)
         return _table(frame, entry, "row")
 
@@ -39,6 +42,7 @@ def read_json_rows(entry: Entry, by_line: bool) -> Table:
         records = msgspec.json.Decoder(dict[str, Any]).decode_lines(data)
     except DECODE_ERRORS as error:
         raise json_error(error, data, entry.place()) from None
+    refuse_repeated_keys(data, records, entry.place(), by_line=True)
     return _from_records(records, entry)
 
 
@@ -49,7 +53,7 @@ def adopt_frame(entry: Entry, data: Any) -> Table:
         entry.format = "frame"
         return _from_records(decode_json(encoded, list[dict[str, Any]], entry.place()), entry)
     if isinstance(data, pl.LazyFrame):
-        with _by_polars(entry, "the lazy frame cannot be collected", "Mend its query."):
+        with _by_polars(entry, "the lazy frame cannot be collected", "Correct its query."):
             data = data.collect()
     if isinstance(data, pl.Series):
         frame = data.to_frame(_series_name(entry, data.name))
@@ -73,9 +77,11 @@ def adopt_frame(entry: Entry, data: Any) -> Table:
     return _table(frame, entry, "row")
 
 
-def _by_polars(entry: Entry, cause: str, fix: str) -> AbstractContextManager[None]:
+def _by_polars(
+    entry: Entry, cause: str, fix: str, *more: type[Exception]
+) -> AbstractContextManager[None]:
     errors = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-    return explaining(entry.place(), cause, fix, *errors)
+    return explaining(entry.place(), cause, fix, *errors, *more)
 
 
 def _series_name(entry: Entry, name: object) -> str:
