@@ -13,7 +13,7 @@ _LIKE_A_PATH = re.compile(r"[/\\*]|\.[A-Za-z][A-Za-z0-9]*$")
 # These describe a file of predictions. The other keys describe the model, and hold for batches too.
 _KEYS_OF_A_FILE = (
     "path", "format", "records", "columns", "encoding", "sheet", "box_format", "normalized",
-    "kpt_shape", "annotator", "palette", "suffix", "sha256",
+    "header", "skip_rows", "kpt_shape", "annotator", "palette", "suffix", "sha256",
 )  # fmt: skip
 
 

@@ -114,10 +114,17 @@ class Source(Model):
         "dotted paths, JSONPaths, $file and $key."
     )
     columns: dict[Annotated[Role, Keyword], Text] = doc(
-        "Role to column, such as {id: file, label: y, score: p}.", {}
+        "Role to column, by header or by position from 0, such as {id: file, label: 2}.", {}
     )
     encoding: Encoding | None = doc(_ENCODING)
     sheet: Text | None = doc("The sheet of a workbook that has several.")
+    header: bool | None = doc(
+        "Whether a CSV file or a sheet has a header. Default: yes, unless its first row looks like "
+        "the data below it."
+    )
+    skip_rows: list[Annotated[int, Field(ge=1, le=10**12)]] = doc(
+        "Rows of a table that are not samples, numbered from 1 as in a spreadsheet.", []
+    )
     box_format: Annotated[BoxFormat, Keyword] | None = doc("What a box's four numbers are.")
     normalized: bool | None = doc("Whether boxes are in 0..1.")
     angle_unit: Annotated[Literal["degrees", "radians"], Keyword] | None = doc(

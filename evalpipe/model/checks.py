@@ -76,11 +76,13 @@ CHECKS: dict[str, Severity | Varies] = {
     "files_not_images": WARNING,
     "header_rows": NOTE,
     "hidden_rows": WARNING,
-    "may_be_sums": DOUBT,
-    "may_be_total": DOUBT,
     "merged_cells": NOTE,
-    "note_rows": NOTE,
+    "mixed_dates": DOUBT,
+    "no_header": NOTE,
+    "note_rows": NOTE,  # only in stored runs of 1.1.0
     "odd_rows": DOUBT,
+    "rows_skipped": NOTE,
+    "samples_skipped": CHOICE,
     "other_truth": DOUBT,
     "rival_truth": DOUBT,
     "scores_by_label": NOTE,
@@ -90,7 +92,8 @@ CHECKS: dict[str, Severity | Varies] = {
     "top_k_lists": NOTE,
     "total_rows": NOTE,
     "truth_follows_scores": DOUBT,
-    "unit_rows": NOTE,
+    "unit_rows": NOTE,  # only in stored runs of 1.1.0
+    "uncalculated_cells": DOUBT,
     # JSON records
     "json_fields_unscored": NOTE,
     "json_files_merged": DOUBT,
@@ -308,6 +311,8 @@ _AFFECTED_METRICS = {
 
 # Codes of earlier releases, which stored runs and `accept` may hold. Their details are unchanged.
 RENAMED_CODES = {
+    "may_be_sums": "odd_rows",
+    "may_be_total": "odd_rows",
     "aggregate_twins": "label_twins",
     "detections_without_area": "detections_unusable",
     "keypoints_look_normalized": "looks_normalized",

@@ -1,5 +1,7 @@
 """Every row of a table is a sample, the header, or left out and counted."""
 
+import random
+
 import polars as pl
 import pytest
 
@@ -32,29 +34,18 @@ def below_header(text, row):
     ("text", "left_out"),
     [
         (NUMBERED + "Total,2,1.6\n", {"total_rows": 1}),
-        (NUMBERED + "Total (n=4),,\nAverage,0.5,0.4\n", {"total_rows": 2}),
-        (NUMBERED + "평 균,,0.4\n", {"total_rows": 1}),
-        (NUMBERED + "총 4건,,\n", {"total_rows": 1}),
+        (NUMBERED + "Total (n=4),4,\nAverage,0.5,0.4\n", {"total_rows": 2}),
+        (NUMBERED + "anything,4건,\n", {"total_rows": 1}),
         (below_header(NUMBERED, "GRAND TOTAL:,2,1.6"), {"total_rows": 1}),
-        (NAMED + "mean,0.5,0.4\n", {"total_rows": 1}),
-        (NAMED + "sum,2,1.6\n", {"total_rows": 1}),
-        (WORDS + "합계,4,4\n정확도,,75%\n", {"total_rows": 2}),
-        (WORDS + "계,4건,4건\n", {"total_rows": 1}),
         (WORDS + ",4,4\n", {"total_rows": 1}),
-        (NO_IDS + "Total,4\n", {"total_rows": 1}),
+        (WORDS + "합계,4,\n", {"total_rows": 1}),
         (LOTS.format("", ",Summe,4,4\n"), {"total_rows": 1}),
-        (below_header(WORDS, "---,:---:,---"), {"unit_rows": 1}),
-        (NO_IDS + "4,4\n", {"total_rows": 1}),
         (LOTS.format("A,소계,2,2\n", "B,소계,2,2\n합계,,4,4\n"), {"total_rows": 3}),
         (LOTS.format("A Total,,2,2\n", "B Total,,2,2\n"), {"total_rows": 2}),
-        (below_header(NUMBERED, ",(0/1),[%]"), {"unit_rows": 1}),
-        (below_header(WORDS, "string,string,string"), {"unit_rows": 1}),
-        (below_header(WORDS, "file,truth,prediction"), {"header_rows": 1}),
         (NUMBERED.replace("s3", "\ufeffID, Label,score\ns3"), {"header_rows": 1}),
         ("Test\n" + NUMBERED.replace("s3", "Test\ns3"), {"title_rows": 1, "header_rows": 1}),
         ("Spring test\nSamples,4\nModel:,v2\n\n" + NUMBERED, {"title_rows": 3}),
         ("Sample,Reference,Model\n" + NUMBERED, {"title_rows": 1}),
-        (WORDS + "※ 재촬영 제외\n이하 여백\n", {"note_rows": 2}),
     ],
 )
 def test_rows_that_are_no_samples_are_left_out_and_counted(write, text, left_out):
@@ -89,11 +80,60 @@ def test_a_total_in_a_frame_is_left_out_too():
     assert read(data=frame)[1] == {"total_rows": 1}
 
 
+@pytest.mark.parametrize("size", [12, 12_000])
+@pytest.mark.parametrize("name", ["id,", ""])
+def test_numbers_alone_prove_the_total_of_ten_rows_or_more(write, name, size):
+    own = "x," if name else ""
+    rows = f"{own}0,1\n{own}1,1\n" * (size // 2)
+    table, found = read(write("a.csv", f"{name}label,predicted\n{rows}{own}{size // 2},{size}\n"))
+    assert (table.frame.height, found) == (size, {"total_rows": 1})
+
+
+SPELLINGS = [
+    "total", "Total", "Grand Total", "sum", "max", "min", "mean", "average", "count", "all", "합계",
+    "소계", "평균", "계", "(%)", "float", "string", "# note", "※", "Note: x", "id", "label", "0/1",
+    "predicted", "4", "12", "0.5",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_clean_table_loses_no_row_whatever_its_ids_and_labels_spell(write, seed):
+    rng = random.Random(seed)
+    size, words = rng.randint(1, 25), rng.sample(SPELLINGS, len(SPELLINGS))
+    form = rng.choice(["{word}", "scan{at} {word}", "{word}_{at}.jpg", "{at}", None])
+    classes = rng.choice([rng.sample(SPELLINGS, 3), ["0", "1"], [str(c) for c in range(30)]])
+    rows = [["id", "label", "predicted", "score"]]
+    for at, word in enumerate(words[:size]):
+        label = rng.choice(classes)
+        predicted = label if rng.random() < 0.8 else rng.choice(classes)
+        rows.append([str(form).format(at=at, word=word), label, predicted, f"{rng.random():.1f}"])
+    rows = [tuple(row[form is None : 3 + seed % 2]) for row in rows]
+    table, _ = read(write("a.csv", "".join(",".join(row) + "\n" for row in rows)))
+    assert table.frame.rows() == rows[1:]
+
+
+def test_skip_rows_leaves_out_what_the_doubt_names(write):
+    path = write("a.csv", "Title\n" + below_header(NUMBERED, ",(0/1),[%]") + "※ retaken\n")
+    with pytest.raises(InputError, match=r"line 3: [\s\S]*`skip_rows: \[3, 8\]`"):
+        read(path)
+    table, found = read(path, skip_rows=[3, 8])
+    assert (table.frame.height, found) == (4, {"title_rows": 1, "rows_skipped": 2})
+    assert read(write("b.csv", NUMBERED), skip_rows=[3])[1]["samples_skipped"] == 1
+
+
 @pytest.mark.parametrize(
     ("text", "code"),
     [
-        (NAMED + "Total,1,0.7\n", "may_be_total"),
-        (NO_IDS + "합계,합계\n", "may_be_total"),
+        (NUMBERED + "평 균,,0.4\n", "odd_rows"),
+        (NUMBERED + "max,1,0.9\n", "odd_rows"),
+        (NUMBERED + "Total (n=4),,\n", "odd_rows"),
+        (NUMBERED + "Total,7,9.9\n", "odd_rows"),
+        (NAMED + "mean,0.5,0.4\n", "odd_rows"),
+        (WORDS + "합계,4,4\n정확도,,75%\n", "odd_rows"),
+        (NO_IDS + "Total,4\n", "odd_rows"),
+        (NO_IDS + "label,predicted\ncat,cat\n", "odd_rows"),
+        (LOTS.format("A,소계,3,3\n", ""), "odd_rows"),
+        (below_header(WORDS, "file,truth,prediction"), "odd_rows"),
         (below_header(LOTS.format("", ""), "batch,sample,species,output"), "odd_rows"),
         ("마,트럭,트럭\n" + WORDS, "title_may_be_data"),
     ],
@@ -125,9 +165,11 @@ def test_a_header_repeated_in_another_order_is_refused(write):
         read(write("a.csv", WORDS + "파일명,예측,정답\n마,버스,승용차\n"))
 
 
-def test_a_second_table_is_refused_and_a_second_batch_is_not(write):
-    with pytest.raises(InputError, match=r"line 7: .* second table"):
-        read(write("a.csv", WORDS + "\n구분,정답수,예측수\n버스,2,3\n승용차,2,1\n"))
+def test_a_second_table_is_a_doubt_and_a_second_batch_is_not(write):
+    table, _ = read(write("a.csv", WORDS + "\n구분,정답수,예측수\n버스,2,3\n승용차,2,1\n"))
+    assert [doubt.details["line"] for doubt in table.entry.findings.found] == [
+        "skip_rows: [7, 8, 9]"
+    ]
     table, found = read(write("b.csv", WORDS + "\n마,트럭,트럭\n바,트럭,버스\n"))
     assert (table.frame.height, found) == (6, {})
 

@@ -1,16 +1,20 @@
 """Tables in any of the formats that hold one."""
 
-from collections.abc import Collection
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from itertools import accumulate
+
+import polars as pl
 
 from evalpipe.config.sources import Source
 from evalpipe.io.formats.memory import data_of
 from evalpipe.io.formats.tables.delimited import read_delimited
+from evalpipe.io.formats.tables.grid import Layout
 from evalpipe.io.formats.tables.other_rows import account_for_titles, without_other_rows
-from evalpipe.io.formats.tables.shards import read_shards
 from evalpipe.io.formats.tables.table import Table
 from evalpipe.io.formats.tables.typed import adopt_frame, read_json_rows, read_parquet
 from evalpipe.io.storage.store import Entry
-from evalpipe.model.errors import InputError
+from evalpipe.model.errors import InputError, examples, explaining, try_each
 
 __all__ = ["TABLE_FORMATS", "Table", "format_by_ending", "read_small_table", "read_table"]
 
@@ -28,7 +32,7 @@ def read_table(
 ) -> Table:
     """`known` holds the headers to expect, which tell the header row from a title."""
     if entry.shards and not entry.is_folder:
-        table = read_shards(entry, lambda part: _read_source(part, source, known))
+        table = _read_shards(entry, lambda part: _read_source(part, source, known))
     else:
         table = _read_source(entry, source, known)
     if table.frame.is_empty() and not may_be_empty:
@@ -42,23 +46,25 @@ def _read_source(entry: Entry, source: Source, known: Collection[str]) -> Table:
         table = adopt_frame(entry, data_of(source))
     else:
         stated = source.format if source.format != "openimages" else None
-        known = [*known, *source.columns.values()]
-        table = _read(entry, stated or format_by_ending(entry), known, source.sheet)
-    table = without_other_rows(table, known)
-    table.named = {str(role): column for role, column in source.columns.items()}
+        positions = [name for name in source.columns.values() if name.isdigit()]
+        known = [*known, *(name for name in source.columns.values() if not name.isdigit())]
+        layout = Layout(known, source.header, positions, source.skip_rows, source.sheet)
+        table = _read(entry, stated or format_by_ending(entry), layout)
+    table = without_other_rows(table, known, source.skip_rows)
+    table.name_roles(source.columns)
     return table
 
 
 def read_small_table(entry: Entry, known: Collection[str]) -> Table:
     """A list of classes or colours, whose rows are all entries, whatever they are called."""
     ending = format_by_ending(entry)
-    table = _read(entry, ending if ending in TABLE_FORMATS else "csv", known, None)
+    table = _read(entry, ending if ending in TABLE_FORMATS else "csv", Layout(known))
     table.takes_columns = False
     account_for_titles(table)
     return table
 
 
-def _read(entry: Entry, name: str, known: Collection[str], sheet: str | None) -> Table:
+def _read(entry: Entry, name: str, layout: Layout) -> Table:
     if name not in TABLE_FORMATS or entry.is_folder:
         what = "a folder" if entry.is_folder else f"the format '{name}'"
         raise InputError(
@@ -69,11 +75,43 @@ def _read(entry: Entry, name: str, known: Collection[str], sheet: str | None) ->
         )
     entry.format = name
     if name in ("csv", "tsv"):
-        return read_delimited(entry, known)
+        return read_delimited(entry, layout)
     if name == "xlsx":
         from evalpipe.io.formats.tables.workbook import read_workbook
 
-        return read_workbook(entry, known, sheet)
+        return read_workbook(entry, layout)
     return (
         read_parquet(entry) if name == "parquet" else read_json_rows(entry, by_line=name == "jsonl")
+    )
+
+
+def _read_shards(entry: Entry, read: Callable[[Entry], Table]) -> Table:
+    """Their rows end to end. Columns are matched by name, and every shard must have them all."""
+    tables = dict(zip(entry.shards, try_each(read, entry.parts()), strict=True))
+    filled = {name: table for name, table in tables.items() if table.frame.height} or tables
+    names, parts = list(filled), list(filled.values())
+    columns = parts[0].frame.columns
+    for part in parts:
+        if odd := sorted(set(part.frame.columns) ^ set(columns)):
+            raise InputError(
+                part.entry.place(),
+                f"it and {names[0]} do not both have the columns {examples(odd)}",
+                "Give every shard the same columns, or narrow the pattern.",
+            )
+    cause, fix = (
+        "the shards hold different types in one column",
+        "Write every shard in the same way.",
+    )
+    with explaining(entry.place(), cause, fix, pl.exceptions.PolarsError):
+        frame = pl.concat([part.frame[columns] for part in parts], how="vertical_relaxed")
+    starts = [0, *accumulate(part.frame.height for part in parts)]
+
+    def locate(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        return f"{names[at]}, {parts[at].locate(row - starts[at])}"
+
+    entry.format = parts[0].entry.format
+    headless = list(dict.fromkeys(name for part in parts for name in part.headless))
+    return Table(
+        frame, entry, locate, parts[0].named, headless=headless, has_header=parts[0].has_header
     )

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from itertools import islice
 
 import polars as pl
 
-from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, best_header, table_from_grid
+from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, Layout, best_header, table_from_grid
 from evalpipe.io.formats.tables.table import Table
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError
@@ -18,35 +18,47 @@ _NO_SEPARATOR = "\x1f"
 _QUOTES_FIX = "Check that the file is whole and that its quotes are paired."
 
 
-def read_delimited(entry: Entry, known: Collection[str]) -> Table:
+def read_delimited(entry: Entry, layout: Layout) -> Table:
     text = entry.text()
     text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
-    head = [m.group() for m in islice(re.finditer(r".*\n|.+", text), HEADER_SEARCH_ROWS)]
+    lines = [m.group() for m in islice(re.finditer(r".*\n|.+", text), 2 * HEADER_SEARCH_ROWS)]
     try:
-        splits = {s: [_cells(line, s) for line in head] for s in _SEPARATORS}
+        splits = {s: list(islice(_rows(lines, s), HEADER_SEARCH_ROWS)) for s in _SEPARATORS}
     except csv.Error as error:
         raise InputError(entry.place(), f"not a table ({error})", _QUOTES_FIX) from None
-    ranks = {separator: best_header(rows, known) for separator, rows in splits.items()}
+    if not lines:
+        splits = {",": [([], 0)]}
+    ranks = {s: best_header([cells for cells, _ in rows], layout) for s, rows in splits.items()}
+    has_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)", "".join(lines))
 
     def fitness(separator: str) -> tuple[int, ...]:
         names, filled, above = ranks[separator]
-        cells = splits[separator][-above] if head else []
-        # With decimal commas a comma splits the rows too, but it never splits their header.
-        return names, above if filled > 1 else -len(head), filled, len(cells)
+        width = len(splits[separator][-above][0])
+        # With decimal commas a comma splits the rows too, but it never splits a header of words.
+        is_likely = separator != "," or not has_decimal_commas
+        return names, above if filled > 1 else -len(lines), is_likely, filled, width
 
     separator = max(ranks, key=fitness)
-    position = -ranks[separator][2]
-    header = splits[separator][position] if head else []
-    titles = splits[separator][:position]
+    *titles, (header, lines_read) = splits[separator][: 1 - ranks[separator][2]]
     if len(header) == 1:  # one column, whose values may hold decimal commas
         separator = _NO_SEPARATOR
-    body = text[sum(map(len, head[: position + 1])) :]
-    grid = _read_body(body, separator, len(header), entry, position + 2)
-    return table_from_grid([*titles, header], grid, entry, "line")
+    body = text[sum(map(len, lines[:lines_read])) :]
+    grid = _read_body(body, separator, len(header), entry, lines_read + 1)
+    return table_from_grid([*(cells for cells, _ in titles), header], grid, entry, layout, "line")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _rows(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, and the number of lines read so far. A quoted cell may hold line breaks."""
+    at = 0
+    while at < len(lines):
+        reader = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error:  # a stray quote, which must not swallow the next lines
+            reader = csv.reader(lines[at : at + 1], delimiter=separator, skipinitialspace=True)
+            cells = next(reader)
+        at += reader.line_num
+        yield cells, at
 
 
 def _quotes_are_regular(body: str, separator: str) -> bool:

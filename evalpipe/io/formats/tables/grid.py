@@ -1,22 +1,39 @@
-"""Finds the table in a grid of text cells: past any title, without empty rows and columns."""
+"""Finds the table in a grid of text cells: its header if it has one, and its filled rows."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 
 import polars as pl
 
+from evalpipe.io.formats.tables.column_profile import Cells, Profile
 from evalpipe.io.formats.tables.table import RowAbove, Table, fold, refuse_repeated_headers
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, shorten
 
 HEADER_SEARCH_ROWS = 40
+_ROWS_COMPARED_WITH_HEADER = 500
 
 
-def best_header(rows: Sequence[Sequence[str | None]], known: Collection[str]) -> tuple[int, ...]:
+@dataclass(frozen=True)
+class Layout:
+    """What the task and the config say of a table."""
+
+    known: Collection[str]  # headers to expect, which tell the header row from a title
+    header: bool | None = None
+    positions: Collection[str] = ()  # the numbers in `columns`
+    skip_rows: Collection[int] = ()
+    sheet: str | None = None
+
+
+def best_header(rows: Sequence[Cells], layout: Layout) -> tuple[int, ...]:
     """(known names, filled cells, -position) of the row that looks most like the header."""
-    folded = {fold(name) for name in known}
-    filled = [[fold(cell) for cell in row if cell and cell.strip()] for row in rows]
+    folded = {fold(name) for name in layout.known if layout.header is not False}
+    filled = [
+        [fold(cell) for cell in row if cell and cell.strip() and number not in layout.skip_rows]
+        for number, row in enumerate(rows, 1)
+    ]
     widest = max(map(len, filled), default=0)
     ranks = []
     for position, cells in enumerate(filled):
@@ -24,112 +41,119 @@ def best_header(rows: Sequence[Sequence[str | None]], known: Collection[str]) ->
         # Metadata such as `Image: a.png` has a known name too, but is narrower than the table.
         names = names if 2 * len(cells) > widest else 0
         # An unnamed index column leaves the header one cell short of its rows.
-        index = len(rows[position]) > 2 and not rows[position][0] and len(cells) == widest - 1
+        is_one_short = len(cells) == widest - 1 and (widest > 2 or cells == ["0"])
+        index = is_one_short and bool(cells) and not rows[position][0]
         ranks.append((names, 0 if names else len(cells) + index, -position))
     return max(ranks, default=(0, 0, 0))
 
 
 def table_from_grid(
-    head: Sequence[Sequence[str | None]], body: pl.DataFrame, entry: Entry, unit: str
+    head: Sequence[Cells],
+    body: pl.DataFrame,
+    entry: Entry,
+    layout: Layout,
+    unit: str,
+    margin: int = 0,
 ) -> Table:
-    """`head` holds the file's first rows, of which the last is the header."""
-    *titles, header = [[_trimmed(cell) for cell in row] for row in head]
-    names = header + [""] * (body.width - len(header))
-    refuse_repeated_headers(filter(None, names), f"{entry.place()}, {unit} {len(head)}")
-    named = {column: name for column, name in zip(body.columns, names, strict=True) if name}
-    if not named:
+    """`head` holds the file's first rows, and ends with the one that `best_header` chose.
+
+    `margin` counts the empty columns to the left of the grid.
+    """
+    rows = [[_trimmed(cell) for cell in row] for row in head]
+    rows = [[] if row and row[0].startswith("sep=") else row for row in rows]  # Excel's own hint
+    rows = [(row + [""] * body.width)[: max(body.width, len(row))] for row in rows]
+    place = f"{entry.place()}, {unit} {len(head)}"
+    if not any(rows[-1]):
         raise InputError(entry.place(), "the table is empty", "Save a header row, then the data.")
+    has_header = _is_header(rows[-1], body, layout, place)
+    if has_header:
+        *titles, names = rows
+        refuse_repeated_headers(filter(None, names), place)
+    else:
+        titles = [] if layout.header is False else rows[:-1]
+        first_rows = [row[: body.width] for row in rows[len(titles) :]]
+        body = pl.concat([pl.DataFrame(first_rows, body.schema, orient="row"), body])
+        names = [""] * body.width
+        if layout.header is None:
+            first = f"{len(head)}: '{shorten(', '.join(filter(None, rows[-1])), 60)}'"
+            entry.findings.add("no_header", source=str(entry.role), first=first)
+    headers = set(names)
+    for at, name in enumerate(names):
+        is_asked_for = str(at + margin) in layout.positions and str(at + margin) not in headers
+        if not name and (is_asked_for or not has_header) and _is_filled(body[:, at]).any():
+            names[at] = f"column {at + margin}"
+    if not has_header and sum(map(bool, names)) == 1:
+        names = [name and "label" for name in names]  # a lone column, like a lone series
+
+    first_number = len(titles) + has_header + 1
     filled = body.select(pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False)))[:, 0]
-    narrow = [title for title in titles if 0 < 2 * sum(map(bool, title)) <= len(named)]
-    again = _repeats(body, named, narrow, entry, unit, len(head))
-    keep = filled & ~again
-    numbers, body = keep.arg_true() + len(head) + 1, body.filter(keep)
-    above = [
-        RowAbove(
-            f"{unit} {number}",
-            [cell for cell, name in zip_longest(title, names) if name],
-            ", ".join(filter(None, title)),
-        )
-        for number, title in enumerate(titles, 1)
-        if any(title) and not title[0].startswith("sep=")  # Excel's hint at the separator
-    ]
-    # Before the first header stands pandas' index, or the margin of a sheet.
-    first_named = body.columns.index(next(iter(named)))
-    headless = [
-        f"#{position + 1}"
-        for position, column in enumerate(body)
-        if position > first_named and column.name not in named and column.str.contains(r"\S").any()
-    ]
-    blank = (~filled).arg_true() + len(head) + 1
-    last_blank = blank.filter(blank < (numbers.max() or 0)).max() or 0
-    frame = body.select(list(named)).rename(named)
+    numbers, blanks = filled.arg_true() + first_number, (~filled).arg_true() + first_number
+    cells = body.filter(filled).get_columns()
+    named = [at for at, name in enumerate(names) if name]
+    unnamed = [at for at, name in enumerate(names) if not name and _is_filled(cells[at]).any()]
     table = Table(
-        frame,
+        pl.DataFrame([cells[at].alias(names[at]) for at in named]),
         entry,
         lambda row: f"{unit} {numbers[row]}",
-        above=above,
-        headless=headless,
-        last_gap=int((numbers < last_blank).sum()),
+        source_rows=numbers,
+        by_position={str(at + margin): names[at] for at in named},
+        has_header=has_header,
+        above=[
+            RowAbove(
+                f"{unit} {number}",
+                [cell for cell, name in zip_longest(title, names) if name],
+                ", ".join(filter(None, title)),
+            )
+            for number, title in enumerate(titles, 1)
+            if any(title) and number not in layout.skip_rows
+        ],
+        # Before the first header stands pandas' index, or the margin of a sheet.
+        headless=[f"#{at + 1}" for at in unnamed if at > named[0]],
+        last_gap=int(blanks.filter(blanks < (numbers.max() or 0)).to_numpy().max(initial=0)),
     )
-
-    last_named = body.columns.index(list(named)[-1])
-    for column in body.columns[last_named + 1 :]:
-        table.refuse(
-            body[column].str.contains(r"\S"),
-            body[column].alias("no column"),
-            "is past the last header",
-            "Give the column a header, or quote values that hold the separator.",
-        )
+    for at in unnamed:
+        if at > named[-1]:
+            table.refuse(
+                _is_filled(cells[at]) & ~numbers.is_in(list(layout.skip_rows)),
+                cells[at].alias("no column"),
+                "is past the last header",
+                "Give the column a header, or quote values that hold the separator.",
+            )
     return table
+
+
+def _is_header(row: list[str], body: pl.DataFrame, layout: Layout, place: str) -> bool:
+    """A first row that looks like its columns' data is data."""
+    if layout.header is not None:
+        return layout.header
+    if not {fold(name) for name in layout.known}.isdisjoint(fold(cell) for cell in row if cell):
+        return True
+    below = body.head(_ROWS_COMPARED_WITH_HEADER)
+    below = below.filter(pl.any_horizontal(pl.all().str.contains(r"\S")))
+    profile = Profile(below)
+    if profile.has_id(row):
+        return False
+    # pandas heads columns with their numbers, and leaves its index without a header.
+    is_number_over_fractions = any(
+        cell and cell.isdigit() and column.filled and not any(map(str.isdigit, column.values))
+        for cell, column in profile.pairs(row)
+    )
+    has_index = not row[0] and profile.columns[0].is_full
+    if is_number_over_fractions or has_index or not profile.looks_like_data(row):
+        return True
+    cells = [cell for cell in row if cell]
+    if layout.positions and cells == [str(at) for at in range(len(cells))]:
+        raise InputError(
+            place,
+            f"'{shorten(', '.join(cells))}' could be data, or the header that pandas writes",
+            "Add `header: false` or `header: true` to this source.",
+        )
+    return False
+
+
+def _is_filled(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(r"\S").fill_null(False)
 
 
 def _trimmed(cell: str | None) -> str:
     return unicodedata.normalize("NFC", cell or "").strip().removeprefix("\ufeff")
-
-
-def _suspects(body: pl.DataFrame, named: dict[str, str], titles: list[list[str]]) -> pl.Series:
-    """Rows with headers in their first and last columns, or that begin as a title does."""
-
-    def is_one_of(cell: pl.Expr, texts: list[str]) -> pl.Expr:
-        return (
-            cell.str.strip_chars("\ufeff \t").str.to_lowercase().is_in([t.lower() for t in texts])
-        )
-
-    headers, (first, *others) = list(named.values()), named
-    beginnings = [next(filter(None, title)) for title in titles]
-    leading = pl.coalesce(first, *body.columns[:3])
-    holds_one = leading.str.contains_any([*headers, *beginnings], ascii_case_insensitive=True)
-    near = body.select(holds_one).to_series().arg_true()
-    ends = [is_one_of(pl.col(column), headers) for column in (first, *others[:1], *others[-1:])]
-    alike = pl.all_horizontal(ends) | is_one_of(leading, beginnings)
-    return near.filter(body[near].select(alike).to_series())
-
-
-def _repeats(
-    body: pl.DataFrame,
-    named: dict[str, str],
-    titles: list[list[str]],
-    entry: Entry,
-    unit: str,
-    rows_before: int,
-) -> pl.Series:
-    """The rows that repeat the header or a title, as joined files and printed pages do."""
-    header = [fold(name) for name in named.values()]
-    suspects = _suspects(body, named, titles)
-    repeated = []
-    for row, found in zip(suspects, body[suspects].iter_rows(named=True), strict=True):
-        cells = [fold(_trimmed(found[column])) for column in named]
-        words = [text for cell in found.values() if (text := _trimmed(cell))]
-        is_title = any(words == [cell for cell in title if cell] for title in titles)
-        if cells == header or is_title:
-            repeated.append((row, ", ".join(words)))
-        elif sorted(cells) == sorted(header):
-            raise InputError(
-                f"{entry.place()}, {unit} {rows_before + row + 1}",
-                "the header is repeated with its columns in another order",
-                "Give all the rows one order of columns.",
-            )
-    if repeated:
-        first = f"{rows_before + repeated[0][0] + 1}: '{shorten(repeated[0][1], 60)}'"
-        entry.findings.add("header_rows", len(repeated), source=str(entry.role), first=first)
-    return pl.repeat(False, body.height, eager=True).scatter([row for row, _ in repeated], True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 Refuse = Callable[[pl.Series, pl.Series, str, str], None]  # as `Table.refuse`
@@ -33,6 +34,19 @@ def decimal_marks(frame: pl.DataFrame) -> set[str]:
     """Those that some column shows beyond doubt."""
     columns = frame.head(_SAMPLE_ROWS).select(pl.col(pl.String).str.strip_chars("% "))
     return {mark for mark in ",." if any(_marks_decimals(cells, mark) for cells in columns)}
+
+
+def plain_numbers_in(cells: pl.Series) -> pl.Series | None:
+    """The usual case in one cast, which matters with thousands of columns. None for any other."""
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.has_nulls() or not np.isfinite(values := numbers.to_numpy()).all():
+        return None
+    sample = np.abs(values[:_SAMPLE_ROWS]).clip(max=1e9)
+    # A point that could mark thousands, as in 1.200, needs the other columns to decide.
+    has_decimals = ((sample > 0) & (sample < 1)) | (sample.round(3) != sample)
+    return numbers if cells.dtype != pl.String or has_decimals.any() else None
 
 
 def parse_numbers(text: pl.Series, marks: Marks, refuse: Refuse) -> pl.Series:

@@ -1,257 +1,190 @@
-"""The rows of a table that are no samples: titles, units, totals and notes. Each is counted.
+"""Accounts for the rows that are not samples: titles, repeated headers, totals and `skip_rows`.
 
-A word alone never decides, since "total" can be a class and "max" an id. A row is also compared
-with the columns that it stands in.
+No word decides, because "total" can be a class and "max" an id. A row is left out only when the
+table proves what it is. A row that could be either stays, and raises a doubt.
 """
 
-import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 import polars as pl
 
-from evalpipe.io.formats.tables.bare_sums import summed_columns
-from evalpipe.io.formats.tables.likeness import Cells, Column, number_in
-from evalpipe.io.formats.tables.table import Table, fold, is_plain
+from evalpipe.io.formats.tables.column_profile import (
+    LIKE,
+    UNLIKE,
+    Cells,
+    Profile,
+    as_text,
+    compared,
+)
+from evalpipe.io.formats.tables.table import Table, fold
+from evalpipe.io.formats.tables.totals import FOOTER_ROWS, find_totals
 from evalpipe.model.errors import InputError, shorten
 
-_TOTAL = r"(?:grand[ _-]?|sub[ _-]?)?totals?|합\s*계|소\s*계|총\s*계|중\s*계|누\s*계|총\s*합\s*계?"
-_STATISTIC = (
-    r"sum|count|all|overall|summary|mean|average|avg\.?|median|min|max|std|stdev|accuracy|"
-    r"합|계|총|평\s*균|전\s*체|[개건]\s*수|정확도|정답률|요약|최[대소]값?|중앙값|표준\s*편차"
-)
-_AFTERWARDS = r"\s*[:：]?\s*(?:\(.*\)|[:：]\s*[\d.,]+%?|[\d,]+\s*[건개장명]|\s\pL+)?"  # noqa: RUF001
-_SUMMARY = rf"(?i)^[\s\[(<*]*(?:.{{1,40}}\s)?(?:{_TOTAL}|{_STATISTIC}){_AFTERWARDS}[\s\])>*]*$"
-_NOTE = (
-    r"(?i)^\s*(?:※|[#*]+\s|주\d?\)|-*\s*(?:이\s*하\s*여\s*백|끝)[\s.-]*$|"
-    r"(?:notes?|source|remarks?|주|비고|참고|출처|작성자?|작성일|시험자|검토자|승인자)\s*:)"
-)
-# A cell that either pattern fits holds one of these, which are far quicker to search for.
-_HINTS = [
-    "total", "sum", "count", "all", "mean", "av", "median", "min", "max", "std", "accuracy",
-    *"합계총균체수확률약최앙편※#*주백끝:",
-]  # fmt: skip
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|%|:?-+:?|[0-9]+ ?[-~/] ?[0-9]+|units?:?|단위.*|px|pixels?|픽셀|[mc]m|m?s|years?|"
-    r"str(ing)?|text|int(eger)?(32|64)?|float(32|64)?|double|number|bool(ean)?|문자열?|숫자|정수|실수",
-    re.IGNORECASE,
-)
-_LEADING_COLUMNS = 4  # where a total's name may stand, besides the columns with a known header
-_BLOCK_ROWS = 200
-_ROWS_COMPARED = 2000
+_HEADING_ROWS = 2
+_MOST_ROWS_OF_SECOND_TABLE = 200
+_MOST_ROWS_LISTED = 20
 
 
-def without_other_rows(table: Table, known: Collection[str]) -> Table:
+def without_other_rows(table: Table, known: Collection[str], skip: Collection[int]) -> Table:
+    table = _without_skipped(table, skip)
     if pl.String not in table.frame.dtypes:
         return table
-    known = {fold(name) for name in known}
-    marked = _marked_cells(table, known)
-    height = table.frame.height
-    ends = {0, 1, height - 1} & set(range(height))
-    block = _last_block(table)
-    odd = sorted({*marked, *ends, *block})
-    suspects: dict[int, Cells] = dict(zip(odd, _as_text(table, odd).rows(), strict=True))
-    heading = _heading_rows(suspects, known)
-    edges = {0, height - 1} if height > 3 else set()
-    columns = _columns(table, {*marked, *heading, *edges, *block})
-
-    reasons = {row: why for row, why in heading.items() if _is_new(suspects[row], columns)}
-    doubts = {}
-    for row, position in marked.items():
-        if position is None:
-            reasons[row] = "note_rows"
-        elif _is_total(suspects[row], position, columns):
-            reasons[row] = "total_rows"
-        elif _may_be_total(suspects[row], position, columns, is_last=row == height - 1):
-            doubts[row] = "may_be_total"
-    if height - 1 not in reasons and (sums := summed_columns(table.frame)):
-        doubts.pop(height - 1, None)
-        if sums > 1:
-            reasons[height - 1] = "total_rows"
-        else:
-            doubts[height - 1] = "may_be_sums"
-    _refuse_second_table(table, {r: suspects[r] for r in block if r not in reasons}, columns)
-    for row in sorted(edges - {*reasons, *doubts}):
-        fits = _fits(suspects[row], columns)
-        if row and _is_unnamed_total(suspects[row], columns, row):
-            reasons[row] = "total_rows"
-        elif len(fits) > 1 and 1 not in fits and _lacks_id(suspects[row], columns):
-            doubts[row] = "odd_rows"
-
-    account_for_titles(table, apart=reasons)
-    source, findings = str(table.entry.role), table.entry.findings
-    for found in (doubts, reasons):
-        for code in dict.fromkeys(found.values()):
-            rows = sorted(row for row, why in found.items() if why == code)
-            first = _shown(table.locate(rows[0]), suspects[rows[0]])
-            findings.add(code, len(rows), source=source, first=first)
-    return table.without(list(reasons))
-
-
-def _fits(cells: Cells, columns: list[Column]) -> list[int]:
-    return [column.likeness(cell) for cell, column in zip(cells, columns, strict=True) if cell]
-
-
-def _lacks_id(cells: Cells, columns: list[Column]) -> bool:
-    pairs = zip(cells, columns, strict=True)
-    return any(cell and column.holds_ids and column.likeness(cell) < 0 for cell, column in pairs)
-
-
-def _last_block(table: Table) -> range:
-    """The rows below the last blank row, if they are few."""
-    start, height = table.last_gap, table.frame.height
-    return range(start, height) if start > 2 and height - start <= _BLOCK_ROWS else range(0)
-
-
-def _refuse_second_table(table: Table, block: dict[int, Cells], columns: list[Column]) -> None:
-    fits = [_fits(cells, columns) for cells in block.values()]
-    are_odd = all(fit.count(-1) >= fit.count(1) for fit in fits)
-    if len(block) > 1 and are_odd and any(_has_count(cells, columns) for cells in block.values()):
-        raise InputError(
-            table.place(min(block)),
-            "the rows below the blank row look like a second table, such as a summary",
-            "Move them to another sheet or file.",
-        )
+    table, headers = _without_repeated_headers(table)
+    totals = find_totals(table.frame, _odd_rows(table, known))
+    unclear = sorted({*totals.possible, *headers})
+    account_for_titles(table, apart={*totals.proved, *unclear})
+    _report(table, "total_rows", totals.proved)
+    if unclear:
+        listed = table.row_numbers().gather(unclear[:_MOST_ROWS_LISTED])
+        line = f"skip_rows: {sorted({*skip, *listed})}"
+        _report(table, "odd_rows", unclear, line=line)
+        advice = f"If this row is not a sample, delete it or add `{line}` to this source."
+        table.advice |= {table.locate(row): advice for row in unclear}
+    return table.without(totals.proved)
 
 
 def account_for_titles(table: Table, apart: Collection[int] = ()) -> None:
-    """The rows above the header are judged against all below it but those `apart`."""
-    columns = _columns(table, apart) if table.above else []
+    """Compares the rows above the header with the rows below it, other than those `apart`."""
+    if not table.above:
+        return
+    profile = Profile(table.frame, apart)
     titles, unclear = [], []
     for place, cells, text in table.above:
-        fits = _fits(cells, columns)
-        is_wide = 2 * len(fits) > sum(column.is_full for column in columns)
+        likeness = profile.likeness(cells)
+        is_wide = 2 * len(likeness) > sum(column.is_full for column in profile.columns)
         is_setting = next(filter(None, cells), "").endswith(":")
-        like, unlike = fits.count(1), fits.count(-1)
-        # A longer row may hold a slip, such as n/a for a score, and still be data.
-        is_data = like > unlike or (like == unlike > 0 and len(fits) > 2)
+        like, unlike = likeness.count(LIKE), likeness.count(UNLIKE)
+        # A longer row may hold one bad value, such as n/a for a score, and still be data.
+        is_data = like > unlike or (like == unlike > 0 and len(likeness) > 2)
         if is_wide and is_data and not is_setting:
             raise InputError(
                 f"{table.entry.place()}, {place}",
                 f"'{shorten(text)}' looks like a row of data, but stands above the header",
-                "Move the header to the top, or remove the row if it is no data.",
+                "Move the header to the top. If the table has none, add `header: false` to this "
+                f"source; if the row is not data, add `skip_rows: [{place.split()[-1]}]`.",
             )
-        titles.append(_shown(place, [text]))
-        if len(fits) == len(columns) > 2 and not any(fits) and not is_setting:
+        titles.append(_quoted(place, [text]))
+        if len(likeness) == len(profile.columns) > 2 and not (like or unlike or is_setting):
             unclear.append(titles[-1])
-    source, findings = str(table.entry.role), table.entry.findings
-    if unclear:
-        findings.add("title_may_be_data", len(unclear), source=source, first=unclear[0])
-    if titles:
-        findings.add("title_rows", len(titles), source=source, first=titles[0])
+    for code, rows in (("title_may_be_data", unclear), ("title_rows", titles)):
+        if rows:
+            table.entry.findings.add(code, len(rows), source=str(table.entry.role), first=rows[0])
 
 
-def _marked_cells(table: Table, known: set[str]) -> dict[int, int | None]:
-    """Rows with a total's name, and the column that holds it; None for a note on its own."""
-    frame, marked = table.frame, dict[int, int | None]()
-    texts = [
-        (position, cells)
-        for position, cells in enumerate(frame)
-        if cells.dtype == pl.String and (position < _LEADING_COLUMNS or fold(cells.name) in known)
-    ]
-    for position, cells in reversed(texts):
-        words = cells.filter(cells.str.contains_any(_HINTS, ascii_case_insensitive=True)).unique()
-        for pattern, mark in ((_SUMMARY, position), (_NOTE, None)):
-            found = words.filter(words.str.contains(pattern))
-            if found.is_empty():
+def _without_skipped(table: Table, skip: Collection[int]) -> Table:
+    if not skip:
+        return table
+    rows = table.row_numbers().is_in(list(skip)).arg_true().to_list()
+    profile = Profile(table.frame, set(rows))
+    _report(table, "rows_skipped", rows)
+    samples = [row for row, cells in _cells(table, rows).items() if profile.looks_like_data(cells)]
+    _report(table, "samples_skipped", samples)
+    return table.without(rows)
+
+
+def _without_repeated_headers(table: Table) -> tuple[Table, list[int]]:
+    """Joined files repeat the header, and printed pages the title. Also gives the unproved rows."""
+    header = [fold(name) for name in table.frame.columns]
+    titles = [[cell for cell in above.cells if cell] for above in table.above]
+    titles = [title for title in titles if 0 < 2 * len(title) <= len(header)]
+    starts = [*table.frame.columns[:50], *(title[0] for title in titles)]
+    leading = [column for column in table.frame.get_columns()[:3] if column.dtype == pl.String]
+    if not leading or not table.has_header:
+        return table, []
+    first = pl.select(pl.coalesce(leading)).to_series()
+    near = first.str.contains_any(
+        [s.strip() for s in starts], ascii_case_insensitive=True
+    ).arg_true()
+    texts = as_text(first.gather(near).to_frame()).to_series().str.to_lowercase()
+    near = near.filter(texts.is_in([start.strip().lower() for start in starts]))
+    if len(leading) > 1 and not titles:  # a class may have a column's name, and fill many rows
+        names = [name.strip() for name in table.frame.columns]
+        second = leading[1].gather(near)
+        near = near.filter(second.str.contains_any(names, ascii_case_insensitive=True))
+    rows_of: dict[tuple[str | None, ...], list[int]] = {}
+    for row, found in _cells(table, near.to_list()).items():
+        rows_of.setdefault(tuple(found), []).append(row)
+    repeats: dict[int, Cells] = {}
+    for cells, rows in rows_of.items():
+        folded = [fold(cell or "") for cell in cells]
+        if folded == header or [cell for cell in cells if cell] in titles:
+            repeats |= dict.fromkeys(rows, cells)
+        elif sorted(folded) == sorted(header):
+            if Profile(table.frame, rows).looks_like_data(cells):
                 continue
-            rows = cells.is_in(found.implode()).arg_true()
-            if mark is None:
-                filled = frame[rows].select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-                rows = rows.filter((filled == 1) & (frame.width > 1))
-            elif 2 * len(rows) > frame.height > 2:  # a class: there is at most one total a sample
-                continue
-            marked |= dict.fromkeys(rows.to_list(), mark)
-    return dict(sorted(marked.items()))
-
-
-def _as_text(table: Table, rows: list[int]) -> pl.DataFrame:
-    frame = table.frame[rows] if rows else table.frame.clear()
-    cells = (
-        column if is_plain(column) else pl.repeat(None, len(rows), eager=True).alias(column.name)
-        for column in frame
+            raise InputError(
+                table.place(rows[0]),
+                "the header is repeated with its columns in another order",
+                "Give all the rows one order of columns.",
+            )
+    if not repeats:
+        return table, []
+    profile = Profile(table.frame, repeats)
+    proved = sorted(
+        row
+        for row, cells in repeats.items()
+        if (profile.has_odd_name(cells) or profile.has_gap(cells)) and not profile.has_id(cells)
     )
-    texts = pl.DataFrame(list(cells)).select(pl.all().cast(pl.String).str.strip_chars())
-    return texts.select(pl.when(pl.all() != "").then(pl.all()).name.keep())
+    _report(table, "header_rows", proved)
+    unproved = set(repeats).difference(proved)
+    return table.without(proved), [row - sum(gone < row for gone in proved) for row in unproved]
 
 
-def _columns(table: Table, apart: Collection[int]) -> list[Column]:
+def _odd_rows(table: Table, known: Collection[str]) -> set[int]:
+    """Rows at the top or the bottom that have nothing in common with the others."""
     height = table.frame.height
-    most = max(_ROWS_COMPARED * 10 // max(table.frame.width, 10), 20)
-    rows = [row for row in range(0, height, height // most + 1) if row not in apart]
-    return [Column(column.to_list()) for column in _as_text(table, rows)]
+    if height < 4:
+        return set()
+    top = range(min(_HEADING_ROWS, height // 4))
+    bottom = range(height - 1, height - 1 - min(FOOTER_ROWS, height // 3), -1)
+    after_gap = int((table.row_numbers() < table.last_gap).sum())
+    has_block = after_gap > 2 and height - after_gap <= _MOST_ROWS_OF_SECOND_TABLE
+    block = range(after_gap, height) if has_block else range(0)
+    rows = _cells(table, sorted({*top, *bottom, *block}))
+    profile, known = Profile(table.frame, rows), {fold(name) for name in known}
+    # A new class at the end of a sorted table fills several rows, and a total's name only one.
+    occurrences = Counter(pair for cells in rows.values() for pair in enumerate(compared(cells)))
+
+    def is_odd(row: int) -> bool:
+        cells = rows[row]
+        if LIKE in profile.likeness(cells):
+            return False
+        if row in top and len(known.intersection(fold(cell) for cell in cells if cell)) > 1:
+            return True  # the header again, in other words
+        return any(
+            cell and occurrences[at, cell] == 1 and column.likeness(cell) == UNLIKE
+            for at, (cell, column) in enumerate(profile.pairs(cells))
+        )
+
+    odd = {*takewhile(is_odd, top), *takewhile(is_odd, bottom)}
+    likeness = [profile.likeness(rows[row]) for row in block]
+    is_unlike = [cells.count(UNLIKE) - cells.count(LIKE) for cells in likeness]
+    is_second_table = len(block) > 1 and min(is_unlike) >= 0 and max(is_unlike) > 1
+    return odd.union(block) if is_second_table else odd
 
 
-def _heading_rows(rows: dict[int, Cells], known: set[str]) -> dict[int, str]:
-    """Units, or the header in other words, directly below the header."""
-    found = {}
-    for row in (0, 1):
-        cells = [cell for cell in rows.get(row, ()) if cell]
-        names = {fold(cell) for cell in cells} & known
-        if cells and len(rows[row]) > 1 and all(map(_UNIT.fullmatch, cells)):
-            found[row] = "unit_rows"
-        elif len(names) > 1 and 2 * len(names) > len(cells):
-            found[row] = "header_rows"
-        else:
-            break
-    return found
+def _cells(table: Table, rows: Sequence[int]) -> dict[int, Cells]:
+    """As trimmed text."""
+    found = table.frame[list(rows)].rows() if rows else []
+    return {row: [_text(cell) for cell in cells] for row, cells in zip(rows, found, strict=True)}
 
 
-def _is_new(cells: Cells, columns: list[Column]) -> bool:
-    """Whether a heading is unlike the rows below it, which may be in brackets too."""
-    pairs = [(cell, column) for cell, column in zip(cells, columns, strict=True) if cell]
-    return all(
-        column.filled and column.likeness(cell) < 1 and not all(map(_UNIT.fullmatch, column.values))
-        for cell, column in pairs
-    )
+def _text(cell: object) -> str | None:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if cell is None or isinstance(cell, list | dict | bytes):
+        return None
+    return str(cell).strip("\ufeff\xa0 \t\n") or None
 
 
-def _is_unnamed_total(cells: Cells, columns: list[Column], samples: int) -> bool:
-    """A last row of counts, under no name or one that we do not know."""
-    filled = [cell for cell in cells if cell]
-    counts_rows = str(samples) in filled and all(number_in(cell) is not None for cell in filled)
-    is_odd = counts_rows or _lacks_id(cells, columns)
-    return is_odd and 1 not in _fits(cells, columns) and _has_count(cells, columns)
+def _report(table: Table, code: str, rows: Sequence[int], **details: str) -> None:
+    if rows:
+        first = _quoted(table.locate(rows[0]), _cells(table, rows[:1])[rows[0]])
+        source = str(table.entry.role)
+        table.entry.findings.add(code, len(rows), source=source, first=first, **details)
 
 
-def _has_count(cells: Cells, columns: list[Column]) -> bool:
-    """Whether a number stands where every other row has a word."""
-    return any(
-        cell and column.is_text and not column.holds_ids and number_in(cell) is not None
-        for cell, column in zip(cells, columns, strict=True)
-    )
-
-
-def _is_total(cells: Cells, position: int, columns: list[Column]) -> bool:
-    own, leads = columns[position], not any(cells[:position])
-    name = cells[position] or ""
-    if own.holds_ids and own.likeness(name) < 1 and (leads or not own.is_numeric):
-        return True
-    rest = [pair for i, pair in enumerate(zip(cells, columns, strict=True)) if i != position]
-    if any(cell and column.holds_ids and column.is_text for cell, column in rest) and not leads:
-        return False  # it has an id of its own
-    if _has_count(cells, columns):
-        return True
-    if not leads or any(cell and number_in(cell) is None for cell, _ in rest):
-        return False
-    if own.is_numeric:
-        return True
-    numbers = [(number_in(cell), column) for cell, column in rest if cell]
-    if any(number is not None and column.is_summed_up_by(number) for number, column in numbers):
-        return True
-    has_gap = any(not cell and column.is_full for cell, column in rest)
-    return has_gap and (len(rest) > 1 or own.is_unique) and bool(re.search(_TOTAL, name.lower()))
-
-
-def _may_be_total(cells: Cells, position: int, columns: list[Column], is_last: bool) -> bool:
-    """An id such as "Total", in a row of numbers that could be a sample's; or a last row of it."""
-    if is_last and all(cell and re.search(_TOTAL, cell.lower()) for cell in cells):
-        return len(cells) > 1
-    only_numbers = all(number_in(cell) is not None for cell in cells[position + 1 :] if cell)
-    is_id = not any(cells[:position]) and columns[position].is_unique
-    name = (cells[position] or "").lower()
-    sums_up = re.search(f"{_TOTAL}|average|mean|평균", name)
-    return is_id and len(columns[position].filled) > 2 and only_numbers and bool(sums_up)
-
-
-def _shown(place: str, cells: Cells) -> str:
+def _quoted(place: str, cells: Cells) -> str:
     return f"{place.split()[-1]}: '{shorten(', '.join(filter(None, cells)), 60)}'"

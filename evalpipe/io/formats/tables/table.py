@@ -5,12 +5,17 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from evalpipe.io.formats.tables.agreement import differing_labels, differing_scores
-from evalpipe.io.formats.tables.numbers import decimal_marks, in_ascii, parse_numbers
+from evalpipe.io.formats.tables.numbers import (
+    decimal_marks,
+    in_ascii,
+    parse_numbers,
+    plain_numbers_in,
+)
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, examples, nearest, repeated, shorten
 
@@ -83,10 +88,15 @@ class Table:
     locate: Callable[[int], str]  # a row's position, such as "line 7"
     named: Mapping[str, str] = field(default_factory=dict)  # the source's `columns`
     above: Sequence[RowAbove] = ()
-    last_gap: int = 0  # the row that follows the last blank one
+    last_gap: int = 0  # the number of the last blank row that has data below it
+    source_rows: pl.Series | None = None  # each row's number in the file, unless it is 1, 2, 3…
+    by_position: Mapping[str, str] | None = None  # column names, if some columns were left out
+    has_header: bool = True
+    advice: dict[str, str] = field(default_factory=dict)  # by location: a likelier fix for errors
     headless: Sequence[str] = ()  # columns that hold values but have no header, such as "#3"
     used: set[str] = field(default_factory=set)  # read, though `entry.columns` does not name them
     takes_columns: bool = True  # whether the config has a `columns` key for it
+    _indexed: tuple[pl.DataFrame, dict[str, list[str]]] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         names = {name: column_name(name) for name in self.frame.columns}
@@ -98,15 +108,35 @@ class Table:
             return self
         keep = ~pl.int_range(self.frame.height, eager=True).is_in(rows)
         kept, locate = keep.arg_true(), self.locate
-        return replace(self, frame=self.frame.filter(keep), locate=lambda row: locate(kept[row]))
+        return replace(
+            self,
+            frame=self.frame.filter(keep),
+            locate=lambda row: locate(kept[row]),
+            source_rows=self.row_numbers().filter(keep),
+        )
+
+    def row_numbers(self) -> pl.Series:
+        """As messages and `skip_rows` count them."""
+        if self.source_rows is not None:
+            return self.source_rows
+        return pl.int_range(1, self.frame.height + 1, eager=True)
+
+    def name_roles(self, columns: Mapping[Any, str]) -> None:
+        """Takes the source's `columns`. A number that is not a header is a position, from 0."""
+        names = self.frame.columns
+        by_position = self.by_position or {str(at): name for at, name in enumerate(names)}
+        self.named = {
+            str(role): name if name in names else by_position.get(name, name)
+            for role, name in columns.items()
+        }
 
     def place(self, row: int) -> str:
         return f"{self.entry.place()}, {self.locate(row)}"
 
     def column(self, name: str) -> str | None:
-        if column_name(name) in self.frame.columns:
+        matches = self._columns_by_fold().get(fold(name), [])
+        if column_name(name) in matches:
             return column_name(name)
-        matches = [column for column in self.frame.columns if fold(column) == fold(name)]
         if len(matches) > 1:
             raise InputError(
                 self.entry.place(),
@@ -114,6 +144,14 @@ class Table:
                 "Rename or remove one of them.",
             )
         return matches[0] if matches else None
+
+    def _columns_by_fold(self) -> dict[str, list[str]]:
+        if self._indexed is None or self._indexed[0] is not self.frame:
+            index: dict[str, list[str]] = {}
+            for name in self.frame.columns:
+                index.setdefault(fold(name), []).append(name)
+            self._indexed = self.frame, index
+        return self._indexed[1]
 
     def find(
         self, role: str, usual: Sequence[str], taken: Collection[str | None] = ()
@@ -134,7 +172,7 @@ class Table:
         return found
 
     def candidates(self, usual: Sequence[str], taken: Collection[str | None] = ()) -> Iterator[str]:
-        """The columns with one of these headers, but for those that have another role."""
+        """The columns with one of these headers, except those that have another role."""
         others = {fold(column) for column in self.named.values()}
         free = (self.column(name) for name in usual if fold(name) not in others)
         return (column for column in free if column and column not in taken)
@@ -168,7 +206,7 @@ class Table:
         return found
 
     def unused(self, harmless: Iterable[str] = ()) -> list[str]:
-        """The columns that have filled no role so far, but for row numbers and empty ones."""
+        """The columns that have filled no role so far, except row numbers and empty columns."""
         spent = {*self.entry.columns.values(), *self.used, *harmless, *_ROW_NUMBERS}
         folded = {fold(name) for name in spent}
         return [
@@ -194,7 +232,16 @@ class Table:
         return found
 
     def lacks(self, role: str, name: str, nor: str = "") -> InputError:
+        if not self.has_header and self.takes_columns:
+            return InputError(
+                self.entry.place(),
+                f"the table has no header, so its '{name}' column is unknown",
+                f"Add `columns: {{{role}: <position>}}` to this source, counting from 0. If the "
+                "first row is a header, add `header: true`.",
+            )
         or_name = f", or add `columns: {{{role}: <column>}}` to this source"
+        if self.source_rows is not None:
+            or_name += ". If the first row is data, add `header: false` too"
         return InputError(
             self.entry.place(),
             f"there is no '{name}' column{nor}; "
@@ -202,14 +249,16 @@ class Table:
             f"Rename the column{or_name if self.takes_columns else ''}.",
         )
 
-    def refuse(self, bad: pl.Series, shown: pl.Series, cause: str, fix: str = "Mend it.") -> None:
+    def refuse(
+        self, bad: pl.Series, shown: pl.Series, cause: str, fix: str = "Correct it."
+    ) -> None:
         """Raise for the first row where `bad` holds, and say how many there are."""
         rows = bad.fill_null(False).arg_true()
         if len(rows):
             value = shown[rows[0]]
             what = "the empty value" if value is None else f"'{shorten(str(value))}'"
             more = f" ({len(rows):,} such rows)" if len(rows) > 1 else ""
-            name = shown.name.rstrip()
+            name, fix = shown.name.rstrip(), self.advice.get(self.locate(rows[0]), fix)
             raise InputError(self.place(rows[0]), f"{what} in '{name}' {cause}{more}", fix)
 
     def keys(self, column: str) -> pl.Series:
@@ -241,12 +290,15 @@ class Table:
 
     def _first_numbers(self, column: str) -> pl.Series:
         try:
-            return self.to_numbers(self.frame[column].head(100), True).drop_nulls()
+            numbers = self.to_numbers(self.frame[column].head(100), True)
+            return numbers.drop_nulls() if numbers.has_nulls() else numbers
         except InputError:
             return pl.Series(dtype=pl.Float64)
 
     def to_numbers(self, series: pl.Series, optional: bool = False) -> pl.Series:
         """Finite Float64 values; null too where `optional`."""
+        if (plain := plain_numbers_in(series)) is not None:
+            return plain
         if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
             values = series.cast(pl.Float64)
         else:
@@ -274,7 +326,7 @@ class Table:
         return flags
 
     def number_lists(self, column: str) -> list[pl.Series]:
-        """A column of equally long lists, real or written as text, as one series a position."""
+        """A column of equally long lists, real or written as text, as one series per position."""
         lists = self.frame[column]
         if lists.dtype == pl.String:
             lists = lists.str.extract_all(r"[^\s,;\[\]()]+")

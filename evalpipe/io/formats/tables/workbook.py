@@ -1,30 +1,32 @@
 """Excel workbooks."""
 
-from collections.abc import Collection
-
 import numpy as np
 import polars as pl
 
-from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, best_header, table_from_grid
-from evalpipe.io.formats.tables.sheet_survey import (
-    SURVEY_ERRORS,
-    Range,
-    Survey,
-    letters,
-    survey_sheets,
-)
+from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, Layout, best_header, table_from_grid
 from evalpipe.io.formats.tables.table import Table
+from evalpipe.io.formats.tables.worksheet_xml import (
+    XML_ERRORS,
+    Range,
+    SheetFacts,
+    letters,
+    scan_sheets,
+)
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, examples, explaining, nearest
 
+_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
+_YEAR_FIRST = r"^\s*(\d{4})\s*[-/.년]\s*(\d\d?)\s*[-/.월]\s*(\d\d?)\s*[.일]?\s*$"
+_OTHER_DATE = r"^\s*\d\d?[-/. ]+(?:\d\d?|\pL{3,9})[-/., ]+\d{2,4}\s*$|^\pL{3,9}\.? \d\d?, \d{4}$"
 
-def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Table:
+
+def read_workbook(entry: Entry, layout: Layout) -> Table:
     import fastexcel
 
-    data = entry.read()
-    errors = (fastexcel.FastExcelError, pl.exceptions.PanicException, *SURVEY_ERRORS)
+    data, sheet = entry.read(), layout.sheet
+    errors = (fastexcel.FastExcelError, pl.exceptions.PanicException, *XML_ERRORS)
     with explaining(entry.place(), "not a readable workbook", "Save it again as .xlsx.", *errors):
-        surveys = survey_sheets(data, sheet, entry.place())
+        scanned = scan_sheets(data, sheet, entry.place())
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
@@ -35,30 +37,59 @@ def read_workbook(entry: Entry, known: Collection[str], sheet: str | None) -> Ta
             for name in (book.sheet_names if sheet is None else [sheet])
         }
         ranks = {
-            name: best_header(grid.head(HEADER_SEARCH_ROWS).rows(), known)
+            name: best_header(grid.head(HEADER_SEARCH_ROWS).rows(), layout)
             for name, grid in grids.items()
             if grid.width
         }
         name = _choose_sheet(ranks, entry)
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
         grid = _with_full_precision(grids[name], numbers.to_polars())
-    survey, margin = surveys.get(name, Survey()), numbers.selected_columns[0].absolute_index
-    position = _foot_of_header(-ranks[name][2], survey.merged, grid.height)
-    grid = _with_merged_cells_filled(grid, survey.merged, margin, position)
+    facts, margin = scanned.get(name, SheetFacts()), numbers.selected_columns[0].absolute_index
+    position = _foot_of_header(-ranks[name][2], facts.merged, grid.height)
+    grid = _with_merged_cells_filled(grid, facts.merged, margin, position)
     source, others = str(entry.role), [other for other in ranks if other != name]
     entry.findings.add("sheets_ignored", len(others), source=source, sheets=examples(others))
-    filled = sum(cells.top > position and cells.bottom > cells.top for cells in survey.merged)
+    filled = sum(cells.top > position and cells.bottom > cells.top for cells in facts.merged)
     entry.findings.add("merged_cells", filled, source=source)
-    hidden = sum(position < row < grid.height for row in survey.hidden_rows)
+    hidden = sum(position < row < grid.height for row in facts.hidden_rows)
     entry.findings.add("hidden_rows", hidden, source=source)
-    _doubt_errors(entry, [cell for cell in survey.errors if cell[0] >= position])
-    return table_from_grid(grid.head(position + 1).rows(), grid.slice(position + 1), entry, "row")
+    body, mixed_dates = _with_plain_dates(grid.slice(position + 1))
+    table = table_from_grid(grid.head(position + 1).rows(), body, entry, layout, "row", margin)
+    # The reader gives these formulas as empty or as 0, which could pass for `no label` or `no`.
+    uncalculated = facts.uncalculated()
+    for code, cells in (
+        ("error_cells", facts.errors),
+        ("uncalculated_cells", uncalculated),
+        ("mixed_dates", [(row + position + 1, column + margin) for row, column in mixed_dates]),
+    ):
+        names = [
+            f"{letters(column)}{row + 1}"
+            for row, column in cells
+            if row >= position and row + 1 not in layout.skip_rows
+        ]
+        entry.findings.add(code, len(names), source=source, cells=examples(names))
+    table.advice |= {
+        f"row {row + 1}": f"The formula in {letters(column)}{row + 1} was never calculated. Open "
+        "the workbook in a spreadsheet program, and save it."
+        for row, column in uncalculated
+    }
+    return table
 
 
-def _doubt_errors(entry: Entry, cells: list[tuple[int, int]]) -> None:
-    """The reader gives a failed formula as an empty cell, which may mean `no label` or `no`."""
-    names = [f"{letters(column)}{row + 1}" for row, column in cells]
-    entry.findings.add("error_cells", len(names), source=str(entry.role), cells=examples(names))
+def _with_plain_dates(body: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[int, int]]]:
+    """Spells a day as 2024-03-01, whether its cell holds a date or typed text.
+
+    Also gives the typed dates among date cells whose order of day and month is unknown.
+    """
+    columns, unclear = body.get_columns(), []
+    has_dates = body.select(pl.all().str.contains(_MIDNIGHT).any()).row(0)
+    for at in np.flatnonzero(has_dates).tolist():
+        cells = columns[at].str.replace(_MIDNIGHT, "$1")
+        days = cells.str.replace(_YEAR_FIRST, "$1-$2-$3").str.to_date("%Y-%m-%d", strict=False)
+        is_day = cells.str.contains(_YEAR_FIRST) & days.is_not_null()
+        columns[at] = days.cast(pl.String).zip_with(is_day.fill_null(False), cells)
+        unclear += [(row, at) for row in cells.str.contains(_OTHER_DATE).arg_true()]
+    return pl.DataFrame(columns), unclear
 
 
 def _foot_of_header(position: int, merged: list[Range], height: int) -> int:
