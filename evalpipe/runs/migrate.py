@@ -8,6 +8,8 @@ import copy
 import re
 from typing import Any
 
+from evalpipe.model.checks import current_code
+
 Tree = dict[str, Any]
 Release = tuple[int, ...]
 
@@ -68,7 +70,7 @@ def is_standard_metric(task: str, name: str) -> bool:
 
 def finding_code(stored: str) -> str:
     """Today's code for a stored finding."""
-    return stored
+    return current_code(stored)
 
 
 def config(stored: Tree) -> Tree:
