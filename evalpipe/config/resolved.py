@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from evalpipe.config.models import Config, Intervals
 from evalpipe.config.sources import Source, TextFile
-from evalpipe.config.tags import IF_STATED, INPUT, METHOD, Effect
+from evalpipe.config.tags import IF_STATED, METHOD, Effect
 from evalpipe.model.digests import short_digest
 from evalpipe.model.roles import PREDICTIONS, Role
 
@@ -68,9 +68,7 @@ def resolve(config: Config) -> Settings:
             for name, own, inner in _fields(part):
                 settings[f"{prefix}.{name}"] = replace(
                     own,
-                    effect=INPUT
-                    if name in (*_LOCATION_FIELDS, "format", "encoding")
-                    else setting.effect,
+                    effect=setting.effect if own.effect is METHOD else own.effect,
                     only_if_stated=setting.only_if_stated or own.only_if_stated,
                     source=role,
                     file=role.class_list if role and isinstance(inner, TextFile) else None,

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from evalpipe.config.tags import INPUT
 from evalpipe.config.values import Edges, Keyword, Label, Model, PathText, Scalar, Text, doc, under
 
 Format = Literal[
@@ -14,6 +15,7 @@ Format = Literal[
     "yolo", "text", "cvat", "labelme", "openimages", "masks", "labelstudio", "kitti",
     "ultralytics", "image_folder", "dota", "nifti",
 ]  # fmt: skip
+ScoreType = Literal["probability", "logit", "log_probability", "raw"]
 BoxFormat = Literal["xywh", "xyxy", "cxcywh"]
 Role = Literal[
     "id", "label", "score", "scores", "image", "box", "x1", "y1", "x2", "y2", "x", "y", "w", "h",
@@ -33,6 +35,7 @@ def _known_encoding(name: str) -> str:
 
 
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Digest = Annotated[str, BeforeValidator(lambda text: str(text).strip().lower())]
 _ENCODING = "The text encoding, such as cp949. Default: UTF-8, with or without a byte-order mark."
 
 
@@ -106,9 +109,15 @@ def _checked_kpt_shape(shape: list[int]) -> list[int]:
 class Source(Model):
     """Truth, predictions, a baseline or metadata."""
 
-    path: Paths | None = doc("A file, a folder, a pattern or a URL, or a list of shards.")
-    data: SkipJsonSchema[Any] = doc("From Python: a frame, an array, a tensor, a list or a dict.")
-    format: Annotated[Format, Keyword] | None = doc("Needed only where the path does not tell.")
+    path: Annotated[Paths | None, INPUT] = doc(
+        "A file, a folder, a pattern or a URL, or a list of shards."
+    )
+    data: Annotated[SkipJsonSchema[Any], INPUT] = doc(
+        "From Python: a frame, an array, a tensor, a list or a dict."
+    )
+    format: Annotated[Annotated[Format, Keyword] | None, INPUT] = doc(
+        "Needed only where the path does not tell."
+    )
     records: Text | None = doc(
         "A JSONPath to the rows of any JSON, such as $.objects[*]. `columns` then takes keys, "
         "dotted paths, JSONPaths, $file and $key."
@@ -116,7 +125,7 @@ class Source(Model):
     columns: dict[Annotated[Role, Keyword], Text] = doc(
         "Role to column, by header or by position from 0, such as {id: file, label: 2}.", {}
     )
-    encoding: Encoding | None = doc(_ENCODING)
+    encoding: Annotated[Encoding | None, INPUT] = doc(_ENCODING)
     sheet: Text | None = doc("The sheet of a workbook that has several.")
     header: bool | None = doc(
         "Whether a CSV file or a sheet has a header. Default: yes, unless its first row looks like "
@@ -150,12 +159,15 @@ class Source(Model):
         "Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9
     )
     threshold: float | None = doc("A baseline's own threshold. Default: the model's.")
+    score_type: Annotated[Annotated[ScoreType, Keyword] | None, INPUT] = doc(
+        "What this model's scores are. Default: the top-level `score_type`."
+    )
     cuts: Edges = doc("Cuts one number into `ordered` grades. A value on a cut goes up.", [])
     palette: Annotated[Literal["index", "color"], Keyword] | None = doc(
         "What a palette image's pixels mean. Default: `color` when `colors` is set, else `index`.",
     )
     suffix: Text | None = doc("Removed from the end of file stems or ids before pairing.")
-    sha256: Annotated[str, BeforeValidator(lambda text: str(text).strip().lower())] | None = doc(
+    sha256: Annotated[Digest | None, INPUT] = doc(
         "Pins the input: any other content is an error.", pattern="^[0-9a-f]{64}$"
     )
 

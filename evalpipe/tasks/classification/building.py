@@ -90,7 +90,10 @@ def _add_labels(
         samples.ranks_known = depth = is_true.shape[1]
         samples.ahead = np.where(is_true.any(axis=1), is_true.argmax(axis=1), depth)
         findings.add("top_k_lists", k=depth)
-    stated = {"threshold": job.config.threshold_of(role), "score_type": job.config.score_type}
+    stated = {
+        "threshold": job.config.threshold_of(role),
+        "score_type": job.config.score_type_of(role),
+    }
     unused = [key for key, value in stated.items() if value is not None]
     # The threshold may be meant for another model; with no scores at all, it is a misreading.
     has_no_use = "threshold" in unused and all(
@@ -118,7 +121,7 @@ def _add_binary_scores(
             "Add that column, or change `positive`.",
         )
     scores = model.scores.take(rows, axis=0).astype(np.float64, copy=False)
-    samples.score_type = settle_score_type(scores, job.config.score_type, place, findings)
+    samples.score_type = settle_score_type(scores, job.config.score_type_of(role), place, findings)
     own = names.index(positive)
     samples.score = np.ascontiguousarray(scores[:, own])
     if samples.score_type == "logit" and len(names) == 2:
@@ -152,7 +155,7 @@ def _add_class_scores(
         )
     in_order = len(rows) == len(model.scores) and bool((rows == np.arange(len(rows))).all())
     used = model.scores if len(rows) == len(model.scores) else model.scores[rows]
-    samples.score_type = settle_score_type(used, job.config.score_type, place, findings)
+    samples.score_type = settle_score_type(used, job.config.score_type_of(role), place, findings)
     if samples.score_type == "probability":
         off = np.abs(used.sum(axis=1, dtype=np.result_type(used.dtype, np.float32)) - 1) > 0.02
         findings.add("rows_do_not_sum_to_one", int(off.sum()))

@@ -154,7 +154,10 @@ class PredictionReader(ModelSource):
         is_numeric = series.dtype.is_float() or self.table.is_numeric(column)
         if self.binary and "label" not in self.source.columns and is_numeric:
             numbers = self.table.numbers(column, optional=not self.rows.is_array)
-            stated = config.score_type is not None or config.threshold_of(self.role) is not None
+            stated = (
+                config.score_type_of(self.role) is not None
+                or config.threshold_of(self.role) is not None
+            )
             # The settings may be for another model, so integers that are classes stay labels.
             are_scores = stated and self.rows.is_array
             if are_scores and not series.dtype.is_float() and series.n_unique() <= 2:

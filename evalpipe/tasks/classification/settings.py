@@ -36,7 +36,7 @@ class ClassificationSettings(RowSettings):
 
 
 class BinarySettings(ClassificationSettings):
-    source_keys = frozenset({"threshold"})
+    source_keys = frozenset({"score_type", "threshold"})
 
     positive: Label | None = doc("The positive class. Needed unless labels are 0/1 or false/true.")
     threshold: float | None = doc(
@@ -59,7 +59,7 @@ class BinarySettings(ClassificationSettings):
 
 
 class MulticlassSettings(ClassificationSettings):
-    source_keys = frozenset({"cuts"})
+    source_keys = frozenset({"cuts", "score_type"})
 
     top_k: Annotated[Ranks | None, ANALYSIS, IF_STATED] = doc(
         "The k of top-k accuracy. Default: [1, 5], or [1] for up to five classes."

@@ -240,7 +240,7 @@ class LabelBatches(Loaded):
         if values.dtype not in (np.float32, np.float64):
             values = values.astype(np.float64)
         score_type = settle_score_type(
-            values, job.config.score_type, place, findings, exclusive=False
+            values, job.config.score_type_of(role), place, findings, exclusive=False
         )
         values, score_type = unit_scores(self.units, values, score_type)
         scores = transposed(values)

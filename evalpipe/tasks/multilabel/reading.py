@@ -60,7 +60,8 @@ class SourceReader:
         self.own = read_classes(job.store, role.class_list, self.source.classes)
         unknown = job.config.unknown if role == TRUTH else ()
         self.marks = Marks(self.source, unknown, self.table.frame.columns)
-        self._are_said_to_be_scores = role == PREDICTIONS and job.config.score_type is not None
+        is_stated_above = role == PREDICTIONS and job.config.score_type is not None
+        self._are_said_to_be_scores = is_stated_above or self.source.score_type is not None
 
     def truth(self, named: Collection[str]) -> Cells:
         """`named` holds the labels that the config or a model names, folded."""

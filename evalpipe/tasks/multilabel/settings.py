@@ -7,7 +7,7 @@ from evalpipe.tasks.rows.settings import RowSettings
 
 
 class MultilabelSettings(RowSettings):
-    source_keys = frozenset({"separator", "threshold"})
+    source_keys = frozenset({"score_type", "separator", "threshold"})
 
     threshold: float | None = doc(
         "A label is predicted when score >= threshold. Default: 0.5, and none for raw scores."
