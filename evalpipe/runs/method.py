@@ -76,7 +76,7 @@ def _shared_settings(job: Job) -> dict[str, str]:
             settings[key] = f"#{digest[:8]}"
         elif setting.field in ("label_map", "class_map"):
             settings[key] = ",".join(f"{k}>{v or 'null'}" for k, v in setting.value.items())
-        elif setting.field == "label_offset":
+        elif setting.field in ("label_offset", "threshold") and setting.source:
             settings[key] = str(setting.value)
         elif key == "exclude":  # the reasons move no number
             ids = sorted(entry["id"] for entry in setting.value)
