@@ -88,7 +88,7 @@ def test_a_run_folder_has_pictures_only_where_the_maps_are_still_there():
     ("predictions", "cause"),
     [
         (np.zeros((1, 3, 4, 4)), "argmax"),
-        (np.full((1, 4, 4), 0.3), "apply a threshold"),
+        (np.full((1, 4, 4), 0.3), "`threshold`"),
         (np.zeros((1, 4, 5), int), r"predictions \(batch 1\), index 0: its size is 5×4"),
     ],
 )

@@ -24,6 +24,7 @@ from evalpipe.io.formats.label_maps.label_map import (
 )
 from evalpipe.io.formats.npy_layout import array_in
 from evalpipe.metrics.arrays import Array
+from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError
 
@@ -191,7 +192,7 @@ def _thresholded(scores: Array, reading: Reading, place: str) -> Array:
                 "would make all but 0 foreground",
                 "Give the threshold in the pixels' own units, such as 128 for half of 255.",
             )
-    mask: Array = (scores >= threshold).view(np.uint8)
+    mask: Array = (scores >= in_precision_of(scores.ravel("K"), threshold)).view(np.uint8)
     if is_void.any():
         mask = mask.astype(np.int32)
         mask[is_void] = scores[is_void]
