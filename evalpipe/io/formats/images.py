@@ -1,4 +1,4 @@
-"""Opening image files within the pixel limit, and folders of photographs."""
+"""Opens image files within the pixel limit, and reads their size and orientation."""
 
 import io
 from collections.abc import Iterator
@@ -43,31 +43,31 @@ def unreadable(place: str, why: str) -> InputError:
 
 @contextmanager
 def decoding(place: str) -> Iterator[None]:
-    """Reports what a library raises within the block as a fault of the file."""
-    # Damage reaches every corner of a decoder, so the error may be of any kind.
+    """Report any exception from the block as an InputError about the file."""
+    # A decoder can raise almost any exception on a damaged file.
     with explaining(place, "not a readable image", "Save it again.", Exception):
         yield
 
 
 @contextmanager
 def opened(data: bytes, place: str, most_pixels: int | None = None) -> Iterator["ImageFile"]:
-    """Decoding is lazy, so faults within the block are reported as the file's too."""
+    """Open an image. Pillow decodes lazily, so errors within the block are blamed on the file."""
     from PIL import Image
 
     with decoding(place), _identified(data, place) as image:
         if image.width * image.height > (most_pixels or limits.IMAGE_PIXELS):
             raise too_many_pixels(place)
         if image.format == "TIFF" and image.width * image.height > (Image.MAX_IMAGE_PIXELS or inf):
-            # It checks Pillow's limit again when it allocates, unless that is done.
+            # Pillow checks its own limit again when it allocates, so we allocate first.
             tags = cast("TiffImageFile", image).tag_v2
             image.im = Image.new(image.mode, (tags[_WIDTH], tags[_HEIGHT])).im
         yield image
 
 
 def _identified(data: bytes, place: str) -> "ImageFile":
-    """As Image.open, without Pillow's pixel limit.
+    """Open an image as Image.open does, but without Pillow's pixel limit.
 
-    That is below real aerial tiles, and raising it would raise it for the whole process.
+    Real aerial tiles exceed that limit, and raising it would affect the whole process.
     """
     from PIL import Image
 
@@ -80,9 +80,9 @@ def _identified(data: bytes, place: str) -> "ImageFile":
 
 
 def upright_size(data: bytes, place: str) -> tuple[int, int]:
-    """Width and height as viewers and labelling tools show the photograph."""
+    """Return the width and height at which viewers and labelling tools show the image."""
     with opened(data, place) as image:
-        # Pillow has already turned a TIFF's size.
+        # Pillow has already rotated a TIFF's size.
         is_turned = image.format != "TIFF" and orientation_of(image) in _QUARTER_TURNS
         return (image.height, image.width) if is_turned else image.size
 
@@ -96,7 +96,7 @@ def orientation_of(image: "Picture") -> int:
 
 
 def viewable(image: "Picture", mode: str) -> "Picture":
-    """Upright, and with 8 bits a channel."""
+    """Return the image upright, with 8 bits per channel."""
     from PIL import Image, ImageOps
 
     image = ImageOps.exif_transpose(image)

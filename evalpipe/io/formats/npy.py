@@ -13,7 +13,7 @@ _BLOCK_BYTES = 8 << 20
 
 
 def map_array(entry: Entry) -> Array:
-    """The rows of the file or of its shards. They stay on disk when they are many."""
+    """Return the rows of a file or its shards. A large array stays on disk."""
     entry.format, parts = "npy", entry.parts()
     arrays = [_checked(array_in(part.read_large(), part.place()), part) for part in parts]
     if not entry.shards:
@@ -56,7 +56,7 @@ def _checked(array: Array, entry: Entry) -> Array:
         raise InputError(
             entry.place(),
             f"the array has the shape {array.shape}",
-            "Save one row a sample: shape (samples,) or (samples, classes).",
+            "Save one row per sample, in the shape (samples,) or (samples, classes).",
         )
     if array.dtype.kind == "S":
         array = np.array([entry.decode(v) for v in array.ravel().tolist()]).reshape(array.shape)

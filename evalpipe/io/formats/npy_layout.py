@@ -1,4 +1,4 @@
-"""The content of a .npy file, as an array."""
+"""Parses a .npy file. It is apart from npy.py, so that workers need not import Polars."""
 
 import io
 import math
@@ -20,11 +20,11 @@ _HEADER_READERS = {
     (3, 0): np.lib.format.read_array_header_2_0,
 }
 _HEADER_BYTES = 1 << 16
-_ONE_AT_A_TIME = threading.Lock()  # the filters of warnings are shared by all threads
+_ONE_AT_A_TIME = threading.Lock()  # all threads share the warning filters
 
 
 def array_in(content: bytes | mmap, place: str) -> Array:
-    """A view of the content, in its own byte order and layout."""
+    """Return a view of the content, in its stored byte order and layout."""
     with explaining(place, "not a readable .npy array", "Save it again with np.save.", *_ERRORS):
         return _view(content, place)
 

@@ -16,7 +16,7 @@ _ELLIPSE_POINTS = 180
 
 @dataclass(frozen=True)
 class Patch:
-    """Pixels within a rectangle, as runs along its rows. The first run is of unset pixels."""
+    """A bitmap within a rectangle, as run lengths along its rows, starting with unset pixels."""
 
     left: int
     top: int
@@ -35,7 +35,7 @@ class Patch:
         return np.repeat(is_set, self.runs).reshape(self.height, self.width)
 
     def corners(self) -> Corners:
-        """Around the pixels that are set."""
+        """Return the bounding box of the pixels that are set."""
         pixels = self.pixels()
         xs, ys = (np.flatnonzero(pixels.any(axis=axis)).tolist() for axis in (0, 1))
         if not xs:
@@ -60,7 +60,7 @@ class Outline:
 
 
 def box_around(points: Sequence[Point]) -> Corners:
-    """NaN if any point is not finite, which min and max alone would hide."""
+    """Return the bounding box, or NaN if a point is not finite, which min and max would hide."""
     xs, ys = zip(*points, strict=True)
     if not math.isfinite(sum(xs) + sum(ys)):
         return math.nan, math.nan, math.nan, math.nan
@@ -68,13 +68,13 @@ def box_around(points: Sequence[Point]) -> Corners:
 
 
 def turned(offsets: Iterable[Point], origin: Point, degrees: float) -> list[Point]:
-    """Offsets from the origin, turned clockwise about it as seen with y pointing down."""
+    """Rotate offsets clockwise (with y pointing down), and add them to the origin."""
     cos, sin = _cos_and_sin(degrees)
     return [(origin[0] + x * cos - y * sin, origin[1] + x * sin + y * cos) for x, y in offsets]
 
 
 def ellipse(centre: Point, radii: Point, degrees: float = 0) -> tuple[Corners, Outline]:
-    """The exact box around an ellipse, and a polygon that follows it."""
+    """Return an ellipse's exact bounding box, and a polygon that approximates it."""
     (x, y), (rx, ry), (cos, sin) = centre, radii, _cos_and_sin(degrees)
     across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
     steps = (2 * math.pi * i / _ELLIPSE_POINTS for i in range(_ELLIPSE_POINTS))

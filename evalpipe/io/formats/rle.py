@@ -1,4 +1,4 @@
-"""COCO's polygons and run lengths. pycocotools trusts its input, so all is checked here first."""
+"""COCO's polygons and RLE masks. pycocotools does not validate its input, so we do it here."""
 
 from collections.abc import Callable, Sequence
 from itertools import cycle
@@ -34,7 +34,7 @@ _DECODER = msgspec.json.Decoder(_Runs | list[list[float] | float] | None, strict
 def to_rles(
     segments: Sequence[Segment], sizes: Sequence[tuple[int, int]], place: Place
 ) -> list[Rle]:
-    """Each segment as compressed RLE of its image's (height, width)."""
+    """Convert each segment to compressed RLE at its image's (height, width)."""
     rles, compressed = [], []
     for i, (segment, size) in enumerate(zip(segments, sizes, strict=True)):
         if size[0] * size[1] > limits.IMAGE_PIXELS:
@@ -72,7 +72,7 @@ def to_rles(
 
 
 class Extent(NamedTuple):
-    """Only RLE gives more than the box: its area, and the size of its image."""
+    """A segmentation's bounding box. RLE also gives its area and the size of its image."""
 
     box: list[float]  # x, y, w, h
     area: float | None = None
@@ -81,7 +81,7 @@ class Extent(NamedTuple):
 
 
 def extent(segment: bytes, place: str) -> Extent | None:
-    """Of a COCO segmentation. None if it is empty."""
+    """Measure a COCO segmentation, or return None if it is empty."""
     from pycocotools import mask
 
     shape = _decoded(segment, place)
@@ -100,7 +100,9 @@ def _decoded(segment: bytes, place: str) -> _Runs | list[Any] | None:
     try:
         shape: _Runs | list[Any] | None = _DECODER.decode(segment or b"null")
     except DECODE_ERRORS as error:
-        raise InputError(place, f"bad segmentation ({first_line(error)})", _FIX) from None
+        raise InputError(
+            place, f"the segmentation is invalid ({first_line(error)})", _FIX
+        ) from None
     return shape
 
 
@@ -132,7 +134,7 @@ def _from_patch(patch: Patch, size: tuple[int, int], place: str) -> Rle:
 
 
 def _whole_polygons(parts: list[Any], place: str) -> list[list[float]]:
-    """Tracing a mask leaves parts of one or two points, which cover no pixel."""
+    """Drop parts of one or two points, which contour tracing leaves and which cover no pixel."""
     whole = [part for part in parts if not isinstance(part, list) or len(part) not in (0, 2, 4)]
     if not whole or any(not isinstance(part, list) or len(part) % 2 for part in whole):
         raise InputError(place, "a polygon is not a list of three or more x, y points", _FIX)
@@ -163,7 +165,8 @@ def _from_polygons(parts: list[Any], size: tuple[int, int], place: str) -> Rle:
             if steps.max(axis=1).sum() > limits.POLYGON_OUTLINE:
                 raise InputError(
                     place,
-                    f"a polygon's outline is past the limit of {limits.POLYGON_OUTLINE:,} pixels",
+                    f"a polygon's outline is longer than the limit of {limits.POLYGON_OUTLINE:,} "
+                    f"pixels",
                     "Store this mask as RLE.",
                 )
     rles = mask.frPyObjects(parts, *size)
@@ -172,7 +175,7 @@ def _from_polygons(parts: list[Any], size: tuple[int, int], place: str) -> Rle:
 
 
 def filled_runs(rles: Sequence[Rle]) -> tuple[Ints, Ints, Ints]:
-    """Of what `to_rles` gave: each run's mask, and its start and stop, column by column."""
+    """Return each foreground run's mask index, start and stop, in column-major order."""
     lengths, first = _run_lengths(*_characters([rle["counts"] for rle in rles]))
     owner, ends = np.repeat(np.arange(len(rles)), np.diff(first)), running(lengths)
     filled = np.flatnonzero((np.arange(len(owner)) - first[owner]) & 1)
@@ -181,18 +184,18 @@ def filled_runs(rles: Sequence[Rle]) -> tuple[Ints, Ints, Ints]:
 
 
 def _characters(strings: list[bytes]) -> tuple[Array, Ints, Ints]:
-    """Their codes, where each string begins, and where each run length ends.
+    """Return the character codes, the start of each string and the end of each run length.
 
-    A character is 48 plus six bits: one for "more follows", five of value.
+    A character is 48 plus six bits: a continuation bit and five bits of value.
     """
     codes = np.frombuffer(b"".join(strings), np.uint8) - np.uint8(48)
     return codes, running(np.array(list(map(len, strings)))), np.flatnonzero(codes < 32)
 
 
 def _run_lengths(codes: Array, bounds: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """All run lengths, and where each string's begin.
+    """Return all run lengths, and the index of each string's first.
 
-    From the fourth run on, a value is the difference from the run two before.
+    From the fourth run on, a stored value is the difference from the run two places earlier.
     """
     sizes = np.diff(ends, prepend=-1)
     values = ((codes[ends] ^ 16).astype(np.int64)) - 16  # the last character carries the sign
@@ -212,7 +215,7 @@ def _run_lengths(codes: Array, bounds: Ints, ends: Ints) -> tuple[Ints, Ints]:
 
 
 def _miscounted(strings: list[bytes], pixels: Ints) -> Ints:
-    """The strings whose run lengths are malformed, negative or do not sum to the pixel count."""
+    """Return the indices of strings that are malformed or do not sum to the pixel count."""
     codes, bounds, ends = _characters(strings)
     if (empty := np.flatnonzero(np.diff(bounds) == 0)).size:
         return empty

@@ -93,20 +93,20 @@ def test_what_may_change_the_meaning_is_reported(write, other, code, doubt):
 @pytest.mark.parametrize(
     ("row", "keys", "words"),
     [
-        ({"label": "cat", "box": [1, 2, 3, 4]}, {}, r"b.json, at \$.o\[1\]: .* four numbers"),
-        ({"label": "cat", "box": [1, 2, 3, 4, 30]}, {}, "has 5 numbers"),
-        ({"label": "cat", "box": [10, 20, 30, 40, 0.9, 1]}, {}, "has 6 numbers"),
-        ({"label": "cat", "box": [[1, 2, 3, 4], [5, 6, 7, 8]]}, {}, "several boxes"),
-        ({"label": "cat", "box": "1,2,x,4"}, {}, "other than finite numbers"),
-        ({"label": "cat", "box": CAT["box"] | {"angle": 30}}, {}, "rotated"),
-        ({"label": "cat"}, {}, r"b.json, at \$.o\[1\]: .* incomplete"),
-        (CAT, {"columns": {"label": "lable"}}, "Did you mean 'label'"),
-        (CAT, {"columns": {"label": "box"}}, "not a single value"),
-        (CAT, {"columns": {"label": "$.names[*]"}}, "equally long"),
-        (CAT, {"columns": {"label": "$.kinds[*].n"}}, "nothing ties them"),
+        ({"label": "cat", "box": [1, 2, 3, 4]}, {}, r"b.json, at \$.o\[1\]: (?s:.*)`box_format`"),
+        ({"label": "cat", "box": [1, 2, 3, 4, 30]}, {}, "5 numbers"),
+        ({"label": "cat", "box": [10, 20, 30, 40, 0.9, 1]}, {}, "6 numbers"),
+        ({"label": "cat", "box": [[1, 2, 3, 4], [5, 6, 7, 8]]}, {}, "`records`"),
+        ({"label": "cat", "box": "1,2,x,4"}, {}, "1,2,x,4"),
+        ({"label": "cat", "box": CAT["box"] | {"angle": 30}}, {}, "`angle` is 30"),
+        ({"label": "cat"}, {}, r"b.json, at \$.o\[1\]"),
+        (CAT, {"columns": {"label": "lable"}}, "(?s)'lable'.*'label'"),
+        (CAT, {"columns": {"label": "box"}}, "'box' holds"),
+        (CAT, {"columns": {"label": "$.names[*]"}}, r"b.json: '\$.names"),
+        (CAT, {"columns": {"label": "$.kinds[*].n"}}, r"a.json: '\$.kinds"),
         (CAT, {"records": "$.o"}, r"records: \$.o\[\*\]"),
-        (CAT, {"records": "$.p[*]"}, "leads to nothing"),
-        (CAT, {"records": "o[*]"}, "not a JSONPath"),
+        (CAT, {"records": "$.p[*]"}, r"records: \$.p\["),
+        (CAT, {"records": "o[*]"}, r"`records` is 'o\["),
     ],
 )
 def test_refusals_name_the_place_and_the_cause(write, row, keys, words):
@@ -130,11 +130,11 @@ def test_a_detectors_output_needs_no_mapping(write, writer, in_one_file):
 
 
 def test_output_that_cannot_be_scored_is_refused(write):
-    with pytest.raises(InputError, match="does not name the image"):
+    with pytest.raises(InputError, match=r"p\.json: .* image"):
         read(write("p.json", [WRITERS["hugging_face"](SCENE["a"])]), scored=True)
     [turned] = WRITERS["ultralytics"](SCENE["b"])
     turned["box"] |= {"x3": 1, "y3": 9, "x4": 0, "y4": 3}
-    with pytest.raises(InputError, match=r"(?s)rotated.*assumed, since .* Ultralytics"):
+    with pytest.raises(InputError, match=r"(?s)rotated_detection.*Ultralytics"):
         read(write("b.json", [turned]), scored=True)
 
 

@@ -1,4 +1,4 @@
-"""COCO's panoptic format: a JSON file, and a folder with a PNG an image."""
+"""COCO's panoptic format: one JSON file, and a folder with one PNG per image."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -23,9 +23,9 @@ from evalpipe.model.errors import InputError, examples, repeated
 from evalpipe.model.roles import TRUTH, Role
 
 NAME_BOTH = "Name both, as in `[segments.json, folder]`."
-_OF_FILE = {"annotations", "categories", "images", "info", "licenses"}
-_OF_CATEGORY = {"id", "name", "isthing", "supercategory", "color"}
-_OF_IMAGE = {
+_FILE_KEYS = {"annotations", "categories", "images", "info", "licenses"}
+_CATEGORY_KEYS = {"id", "name", "isthing", "supercategory", "color"}
+_IMAGE_KEYS = {
     "id", "file_name", "width", "height", "license", "coco_url", "flickr_url", "date_captured",
 }  # fmt: skip
 
@@ -49,7 +49,7 @@ class _Document(msgspec.Struct, gc=False):
 
 
 def open_with_maps(store: Store, role: Role, source: Source) -> Entry:
-    """A JSON file alone brings the folder, or the zip, of its own name. One digest covers both."""
+    """Open a JSON file together with the folder or zip of the same name, under one digest."""
     path = source.path
     if isinstance(path, str) and without_gz(path).lower().endswith(".json"):
         stem = without_gz(path)[: -len(".json")]
@@ -59,7 +59,7 @@ def open_with_maps(store: Store, role: Role, source: Source) -> Entry:
 
 
 def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -> SegmentSet:
-    """`columns` are the images' fields that slices or groups ask for."""
+    """Read the JSON file. `columns` names the image fields that slices or groups need."""
     name = json_file(entry)
     place, entry.format = entry.place(name), "coco"
     tree = read_json(entry, Any, name)
@@ -82,7 +82,7 @@ def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -
     _refuse_repeats(place, "category id", values)
     _refuse_repeats(place, "category name", names)
     log = FieldLog(Request(entry, source, entry.role != TRUTH, "mask"))
-    _account_for_fields(tree, log, {*_OF_IMAGE, *columns})
+    _report_other_fields(tree, log, {*_IMAGE_KEYS, *columns})
 
     images = {_image_id(image.get("id")): image for image in document.images or []}
     if entry.role == TRUTH:
@@ -115,7 +115,7 @@ def json_file(entry: Entry) -> str:
     if len(found) != 1:
         raise InputError(
             entry.place(),
-            f"panoptic segments need one JSON file beside their maps, and it has {examples(found)}",
+            f"panoptic segments need one JSON file beside their maps, but it has {examples(found)}",
             f"{NAME_BOTH} For label maps alone, use `task: segmentation`.",
         )
     return found[0]
@@ -130,17 +130,15 @@ def _image_id(value: object) -> str:
 
 def _refuse_repeats(place: str, what: str, values: Iterable[str]) -> None:
     if twice := repeated(values):
-        raise InputError(
-            place, f"a {what} is repeated: {examples(twice)}", "Give each its own, once."
-        )
+        raise InputError(place, f"a {what} is repeated: {examples(twice)}", "Make each one unique.")
 
 
-def _account_for_fields(tree: dict[str, Any], log: FieldLog, of_image: Collection[str]) -> None:
-    log.of_file(tree, _OF_FILE, "")
+def _report_other_fields(tree: dict[str, Any], log: FieldLog, image_keys: Collection[str]) -> None:
+    log.of_file(tree, _FILE_KEYS, "")
     for category in tree.get("categories") or []:
-        log.of_file(category, _OF_CATEGORY, "categories.")
+        log.of_file(category, _CATEGORY_KEYS, "categories.")
     for image in tree.get("images") or []:
-        log.of_file(image, of_image, "images.")
+        log.of_file(image, image_keys, "images.")
     for annotation in tree["annotations"]:
         log.of_file(annotation, _Annotation.__struct_fields__, "annotations.")
         log_other_fields(log, annotation["segments_info"])

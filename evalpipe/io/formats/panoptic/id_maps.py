@@ -24,9 +24,9 @@ _CHANNEL_WEIGHTS = np.array([1, 256, 65536])
 class IdMap:
     height: int
     width: int
-    runs: Runs  # they cover the image
-    ids: Ints  # those that occur, in order
-    at: Ints  # each run's position among them
+    runs: Runs  # together they cover the image
+    ids: Ints  # the distinct ids, sorted
+    at: Ints  # each run's index in `ids`
     is_turned: bool = False
 
     def sampled(self, rows: Ints, columns: Ints) -> Ints:
@@ -36,7 +36,7 @@ class IdMap:
 
 @dataclass(frozen=True)
 class PackedMap:
-    """A map from memory, in about the space of its PNG."""
+    """An in-memory map, compressed to about the size of its PNG."""
 
     height: int
     width: int
@@ -47,35 +47,35 @@ class PackedMap:
         pixels = as_array(value, place)
         if pixels.dtype.kind in "if":  # Transformers marks an image without segments by -1
             pixels = np.where(pixels == -1, VOID, pixels)
-        found = _of_label_map(label_map_of(pixels, place, _BY_COLOUR), place)
+        found = _from_label_map(label_map_of(pixels, place, _BY_COLOUR), place)
         runs = np.stack([found.runs.lengths, found.ids[found.at]]).astype("<i4")
         return cls(found.height, found.width, zlib.compress(runs.tobytes(), 1))
 
     def runs(self) -> Array:
-        """A row of lengths and a row of ids."""
+        """Return two rows: the length and the id of each run."""
         return np.frombuffer(zlib.decompress(self.content), "<i4").reshape(2, -1)
 
     def unpacked(self, place: str) -> IdMap:
         lengths, ids = self.runs().astype(np.int64)
-        return _of_runs((self.height, self.width), np.cumsum(lengths) - lengths, ids, place)
+        return _from_runs((self.height, self.width), np.cumsum(lengths) - lengths, ids, place)
 
 
 def decode_id_map(data: bytes, place: str) -> IdMap:
     """A colour is the id R + 256·G + 65536·B. A single channel holds the ids themselves."""
     rgb = plain_rgb_png(data, place)
     if rgb is None:
-        return _of_label_map(decode_label_map(data, place, _BY_COLOUR), place)
+        return _from_label_map(decode_label_map(data, place, _BY_COLOUR), place)
     # Comparing bytes is several times faster than making an id of every pixel.
     flat = rgb.reshape(-1)
     changes = np.append(0, np.flatnonzero(flat[3:] != flat[:-3]) // 3 + 1)
     starts = changes[run_starts(changes)]
     ids = rgb.reshape(-1, 3).take(starts, axis=0) @ _CHANNEL_WEIGHTS
-    return _of_runs(rgb.shape[:2], starts, ids, place)
+    return _from_runs(rgb.shape[:2], starts, ids, place)
 
 
-def _of_label_map(found: LabelMap, place: str) -> IdMap:
+def _from_label_map(found: LabelMap, place: str) -> IdMap:
     if found.pixels.ndim != 2:
-        raise InputError(place, "this is a volume", "Give one 2-D map of segment ids an image.")
+        raise InputError(place, "this is a volume", "Give one 2-D map of segment ids per image.")
     flat = found.pixels.ravel()
     starts = run_starts(flat)
     ids = flat[starts].astype(np.int64)
@@ -83,11 +83,15 @@ def _of_label_map(found: LabelMap, place: str) -> IdMap:
         colours = ids if found.palette is None else found.palette[ids].astype(np.int64)
         ids = colours >> 16 | colours & 0xFF00 | (colours & 0xFF) << 16
     if ids.min() < 0:
-        raise InputError(place, f"{ids.min()} is not a segment id", "Number from 1; 0 is void.")
-    return _of_runs(found.pixels.shape, starts, ids, place, found.orientation != UPRIGHT)
+        raise InputError(
+            place,
+            f"{ids.min()} is not a segment id",
+            "Number the segments from 1, and use 0 for void.",
+        )
+    return _from_runs(found.pixels.shape, starts, ids, place, found.orientation != UPRIGHT)
 
 
-def _of_runs(
+def _from_runs(
     shape: tuple[int, ...], starts: Ints, ids: Ints, place: str, is_turned: bool = False
 ) -> IdMap:
     ordered = np.sort(ids)

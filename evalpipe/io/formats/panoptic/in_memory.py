@@ -1,4 +1,4 @@
-"""Segments from Python, an image at a time, as Transformers and Detectron2 give them."""
+"""Segments passed from Python, one image at a time, as Transformers and Detectron2 give them."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ _FORM = "Give each image as {'segmentation': a map of ids, 'segments_info': [{id
 
 
 class HeldImage(NamedTuple):
-    """It shares no memory with the caller."""
+    """A copy of one image's segments, which shares no memory with the caller's."""
 
     id_map: PackedMap
     segments: list[dict[str, Any]]
@@ -35,7 +35,7 @@ class HeldImage(NamedTuple):
 
 
 class HeldImages:
-    """Goes into `Source.data`, where Pydantic would take a list or a dataclass apart."""
+    """A plain class, because Pydantic would unpack a list or dataclass in `Source.data`."""
 
     def __init__(self, images: list[HeldImage], ids: list[str] | None) -> None:
         self.images, self.ids = images, ids
@@ -50,7 +50,7 @@ def held_image(value: Any, place: str) -> HeldImage:
     for segment in segments:
         if "category_id" not in segment and "label_id" in segment:
             segment["category_id"] = segment.pop("label_id")
-    convert_json(segments, list[SegmentRecord], place)  # a fault shows while its batch is known
+    convert_json(segments, list[SegmentRecord], place)  # so that an error can name its batch
     others = [str(key) for key in value if key not in _KEYS]
     return HeldImage(PackedMap.of(value["segmentation"], place), segments, others)
 

@@ -1,4 +1,4 @@
-"""One source's segments as written, and the records that every form of them shares."""
+"""One source's segments as written, in the form that both readers return."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Any JSON as a table: `records` leads to the rows, and `columns` to the values of each."""
+"""Reads JSON of any layout as a table. `records` selects the rows, and `columns` their values."""

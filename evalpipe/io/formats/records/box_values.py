@@ -1,4 +1,4 @@
-"""A box as JSON writes one: four numbers, named sides, or the points of an outline."""
+"""Decodes a box from a JSON value: four numbers, named sides, or the points of an outline."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -14,7 +14,7 @@ LAYOUTS = {
     "cxcywh": ("cx", "cy", "w", "h"),
 }
 STATE_THE_LAYOUT = "Add `box_format` to this source: xyxy, xywh or cxcywh."
-# Without case, spaces or underscores.
+# The keys of each side, in lower case and without spaces or underscores.
 _SIDES = {
     "x1": ("x1", "xmin", "minx", "xtl", "left", "startx", "topleftx", "lefttopx",
            "x좌표1", "좌상단x"),
@@ -39,30 +39,30 @@ _ALL_FORMS = "Give four numbers, sides with names such as x, y, w and h, or a li
 class Box(NamedTuple):
     layout: str | None  # None for four numbers that do not say what they are
     numbers: Sequence[float]
-    keys: Collection[str] = ()  # those that were read, if the value is an object
+    keys: Collection[str] = ()  # the keys that were read, if the value is an object
     is_outline: bool = False
 
 
 class NotABox(Exception):
-    """Its arguments are the cause and the fix."""
+    """A value is not a box. The arguments are the cause and the fix."""
 
 
 def read_box(value: Any, stated: str | None) -> Box:
-    """`stated` is the source's `box_format`."""
+    """Decode a box by the shape of its value. `stated` is the source's `box_format`."""
     if isinstance(value, str):
         value = _NUMBER_TEXT.findall(value)
     if isinstance(value, dict):
-        return _of_object(value, stated)
+        return _box_from_object(value, stated)
     if not isinstance(value, list) or not value:
         raise NotABox("is not a box", _ALL_FORMS)
     if len(value) == 1 and isinstance(value[0], list | dict):
         return read_box(value[0], stated)
     if not isinstance(value[0], list | dict) and not _is_pair_as_text(value[0]):
-        return _of_numbers([_number(item) for item in value], stated)
+        return _box_from_numbers([_number(item) for item in value], stated)
     numbers = [number for item in value for number in _points(item)]
     if len(numbers) == 4 and stated not in (None, "xyxy"):
         return Box(stated, numbers)
-    return _around(numbers[::2], numbers[1::2])
+    return _bounding_box(numbers[::2], numbers[1::2])
 
 
 def in_layout(box: Box, layout: str) -> Sequence[float]:
@@ -82,7 +82,7 @@ def in_layout(box: Box, layout: str) -> Sequence[float]:
 
 @lru_cache(1024)
 def named_sides(keys: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
-    """The layout that these keys spell, and the key for each of its four numbers."""
+    """Return the box format that these keys name, and the key of each of its four numbers."""
     by_spelling = {bare(key): key for key in keys}
     if "x3" in by_spelling or "x좌표3" in by_spelling:  # the corners of an outline
         return None
@@ -93,7 +93,7 @@ def named_sides(keys: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
     return None
 
 
-def _of_numbers(numbers: list[float], stated: str | None) -> Box:
+def _box_from_numbers(numbers: list[float], stated: str | None) -> Box:
     if len(numbers) == 4:
         return Box(stated, numbers)
     ends_in_score = len(numbers) == 6 and max(numbers) > 2 and any(0 < n < 1 for n in numbers[4:])
@@ -103,10 +103,10 @@ def _of_numbers(numbers: list[float], stated: str | None) -> Box:
             "If a score or a class is among them, map each by its position, such as "
             "{x1: bbox.0, score: bbox.4}. A rotated box cannot be scored as an upright one.",
         )
-    return _around(numbers[::2], numbers[1::2])
+    return _bounding_box(numbers[::2], numbers[1::2])
 
 
-def _of_object(fields: dict[str, Any], stated: str | None) -> Box:
+def _box_from_object(fields: dict[str, Any], stated: str | None) -> Box:
     if sides := named_sides(tuple(fields)):
         layout, keys = sides
         if not isinstance(fields[keys[0]], list):
@@ -117,11 +117,11 @@ def _of_object(fields: dict[str, Any], stated: str | None) -> Box:
     xs, ys, read = _coordinates(fields)
     if len(xs) < 2:
         raise NotABox("has no keys that name the sides of a box", _ALL_FORMS)
-    return _around(xs, ys)._replace(keys=read)
+    return _bounding_box(xs, ys)._replace(keys=read)
 
 
 def _coordinates(fields: dict[str, Any]) -> tuple[list[float], list[float], list[str]]:
-    """From x and y, from x1, y1, x2 and so on, or from a list for each axis."""
+    """Return the xs, the ys and the keys read, from keys such as x and y or x1, y1, x2, y2."""
     axes: dict[str, list[float]] = {"x": [], "y": []}
     read = []
     for key, value in fields.items():
@@ -129,12 +129,12 @@ def _coordinates(fields: dict[str, Any]) -> tuple[list[float], list[float], list
             axes[match[1]] += map(_number, value if isinstance(value, list) else [value])
             read.append(key)
     if len(axes["x"]) != len(axes["y"]):
-        raise NotABox("has not as many x as y coordinates", "Give both for every point.")
+        raise NotABox("has different numbers of x and y coordinates", "Give both for every point.")
     return axes["x"], axes["y"], read
 
 
 def _points(item: Any) -> Iterable[float]:
-    """The x and y of one point, or of each point in one part of an outline."""
+    """Return x and y of one point, or of every point in one part of an outline."""
     if isinstance(item, str):
         item = _NUMBER_TEXT.findall(item)
     if isinstance(item, dict) and not named_sides(tuple(item)):
@@ -152,7 +152,7 @@ def _points(item: Any) -> Iterable[float]:
     )
 
 
-def _around(xs: Sequence[float], ys: Sequence[float]) -> Box:
+def _bounding_box(xs: Sequence[float], ys: Sequence[float]) -> Box:
     return Box("xyxy", (min(xs), min(ys), max(xs), max(ys)), is_outline=len(xs) > 2)
 
 
@@ -162,5 +162,5 @@ def _is_pair_as_text(item: Any) -> bool:
 
 def _number(value: Any) -> float:
     if (number := finite_number(value)) is None:
-        raise NotABox("holds something other than finite numbers", "Mend it.")
+        raise NotABox("holds something other than finite numbers", "Correct that value.")
     return number

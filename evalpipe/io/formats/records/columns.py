@@ -1,4 +1,4 @@
-"""The forms that a value of `columns` takes, and how each finds a row's value."""
+"""The kinds of entry in `columns`, and how each one finds a row's value."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Row(NamedTuple):
 
 
 class Ambiguous(Exception):
-    """A path's values cannot be dealt out to the rows. Its arguments are the cause and the fix."""
+    """A path's values cannot be assigned to rows. The arguments are the cause and the fix."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class FileName:
 
 @dataclass(frozen=True)
 class EnclosingKey:
-    """The nearest key. One that `records` spells out is the same for all rows, so it comes last."""
+    """`$key`: the nearest key above a row, preferring keys that a wildcard matched."""
 
     records: JsonPath
     skipped: int  # nearer keys that another column takes
@@ -61,14 +61,14 @@ class EnclosingKey:
 
 @dataclass(frozen=True)
 class FromRoot:
-    """One value serves every row. Of several, a row takes the one that belongs to it."""
+    """A JSONPath from the root. It gives one value for all rows, or one for each row."""
 
     path: JsonPath
     text: str
 
     @property
     def depth(self) -> int:
-        """Of the items that its last wildcard picks."""
+        """The depth of the items that the path's last wildcard selects."""
         return self.path.open_steps[-1] + 1 if self.path.open_steps else 0
 
     def values(self, tree: Any, stem: str, rows: Sequence[Row]) -> list[Any]:
@@ -86,8 +86,9 @@ class FromRoot:
                 return [by_id.get(str(within(row.value, key)), MISSING) for row in rows]
         if any(node.value != nodes[0].value for node in nodes[1:]):
             raise Ambiguous(
-                f"'{self.text}' gives {len(nodes):,} values, and nothing ties them to the records",
-                "Name one value, such as [0], or one of an object that encloses the records.",
+                f"'{self.text}' gives {len(nodes):,} values, which cannot be assigned to the "
+                f"records",
+                "Select one value, such as [0], or a field of an object that encloses the records.",
             )
         return [nodes[0].value] * len(rows)
 
@@ -96,7 +97,7 @@ class FromRoot:
         return len(row) >= self.depth and all(own[step] == row[step] for step in fixed)
 
     def reference(self, nodes: Sequence[JSONPathNode], rows: Sequence[Row]) -> str | None:
-        """The rows' key that refers to these items: `image_id` for the items of `images`."""
+        """Return the rows' key that refers to these items, such as `image_id` for `images`."""
         items = fold(str(nodes[0].location[self.depth - 2])) if self.depth > 1 else ""
         names = {items, items.removesuffix("s"), items.removesuffix("es"), f"{items[:-3]}y"}
         wanted = {f"{name}{end}" for name in names for end in ("_id", "id")}
@@ -123,18 +124,18 @@ class FromRoot:
         return [by_item.get(row.location[:depth], MISSING) for row in rows]
 
     def _by_position(self, nodes: Sequence[JSONPathNode], rows: Sequence[Row]) -> list[Any]:
-        """From a list that runs beside the rows' own."""
+        """Take the values from a list that is parallel to the list of rows."""
         steps = self.path.open_steps
         by_position = {tuple(node.location[step] for step in steps): node for node in nodes}
         values = []
         for row in rows:
             node = by_position.get(tuple(row.location[step] for step in steps))
             if row.value is not MISSING and (
-                node is None or length_around(node) != row.list_length
+                node is None or parent_length(node) != row.list_length
             ):
                 raise Ambiguous(
                     f"'{self.text}' does not give one value for each of {row.list_length} records",
-                    "Lists that run side by side must be equally long.",
+                    "Parallel lists must have the same length.",
                 )
             values.append(MISSING if node is None else node.value)
         return values
@@ -143,7 +144,7 @@ class FromRoot:
 Column = InRow | FileName | EnclosingKey | FromRoot
 
 
-def length_around(node: JSONPathNode) -> int:
+def parent_length(node: JSONPathNode) -> int:
     around = node.parent.value if node.parent else None
     return len(around) if isinstance(around, list | dict) else 0
 

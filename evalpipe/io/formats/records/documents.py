@@ -18,7 +18,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 class Document:
     name: str  # of its file, within the source
     tree: Any
-    line: int | None = None  # in a file that has a document a line
+    line: int | None = None  # in a JSON Lines file
     repeated_keys: list[str] = field(default_factory=list)
 
 
@@ -32,7 +32,7 @@ def documents_in(entry: Entry, name: str, text: str, by_line: bool = False) -> I
 
 
 def _parse(entry: Entry, name: str, text: str, line: int | None) -> Document:
-    """By the standard library, which alone shows the keys that an object repeats."""
+    """Parse with the standard library, because only it reveals repeated keys."""
     document = Document(name, None, line)
 
     def to_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -49,12 +49,12 @@ def _parse(entry: Entry, name: str, text: str, line: int | None) -> Document:
         raise InputError(
             f"{entry.place(name)}, line {line or error.lineno}, column {error.colno}",
             f"this is not valid JSON ({error.msg.lower()})",
-            "Check that the file is whole, and has no comments or trailing commas.",
+            "Check that the file is complete, and has no comments or trailing commas.",
         ) from None
     except RecursionError:
         raise too_deep(entry.place(name)) from None
     except ValueError as error:
-        raise InputError(entry.place(name), first_line(error), "Mend that value.") from None
-    if _SURROGATE.search(text):  # half of a pair is no text, which only msgspec refuses
+        raise InputError(entry.place(name), first_line(error), "Correct that value.") from None
+    if _SURROGATE.search(text):  # only msgspec refuses a lone surrogate, which is not valid text
         decode_json(text.encode(), Any, entry.place(name))
     return document

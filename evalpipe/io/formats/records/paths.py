@@ -1,4 +1,4 @@
-"""JSONPaths (RFC 9535), and the plainer paths within a row."""
+"""JSONPaths (RFC 9535), and the simpler dotted paths within a row."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class JsonPath:
         cause = f"`{key}` is '{shorten(text)}', which is not a JSONPath"
         fix = (
             "Start at `$`, write [*] for each item of a list, and put a key that has spaces "
-            "or signs in brackets: $['image info'].objects[*]."
+            "or punctuation in brackets: $['image info'].objects[*]."
         )
         with explaining(place, cause, fix, JSONPathError, RecursionError, ValueError):
             return cls(compile_query(_TEXT_OR_NAME.sub(_in_brackets, text)))
@@ -55,7 +55,7 @@ class JsonPath:
 
 
 def _in_brackets(match: re.Match[str]) -> str:
-    """RFC 9535 allows any letter after a dot, but the library stops at the second beyond ASCII."""
+    """Quote non-ASCII names: RFC 9535 allows them after a dot, but the library misreads them."""
     second_dot, name = match.groups()
     if name is None or name.isascii():
         return match[0]
@@ -63,7 +63,7 @@ def _in_brackets(match: re.Match[str]) -> str:
 
 
 def written(location: Sequence[str | int | None]) -> str:
-    """A location as a JSONPath. None stands for every item of a list, or every key."""
+    """Write a location as a JSONPath. None stands for every item or key."""
     return "$" + "".join(map(_step, location))
 
 
@@ -76,7 +76,7 @@ def _step(part: str | int | None) -> str:
 
 
 def within(value: Any, path: str) -> Any:
-    """What a key or a dotted path such as `box.points.0` or `bbox[2]` leads to, or MISSING."""
+    """Return the value at a key or a path such as `box.points.0` or `bbox[2]`, or MISSING."""
     if not path:
         return value
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""Reads a source that has `records`, and accounts for what its mapping leaves out."""
+"""Reads a source that has `records`, and reports the fields that its mapping leaves out."""
 
 from collections.abc import Collection, Iterator
 from itertools import chain
@@ -8,12 +8,11 @@ from jsonpath_rfc9535 import JSONPathError
 
 from evalpipe.config.sources import Source
 from evalpipe.io.formats.records.box_values import LAYOUTS, named_sides
-from evalpipe.io.formats.records.building import RecordTable, TableBuilder, dotted, field_paths
 from evalpipe.io.formats.records.columns import FILE, FileName, InRow, parse_columns
 from evalpipe.io.formats.records.documents import JSON_ENDINGS, Document, documents_in
-from evalpipe.io.formats.records.gathering import Gathered
 from evalpipe.io.formats.records.paths import MISSING, JsonPath, written
-from evalpipe.io.formats.records.rows import find_rows
+from evalpipe.io.formats.records.rows import Gathered, find_rows
+from evalpipe.io.formats.records.table import RecordTable, TableBuilder, dotted, field_paths
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, Problems, examples, nearest, repeated
@@ -63,7 +62,7 @@ def _up_to_first_row(
         try:
             rows = find_rows(document.tree, records, ())
         except (RecursionError, JSONPathError):
-            break  # gathering says what is wrong
+            break  # the same error is reported later, with its location
         if rows:
             return peeked, rows[0].value if isinstance(rows[0].value, dict) else {}
     return peeked, {}
@@ -89,18 +88,18 @@ def _with_defaults(
 
 
 def _check_records(gathered: Gathered) -> None:
-    entry, lacking = gathered.entry, gathered.without_holder
+    entry, lacking = gathered.entry, gathered.without_container
     side, keys = entry.role.side, gathered.repeated_keys
     entry.findings.add("json_repeated_keys", len(keys), side=side, keys=examples(keys))
     if not lacking:
         return
-    fields = gathered.fields_by_holder
+    fields = gathered.fields_by_container
     if len(lacking) == gathered.documents:
         raise InputError(
             entry.place(),
-            f"`records: {gathered.records_text}` leads to nothing; the fields are "
+            f"`records: {gathered.records_text}` matches nothing; the fields are "
             f"{examples(sorted(map(written, fields[False])), most=12)}",
-            "Mend `records`. `evalpipe init` proposes a mapping.",
+            "Correct `records`. `evalpipe init` proposes a mapping.",
         )
     # Fields that only these files have may be their objects, under another name.
     own = sorted(map(written, fields[False] - fields[True]))
