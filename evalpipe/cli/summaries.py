@@ -16,6 +16,7 @@ from evalpipe.model.results import (
 )
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
+from evalpipe.report.language import Words
 from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -111,7 +112,8 @@ def print_results(name: str, results: Results) -> None:
     print_verdict(results)
 
 
-def print_criteria(criteria: Sequence[CriterionResult]) -> None:
+def print_criteria(criteria: Sequence[CriterionResult], results: Results | None = None) -> None:
+    """Only the whole record tells what the samples that a criterion needs would count."""
     shown = criteria
     if len(shown) > _MOST_CRITERIA:
         unmet = [c for verdict in ("fail", "inconclusive") for c in shown if c.verdict == verdict]
@@ -123,8 +125,11 @@ def print_criteria(criteria: Sequence[CriterionResult]) -> None:
             parts.append(f"({span(criterion.ci, digits)})")
         if criterion.reason is not None:
             parts.append(f"- {criterion.reason}")
-        if criterion.samples_needed:
-            parts.append(f"- about {criterion.samples_needed:,} samples would settle it")
+        if criterion.sample_size_bound is not None:
+            bound = figure(criterion.sample_size_bound, digits)
+            parts.append(f"- {Words('en')('sample_size_bound', bound=bound)}")
+        if criterion.samples_needed and results:
+            parts.append(f"- {Words('en').units_needed(criterion, results)}")
         line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
         say(line, _COLOURS[criterion.verdict])
 
@@ -133,7 +138,7 @@ def print_verdict(results: Results) -> None:
     if results.verdict is None:
         return
     say()
-    print_criteria(results.criteria)
+    print_criteria(results.criteria, results)
     passed = sum(criterion.verdict == "pass" for criterion in results.criteria)
     rule, total = results.method.decision_rule, len(results.criteria)
     reason = f": {results.verdict_reason}" if results.verdict_reason else ""
@@ -147,7 +152,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     rows = [["rank", "run", board.metric, "interval", "leader minus run"]]
     for run in board.runs:
         value = run.metrics[board.metric]
-        gap = _gap(run.behind) if run.behind else ""
+        gap = _gap(run.behind, board.is_adjusted) if run.behind else ""
         if run.lacking:
             gap = f"ranked last: it scored {run.lacking:,} fewer"
         rows.append([str(run.rank), run.name, figure(value.value), _interval(value), gap])
@@ -158,7 +163,9 @@ def _interval(value: Value) -> str:
     return span(value.ci) if value.ci else f"n/a ({value.ci_reason})" if value.ci_reason else ""
 
 
-def _gap(entry: Difference) -> str:
+def _gap(entry: Difference, is_adjusted: bool = False) -> str:
     text = figure(entry.difference, signed=True)
+    if is_adjusted and entry.p_holm is not None:
+        return f"{text}, p (Holm) {p_value(entry.p_holm, '= ')}"
     text += f" ({span(entry.ci, signed=True)})" if entry.ci else ""
     return text + (f", p {p_value(entry.p_value, '= ')}" if entry.p_value is not None else "")

@@ -29,18 +29,50 @@ EACH = "each"
 Limit = Annotated[float, BeforeValidator(as_limit, json_schema_input_type=float | str)]
 
 
+MethodName = Annotated[Literal["wilson", "clopper_pearson", "delong", "percentile", "t"], Keyword]
+Methods = Annotated[
+    Annotated[MethodName, Tag("<one>")]
+    | Annotated[dict[Annotated[str, Keyword], MethodName], Tag("<by metric>")],
+    Discriminator(lambda value: "<by metric>" if isinstance(value, dict) else "<one>"),
+]
+
+
 class Intervals(Model):
     """How confidence intervals are made."""
 
     level: float = doc("The confidence level.", 0.95, ge=0.5, le=0.9999)
-    resamples: int = doc("The number of bootstrap draws.", 1000, ge=20, le=limits.RESAMPLES)
-    seed: int = doc("The seed of the draws.", 0, ge=0, lt=2**63)
-    group: Text | None = doc("A column whose groups (patients, videos) are resampled whole.")
+    resamples: int = doc(
+        "The number of bootstrap resamples, and the most blocks of a jackknife.",
+        1000,
+        ge=20,
+        le=limits.RESAMPLES,
+    )
+    seed: int = doc("The seed of the resampling.", 0, ge=0, lt=2**63)
+    group: Text | None = doc("A column whose groups (patients, videos) are the independent units.")
     metrics: Annotated[
         list[Annotated[str, Keyword]],
         BeforeValidator(as_list, json_schema_input_type=str | list[str]),
     ] = doc("`all`, or metrics that get intervals besides the headline ones.", [])
-    version: int = doc("The version of the methods. 1 gives those of 1.0.0.", 2, ge=1, le=2)
+    method: Methods = doc(
+        "A method in place of the default, for the metrics that it suits, or {metric: method}: "
+        "wilson, clopper_pearson, delong, percentile or t.",
+        {},
+    )
+
+    @property
+    def named_metrics(self) -> list[str]:
+        return [*self.metrics, *(self.method if isinstance(self.method, dict) else ())]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_version(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and "version" in keys:
+            raise ValueError(
+                "`version` was removed in release 2.0, along with the methods that it chose|"
+                "Delete `version`. To choose a published method, name it, as in "
+                "`method: {roc_auc: delong}`."
+            )
+        return keys
 
 
 def _as_intervals(value: Any) -> Any:
@@ -238,7 +270,7 @@ class Config(Model):
 
     @property
     def named_metrics(self) -> list[str]:
-        with_interval = self.intervals.metrics if self.intervals else []
+        with_interval = self.intervals.named_metrics if self.intervals else []
         return [*(self.metrics or []), *(c.metric for c in self.criteria), *with_interval]
 
     @property
@@ -271,9 +303,16 @@ class Config(Model):
             changes["criteria"] = [
                 c.model_copy(update={"metric": self.metric_named(c.metric)}) for c in self.criteria
             ]
-        if self.intervals and self.intervals.metrics:
-            names = list(map(self.metric_named, self.intervals.metrics))
-            changes["intervals"] = self.intervals.model_copy(update={"metrics": names})
+        if self.intervals and self.intervals.named_metrics:
+            names, method = (
+                list(map(self.metric_named, self.intervals.metrics)),
+                self.intervals.method,
+            )
+            if isinstance(method, dict):
+                method = {self.metric_named(word): name for word, name in method.items()}
+            changes["intervals"] = self.intervals.model_copy(
+                update={"metrics": names, "method": method}
+            )
         return self.model_copy(update=changes)
 
     def conflicts(self) -> Iterator[Conflict]:

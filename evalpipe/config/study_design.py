@@ -1,9 +1,8 @@
 """The keys that say how the samples stand for a population: their weights, and their patients."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from evalpipe.config.models import Config, Conflict
+from evalpipe.config.models import Config
 from evalpipe.config.values import Keyword, Label, Model, doc
 
 
@@ -24,11 +23,3 @@ class Weighable(Config):
     def named_columns(self) -> list[str]:
         own = self.weights, self.aggregate.by if self.aggregate else None
         return [*super().named_columns, *filter(None, own)]
-
-    def conflicts(self) -> Iterator[Conflict]:
-        if self.weights and self.intervals and self.intervals.version == 1:
-            yield Conflict(
-                ("weights",),
-                "version 1 of the intervals has no method for sampling weights",
-                "Remove `version` from `intervals`.",
-            )

@@ -47,8 +47,26 @@ class Influence(Generic[T]):
 
     values: Callable[[T, int], Floats]  # of the plain tally and, if per class, the class
     method: Literal["delong", "influence"] = "influence"
-    always: bool = False  # the metric is too costly to resample at any size
     rough: bool = False  # it holds only for large test sets
+
+
+@dataclass(frozen=True)
+class Jackknife(Generic[T]):
+    """Declares a metric smooth in the samples' weights, as a mean or a ratio of totals is.
+
+    A median, a maximum or anything else that moves in steps is not, and needs the bootstrap.
+    """
+
+    is_costly: bool = False  # it then takes a tenth as many blocks
+    smoothed: Callable[[T], T] = lambda tally: tally  # a tally on which small steps are evened out
+
+
+@dataclass(frozen=True)
+class Quantile(Generic[T]):
+    """Declares a metric a quantile. A minimum (0) or a maximum (1) has no interval."""
+
+    values: Callable[[T], Floats]  # one per sample
+    probability: float
 
 
 @dataclass(frozen=True)
@@ -62,7 +80,13 @@ class RateRatio(Generic[T]):
 
 @dataclass(frozen=True)
 class Metric(Generic[T]):
-    """`compute` gives a number, or one a class. NaN means undefined, and `undefined` says why."""
+    """`compute` gives a number, or one a class. NaN means undefined, and `undefined` says why.
+
+    What it declares decides its interval. A `proportion`, a `quantile` and a `rate_ratio` each have
+    their own. Otherwise two finite `bounds` give Wilson's on the effective sample size, one gives t
+    on the log scale, and none gives t. The standard error comes from `influence`, else from the
+    jackknife (`jackknife` or `from_counts`), else from the bootstrap.
+    """
 
     name: str
     compute: Callable[[T], Any]
@@ -72,9 +96,11 @@ class Metric(Generic[T]):
     bounds: tuple[float, float] = (0.0, 1.0)
     is_count: bool = False
     from_counts: bool = False
-    stacks: bool = False  # `compute` also takes a tally of many draws, and gives a row for each
+    stacks: bool = False  # `compute` also takes a tally of many resamples, and gives a row for each
     proportion: Proportion[T] | None = None
     influence: Influence[T] | None = None
+    jackknife: Jackknife[T] | None = None
+    quantile: Quantile[T] | None = None
     companion: str | None = None  # the per-class metric that this one averages
     definition: str | None = None
     provider: str | None = None
@@ -82,11 +108,6 @@ class Metric(Generic[T]):
     rate_ratio: RateRatio[T] | None = None
     ideal: float | None = None  # the best value, where that is neither the highest nor the lowest
     ceiling: float | None = None  # under an open upper bound: the most that one unit can give
-
-    @property
-    def reach(self) -> tuple[float, float]:
-        """The values that units which the test set lacks could take."""
-        return self.bounds if self.ceiling is None else (self.bounds[0], self.ceiling)
 
     @property
     def rests_on(self) -> Basis:

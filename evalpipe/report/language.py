@@ -7,16 +7,17 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from evalpipe.model import wording
+from evalpipe.model.errors import shorten
 from evalpipe.model.results import (
     CriterionResult,
     Difference,
     Finding,
     MetricInfo,
     Results,
-    SliceResult,
     Value,
 )
 from evalpipe.report.eliding import words_elided
+from evalpipe.report.estimates import estimates
 from evalpipe.report.numbers import DIGITS, Notation
 from evalpipe.runs.folder.run_folder import RunFolder
 
@@ -124,6 +125,23 @@ class Words:
     def method(self, code: str | None) -> str:
         return self.named("interval_methods", code) if code else ""
 
+    def units_needed(self, criterion: CriterionResult, results: Results) -> str:
+        """How many units would decide an inconclusive criterion, and what they are."""
+        count, ci = criterion.samples_needed, results.method.intervals
+        if not count or criterion.samples_counted is None:
+            return self("samples_needed", count=count) if count else ""
+        units = self.find("counted_units", results.accounting.unit, "sample")
+        if aggregation := results.accounting.aggregation:
+            units = self("counted_aggregated", column=shorten(aggregation.by))
+        what = self.named("samples_counted", criterion.samples_counted).format(units=units)
+        key, column = "number_of", ci.group if ci else None
+        if column:
+            key = (
+                "groups_needed" if criterion.samples_counted == "samples" else "groups_needed_with"
+            )
+        counted = self(key, count=count, what=what, column=shorten(column or ""))
+        return self("units_needed", what=counted)
+
     def moment(self, stamp: str) -> str:
         if self.timezone is None:
             return stamp.replace("T", " ").replace("Z", " UTC")
@@ -156,16 +174,8 @@ class Words:
 
 
 def _methods_used(results: Results) -> tuple[str, ...]:
-    values: list[Value] = [*results.gaps]
-    differences: list[Difference] = []
-    scopes: list[Results | SliceResult] = [results]
-    scopes += (entry for cut in results.slices.values() for entry in cut.values())
-    for scope in scopes:
-        values += scope.metrics.values()
-        values += (value for entry in scope.classes.values() for value in entry.metrics.values())
-        for other in scope.comparisons.values():
-            for entries in (other.metrics, *other.classes.values()):
-                differences += entries.values()
-    used = [value.ci_method for value in values]
-    used += (method for entry in differences for method in (entry.ci_method, entry.p_method))
+    entries = [*(estimate.entry for estimate in estimates(results)), *results.gaps]
+    used = [entry.ci_method for entry in entries if isinstance(entry, Value)]
+    for entry in entries:
+        used += (entry.ci_method, entry.p_method) if isinstance(entry, Difference) else ()
     return tuple(dict.fromkeys(filter(None, used)))

@@ -101,13 +101,14 @@ def _gaps(t: Words, board: Leaderboard, level: str) -> Figure | None:
             run.name,
             figure(run.behind.difference, signed=True),
             point=run.behind.difference,
-            interval=run.behind.ci,
+            interval=None if board.is_adjusted else run.behind.ci,
             colour=BLUE if standing_of(board, run) == "leads_clearly" else GREY,
         )
         for run in board.runs
         if run.behind
     ]
-    caption = t("figure_gaps", metric=t.metric(board.metric), level=level)
+    key = "figure_gaps_adjusted" if board.is_adjusted else "figure_gaps"
+    caption = t(key, metric=t.metric(board.metric), level=level)
     return rows_figure(caption, rows, t("leader_minus_run"), rule_at=0) if rows else None
 
 
@@ -117,10 +118,9 @@ def _standings(t: Words, board: Leaderboard, level: str, csv: str) -> Grid | Non
     def against_leader(gap: Difference | None) -> Cells:
         if gap is None:
             return ["", ""]
-        method = t.method(gap.ci_method) if gap.ci else ""
-        size = Cell(
-            signed.figure(gap.difference), "num", gap.difference, signed.span(gap.ci), method
-        )
+        ci = None if board.is_adjusted else gap.ci
+        method = t.method(gap.ci_method) if ci else ""
+        size = Cell(signed.figure(gap.difference), "num", gap.difference, signed.span(ci), method)
         return [size, p_cell(t, gap, gap.p_holm)]
 
     rows: list[Cells] = [

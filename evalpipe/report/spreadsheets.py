@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from evalpipe.model.results import Difference, Results, Value
 from evalpipe.model.results.diagnostics import Exhibit
 from evalpipe.model.wording import printable
+from evalpipe.report.estimates import estimates
 
 Rows = Iterable[Sequence[object]]
 Table = tuple[Sequence[str], list[Sequence[object]]]
@@ -109,6 +110,25 @@ def _comparisons(results: Results) -> Table:
     ]
 
 
+def _intervals(results: Results) -> Table:
+    """All that is needed to compute each interval again."""
+    fields = ("ci_method", "standard_error", "se_method", "degrees_of_freedom", "units")
+    heads = ("metric", "class", "slice", "baseline", "value", "ci_low", "ci_high", *fields)
+    rows: list[Sequence[object]] = []
+    for found in estimates(results):
+        if (entry := found.entry).ci:
+            where = found.metric, found.class_name, ": ".join(found.slice or ()), found.baseline
+            counts = (
+                (entry.n_effective, None, None)
+                if isinstance(entry, Value)
+                else (None, *(entry.discordant or (None, None)))
+            )
+            rows.append(
+                (*where, found.number, *entry.ci, *(getattr(entry, f) for f in fields), *counts)
+            )
+    return (*heads, "n_effective", "only_model", "only_baseline"), rows
+
+
 def _criteria(results: Results) -> Table:
     rows: list[Sequence[object]] = []
     for c in results.criteria:
@@ -142,6 +162,7 @@ _TABLES = {
     "slice_counts": _slice_counts,
     "gaps": _gaps,
     "comparisons": _comparisons,
+    "intervals": _intervals,
     "criteria": _criteria,
     "confusion": _confusion,
 }

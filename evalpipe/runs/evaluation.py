@@ -22,12 +22,11 @@ from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
 from evalpipe.runs.method import describe, results_id, signature
-from evalpipe.runs.plan import Plan, criterion_key, make_plan
-from evalpipe.runs.small_samples import flag_cautious_intervals, flag_small_samples
-from evalpipe.stats.criteria import judge, overall_verdict
-from evalpipe.stats.gaps import gaps_between
+from evalpipe.runs.plan import Plan, make_plan
+from evalpipe.runs.small_samples import flag_small_samples
+from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
 from evalpipe.stats.measure import Measurement, measure
-from evalpipe.stats.slices import mark_worst
+from evalpipe.stats.slices import gaps_between, mark_worst
 from evalpipe.tasks.spec import Pictures, Scored, Task, task_for
 
 LARGE_BIAS = 0.5  # in standard errors
@@ -102,7 +101,6 @@ class Evaluation:
         for comparison in overall.comparisons.values():
             _name_movers(comparison, plan.class_metric)
         _flag_bias(overall, plan, job.findings)
-        flag_cautious_intervals(overall, plan, job.findings)
         slices = {column: self._slices(column) for column in plan.slices}
         gaps = [
             gap
@@ -111,8 +109,7 @@ class Evaluation:
                 scored.evidence, name, plan.slices[name], wanted, plan.sampling, job.executor
             )
         ]
-        z = plan.sampling.z if plan.sampling and job.config.decision_rule == "interval" else None
-        criteria = judge(plan.criteria, overall, slices, z, gaps)
+        criteria = judge(plan.criteria, overall, slices, self._interval_rule(), gaps)
 
         majority = diagnostics = None
         if job.config.diagnostics:
@@ -167,10 +164,21 @@ class Evaluation:
         tables["samples"] = tables["samples"].with_columns(**columns)
         return tables
 
+    def _interval_rule(self) -> IntervalRule | None:
+        if self.plan.sampling is None or self.job.config.decision_rule != "interval":
+            return None
+        return IntervalRule(
+            self.plan.sampling.level,
+            {metric.key: metric for metric in self.plan.metrics},
+            self.evidence.classes,
+            self.method.settings.get("positive"),
+            self.method.is_weighted,
+        )
+
     def _slices(self, column: str) -> dict[str, SliceResult]:
         scored, plan = self.scored, self.plan
         criteria = [c for c in plan.criteria if column in (c.slice or ())]
-        judged = {criterion_key(criterion) for criterion in criteria}
+        judged = {criterion.key for criterion in criteria}
         metrics = [m for m in plan.metrics if not m.per_class or m.key in judged]
         with_interval = {key for key in plan.with_interval if not key[1]} | judged
         compared = any(criterion.baseline for criterion in criteria)

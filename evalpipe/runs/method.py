@@ -9,7 +9,7 @@ from evalpipe.model.results import Benchmark, Departure, Input, IntervalMethod, 
 from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.model.wording import exact
 from evalpipe.runs.plan import Plan
-from evalpipe.stats.resampling import STREAMS
+from evalpipe.stats.resampling import STREAM
 from evalpipe.tasks.spec import Description, Scored
 
 _LONG_SETTING = 60
@@ -38,10 +38,11 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
             sampling.level,
             sampling.resamples,
             sampling.seed,
-            STREAMS[sampling.version],
+            STREAM,
             config.intervals.group,
             groups,
-            sampling.version,
+            IntervalMethod.CURRENT_VERSION,
+            dict(sampling.methods),
         )
     for role, source in config.models.items():
         if source.threshold is not None and role != PREDICTIONS:
@@ -106,8 +107,10 @@ def signature(scored: Scored, description: Description, method: Method) -> str:
     parts["classes"] = f"{len(classes)}{short_digest(classes)}"
     if (ci := method.intervals) is not None:
         group = f",group={ci.group}" if ci.group else ""
-        version = f",version={ci.version}" if ci.version > 1 else ""
-        parts["ci"] = f"{ci.level:g},draws={ci.resamples},seed={ci.seed}{group}{version}"
+        named = "".join(f",{metric}={name}" for metric, name in ci.methods.items())
+        if len(set(ci.methods.values())) == 1 and len(ci.methods) > 2:
+            named = f",method={next(iter(ci.methods.values()))}{short_digest(list(ci.methods))}"
+        parts["ci"] = f"{ci.level:g},draws={ci.resamples},seed={ci.seed}{group}{named}"
     return "|".join(f"{key}:{' '.join(value.split())}" for key, value in parts.items())
 
 

@@ -6,8 +6,9 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from evalpipe.config import models
 from evalpipe.config.metric_names import choices, is_percentage
-from evalpipe.config.models import Criterion, Slice
+from evalpipe.config.models import Slice
 from evalpipe.data.checks.near_duplicates import twins_among
 from evalpipe.io.formats.labels import Lookup, natural_order
 from evalpipe.metrics.arrays import Ints
@@ -16,9 +17,11 @@ from evalpipe.metrics.metric import Catalogue, Key, Metric
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, Problems, examples, nearest
 from evalpipe.stats import slices
-from evalpipe.stats.criteria import EACH
-from evalpipe.stats.gaps import Wanted
+from evalpipe.stats.criteria import EACH, Criterion
+from evalpipe.stats.formulas import percentile_rank
+from evalpipe.stats.intervals import suits
 from evalpipe.stats.resampling import Sampling, numbered_by_name
+from evalpipe.stats.slices import Wanted
 from evalpipe.tasks.spec import Scored
 
 MOST_HEADLINES = 7
@@ -30,7 +33,7 @@ class Plan:
     headline: list[Metric]
     class_metric: Metric | None
     with_interval: set[Key]
-    criteria: list[Criterion]  # with classes and slices spelled as in the data
+    criteria: list[Criterion]
     slices: dict[str, dict[str, Ints]]
     sampling: Sampling | None
     groups: pl.Series | None
@@ -65,11 +68,14 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
     per_class = {metric.name: metric for metric in metrics if metric.per_class}
     class_metric = per_class.get(catalogue.class_metric, next(iter(per_class.values()), None))
 
-    asked = config.intervals.metrics if config.intervals else []
+    asked = config.intervals.named_metrics if config.intervals else []
     wanted = catalogue.select([*(m.name for m in headline), *asked, *catalogue.requested])
     keys = {metric.key for metric in (metrics if "all" in asked else wanted)}
-    keys |= {criterion_key(criterion) for criterion in criteria}
+    keys |= {criterion.key for criterion in criteria}
     keys |= {class_metric.key} if class_metric else set()
+    if sampling:
+        methods = _named_methods(scored, [m for m in metrics if m.key in keys], sampling)
+        sampling = replace(sampling, methods=methods)
     gaps = _gaps(scored, metrics, headline, criteria)
     return Plan(metrics, headline, class_metric, keys, criteria, cut, sampling, groups, gaps)
 
@@ -89,15 +95,11 @@ def _gaps(
         names = [criterion.class_name]
         if criterion.class_name == EACH:
             names = [*compress(evidence.classes, evidence.support)] or [*evidence.classes]
-        asked.setdefault(criterion.gap, []).extend((criterion_key(criterion), n) for n in names)
+        asked.setdefault(criterion.gap, []).extend((criterion.key, n) for n in names)
     return {
         column: [(by_key[key], name) for key, name in dict.fromkeys(wanted)]
         for column, wanted in asked.items()
     }
-
-
-def criterion_key(criterion: Criterion) -> Key:
-    return criterion.metric, criterion.class_name is not None
 
 
 def _headline(
@@ -114,10 +116,12 @@ def _headline(
 def _check_names(scored: Scored, catalogue: Catalogue, problems: Problems) -> None:
     config, known = scored.job.config, catalogue.names()
     asked = config.intervals.metrics if config.intervals else []
+    method = config.intervals.method if config.intervals else {}
     uses: list[tuple[str, tuple[str | int, ...]]] = [
         *((name, ("metrics", i)) for i, name in enumerate(config.metrics or ())),
         *((c.metric, ("criteria", i, "metric")) for i, c in enumerate(config.criteria)),
         *((name, ("intervals", "metrics")) for name in asked if name != "all"),
+        *((name, ("intervals", "method")) for name in method if isinstance(method, dict)),
     ]
     for name, path in uses:
         if name not in known:
@@ -162,12 +166,13 @@ def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str,
 def _resolved(
     scored: Scored,
     catalogue: Catalogue,
-    criterion: Criterion,
+    criterion: models.Criterion,
     index: int,
     orders: dict[str, list[str]],
 ) -> Criterion:
     place, name = scored.job.loaded.place("criteria", index), criterion.metric
-    metric = next((m for m in catalogue.metrics if m.key == criterion_key(criterion)), None)
+    resolved = Criterion(**dict(criterion))
+    metric = next((m for m in catalogue.metrics if m.key == resolved.key), None)
     if metric is None and name in catalogue.names():
         per_class = criterion.class_name is not None
         raise InputError(
@@ -206,20 +211,54 @@ def _resolved(
             raise InputError(place, f"'{text}' is not {what}", nearest(text, [*known, EACH]))
         return text if text == EACH or at is None else known[at]
 
-    changes: dict[str, object] = {}
     if criterion.class_name is not None:
-        changes["class_name"] = spelled(criterion.class_name, scored.evidence.classes, "a class")
+        class_name = spelled(criterion.class_name, scored.evidence.classes, "a class")
+        resolved = replace(resolved, class_name=class_name)
     for column, value in (criterion.slice or {}).items():
         if column in orders:
-            changes["slice"] = {column: spelled(value, orders[column], f"a slice of '{column}'")}
-    return criterion.model_copy(update=changes)
+            value = spelled(value, orders[column], f"a slice of '{column}'")
+            resolved = replace(resolved, slice={column: value})
+    return resolved
+
+
+def _named_methods(scored: Scored, metrics: list[Metric], sampling: Sampling) -> dict[str, str]:
+    """The interval method that the config names for each of these metrics, if any."""
+    assert scored.job.config.intervals
+    named, place = (
+        scored.job.config.intervals.method,
+        scored.job.loaded.place("intervals", "method"),
+    )
+    has_plain_rows = sampling.groups is None and scored.evidence.sample_weights() is None
+    wanted = named if isinstance(named, dict) else {metric.name: named for metric in metrics}
+    methods: dict[str, str] = {
+        m.name: wanted[m.name]
+        for m in metrics
+        if m.name in wanted and suits(wanted[m.name], m, has_plain_rows)
+    }
+    unsuited = [name for name in wanted if name not in methods]
+    if unsuited and (isinstance(named, dict) or not methods):
+        method = wanted[unsuited[0]]
+        use = "ROC AUC without groups or sampling weights" if method == "delong" else "proportions"
+        raise InputError(
+            place,
+            f"the method {method} is for {use}, so it does not suit "
+            + examples([name for name in unsuited if wanted[name] == method]),
+            "Name `t` or `percentile`, which suit every metric, or leave the default.",
+        )
+    if "percentile" in methods.values() and not percentile_rank(sampling.resamples, sampling.level):
+        raise InputError(
+            place,
+            f"{sampling.resamples} resamples are too few for percentile limits at this level",
+            f"Set `resamples` to at least {round(50 / (1 - sampling.level))}.",
+        )
+    return methods
 
 
 def _sampling(scored: Scored) -> tuple[Sampling | None, pl.Series | None]:
     settings = scored.job.config.intervals
     if not settings:
         return None, None
-    sampling = Sampling(settings.level, settings.resamples, settings.seed, version=settings.version)
+    sampling = Sampling(settings.level, settings.resamples, settings.seed)
     if settings.group is None:
         return sampling, None
     place = scored.job.loaded.place("intervals", "group")

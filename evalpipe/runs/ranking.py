@@ -102,10 +102,11 @@ def rank(runs: Sequence[Contender], metric: str | None, pairing: Pairing) -> Lea
 
 
 def _sampling(runs: Sequence[Contender]) -> Sampling:
-    methods = [run.results.method.intervals for run in runs]
-    ci = methods[0]
-    sampling = Sampling(ci.level, ci.resamples, ci.seed) if ci else _DEFAULT_SAMPLING
-    return replace(sampling, version=max(method.version if method else 1 for method in methods))
+    """As in the best run that has intervals."""
+    ci = next((ci for run in runs if (ci := run.results.method.intervals)), None)
+    return (
+        Sampling(ci.level, ci.resamples, ci.seed, methods=ci.methods) if ci else _DEFAULT_SAMPLING
+    )
 
 
 def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int, Difference]:

@@ -3,22 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from evalpipe.config.models import Criterion
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import InputError, examples
-from evalpipe.model.findings import Findings
 from evalpipe.model.related import relates_samples
-from evalpipe.model.results import Difference, Value
-from evalpipe.runs.plan import Plan, criterion_key
-from evalpipe.stats.criteria import EACH
-from evalpipe.stats.measure import Measurement
+from evalpipe.runs.plan import Plan
+from evalpipe.stats.criteria import EACH, Criterion
 from evalpipe.stats.resampling import Sampling
-from evalpipe.stats.student import critical_value
 from evalpipe.stats.units import Units
 from evalpipe.tasks.spec import Scored
 
 FEW_UNITS = 30
-MUCH_WIDER = 1.1  # than the standard error alone would make an interval
 
 
 def flag_small_samples(scored: Scored, plan: Plan) -> None:
@@ -37,7 +31,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         _hint_at_groups(scored)
     else:
         counts = [count for metric, _, count in few if not metric.per_class]
-        fewest = len(units) if sampling.version == 1 else min([len(units), *counts])
+        fewest = min([len(units), *counts])
         if fewest < FEW_UNITS:
             findings.add("few_groups", fewest, limit=FEW_UNITS)
     # What rests on the truth is covered above; this is for precision and its like.
@@ -48,36 +42,6 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
     ]
     if not small:
         findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
-
-
-def flag_cautious_intervals(overall: Measurement, plan: Plan, findings: Findings) -> None:
-    """On groups that vary little, the room for unseen failures sets the width, not the spread."""
-    sampling = plan.sampling
-    if sampling is None or sampling.groups is None or sampling.version == 1:
-        return
-    judged = {criterion.metric for criterion in plan.criteria} & overall.metrics.keys()
-    names = dict.fromkeys([*(metric.name for metric in plan.headline), *sorted(judged)])
-    wide = []
-    for name in names:
-        units = overall.metrics[name].units or 0
-        if units < FEW_UNITS:  # the findings on small samples speak of these
-            continue
-        entries: dict[str, Value | Difference] = {name: overall.metrics[name]}
-        entries |= {f"{name} - {k}": c.metrics[name] for k, c in overall.comparisons.items()}
-        usual = 2 * critical_value(sampling.level, units - 1)
-        wide += [
-            (name, label)
-            for label, entry in entries.items()
-            if entry.ci
-            and entry.standard_error
-            and entry.ci[1] - entry.ci[0] > MUCH_WIDER * usual * entry.standard_error
-        ]
-    findings.add(
-        "interval_cautious",
-        len(wide),
-        values=examples([label for _, label in wide]),
-        minor=all(name not in judged for name, _ in wide),
-    )
 
 
 def _thin_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
@@ -91,7 +55,7 @@ def _thin_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str
             ]
             if len(units) < FEW_UNITS:
                 yield f"{column}: {name}"
-            elif sampling.version > 1 and (few := list(_few(units, plan, criteria))):
+            elif few := list(_few(units, plan, criteria)):
                 _, value, count = min(few, key=lambda entry: entry[2])
                 yield f"{column}: {name} ({value}: {count})"
 
@@ -101,7 +65,7 @@ def _few(
 ) -> Iterator[tuple[Metric, str, int]]:
     """The judged and headline values with few units in their denominator, and how many."""
     metrics = {metric.key: metric for metric in plan.metrics}
-    wanted = [(criterion_key(criterion), criterion.class_name) for criterion in criteria]
+    wanted = [(criterion.key, criterion.class_name) for criterion in criteria]
     wanted += [(metric.key, None) for metric in plan.headline]
     for key, class_name in dict.fromkeys(wanted):
         metric = metrics[key]

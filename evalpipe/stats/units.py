@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,9 @@ class Size:
     # The spread among n units shows only (n - 1) / n of their variance. This restores the rest.
     inflation: float
     total: float  # the rows, objects or pixels that the units hold
-    classes: int = 1  # how many the value averages
+    # The n of intervals and of the sample-size rule. It is the count, but at most K times the
+    # rarest of K classes that weigh the same, and at most `effective` under sampling weights.
+    units: int
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Units:
                 sizes = [self._of_classes(basis)[basis.of_class]]
             else:
                 sizes = [self._overall(basis)]
+            if self.evidence.sample_weights() is not None:
+                sizes = [replace(s, units=min(s.units, round(s.effective))) for s in sizes]
             self._sizes[basis, per_class] = sizes
         return self._sizes[basis, per_class]
 
@@ -125,9 +129,11 @@ class Units:
             return _pooled(totals(held.unit, held.amount, len(self)))
         shares = totals(held.unit, held.amount / held.total[held.label], len(self))
         together, present = _pooled(shares), held.count > 0
-        count = int(held.count[present].min()) if present.sum() == 2 else together.count
+        rarest, classes = int(held.count[present].min()), int(present.sum())
+        count = rarest if classes == 2 else together.count
         concentrations = held.concentration[present].tolist()
-        return _size(count, float(held.total.sum()), concentrations, together.effective)
+        size = _size(count, float(held.total.sum()), concentrations, together.effective)
+        return replace(size, units=min(count, classes * rarest))
 
     def _of_classes(self, basis: Basis) -> list[Size]:
         held = self._held(basis.holder)
@@ -183,4 +189,4 @@ def _size(
     whole, squares = sum(concentrations), sum(part * part for part in concentrations)
     effective = min(len(concentrations) / max(concentrations), together)
     inflation = whole / (whole - squares) if whole - squares > 1e-9 * whole else math.inf
-    return Size(count, float(effective), float(inflation), float(total), len(concentrations))
+    return Size(count, float(effective), float(inflation), float(total), count)

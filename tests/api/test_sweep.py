@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import chi2
 
 from evalpipe.io.storage.store import Entry
 from evalpipe.metrics.evidence import Evidence
@@ -36,8 +36,8 @@ def test_the_trend_the_best_and_its_equals(cli, checkpoints, jobs):
     assert [run["metrics"]["accuracy"]["value"] for run in runs.values()] == [0.55, 0.7, 0.96, 0.94]
     assert record()["best"] == "epoch10"
     for name, rivals in (("epoch1", 3), ("epoch2", 2), ("epoch11", 1)):
-        exact = binomtest(0, WRONG[name] - WRONG["epoch10"]).pvalue
-        assert runs[name]["behind"]["p_holm"] == pytest.approx(rivals * exact, abs=0, rel=1e-9)
+        p = chi2.sf(WRONG[name] - WRONG["epoch10"], 1)  # McNemar's, with no error put right
+        assert runs[name]["behind"]["p_holm"] == pytest.approx(rivals * p, abs=0, rel=1e-9)
     assert "reads high" in Path("out/sweep.html").read_text(encoding="utf-8")
 
 

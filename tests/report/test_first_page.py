@@ -10,12 +10,10 @@ from tests.conftest import EXAMPLES
 from tests.report.pages import first_page, read, text_of, topic
 from tests.small_case import CONFIG, LABELS, SCORES, write_case
 
-WILSON = ("--set", "intervals={version: 1}")
-
 
 def test_a_criterion_with_its_target_result_interval_counts_and_outcome(run, write):
     config = write_case(write, "criteria: [{metric: recall, min: 0.7}, {metric: recall, min: 0.2}]")
-    page = first_page(run(config, *WILSON, formats="html"))
+    page = first_page(run(config, formats="html"))
     result = "0.7500 | 0.3006 to 0.9544 | 3 / 4"
     assert f"Recall | ≥ 0.7 | {result} | Pass interval crosses the limit |" in page
     assert f"Recall | ≥ 0.2 | {result} | Pass | Method: Wilson." in page
@@ -24,7 +22,7 @@ def test_a_criterion_with_its_target_result_interval_counts_and_outcome(run, wri
 
 def test_an_inconclusive_line_shows_its_interval(run, write):
     config = write_case(write, "decision_rule: interval\ncriteria: [{metric: recall, min: 0.7}]")
-    page = first_page(run(config, *WILSON, formats="html"))
+    page = first_page(run(config, formats="html"))
     assert "0.3006 to 0.9544 | 3 / 4 | Inconclusive the interval lies on both sides" in page
 
 

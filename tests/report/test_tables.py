@@ -31,7 +31,7 @@ def test_every_table_with_an_interval_or_a_p_value_names_its_method(run, write):
     page = read(run(write_case(write, extra), formats="html"))
     tables = map(text_of, re.findall(r'<table class="data".*?</table></div>.*?</div>', page, re.S))
     with_interval = [table for table in tables if re.search(r"\d{4} to [-+]?\d", table)]
-    assert len(with_interval) == 6 and all("Method" in table for table in with_interval)
+    assert len(with_interval) == 7 and all("Method" in table for table in with_interval)
     assert "McNemar" in with_interval[-1]
 
 

@@ -38,8 +38,8 @@ def test_the_rule_sets_the_verdict_and_the_exit_status(run, limits, point, inter
 def test_an_inconclusive_proportion_says_how_many_samples_would_settle_it(run):
     criteria = [{"metric": "accuracy", "min": 0.9}]
     done = run(right_of(46, 50) | {"criteria": criteria, "decision_rule": "interval"})
-    # 1.96² × 0.9 × 0.1 / 0.02² = 864.3
-    assert outcomes(done, "reason_code", "samples_needed") == [("straddles", 865)]
+    # For 80% power: (1.96 √0.09 + 0.8416 √0.0736)² / 0.02² = 1665.9
+    assert outcomes(done, "reason_code", "samples_needed") == [("straddles", 1666)]
 
 
 def test_without_criteria_there_is_no_verdict(run):
@@ -60,10 +60,10 @@ def test_a_failure_outranks_an_undefined_value_which_outranks_a_pass(run):
 
 
 def test_a_value_without_an_interval_cannot_pass_the_interval_rule(run):
-    criteria = [{"metric": "f1_macro", "min": 0.5}]
-    rule = {"decision_rule": "interval", "intervals": {"resamples": 20, "version": 1}}
-    done = run(right_of(10, 10) | {"criteria": criteria, **rule})
-    assert outcomes(done, "value", "verdict", "reason_code") == [(1, "inconclusive", "no_spread")]
+    config = binary([0, 1], [0.2, 0.9], patient=["p", "p"]) | {"intervals": {"group": "patient"}}
+    criteria = [{"metric": "log_loss", "max": 5}]
+    done = run(config | {"criteria": criteria, "decision_rule": "interval"})
+    assert outcomes(done, "verdict", "reason_code") == [("inconclusive", "too_few")]
 
 
 def test_each_class_covers_those_with_truth_and_lists_the_rest(run):

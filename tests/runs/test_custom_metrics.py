@@ -80,9 +80,10 @@ def test_a_custom_metric_keeps_a_name_that_a_later_release_has_built_in(run, wri
 
 
 def test_a_custom_metric_on_boxes_is_resampled_by_image_like_a_built_in_one(run):
-    flags = "--set", "metrics=[share_found, recall, map]", "--set", "intervals.resamples=20"
-    # Version 2 also needs to know the denominator, which a custom metric does not declare.
-    results = run(EXAMPLES / "detection.yaml", *flags, "--set", "intervals.version=1").results
+    flags = "--set", "metrics=[share_found, recall, map]", "--set", "intervals.resamples=50"
+    results = run(
+        EXAMPLES / "detection.yaml", *flags, "--set", "intervals.method=percentile"
+    ).results
     for scope in (results, *results["slices"]["background"].values()):
         ours, built_in = scope["metrics"]["share_found"], scope["metrics"]["recall"]
         assert [ours["value"], *ours["ci"]] == approx([built_in["value"], *built_in["ci"]])

@@ -1,6 +1,4 @@
-"""Small inputs on which the methods of 1.0.0 gave verdicts that do not hold up."""
-
-from pathlib import Path
+"""Verdicts under the interval rule, on inputs with few independent units."""
 
 import numpy as np
 import pytest
@@ -33,7 +31,7 @@ def test_a_perfect_model_passes_if_the_test_set_is_large_enough(run):
     assert verdicts(done) == ["pass"] * 3
     f1 = done.results["metrics"]["f1"]
     assert f1["ci"] == approx(proportion_confint(200, 200, method="wilson"))
-    assert (f1["units"], done.results["criteria"][1]["ci_method"]) == (200, "units_score")
+    assert (f1["units"], done.results["criteria"][1]["ci_method"]) == (200, "effective_wilson")
     assert (
         verdicts(run(judged(binary([0, 1] * 9, [0.2, 0.8] * 9), *criteria))) == ["inconclusive"] * 3
     )
@@ -56,7 +54,6 @@ def test_one_row_a_patient_is_no_more_certain_with_groups(run, intervals):
     config = with_baseline(binary(label, score, old=old, patient=range(40)))
     done = run(judged(config, NO_WORSE, **intervals))
     assert verdicts(done) == ["inconclusive"]
-    assert done.results["comparisons"]["old"]["metrics"]["recall"]["p_method"] == "mcnemar"
     assert "group_not_set" not in done.findings
 
 
@@ -66,7 +63,7 @@ def test_three_positive_patients_are_few_however_many_others_there_are(run, miss
     config = binary(label, [0.2] * missed + [0.8] * (36 - missed) + [0.2] * 150, patient=patient)
     done = run(judged(config, {"metric": "recall", "min": 0.75}, group="patient"))
     assert verdicts(done) == ["inconclusive"]
-    assert "samples_needed" not in done.results["criteria"][0]  # more rows would not settle it
+    assert "groups of 'patient' with positives are needed" in done.stdout
     assert done.findings["few_groups"]["count"] == done.results["metrics"]["recall"]["units"] == 3
     assert [done.results["classes"]["1"][key] for key in ("support", "units")] == [36, 3]
 
@@ -82,8 +79,6 @@ def test_a_slice_with_two_positives_is_inconclusive_and_flagged(run):
     assert done.findings["small_slices"]["details"]["slices"].strip("'") == "site: a (roc_auc: 2)"
     thin = done.results["slices"]["site"]["a"]
     assert (thin["units"], thin["support"]) == (100, {"0": 98, "1": 2})
-    before = run(judged(config, criterion, version=1, resamples=20))
-    assert verdicts(before)[0] == "pass" and "small_slices" not in before.findings
 
 
 def test_precision_on_few_predictions_is_flagged(run):
@@ -111,18 +106,3 @@ def test_so_does_a_field_of_cocos_images(run, write):
 
 def test_other_repeated_columns_get_none(run):
     assert "group_not_set" not in run(binary(*scored(60), patient_age=np.arange(60) // 3)).findings
-
-
-def test_a_run_is_verified_and_compared_by_its_own_version(run, cli):
-    label, score = scored(90)
-    config = binary(label, score, old=np.roll(score, 3))
-    other = config | {"predictions": {"path": config["truth"], "columns": {"score": "old"}}}
-    ids = set()
-    for version, method in ((1, "newcombe"), (2, "tango")):
-        first, second = (run(judged(one, version=version, resamples=20)) for one in (config, other))
-        assert first.results["method"]["intervals"].get("version", 1) == version
-        assert cli("verify", first.folder).status == 0
-        cli("compare", first.folder, second.folder, "--metric", "recall", "--out", method)
-        assert f'"{method}"' in Path(method, "leaderboard.json").read_text(encoding="utf-8")
-        ids.add(first.results["id"])
-    assert len(ids) == 2

@@ -11,16 +11,15 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from evalpipe.stats.gaps import gaps_between
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling
+from evalpipe.stats.slices import gaps_between
 from evalpipe.tasks.classification.catalogue import binary_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.grade_metrics import grade_metrics
-from tests.stats.coverage import Trials
+from tests.stats.coverage import DESIGNS, Trials, limits_of
 from tests.stats.populations import Design
 
-DESIGNS = (Design(30), Design(300), Design(100, grouped=True))
 ENDLESS, DRAWS = Design(300_000), 50
 CLINICAL = (
     "lr_positive", "lr_negative", "precision_at_prevalence_0.01", "kappa", "calibration_slope",
@@ -119,14 +118,13 @@ def simulate(name, design, trials):
     runs, found = [trial(seed) for seed in range(trials)], {}
     for metric, truth in true_values(name).items():
         entries = [run[metric] for run in runs if run[metric].value is not None]
-        values, intervals = np.array([e.value for e in entries]), np.array([e.ci for e in entries])
-        found[metric] = Trials(truth, values, intervals, np.zeros(0))
+        found[metric] = Trials(truth, np.array([e.value for e in entries]), *limits_of(entries))
     return found
 
 
 def outside(found):
-    """How often the whole interval lies above the true value, and below it."""
-    low, high = found.intervals.T
+    """How often a `min` at the true value passes, and how often a `max` does."""
+    low, high = found.bounds.T
     return np.mean(low > found.truth), np.mean(high < found.truth)
 
 

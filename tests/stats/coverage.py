@@ -1,23 +1,21 @@
-"""How often a limit equal to the true value passes, and how often 95% intervals cover it.
+"""How often a limit equal to the true value passes under the interval rule.
 
-python -m tests.stats.coverage [CASE ...] [--trials N] [--version N]
+python -m tests.stats.coverage [CASE ...] [--trials N]
 """
 
 import argparse
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 
 import numpy as np
 from scipy.optimize import brentq
 
 from evalpipe.stats.measure import measure
-from evalpipe.stats.resampling import NEWEST_VERSION, Sampling
+from evalpipe.stats.resampling import Sampling
 from tests.stats.cases import CASES
 from tests.stats.populations import Design
 
-# Widths are compared with version 1's where caution should cost nothing.
-WIDTH_AT, WIDTH_TRIALS, WIDTH_DRAWS = (300, 0.8), 15, 400
+DESIGNS = (Design(30), Design(300), Design(100, grouped=True))
 
 
 @dataclass(frozen=True)
@@ -25,22 +23,18 @@ class Trials:
     truth: float
     values: np.ndarray
     intervals: np.ndarray  # NaN where there is none, which neither passes nor covers
-    p_values: np.ndarray
+    bounds: np.ndarray  # the intervals, widened by the sample-size rule
     lower_is_better: bool = False
 
     @property
     def passing(self):
         if self.lower_is_better:
-            return np.mean(self.intervals[:, 1] <= self.truth)
-        return np.mean(self.intervals[:, 0] >= self.truth)
+            return np.mean(self.bounds[:, 1] <= self.truth)
+        return np.mean(self.bounds[:, 0] >= self.truth)
 
     @property
     def covering(self):
         return np.mean((self.intervals[:, 0] <= self.truth) & (self.truth <= self.intervals[:, 1]))
-
-    @property
-    def rejecting(self):
-        return np.mean(self.p_values < 0.05)
 
     @property
     def width(self):
@@ -73,7 +67,7 @@ def skill_for(case, value):
     return brentq(lambda skill: _endless(case, skill)[0] - value, -1, 9, xtol=2e-3)
 
 
-def simulate(case, design, value, trials, version=NEWEST_VERSION, draws=None, use_groups=True):
+def simulate(case, design, value, trials, use_groups=True):
     """One `Trials` for each thing that the case judges."""
     skills = [skill_for(case, value)]
     truths = _endless(case, skills[0])
@@ -83,9 +77,7 @@ def simulate(case, design, value, trials, version=NEWEST_VERSION, draws=None, us
 
     def trial(seed):
         def sampling(groups):
-            return Sampling(
-                0.95, draws or case.draws, seed, groups if use_groups else None, version
-            )
+            return Sampling(0.95, case.resamples, seed, groups if use_groups else None)
 
         return _measured(case, design, skills, seed + 1, sampling)
 
@@ -96,45 +88,42 @@ def simulate(case, design, value, trials, version=NEWEST_VERSION, draws=None, us
         defined = ~np.isnan(values)
         if case.truth_is_mean and case.margin is None:
             truth = values[defined].mean()
-        intervals = np.array([entry.ci or (np.nan, np.nan) for entry in entries])
-        p_values = np.array([getattr(entry, "p_value", None) for entry in entries], float)
-        kept = values[defined], intervals[defined], p_values[defined]
-        found.append(Trials(truth, *kept, case.lower_is_better))
+        kept = (ends[defined] for ends in limits_of(entries))
+        found.append(Trials(truth, values[defined], *kept, case.lower_is_better))
     return found
 
 
-def _cell(found):
-    return f"{100 * found.passing:.1f} / {100 * found.covering:.1f} / {found.width:.3f}"
+def limits_of(entries):
+    """The intervals, and the limits that decide under the interval rule."""
+    none = (np.nan, np.nan)
+    return (
+        np.array([entry.ci or none for entry in entries]),
+        np.array([entry.sample_size_bounds or entry.ci or none for entry in entries]),
+    )
 
 
-def table(name, trials, version):
-    """A case's lines: one for each metric, grouping and size, with a column a true value."""
+def table(name, trials):
+    """One line for each metric of a case, with a cell for each design."""
     case = CASES[name]
-    for grouped, size in product(case.groupings, case.sizes):
-        design, samples = Design(size, grouped), f"{size}, grouped" if grouped else size
-        columns = [simulate(case, design, value, trials, version) for value in case.values]
-        notes = [""] * len(case.judged)
-        if size == WIDTH_AT[0] and WIDTH_AT[1] in case.values:
-            old, new = (
-                simulate(case, design, WIDTH_AT[1], WIDTH_TRIALS, v, WIDTH_DRAWS)
-                for v in (1, version)
-            )
-            notes = [f"{b.width / a.width:.2f}" for a, b in zip(old, new, strict=True)]
-        for (metric, of_class), note, *found in zip(case.judged, notes, *columns, strict=True):
-            shown = metric if of_class is None else f"{metric}, one class"
-            note = f"rejects {found[0].rejecting:.1%}" if case.margin == 0 else note
-            yield f"| {name} | {shown} | {samples} | {' | '.join(map(_cell, found))} | {note} |"
+    designs = case.designs or DESIGNS
+    found = [[simulate(case, d, v, trials or case.trials) for v in case.values] for d in designs]
+    for position, (metric, of_class) in enumerate(case.judged):
+        cells = [
+            " / ".join(f"{100 * by_metric[position].passing:.1f}" for by_metric in by_value)
+            for by_value in found
+        ]
+        shown = metric if of_class is None else f"{metric}, one class"
+        yield f"| {name} | {shown} | {' | '.join(cells)} |"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help="; ".join(CASES))
-    parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--version", type=int, default=NEWEST_VERSION)
+    parser.add_argument("--trials", type=int)
     options = parser.parse_args()
-    print("Each cell: false passes (%) / coverage (%) / median width. Last: width / version 1's.")
+    print("False passes (%) at each true value, for 30 positives, 300, and 100 in 40 groups.")
     for name in options.cases or CASES:
-        for line in table(name, options.trials, options.version):
+        for line in table(name, options.trials):
             print(line, flush=True)
 
 

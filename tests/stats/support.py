@@ -31,11 +31,11 @@ def metric_of(catalogue, name, per_class=False):
 
 
 def measured(
-    name, model, rival=None, groups=None, resamples=2000, seed=0, version=2, of=None, **changes
+    name, model, rival=None, groups=None, resamples=2000, seed=0, method=None, of=None, **changes
 ):
     """The value; with a rival, the value and the difference. `of` is a catalogue."""
     metric = replace(metric_of(of or binary_catalogue(model, []), name), **changes)
-    sampling = Sampling(0.95, resamples, seed, groups, version)
+    sampling = Sampling(0.95, resamples, seed, groups, {name: method} if method else {})
     found = measure(model, [metric], {"b": rival} if rival else {}, sampling, {metric.key})
     if rival:
         return found.metrics[name], found.comparisons["b"].metrics[name]

@@ -8,10 +8,10 @@ from tests.stats.cases import CASES
 from tests.stats.coverage import simulate
 from tests.stats.populations import Design
 
-QUICK = {name: replace(case, endless=5000, draws=25) for name, case in CASES.items()}
+QUICK = {name: replace(case, endless=5000, resamples=40) for name, case in CASES.items()}
 
 
-@pytest.mark.parametrize("name", ["counts", "AUC", "AP", "mAP", "mean IoU", "recall difference"])
+@pytest.mark.parametrize("name", ["binary", "AUC", "AP", "mAP", "mean IoU", "recall difference"])
 def test_grouped_intervals_cover_without_being_needlessly_wide(name):
     for found in simulate(QUICK[name], Design(300, True), 0.8, trials=60):
         assert found.passing <= 0.1
@@ -19,13 +19,13 @@ def test_grouped_intervals_cover_without_being_needlessly_wide(name):
         assert 0.8 < found.width / (2 * 1.96 * found.values.std()) < 1.35
 
 
-def test_the_simulation_notices_the_false_passes_of_version_1():
-    old, new = (simulate(QUICK["AUC, spread"], Design(30), 0.95, 100, v)[0] for v in (1, 2))
-    assert old.passing > 0.1 > 0.04 > new.passing
+def test_the_sample_size_rule_stops_passes_that_the_interval_alone_would_give():
+    [found] = simulate(QUICK["Dice by case"], Design(30), 0.9, trials=60)
+    assert replace(found, bounds=found.intervals).passing > 0.1 > 0.05 > found.passing
 
 
 def test_the_simulation_notices_groups_that_are_ignored():
-    [found, _] = simulate(QUICK["mean IoU"], Design(300, True), 0.6, 100, use_groups=False)
+    [found] = simulate(QUICK["mean IoU"], Design(300, True), 0.6, 100, use_groups=False)
     assert found.covering < 0.9
 
 
@@ -40,9 +40,8 @@ def test_a_limit_on_a_distance_allows_for_misses_that_the_test_set_lacks():
     assert naive.passing > 0.3 > 0.04 > ours.passing
 
 
-@pytest.mark.parametrize("name", ["multi-label counts", "multi-label scores"])
-def test_labels_that_go_together_do_not_narrow_the_intervals(name):
-    for found in simulate(QUICK[name], Design(100, True), 0.8, trials=60):
+def test_labels_that_go_together_do_not_narrow_the_intervals():
+    for found in simulate(QUICK["multi-label"], Design(100, True), 0.8, trials=60):
         assert found.passing <= 0.1
         assert found.covering >= 0.87
         assert 0.8 < found.width / (2 * 1.96 * found.values.std()) < 1.5

@@ -9,14 +9,19 @@ from pytest import approx
 from scipy import stats
 from sklearn.metrics import average_precision_score, f1_score, matthews_corrcoef, roc_auc_score
 
+from evalpipe.metrics.metric import Jackknife
 from evalpipe.parallel.executor import Executor
 from evalpipe.stats import closed_forms, resampling
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
-from tests.stats.populations import Design, boxes, labels, pixels, scores
+from tests.stats.populations import Design, boxes, labels, pixels
 from tests.stats.support import binary, measured, metric_of, two_models
+
+
+def larger_error(terms):
+    return max(stats.sem(terms), stats.sem(terms.reshape(-1, 10).mean(axis=1)))
 
 
 def unequal_classes():
@@ -44,19 +49,18 @@ def test_an_average_moves_with_a_samples_weight_as_scikit_learns_does(name, aver
     # DeLong's components are larger by √(n / (n - 1)): 2% in the smallest class.
     tolerance = 0.03 * np.abs(slopes).max() if name == "roc_auc" else 1e-6
     assert ours[checked] == approx(slopes, abs=tolerance)
-    value = measured(f"{name}_{average}", model, of=catalogue, version=1)
-    assert value.standard_error == approx(np.linalg.norm(ours))
+    value = measured(f"{name}_{average}", model, of=catalogue)
+    # The delta method has its n / (n - 1) added, which is at most 24 / 23 here.
+    assert 1 <= value.standard_error / np.linalg.norm(ours) + 1e-12 < 1.022
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_closed_form_on_groups_is_the_error_of_the_group_means(version, monkeypatch):
-    monkeypatch.setattr(resampling, "MOST_ROWS_DRAWN", 10)
+@pytest.mark.parametrize("changes", [{}, {"influence": None, "jackknife": Jackknife()}])
+def test_the_error_on_groups_is_that_of_their_means_unless_the_rows_give_more(changes):
     (model, rival), groups = two_models(40), np.arange(40) // 10
-    value, gap = measured("brier", model, rival, groups, version=version)
-    ours, theirs = (((m.score - m.truth) ** 2).reshape(4, 10).mean(axis=1) for m in (model, rival))
-    assert value.standard_error == approx(stats.sem(ours))
-    assert gap.standard_error == approx(stats.sem(ours - theirs))
-    assert gap.p_value >= stats.ttest_rel(ours, theirs).pvalue - 1e-9
+    value, gap = measured("brier", model, rival, groups, **changes)
+    ours, theirs = ((m.score - m.truth) ** 2 for m in (model, rival))
+    assert value.standard_error == approx(larger_error(ours))
+    assert gap.standard_error == approx(larger_error(ours - theirs))
 
 
 @pytest.mark.parametrize("name, score", [("f1", f1_score), ("mcc", matthews_corrcoef)])
@@ -67,49 +71,55 @@ def test_the_jackknife_over_kinds_equals_leaving_out_every_row(name, score):
         np.array([score(m.truth[k], m.predicted[k]) for k in kept]) for m in (model, rival)
     )
     value, gap = measured(name, model, rival)
-    assert value.ci_method == gap.ci_method == "jackknife_score"
+    assert value.se_method == gap.se_method == "jackknife"
     assert value.standard_error == approx(np.sqrt(23 * ours.var()))
     assert gap.standard_error == approx(np.sqrt(23 * (ours - theirs).var()))
 
 
-def test_with_too_many_kinds_the_bootstrap_finds_the_same_error(monkeypatch):
-    model, _ = two_models(300)
-    left_out = measured("f1", model)
-    monkeypatch.setattr(closed_forms, "MOST_KINDS", 3)
-    drawn = measured("f1", model)
-    assert drawn.ci_method == "bootstrap_score"
-    assert drawn.standard_error == approx(left_out.standard_error, rel=0.05)
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("name", ["f1", "tp"])
+def test_with_many_classes_the_blocks_find_the_same_error(name, is_weighted, monkeypatch):
+    models = two_models(600)
+    for model in models:
+        model.weights = 1.0 + np.arange(600) % 3 if is_weighted else None
+    exact = measured(name, *models)
+    monkeypatch.setattr(closed_forms, "MOST_CLASSES", 0)
+    for resamples, tolerance in ((600, 0.01), (400, 0.1)):
+        for ours, theirs in zip(measured(name, *models, resamples=resamples), exact, strict=True):
+            assert ours.standard_error == approx(theirs.standard_error, rel=tolerance)
+
+
+@pytest.mark.parametrize("population, name", [(boxes, "map"), (boxes, "map50"), (pixels, "miou")])
+def test_the_jackknife_agrees_with_the_bootstrap(population, name):
+    models, catalogue = population(np.random.RandomState(0), Design(150), [1.0, 1.5])
+    left_out = measured(name, *models, of=catalogue, resamples=1000)
+    resampled = measured(name, *models, of=catalogue, resamples=400, jackknife=None)
+    for ours, theirs in zip(left_out, resampled, strict=True):
+        assert (ours.se_method, theirs.se_method) == ("jackknife", "bootstrap")
+        assert ours.standard_error == approx(theirs.standard_error, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "log_loss", "brier"])
+def test_closed_forms_agree_with_the_bootstrap(name):
+    models = two_models(500)
+    resampled = measured(name, *models, resamples=600, influence=None)
+    for ours, theirs in zip(measured(name, *models), resampled, strict=True):
+        assert ours.standard_error == approx(theirs.standard_error, rel=0.1)
+
+
+def test_the_seed_chooses_the_blocks_and_resamples_their_number():
+    [model], catalogue = boxes(np.random.RandomState(0), Design(60), [1.0])
+    first, second = (measured("map", model, of=catalogue, resamples=300, seed=s) for s in (0, 1))
+    assert first.standard_error != second.standard_error
+    assert first.degrees_of_freedom == 29
 
 
 def test_the_bootstrap_finds_the_error_of_a_mean_of_groups():
     (model, rival), groups = two_models(60), np.arange(60) // 10
     value, gap = measured("brier", model, rival, groups, influence=None)
-    ours, theirs = (((m.score - m.truth) ** 2).reshape(6, 10).mean(axis=1) for m in (model, rival))
-    assert value.standard_error == approx(stats.sem(ours), rel=0.04)
-    assert gap.standard_error == approx(stats.sem(ours - theirs), rel=0.04)
-
-
-@pytest.mark.parametrize("positives, test", [(29, "delong_t"), (30, "delong_z")])
-def test_delongs_test_is_normal_from_thirty_samples_a_class(positives, test):
-    (model, rival), catalogue = scores(np.random.RandomState(0), Design(positives), [0.5, 0.8], 1)
-    _, gap = measured("roc_auc", model, rival, of=catalogue)
-    distribution = stats.norm if test == "delong_z" else stats.t(2 * positives - 1)
-    expected = 2 * distribution.sf(abs(gap.difference) / gap.standard_error)
-    assert (gap.p_method, gap.p_value) == (test, approx(expected))
-
-
-@pytest.mark.parametrize("positives, method", [(2000, "delong"), (30, "delong_score")])
-def test_delongs_interval_is_kept_on_enough_samples(positives, method):
-    [model], catalogue = scores(np.random.RandomState(0), Design(positives), [0.6], 1)
-    old, new = (measured("roc_auc", model, of=catalogue, version=version) for version in (1, 2))
-    assert (new.ci_method, new.standard_error) == (method, old.standard_error)
-    assert new.ci == old.ci if method == "delong" else new.ci[0] < old.ci[0]
-
-
-@pytest.mark.parametrize("name, source", [("average_precision", "influence"), ("f1", "jackknife")])
-def test_no_other_metric_takes_delongs_methods(name, source):
-    value, gap = measured(name, *two_models(4000))
-    assert (value.ci_method, gap.p_method) == (f"{source}_score", f"{source}_t")
+    ours, theirs = ((m.score - m.truth) ** 2 for m in (model, rival))
+    assert value.standard_error == approx(larger_error(ours), rel=0.04)
+    assert gap.standard_error == approx(larger_error(ours - theirs), rel=0.04)
 
 
 def test_degrees_of_freedom_count_the_groups_in_the_denominator():
@@ -120,7 +130,6 @@ def test_degrees_of_freedom_count_the_groups_in_the_denominator():
     _, gap = measured("recall", binary(truth, hit), binary(truth, truth), groups)
     assert gap.standard_error == approx(stats.sem(lost / 10), rel=0.02)
     assert gap.p_value == approx(2 * stats.t.sf(lost.mean() / 10 / gap.standard_error, 7))
-    assert gap.p_method == "jackknife_t"
 
 
 @pytest.mark.parametrize("population", [boxes, pixels])
@@ -145,12 +154,11 @@ def test_intervals_do_not_depend_on_how_draws_are_stacked(population, kind, monk
         assert ours.ci == approx(singly.ci, abs=1e-12)
 
 
-@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("population", [labels, boxes, pixels])
-def test_results_do_not_depend_on_the_number_of_threads(population, version, monkeypatch):
+def test_results_do_not_depend_on_the_number_of_threads(population, monkeypatch):
     monkeypatch.setattr(resampling, "_WORTH_THREADS", 0)
-    monkeypatch.setattr(closed_forms, "MOST_KINDS", 0)
-    (model, rival), catalogue = population(np.random.RandomState(0), Design(20), [1.0, 1.5])
+    monkeypatch.setattr(closed_forms, "MOST_CLASSES", 0)
+    (model, rival), catalogue = population(np.random.RandomState(0), Design(76), [1.0, 1.5])
     first, *others = catalogue.select(["f1_macro"] if population is labels else catalogue.headline)
     threads, caller = set(), threading.get_ident()
 
@@ -159,10 +167,9 @@ def test_results_do_not_depend_on_the_number_of_threads(population, version, mon
         return first.compute(tally)
 
     metrics = [replace(first, compute=watched), *others]
-    sampling = Sampling(0.95, 80, 0, version=version)
+    sampling = Sampling(0.95, 760, 0)
     arguments = model, metrics, {"b": rival}, sampling, {m.key for m in metrics}
     one = measure(*arguments, Executor(1))
     assert threads == {caller}
     assert measure(*arguments, Executor(3)) == one
     assert threads > {caller}
-    assert one.metrics[first.name].ci_method.startswith("bootstrap")

@@ -63,7 +63,7 @@ def test_groups_weigh_by_what_they_hold():
     assert a == approx((2, kish([2 / 3, 1 / 3]), 9 / 4, 3))
     assert (b, d) == (approx((3, 3, 3 / 2, 3)), approx((2, 2, 2, 2)))
     [macro] = sizes(model, metric_of(catalogue, "f1_macro"), groups)
-    assert Units(model, groups).behind(metric_of(catalogue, "f1_macro"))[0].classes == 3
+    assert Units(model, groups).behind(metric_of(catalogue, "f1_macro"))[0].units == 4
     inflation = (5 / 9 + 1 / 3 + 5 / 9) / (20 / 81 + 2 / 9 + 20 / 81)
     assert macro == approx((4, kish(np.array([3, 2, 2, 2]) / 9), inflation, 9))
 
@@ -107,6 +107,13 @@ def test_sampling_weights_make_a_sample_smaller(monkeypatch):
     model, weights = binary([1] * 4 + [0] * 2, [0.9] * 6), np.array([5.0, 1, 1, 1, 1, 1])
     monkeypatch.setattr(model, "sample_weights", lambda: weights)
     value, units = measured("recall", model), kish(weights[:4] / 8)
-    assert value.ci == approx((units / (units + 1.959964**2), 1))
+    assert value.ci == approx((round(units) / (round(units) + 1.959964**2), 1))
     accuracy = metric_of(binary_catalogue(model, []), "accuracy")
     assert sizes(model, accuracy)[0][1] == approx(kish(weights / 10))
+
+
+def test_a_mean_over_classes_has_no_more_units_than_its_rarest_class_allows():
+    truth = np.repeat([0, 1, 2], [2, 50, 50])
+    model = ClassEvidence(pl.Series(np.arange(102)), list("abc"), truth, truth)
+    value = measured("f1_macro", model, of=multiclass_catalogue(model, [1], None))
+    assert (value.units, value.ci) == (6, approx((6 / (6 + 1.959964**2), 1)))

@@ -29,3 +29,8 @@ class Leaderboard(Part):
     @property
     def shown_as(self) -> View:
         return self.view or VIEWS_IN_1_0_0[self.task]
+
+    @property
+    def is_adjusted(self) -> bool:
+        """With several tests Holm's p-value decides, which a plain interval could contradict."""
+        return sum(bool(run.behind and run.behind.p_holm is not None) for run in self.runs) > 1

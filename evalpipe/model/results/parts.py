@@ -1,6 +1,6 @@
 """The parts of the record that hold measurements and decisions."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -30,7 +30,15 @@ class Value(Part):
     ci_reason: Annotated[str | None, about("Why `ci` is null.")] = None
     ci_reason_code: Annotated[str | None, about("That reason as a stable code.")] = None
     units: Annotated[
-        int | None, about("With `ci`: the samples, images or groups in the denominator.")
+        int | None, about("With `ci`: the independent samples, images or groups behind it.")
+    ] = None
+    n_effective: Annotated[float | None, about("The effective sample size behind `ci`.")] = None
+    se_method: Annotated[str | None, about("Where the standard error comes from.")] = None
+    degrees_of_freedom: Annotated[
+        int | None, about("Of Student's t. Without it, the normal critical value is used.")
+    ] = None
+    sample_size_bounds: Annotated[
+        Interval | None, about("`ci` widened by the sample-size rule, where that is wider.")
     ] = None
 
 
@@ -52,6 +60,22 @@ class Difference(Part):
     p_value: Annotated[float | None, about("Two-sided p-value for no difference.")] = None
     p_holm: Annotated[float | None, about("The p-value, Holm-adjusted across baselines.")] = None
     p_method: Annotated[str | None, about("The name of the test behind `p_value`.")] = None
+    units: Annotated[
+        int | None, about("With `ci`: the independent samples, images or groups behind it.")
+    ] = None
+    discordant: Annotated[
+        tuple[int, int] | None,
+        about(
+            "For paired proportions: the rows that only the model counts, and only the baseline."
+        ),
+    ] = None
+    se_method: Annotated[str | None, about("Where the standard error comes from.")] = None
+    degrees_of_freedom: Annotated[
+        int | None, about("Of Student's t. Without it, the normal critical value is used.")
+    ] = None
+    sample_size_bounds: Annotated[
+        Interval | None, about("`ci` widened by the sample-size rule, where that is wider.")
+    ] = None
 
 
 Differences = Annotated[dict[str, Difference], about("Differences by metric name.")]
@@ -170,7 +194,13 @@ class CriterionResult(Part, kw_only=True, rename={"class_name": "class"}):
     reason: Annotated[str | None, about("Why the outcome is inconclusive.")] = None
     reason_code: Annotated[str | None, about("The reason as a stable code.")] = None
     samples_needed: Annotated[
-        int | None, about("About how many samples would settle it, at the same rate.")
+        int | None, about("About how many independent units would decide it with 80% power.")
+    ] = None
+    samples_counted: Annotated[
+        str | None, about("Which units `samples_needed` counts, such as `positives`.")
+    ] = None
+    sample_size_bound: Annotated[
+        float | None, about("The sample-size rule's bound, where it is stricter than `ci`.")
     ] = None
     skipped: Annotated[list[str], about("Classes that `each` skipped for having no truth.")] = []
 
@@ -254,12 +284,20 @@ class IntervalMethod(Part):
     """How intervals were made."""
 
     level: Annotated[float, about("The confidence level.")]
-    resamples: Annotated[int, about("The number of bootstrap draws.")]
-    seed: Annotated[int, about("The seed of the draws.")]
+    resamples: Annotated[int, about("The number of bootstrap resamples.")]
+    seed: Annotated[int, about("The seed of the resampling.")]
     stream: Annotated[str, about("The name and version of the random stream.")]
     group: Annotated[str | None, about("The column whose groups were resampled whole.")] = None
     groups: Annotated[int | None, about("The number of such groups.")] = None
-    version: Annotated[int, about("The version of the methods; 1 when it is absent.")] = 1
+    version: Annotated[int, about("The version of the methods: 3 since 2.0.0, 1 if absent.")] = 1
+    methods: Annotated[dict[str, str], about("The methods that the config names, by metric.")] = {}
+
+    CURRENT_VERSION: ClassVar[int] = 3
+
+    @property
+    def is_retired(self) -> bool:
+        """Whether an earlier release made them, by methods that are no longer offered."""
+        return self.version < self.CURRENT_VERSION
 
 
 class MetricInfo(Part):

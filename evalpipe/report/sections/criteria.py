@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from evalpipe.model.errors import examples
 from evalpipe.model.results import CriterionResult, Difference, Results, SliceResult, Value
 from evalpipe.report.grid import Cell, Cells, Grid, counts, grid, interval, numeric, with_methods
-from evalpipe.report.language import Words
-from evalpipe.report.numbers import digits_to_decide
+from evalpipe.report.numbers import Notation, digits_to_decide
 from evalpipe.report.page import Page, Topic
 from evalpipe.report.sections.scores import metric_label
 
@@ -98,16 +97,18 @@ def _row(page: Page, criterion: CriterionResult) -> Cells:
         numeric(notation.figure(criterion.value), criterion.value),
         interval(criterion.ci, notation, t.method(method)),
         numeric(counts(judged), judged.numerator) if isinstance(judged, Value) else "",
-        Cell(outcome, criterion.verdict, order, _remark(t, criterion)),
+        Cell(outcome, criterion.verdict, order, _remark(page, criterion, notation)),
     ]
 
 
-def _remark(t: Words, criterion: CriterionResult) -> str:
+def _remark(page: Page, criterion: CriterionResult, notation: Notation) -> str:
+    t = page.t
     if criterion.verdict != "inconclusive" and crosses_limit(criterion):
         return t("interval_crosses")
     parts = [t.reason(criterion.reason_code, criterion.reason)]
-    if criterion.samples_needed:
-        parts.append(t("samples_needed", count=criterion.samples_needed))
+    if criterion.sample_size_bound is not None:
+        parts.append(t("sample_size_bound", bound=notation.figure(criterion.sample_size_bound)))
+    parts.append(t.units_needed(criterion, page.results))
     return "; ".join(filter(None, parts))
 
 

@@ -7,6 +7,7 @@ from evalpipe.report.grid import Cell, Cells, Grid, grid
 from evalpipe.report.language import Words
 from evalpipe.report.page import Cut, Page, Topic
 from evalpipe.report.sections.accounting import input_name
+from evalpipe.report.sections.intervals import interval_methods
 
 _AVERAGE = re.compile(r"(.+)_(macro|micro|weighted)")
 _IN_THE_USERS_WORDS = {"positive", "aggregate", "weights", "only_classes", "unknown", "background"}
@@ -48,7 +49,7 @@ def method(page: Page) -> list[Topic]:
         grid([t("setting"), t("setting_value")], settings),
         t.find("protocol_rules", f"{page.protocol}_{page.view.wording}", page.protocol or ""),
         t.find("task_rules", f"{task}_{page.view.wording}", task),
-        _intervals(page),
+        *interval_methods(page),
     )
     return [Topic("procedure", t.named("topics", "procedure"), tuple(filter(None, blocks)))]
 
@@ -61,21 +62,6 @@ def _value(t: Words, key: str, value: str) -> str:
     if key in ("truth_boxes", "predicted_boxes"):
         return ", ".join(t.named("box_readings", part) for part in value.split(","))
     return t.find("setting_values", f"{key}_{value}") or t.named("setting_values", value)
-
-
-def _intervals(page: Page) -> str:
-    t, ci = page.t, page.results.method.intervals
-    if ci is None:
-        return t("no_intervals")
-    parts = [t("intervals", level=f"{ci.level * 100:g}")]
-    if ci.group:
-        parts.append(t("intervals_on_groups", groups=ci.groups, column=shorten(ci.group)))
-    if any(code.startswith("bootstrap") for code in t.methods):
-        drawn = t("drawn_groups") if ci.group else page.by_unit("drawn")
-        parts.append(
-            t("bootstrap", draws=ci.resamples, seed=str(ci.seed), stream=ci.stream, drawn=drawn)
-        )
-    return " ".join(parts)
 
 
 def definitions(page: Page) -> list[Topic]:

@@ -156,8 +156,6 @@ def _highlights(page: Page) -> list[str]:
                 behind.append(f"{signed.span(entry.ci)}, {t.method(entry.ci_method)}")
             if entry.p_value is not None:
                 behind.append(f"p {p_value(entry.p_value, '= ')}, {name_of_test(t, entry)}")
-            if entry.p_holm is not None and len(results.comparisons) > 1:
-                behind.append(f"{t('p_holm')} {p_value(entry.p_holm, '= ')}")
             text += f" ({'; '.join(behind)})" if behind else ""
             lines.append(t("highlight_baseline", metric=metric, name=shorten(baseline), text=text))
         for column, slices in list(results.slices.items())[:2]:

@@ -278,7 +278,10 @@ class DetectionTally(CountTally):
     evidence: DetectionEvidence
     weights: Weights
 
-    def __init__(self, evidence: DetectionEvidence, weights: Weights | None) -> None:
+    def __init__(
+        self, evidence: DetectionEvidence, weights: Weights | None, interpolation: str | None = None
+    ) -> None:
+        self.interpolation = interpolation or evidence.protocol.interpolation
         self.evidence, self.size = evidence, len(evidence.classes)
         self.weights = np.ones(len(evidence), np.int64) if weights is None else weights
         self._ap: dict[int, Floats] = {}
@@ -308,16 +311,14 @@ class DetectionTally(CountTally):
             seen = counted[plan.counted_upto[drawn]] + changes[plan.change_upto[drawn]]
             seen -= start[segment]
             return average_precision(
-                segment, weight[drawn], seen, positives, thresholds, protocol.interpolation
+                segment, weight[drawn], seen, positives, thresholds, self.interpolation
             )
         # Each draw, threshold and class becomes a class of its own.
         segment = (plan.segment + start.shape[1] * np.arange(len(weight))[:, None]).take(drawn)
         seen = counted.take(plan.counted_upto, -1) + changes.take(plan.change_upto, -1)
         seen = seen.take(drawn) - start.take(segment)
         positives = np.tile(positives, thresholds).ravel()
-        ap = average_precision(
-            segment, weight.take(drawn), seen, positives, 1, protocol.interpolation
-        )
+        ap = average_precision(segment, weight.take(drawn), seen, positives, 1, self.interpolation)
         return ap.reshape(len(weight), thresholds, self.size)
 
     def recall(self, band: int = 0, cap: int | None = None) -> Floats:

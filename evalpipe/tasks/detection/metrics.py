@@ -8,13 +8,18 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
 from evalpipe.metrics.counts import f1_of
-from evalpipe.metrics.metric import Basis, Catalogue, Metric, Proportion, count, share
+from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, Proportion, count, share
 from evalpipe.tasks.detection.evidence import DetectionTally
 from evalpipe.tasks.detection.protocols import FREQUENCIES, Protocol
 
 PerClass = Callable[[DetectionTally], Floats]
 
 _NAMED_IOUS = {"50": 0.5, "75": 0.75}
+# AP at 101 recall levels moves in small steps, which the jackknife would either miss or magnify.
+# So its standard error is that of the area under the same curve.
+_JACKKNIFE = Jackknife[DetectionTally](
+    is_costly=True, smoothed=lambda tally: DetectionTally(tally.evidence, tally.weights, "all")
+)
 
 
 def class_ap(tally: DetectionTally) -> Floats:
@@ -51,8 +56,11 @@ def detection_catalogue(protocol: Protocol) -> Catalogue[DetectionTally]:
     if any(name.startswith("mar") for name in names):
         per_class.append(Metric("ar", _recall(0, None), "no_truth", per_class=True))
     counted = [*_at_score_threshold(False), *_at_score_threshold(True)]
+    # AP at 11 recall levels moves in steps too coarse for the jackknife, as a median does.
+    jackknife = None if protocol.interpolation.startswith("11") else _JACKKNIFE
     metrics = [
-        replace(m, stacks=m.compute is not median_ap) for m in (*overall, *per_class, *counted)
+        m if m.compute is median_ap else replace(m, stacks=True, jackknife=jackknife)
+        for m in (*overall, *per_class, *counted)
     ]
     headline = [name.format(cap=protocol.cap) for name in protocol.headline if name not in unused]
     return Catalogue(metrics, ["map", *headline, "precision", "recall"], "ap")

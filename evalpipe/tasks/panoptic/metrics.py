@@ -1,6 +1,7 @@
 """Panoptic quality and its two factors."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
 from evalpipe.metrics.counts import class_f1
-from evalpipe.metrics.metric import Basis, Catalogue, Metric, count
+from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, count
 from evalpipe.tasks.panoptic.evidence import PanopticTally
 
 ByClass = Callable[[PanopticTally], Floats]
@@ -49,7 +50,7 @@ def _why_no(group: str, t: PanopticTally, index: int) -> str:
 def panoptic_catalogue() -> Catalogue[PanopticTally]:
     qualities: dict[str, ByClass] = {"pq": pq, "sq": sq, "rq": rq}
     metrics: list[Metric[PanopticTally]] = [
-        Metric(name, partial(_mean, by_class, None), "no_segments", stacks=True, companion=name)
+        Metric(name, partial(_mean, by_class, None), "no_segments", companion=name)
         for name, by_class in qualities.items()
     ]
     metrics += [
@@ -57,16 +58,16 @@ def panoptic_catalogue() -> Catalogue[PanopticTally]:
             f"{name}_{group}",
             partial(_mean, by_class, group),
             partial(_why_no, group),
-            stacks=True,
             basis=Basis(partial(_truth_of, group)),
         )
         for group in ("things", "stuff")
         for name, by_class in qualities.items()
     ]
     metrics += [
-        Metric(name, by_class, "class_absent", per_class=True, stacks=True)
+        Metric(name, by_class, "class_absent", per_class=True)
         for name, by_class in qualities.items()
     ]
     counts: dict[str, ByClass] = {"tp": lambda t: t.tp, "fp": lambda t: t.fp, "fn": lambda t: t.fn}
-    metrics += [count(n, f, "no_segments", per_class=True, stacks=True) for n, f in counts.items()]
+    metrics += [count(n, f, "no_segments", per_class=True) for n, f in counts.items()]
+    metrics = [replace(metric, stacks=True, jackknife=Jackknife()) for metric in metrics]
     return Catalogue(metrics, ["pq", "pq_things", "pq_stuff"], "pq")

@@ -90,12 +90,12 @@ def ranked_family(
             f"{name}_{kind}",
             compute,
             why_no_average,
-            influence=Influence(influence, method, always=True),
+            influence=Influence(influence, method),
             companion=name,
             basis=Basis(holder, pooled=kind == "micro" or (kind == "weighted" and by_support)),
         )
 
-    own = Influence[T](lambda t, index: t.class_influence(sensitivity, index), method, always=True)
+    own = Influence[T](lambda t, index: t.class_influence(sensitivity, index), method)
     return [
         average(
             "macro",

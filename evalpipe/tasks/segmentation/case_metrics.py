@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes
-from evalpipe.metrics.metric import Basis, Catalogue, Metric
+from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, CaseEvidence, CaseTally
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
 
@@ -46,7 +46,13 @@ def case_catalogue(evidence: CaseEvidence) -> Catalogue[Any]:
     metrics: list[Metric[Any]] = []
     for name in evidence.values:
         own = Metric(
-            name, partial(of_class, name), _why_undefined, True, stacks=True, basis=Basis(_cases)
+            name,
+            partial(of_class, name),
+            _why_undefined,
+            True,
+            stacks=True,
+            basis=Basis(_cases),
+            jackknife=Jackknife(),
         )
         if name in IN_MILLIMETRES:
             farthest = max(float(values.max(initial=0)) for values in evidence.by_case.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats, mean_defined, mean_of_classes, ratio
 from evalpipe.metrics.counts import CountTally, class_f1
-from evalpipe.metrics.metric import Basis, Catalogue, Metric, Proportion, share
+from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, Proportion, share
 
 
 def iou(t: CountTally) -> Floats:
@@ -56,5 +56,5 @@ def segmentation_catalogue() -> Catalogue[CountTally]:
         share("precision", precision, "never_predicted", per_class=True),
         share("recall", recall, "no_truth", per_class=True),
     ]
-    metrics = [replace(metric, stacks=True) for metric in metrics]
+    metrics = [replace(metric, stacks=True, jackknife=Jackknife()) for metric in metrics]
     return Catalogue(metrics, ["miou", "mean_dice", "pixel_accuracy"], "iou")

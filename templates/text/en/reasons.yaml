@@ -25,5 +25,7 @@ no_truth: the class has no truth
 no_weight: no class with a value has a weight
 not_probabilities: scores are raw, not probabilities
 one_class_only: the truth or the predictions hold only one class
+extreme_value: a minimum or maximum has no confidence interval
+sample_too_small: the test set is too small to rule out failures that it lacks
 straddles: the interval lies on both sides of the limit
 too_few: too few samples to estimate an interval

@@ -25,5 +25,7 @@ no_truth: 정답이 없는 클래스
 no_weight: 값이 있는 클래스에 가중치가 없음
 not_probabilities: 확률이 아닌 원점수임
 one_class_only: 정답 또는 예측에 클래스가 하나뿐임
+extreme_value: 최솟값과 최댓값에는 신뢰구간이 없음
+sample_too_small: 시험 데이터가 작아 드러나지 않은 실패를 배제할 수 없음
 straddles: 신뢰구간이 기준값에 걸쳐 있음
 too_few: 신뢰구간을 추정하기에 표본이 너무 적음

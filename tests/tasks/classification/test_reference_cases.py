@@ -113,7 +113,7 @@ def test_binary_arrays(run, reference_data, case):
     reference = expected_of(folder)
     expected, delong = reference["results"], reference["delong"]["auc"]["score"]
     config = arrays(folder, predictions, task="binary", score_type=score_type)
-    results = run({**config, "intervals": {"resamples": 20, "version": 1}}).results
+    results = run({**config, "intervals": {"method": "delong"}}).results
     found = values(results)
     wanted = {RENAMED.get(name, name): v for name, v in expected["at_threshold"].items()}
     del wanted["rule"], wanted["scores_equal_to_threshold"]
@@ -152,7 +152,7 @@ def test_asah_markers(run, reference_data, marker):
             "truth": column("label", "outcome"),
             "predictions": column("score", marker),
             "baselines": {other: column("score", other) for other in tests},
-            "intervals": {"resamples": 20, "version": 1},
+            "intervals": {"method": "delong"},
         }
     ).results
     for name in ("roc_auc", "average_precision"):

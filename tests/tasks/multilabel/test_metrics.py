@@ -191,14 +191,13 @@ def test_the_bias_of_macro_ap_is_stated_where_it_is_judged():
     assert "ap_reads_high" not in findings(evaluate(*simulated(5000), criteria=criteria))
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_every_value_has_an_interval_beside_a_baseline_of_labels(version):
+def test_every_value_has_an_interval_beside_a_baseline_of_labels():
     truth, scores = simulated()
     results = evaluate(
         frame(truth),
         frame(scores),
         baselines={"reader": frame(simulated(skill=1)[1] > 0.5)},
-        intervals={"metrics": "all", "version": version, "resamples": 20},
+        intervals={"metrics": "all", "resamples": 20},
     )
     assert all(value.ci for value in results.metrics.values())
     assert all(value.ci for value in results.classes["cat"].metrics.values())
