@@ -67,12 +67,14 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
     with folder.staged() as stage:
         as_share = results.shown_as.counts == "pixels"
         chosen = worth_a_picture(items, len(samples), options.thumbnails, as_share)
-        # A run that has pictures but no `images` found its photographs through the truth.
-        needs_inputs = task.has_layers or (run.manifest.pictures and not job.config.images)
+        # A patient's id names no photograph, even where an image has the same one.
+        shows_photos = not (results.accounting.aggregation or job.config.report.anonymize)
+        # Photographs that `images` does not name were found through the truth.
+        had_photos = run.manifest.has_photographs or run.manifest.pictures
+        needs_inputs = task.has_layers or (shows_photos and had_photos and not job.config.images)
         again = _read_again(run, job, made) if needs_inputs and chosen else None
         layers = partial(task.layers, again.scored) if again and task.has_layers else None
-        # A patient's id names no photograph, even where an image has the same one.
-        photos = None if results.accounting.aggregation else _photos(job, made)
+        photos = _photos(job, made) if shows_photos else None
         ids = samples["id"].cast(pl.String).to_list()
         pictures = write_thumbnails(photos, ids, chosen, layers, stage, executor)
         made.pictured = len(pictures)

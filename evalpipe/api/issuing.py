@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import polars as pl
+from msgspec.structs import replace
 
 from evalpipe.api.branding import read_branding
 from evalpipe.config.loading import LoadedConfig
@@ -14,7 +15,10 @@ from evalpipe.config.report import Report
 from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import MachineError
 from evalpipe.model.results import Results
+from evalpipe.model.roles import IMAGES
+from evalpipe.runs.anonymize import Anonymizer
 from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder import disclosure
 from evalpipe.runs.folder import manifest as records
 from evalpipe.runs.folder.run_folder import (
     CONFIG,
@@ -87,6 +91,7 @@ def issue(
 ) -> tuple[RunFolder, MachineError | None]:
     job = evaluation.job
     report, lacking = job.config.report, None
+    results, tables = as_stored(evaluation, results)
     files = {
         RESULTS: results.to_json().encode(),
         CONFIG: (_CONFIG_HEADER + job.loaded.to_yaml()).encode(),
@@ -103,7 +108,7 @@ def issue(
     inputs = chain(_paths_read(job.store, destination.force), [str(key.path)] if key else [])
     with output_folder(target, destination.force, job.loaded, inputs).staged() as stage:
         write_files(stage, files | pictures | threshold_files(results))
-        for name, table in evidence_tables(evaluation).items():
+        for name, table in tables.items():
             write_files(stage, {name: as_parquet(table)})
         pdf = None
         if set(report.formats) - {"json"}:
@@ -114,7 +119,8 @@ def issue(
         manifest.outputs = digests
         if pdf is not None:
             # The signature covers the manifest, and so every other file.
-            signed = key.sign(pdf, {MANIFEST: records.encoded(manifest)}) if key else pdf
+            run = RunFolder(stage, manifest)
+            signed = key.sign(pdf, {MANIFEST: disclosure.signed_manifest(run)}) if key else pdf
             write_files(stage, {PDF: signed})
             digests[PDF] = records.file_digest(stage / PDF)
             manifest.outputs = dict(sorted(digests.items()))
@@ -125,7 +131,10 @@ def issue(
 def picture_files(
     evaluation: Evaluation, results: Results
 ) -> tuple[dict[str, bytes], dict[str, dict[str, str]]]:
-    """The files, and for each sample the file of each panel."""
+    """The files, and for each sample the file of each panel. Only a full report shows any."""
+    report = evaluation.job.config.report
+    if report.anonymize or report.length == "short" or not {"html", "pdf"} & set(report.formats):
+        return {}, {}
     files: dict[str, bytes] = {}
     by_sample: dict[str, dict[str, str]] = {}
     drawn = {} if results.diagnostics is None else evaluation.pictures(results.diagnostics)
@@ -137,9 +146,15 @@ def picture_files(
     return files, by_sample
 
 
-def evidence_tables(evaluation: Evaluation) -> dict[str, pl.DataFrame]:
-    tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
-    return {f"{EVIDENCE}/{name}.parquet": table for name, table in tables.items()}
+def as_stored(evaluation: Evaluation, results: Results) -> tuple[Results, dict[str, pl.DataFrame]]:
+    """The record and the evidence files, anonymized if the config asks for that."""
+    config = evaluation.job.config
+    tables = evaluation.tables() if config.diagnostics else {}
+    if config.report.anonymize:
+        anonymizer = Anonymizer.of(evaluation)
+        results = anonymizer.results(results)
+        tables = {name: anonymizer.table(table) for name, table in tables.items()}
+    return results, {f"{EVIDENCE}/{name}.parquet": table for name, table in tables.items()}
 
 
 def _pages(run: RunFolder, report: Report) -> tuple[dict[str, bytes], MachineError | None]:
@@ -162,12 +177,12 @@ def _manifest(
     packages = ["numpy", "polars", *evaluation.task.packages]
     if "pdf" in config.report.formats:
         packages.append("weasyprint")
-    return records.Manifest(
+    manifest = records.Manifest(
         format_version=records.FORMAT_VERSION,
         report_id=records.report_id(issued, files[RESULTS], declared(config)),
         name=config.name or "evaluation",
         issued=records.time_text(issued),
-        command=command,
+        command=_without_key(command),
         data_root=str(root),
         versions=records.versions(packages),
         machine=records.machine(),
@@ -181,6 +196,21 @@ def _manifest(
             )
             for entry in job.store.used()
         ],
+        has_photographs=IMAGES in job.store.entries,
         logo=next((name for name in files if name.startswith(LOGO_STEM)), None),
         template=TEMPLATE_FOLDER if config.report.template else None,
     )
+    if config.report.anonymize:  # `--set` and file names may hold ids
+        manifest.command = command[:2]
+        manifest.inputs = [
+            replace(disclosure.without_file_names(record), shards=[]) for record in manifest.inputs
+        ]
+    return manifest
+
+
+def _without_key(command: list[str]) -> list[str]:
+    """Where the signing key is kept is no part of a run."""
+    return [
+        "…" if before == "--sign" else "--sign=…" if word.startswith("--sign=") else word
+        for before, word in pairwise(["", *command])
+    ]

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import msgspec
+import polars as pl
 
-from evalpipe.api.issuing import evidence_tables, picture_files
+from evalpipe.api.issuing import picture_files
 from evalpipe.model.errors import InputError, examples, first_line, shorten
 from evalpipe.model.results import Results
 from evalpipe.report.outputs import Look, Rendered, pdf_drafts, render
 from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder import disclosure
 from evalpipe.runs.folder.manifest import installed
 from evalpipe.runs.folder.run_folder import (
     EVIDENCE,
@@ -23,6 +25,7 @@ from evalpipe.runs.folder.run_folder import (
     RESULTS,
     RunFolder,
 )
+from evalpipe.runs.folder.staging import write_files
 from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
 from evalpipe.runs.verify import output_checks, page_checks
 from evalpipe.runs.verify.page_checks import PdfPage
@@ -36,6 +39,7 @@ _FONT_DATA = re.compile(rb"url\(data:font/\w+;base64,[\w+/=]*\)")
 class Recomputed:
     evaluation: Evaluation
     results: Results
+    tables: dict[str, pl.DataFrame]  # by file name
 
 
 def check_outputs(
@@ -50,9 +54,8 @@ def check_outputs(
     if recomputed is None:
         unknown += [EVIDENCE, PICTURES]
     else:
-        tables = evidence_tables(recomputed.evaluation)
-        output_checks.check_evidence(run, tables, numbers)
-        made += tables
+        output_checks.check_evidence(run, recomputed.tables, numbers)
+        made += recomputed.tables
     shown = check_id_and_verdict(run, pages)
     _check_own_template(run, pages)
     if not run.is_of_this_release:
@@ -162,11 +165,35 @@ def _check_pages(
         found.confirmed.append(f"rendering {_named(list(files))} again gives the same bytes")
         found.proved.append(f"the results give {_named(list(files))}")
     if shown:
-        compare_pdf(run, shown, rendered.files.get(PDF), found)
+        _compare_pdf(run, shown, rendered.files.get(PDF), found)
     return list(files)
 
 
-def compare_pdf(
+def check_lone_pdf(run: RunFolder, recomputed: Recomputed | None, found: Verification) -> None:
+    """`run` is a scratch folder of the PDF and its attachments. The inputs supply the rest."""
+    shown, manifest = check_id_and_verdict(run, found), run.manifest
+    obstacles = {
+        "another release wrote them": not run.is_of_this_release,
+        "the PDF is a copy made by `render`": manifest.command == disclosure.COPY_COMMAND,
+        "the logo or template is not attached": manifest.logo or manifest.template,
+        "the results were not recomputed": recomputed is None,
+    }
+    if shown and recomputed and not any(obstacles.values()):
+        try:
+            files, pictures = picture_files(recomputed.evaluation, recomputed.results)
+        except InputError:
+            obstacles = {"`images` was not found": True}
+        else:
+            write_files(run.path, files | {RESULTS: recomputed.results.to_json().encode()})
+            whole = RunFolder(run.path, msgspec.structs.replace(manifest, pictures=pictures))
+            remade = render(whole, ["pdf"], Look(run.config.settings.report.language))
+            _compare_pdf(whole, shown, remade.files.get(PDF), found)
+            return
+    why = next((text for text, holds in obstacles.items() if holds), "they cannot be read")
+    found.not_proved.append(f"the rest of the pages: they were not compared, since {why}")
+
+
+def _compare_pdf(
     run: RunFolder, shown: list[PdfPage], remade: bytes | None, found: Verification
 ) -> None:
     """As text, since a PDF's bytes depend on the machine's Pango and on any signature."""

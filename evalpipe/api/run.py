@@ -23,6 +23,7 @@ from evalpipe.model.results.record import with_evidence
 from evalpipe.model.roles import IMAGES
 from evalpipe.parallel.executor import Executor
 from evalpipe.report.printer import printer_ready
+from evalpipe.runs.anonymize import with_numbered_exclusions
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.run_folder import EVIDENCE, RunFolder
 from evalpipe.runs.folder.signing import SigningKey
@@ -134,8 +135,12 @@ def run(
         )
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
         evaluation = check(loaded, executor)
+        if numbered := with_numbered_exclusions(evaluation):
+            evaluation = check(numbered, executor)  # the results' id depends on the config
         results = evaluation.record()
         folder, lacking = issue(evaluation, results, destination, command, key)
+        if loaded.settings.report.anonymize:  # what is printed may end in a CI log
+            results = folder.results
     return Outcome(results, folder, lacking, photo_warnings(evaluation.job))
 
 

@@ -6,13 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalpipe.api.remaking import Recomputed, check_id_and_verdict, check_outputs
+from evalpipe.api.issuing import as_stored
+from evalpipe.api.remaking import Recomputed, check_lone_pdf, check_outputs
 from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, shorten
 from evalpipe.parallel.executor import Executor
 from evalpipe.runs import migrate
 from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder import disclosure
 from evalpipe.runs.folder.manifest import FORMAT_VERSION, Manifest, encoded, this_release
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
 from evalpipe.runs.folder.staging import write_files
@@ -83,13 +85,13 @@ def _verify_pdf(path: Path, data_root: Path | None, executor: Executor) -> Verif
     with tempfile.TemporaryDirectory(prefix="evalpipe-attachments-") as folder:
         write_files(Path(folder), attached | {PDF: pdf})
         run = RunFolder.open(Path(folder))
-        audit = _Audit(run, input_checks.InputSearch(run, near, data_root), executor)
+        search = input_checks.InputSearch(run, near, data_root)
+        audit = _Audit(run, search, executor, disclosure.is_public(run.manifest))
         is_signed = check_signatures(pdf, shown, run.manifest.signer, audit.integrity)
         has_inputs = audit.search.check_recorded(audit.integrity)
         if audit.check_record():
             audit.recompute(has_inputs)
-            check_id_and_verdict(run, audit.pages)
-    audit.pages.not_proved.append("the rest of the pages: they were not compared")
+            check_lone_pdf(run, audit.recomputed, audit.pages)
     audit.integrity.not_proved.append("the run's other files")
     if not is_signed:
         audit.integrity.not_proved.append("who issued the PDF")
@@ -112,6 +114,7 @@ class _Audit:
     run: RunFolder
     search: input_checks.InputSearch
     executor: Executor
+    is_excerpt: bool = False  # whether the record lacks what a PDF does not attach
     integrity: Verification = field(default_factory=Verification)
     numbers: Verification = field(default_factory=Verification)
     pages: Verification = field(default_factory=Verification)
@@ -149,7 +152,7 @@ class _Audit:
         try:
             job = Job(self.search.config(), self.executor)
             evaluation = Evaluation.prepare(job)
-            self.recomputed = Recomputed(evaluation, evaluation.record())
+            self.recomputed = Recomputed(evaluation, *as_stored(evaluation, evaluation.record()))
         except InputError as error:
             self._cannot_recompute(error)
         if job is not None:
@@ -158,10 +161,11 @@ class _Audit:
             return
         self.search.check_by_whole_digests(job.store, self.integrity)
         now = self.recomputed.results
+        tree = disclosure.public_results(now.to_dict()) if self.is_excerpt else now.to_dict()
         if run.is_of_this_release:
-            differences.compare_exactly(run.recorded, now.to_dict(), found)
+            differences.compare_exactly(run.recorded, tree, found)
             return
-        differences.compare_across_releases(run, now, found)
+        differences.compare_across_releases(run, now, tree, found)
         if found.differences and not self.integrity.differences:
             found.notes.append(
                 "another release wrote this run; CHANGELOG.md lists the inputs that earlier "

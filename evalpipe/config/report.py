@@ -104,5 +104,8 @@ class Report(Model):
     timezone: Annotated[Text, AfterValidator(_known_zone)] | None = doc(
         "The zone of the time of issue, such as Asia/Seoul. Default: UTC."
     )
+    anonymize: bool = doc(
+        "Whether to store row numbers in place of ids and groups, and no pictures.", False
+    )
     logo: PathText | None = doc("An SVG, PNG or JPEG file for the first page.")
     template: PathText | None = doc("A folder of templates that extend the built-in ones.")

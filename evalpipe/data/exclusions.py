@@ -1,10 +1,14 @@
 """Finds the samples that the config's `exclude` names."""
 
+import re
+
 import polars as pl
 
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, Problems, examples, shorten
+
+_ROW_NUMBER = re.compile(r"#([1-9][0-9]{0,11})")
 
 
 def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict[int, str]:
@@ -18,7 +22,10 @@ def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict
     reasons: dict[int, str] = {}
     for number, (entry, name) in enumerate(zip(entries, names, strict=True)):
         place, at = job.loaded.place("exclude", number), exact.get(name, -1)
-        if index is not None:
+        row = _ROW_NUMBER.fullmatch(entry.id) if job.config.report.anonymize else None
+        if row and int(row[1]) <= len(ids):  # as an anonymized run stores its config
+            at = int(row[1]) - 1
+        elif index is not None:
             found = index.find([name])
             at = int(found[0])
             if index.doubt([name], found, ids_first=False):

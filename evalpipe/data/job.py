@@ -1,7 +1,7 @@
 """What a task has at hand while it loads its inputs."""
 
 from dataclasses import dataclass, field
-from typing import Generic, cast
+from typing import TYPE_CHECKING, Generic, cast
 
 from typing_extensions import TypeVar
 
@@ -10,6 +10,9 @@ from evalpipe.config.models import Config
 from evalpipe.io.storage.store import Memo, Store
 from evalpipe.model.findings import Findings
 from evalpipe.parallel.executor import Executor
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Settings = TypeVar("Settings", bound=Config, default=Config, covariant=True)
 
@@ -20,6 +23,7 @@ class Job(Generic[Settings]):
     executor: Executor = field(default_factory=Executor)
     store: Store = field(default_factory=Store)
     memo: Memo = field(default_factory=Memo)  # a sweep keeps the truth here
+    truth_ids: list["pl.Series"] = field(default_factory=list)  # as read, scored or not
 
     @property
     def config(self) -> Settings:

@@ -47,6 +47,7 @@ class SampleSet:
     ) -> None:
         """With an `index` of the ids, `exclude` may call an image by any of its names."""
         self.job, self.unit, self.ids, self._index = job, unit, ids, index
+        job.truth_ids.append(ids)
         self.kept: Bools = np.ones(len(ids), bool)
         self._wanted = self.kept  # those that the user means to score
         self._counts: dict[str, int] = {}

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from evalpipe.model.errors import MachineError, shorten
 from evalpipe.report import junit
-from evalpipe.report.eliding import elided
+from evalpipe.report.eliding import elided, words_elided
 from evalpipe.report.fonts import with_fonts
-from evalpipe.report.grid import with_methods
+from evalpipe.report.grid import Grid, with_methods
 from evalpipe.report.language import Words
 from evalpipe.report.page import Cut, Page, Topic
 from evalpipe.report.printer import start_pdf
@@ -28,7 +29,8 @@ from evalpipe.report.sections import (
 )
 from evalpipe.report.spreadsheets import spreadsheets
 from evalpipe.report.templating import Templates
-from evalpipe.runs.folder.run_folder import CONFIG, HTML, PDF, RESULTS, RunFolder
+from evalpipe.runs.folder import disclosure
+from evalpipe.runs.folder.run_folder import HTML, PDF, RunFolder
 
 _REPORT = "report.html.j2"
 _MOST_CONFIG_LINES = 90
@@ -50,14 +52,15 @@ class Rendered:
 
 
 def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
+    issued_run, run = run, _as_shown(run)
     templates, rendered = _templates(run, look), Rendered()
     words = Words.of(run, look.language)
 
     collect_pdf = None
     if "pdf" in formats:  # first, so that another process can lay it out meanwhile
-        attachments = {name: run.file(name).read_bytes() for name in (RESULTS, CONFIG)}
+        attachments = disclosure.attachments(issued_run, look.is_copy)
         issued = datetime.fromisoformat(run.manifest.issued)
-        collect_pdf = start_pdf(pdf_drafts(run, look), attachments, issued)
+        collect_pdf = start_pdf(pdf_drafts(issued_run, look), attachments, issued)
     if "html" in formats or "pdf" in formats:
         rendered.files |= spreadsheets(run.results)
     if "html" in formats:
@@ -79,9 +82,18 @@ def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
 
 def pdf_drafts(run: RunFolder, look: Look) -> list[str]:
     """The HTML that the PDF is laid out from. A short report has several, the fullest first."""
+    run = _as_shown(run)
     templates, paper = _templates(run, look), Page(run, Words.of(run, look.language), on_paper=True)
     cuts = Cut if paper.is_short else [paper.cut]
     return [templates.render(_REPORT, **_context(replace(paper, cut=cut), look)) for cut in cuts]
+
+
+def _as_shown(run: RunFolder) -> RunFolder:
+    """No section and no template can print what this manifest leaves out."""
+    _ = run.results, run.config  # read once, and shared with the copy
+    shown = copy(run)
+    shown.manifest = disclosure.public_manifest(run)
+    return shown
 
 
 def _templates(run: RunFolder, look: Look) -> Templates:
@@ -137,13 +149,23 @@ def _context(page: Page, look: Look) -> dict[str, object]:
         "failures": []
         if page.is_short
         else exhibits.added(page, "failures", failures.failures(page)),
-        "inputs": method.inputs(page),
+        "inputs": _inputs(page),
         "config": _config(page),
     }
 
 
+def _inputs(page: Page) -> Grid | None:
+    """On paper it also names the config's other paths, since the config is attached in full."""
+    table = method.inputs(page)
+    paths = disclosure.other_paths(page.run) if page.on_paper else []
+    if not (table and paths):
+        return table
+    note = page.t("other_paths", paths=", ".join(map(words_elided, paths)))
+    return replace(table, notes=(*table.notes, note))
+
+
 def _config(page: Page) -> str:
-    text = page.run.file(CONFIG).read_text(encoding="utf-8")
+    text = disclosure.public_config(page.run)
     lines = _DECLARED.sub("", text).splitlines()[1:]
     if not page.on_paper:
         return "\n".join(lines)

@@ -84,12 +84,11 @@ def input_name(page: Page, role: str) -> str:
 
 
 def exclusions(page: Page) -> list[tuple[str, str]]:
-    """Each reason that the user gave for leaving samples out, with their ids."""
+    """Each reason that the user gave for leaving samples out, with all of their ids."""
     by_reason: dict[str, list[str]] = {}
     for exclusion in page.results.accounting.exclusions:
         by_reason.setdefault(exclusion.reason, []).append(exclusion.id)
-    most = page.most(20, 200, 10_000)
-    return [(page.t.counted(examples(ids, most=most)), reason) for reason, ids in by_reason.items()]
+    return [(examples(ids, most=len(ids)), reason) for reason, ids in by_reason.items()]
 
 
 def remarks(page: Page) -> list[Remark]:

@@ -29,6 +29,7 @@ class InputRecord(msgspec.Struct, omit_defaults=True):
     sha256: str
     files: dict[str, str] = {}  # for a folder: the digest of each file that was read
     shards: list[str] = []  # what a pattern or a list chose within that folder
+    unlisted: bool = False  # `files` is withheld, so only `sha256` covers the folder
 
     @property
     def shown(self) -> str | None:
@@ -52,6 +53,7 @@ class Manifest(msgspec.Struct):
     inputs: list[InputRecord]
     outputs: dict[str, str] = {}
     pictures: dict[str, dict[str, str]] = {}  # sample id to {panel: file}
+    has_photographs: bool = False  # whether the config or the truth named a folder of them
     logo: str | None = None
     template: str | None = None
     signer: Signer | None = None

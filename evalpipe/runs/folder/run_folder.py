@@ -167,7 +167,11 @@ class RunFolder:
             "template": manifest.template == (TEMPLATE_FOLDER if config.report.template else None),
         }
         yield from (f"{MANIFEST}: `{key}` does not fit {CONFIG}" for key in fits if not fits[key])
-        listed = [(i.role, i.sha256, len(i.files) or 1) for i in manifest.inputs]
+        counts = {i.role: i.files for i in results.inputs}
+        listed = [
+            (i.role, i.sha256, counts.get(i.role) if i.unlisted else len(i.files) or 1)
+            for i in manifest.inputs
+        ]
         if listed != [(i.role, i.sha256, i.files) for i in results.inputs]:
             yield f"{MANIFEST}: `inputs` does not fit {RESULTS}"
 

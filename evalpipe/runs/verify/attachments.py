@@ -1,5 +1,6 @@
 """The files attached to a PDF, and whether they are those of a run folder."""
 
+import hashlib
 import io
 import logging
 from collections.abc import Iterator
@@ -7,12 +8,18 @@ from contextlib import contextmanager
 
 import msgspec
 
-from evalpipe.runs.folder.manifest import Manifest, encoded
+from evalpipe.config.paths import map_paths
+from evalpipe.config.yaml_text import parse_yaml
+from evalpipe.model.errors import InputError
+from evalpipe.runs.folder import disclosure
+from evalpipe.runs.folder.manifest import Manifest
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
+from evalpipe.runs.verify.differences import is_part_of
 from evalpipe.runs.verify.pdf_checks import check_signatures
 from evalpipe.runs.verify.verification import Verification
 
 _ATTACHED = (RESULTS, CONFIG, MANIFEST)
+_DISCLOSED = ("report_id", "name", "issued", "versions", "machine", "logo", "template", "signer")
 
 
 @contextmanager
@@ -51,37 +58,65 @@ def check_pdf_of(run: RunFolder, found: Verification) -> bool:
     if attached is None:
         found.differences.append(f"{PDF}: its attachments cannot be read")
         return False
-    for name in (RESULTS, CONFIG):
-        if name not in attached or attached[name] != run.read(name):
-            found.differences.append(f"{name} is not the one attached to {PDF}")
-    if MANIFEST in attached:
-        changes = _manifest_changes(run, attached[MANIFEST])
-        found.differences += changes
-        if signed and not changes:
-            found.confirmed.append(f"the signature covers {MANIFEST}, and so every file's digest")
-            found.proved.append("the signature covers every file of the run")
-        return signed
-    return False
-
-
-def _manifest_changes(run: RunFolder, attached: bytes) -> list[str]:
-    """The attached one lacks only the digest of the PDF that holds it."""
+    found.differences += [
+        f"{name} is not the one attached to {PDF}"
+        for name in (RESULTS, CONFIG)
+        if name not in attached or not _is_of_the_run(run, name, attached[name])
+    ]
+    if MANIFEST not in attached:
+        return False
     try:
-        signed = msgspec.json.decode(attached, type=Manifest)
+        theirs = msgspec.json.decode(attached[MANIFEST], type=Manifest)
     except msgspec.DecodeError:
-        return [f"the {MANIFEST} attached to {PDF} cannot be read"]
-    ours = run.manifest
-    signed.outputs = dict(sorted({**signed.outputs, PDF: ours.outputs.get(PDF, "")}.items()))
+        found.differences.append(f"the {MANIFEST} attached to {PDF} cannot be read")
+        return False
+    changes = _manifest_changes(run, theirs)
+    found.differences += changes
+    is_sealed = signed and bool(theirs.outputs)  # signing is what adds the digests
+    if is_sealed and not changes:
+        found.confirmed.append(f"the signature covers {MANIFEST}, and so every file's digest")
+        found.proved.append("the signature covers every file of the run")
+    return is_sealed
+
+
+def _is_of_the_run(run: RunFolder, name: str, data: bytes) -> bool:
+    """An attachment is the folder's file, less what the pages do not show."""
+    stored = run.read(name)
+    if stored is None or data == stored:
+        return stored is not None
+    try:
+        if run.is_of_this_release:
+            return data == disclosure.attachments(run)[name]
+        if name == RESULTS:
+            whole = disclosure.public_results(msgspec.json.decode(stored))
+            return is_part_of(disclosure.public_results(msgspec.json.decode(data)), whole)
+        ours, theirs = (parse_yaml(text, name).tree for text in (stored, data))
+        return map_paths(ours, lambda _: "") == map_paths(theirs, lambda _: "")
+    except (InputError, msgspec.DecodeError, LookupError, TypeError, AttributeError):
+        return False  # one of the two is damaged
+
+
+def _manifest_changes(run: RunFolder, attached: Manifest) -> list[str]:
+    ours, what = run.manifest, "what was signed" if attached.outputs else f"as in {PDF}"
+    digests = dict(attached.outputs)
+    whole = digests.pop(MANIFEST, None)
+    fields = _DISCLOSED if disclosure.is_public(attached) else Manifest.__struct_fields__
     changes = [
-        f"{MANIFEST}: `{field}` is not what was signed"
-        for field in Manifest.__struct_fields__
-        if field != "outputs" and getattr(signed, field) != getattr(ours, field)
+        f"{MANIFEST}: `{field}` is not {what}"
+        for field in fields
+        if field != "outputs" and getattr(attached, field) != getattr(ours, field)
     ]
+    if not digests:
+        return changes
     changes += [
-        f"{MANIFEST}: the digest of {name} is not what was signed"
-        for name in sorted({*signed.outputs, *ours.outputs})
-        if signed.outputs.get(name) != ours.outputs.get(name)
+        f"{MANIFEST}: the digest of {name} is not {what}"
+        for name in sorted({*digests, *ours.outputs} - {PDF})
+        if digests.get(name) != ours.outputs.get(name)
     ]
-    if not changes and encoded(signed) != run.read(MANIFEST):
-        changes.append(f"{MANIFEST} is not the text that was signed")
+    if disclosure.is_public(attached) and not changes:
+        # What was signed lacks only the digest of the PDF that holds the signature.
+        line = f'"{PDF}": "{ours.outputs.get(PDF)}"'.encode()
+        text = (run.read(MANIFEST) or b"").replace(line, f'"{PDF}": ""'.encode())
+        if hashlib.sha256(text).hexdigest() != whole:
+            changes.append(f"{MANIFEST} is not the text that was signed")
     return changes

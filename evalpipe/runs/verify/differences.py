@@ -65,7 +65,8 @@ def compare_exactly(recorded: Tree, now: Tree, found: Verification) -> None:
         found.proved.append(f"every value in {RESULTS} follows from the inputs")
 
 
-def compare_across_releases(run: RunFolder, now: Results, found: Verification) -> None:
+def compare_across_releases(run: RunFolder, now: Results, tree: Tree, found: Verification) -> None:
+    """`tree` is the part of `now` that the record should hold."""
     then, config = run.results, run.config.settings
     retired = migrate.has_retired_intervals(run.release)
     by_interval = retired and config.decision_rule == "interval"
@@ -77,7 +78,7 @@ def compare_across_releases(run: RunFolder, now: Results, found: Verification) -
 
     apart = dict.fromkeys(("id", "findings", "verdict", "verdict_reason_code"))
     differences, newer, uncompared = [], [], []
-    trees = _keyed(run.recorded) | apart, _keyed(now.to_dict()) | apart
+    trees = _keyed(run.recorded) | apart, _keyed(tree) | apart
     for change in _changes(*trees):
         fields, is_name = change.fields, change.is_name
         is_outcome = fields[0] == "criteria" and change.field in ("verdict", "reason_code")
@@ -126,10 +127,8 @@ def _is_from_retired_method(change: "_Change", recorded: Tree, now: Tree) -> boo
     return is_of_interval or not _FROM_INTERVALS.isdisjoint(change.fields)
 
 
-def unlike_parts(part: Tree, whole: Tree) -> list[str]:
-    """Where a tree holds something that a fuller tree does not."""
-    changes = _changes(_keyed(part), _keyed(whole))
-    return [".".join(change.path) for change in changes if change.recorded is not _ABSENT]
+def is_part_of(part: Tree, whole: Tree) -> bool:
+    return all(change.recorded is _ABSENT for change in _changes(_keyed(part), _keyed(whole)))
 
 
 def _compare_findings(then: Results, now: Results, found: Verification) -> Iterator[str]:

@@ -13,6 +13,7 @@ from evalpipe.io.storage.lookup import addresses_under, find_again, moved_path
 from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import InputError, MachineError, among_shards
 from evalpipe.model.roles import Role
+from evalpipe.runs.folder.disclosure import ELIDED
 from evalpipe.runs.folder.manifest import InputRecord
 from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.runs.verify.verification import Verification
@@ -32,6 +33,8 @@ class InputSearch:
         """False if an input is not to be had."""
         complete = True
         for record in self.run.manifest.inputs:
+            if record.path and (record.unlisted or record.path.startswith(ELIDED)):
+                continue  # it is found through the config, and hashed when it is read
             file = record.path and find_again(self._candidates(record.path), record.files)
             if record.path and file:
                 self._moves[anchored(record.path, self._root)] = file.address
@@ -83,6 +86,7 @@ class InputSearch:
         return address
 
     def _candidates(self, path: str) -> list[str]:
+        path = path.removeprefix(ELIDED)
         address = anchored(path, self._root)
         if path.startswith(SHIPPED):
             return [address]
