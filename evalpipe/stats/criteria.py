@@ -31,6 +31,7 @@ class Criterion:
     slice: dict[str, str] | None = None
     baseline: str | None = None
     gap: str | None = None
+    required: bool = True
 
     @property
     def key(self) -> Key:
