@@ -98,6 +98,8 @@ def _changes(before: Settings, after: Settings, keys: Iterable[str]) -> Changes:
             continue
         if key.endswith(".path"):
             old, new = ({"path": path} if path else None for path in (old, new))
+        elif key == "exclude":  # reports may have to withhold the ids
+            old, new = (f"{len(entries)} listed" if entries else None for entries in (old, new))
         was, now = _summary(old), _summary(new)
         changes[key] = was, f"another {now}" if now == was else now
     return changes
