@@ -12,12 +12,15 @@ from evalpipe.model.roles import Role
 from evalpipe.model.wording import finding_text
 
 # These explain the other warnings, so they come first: the first page shows only a few.
-_CAUSES = {
+CAUSES = {
     "auc_below_half",
     "box_reading",
+    "boxes_displaced",
     "class_order",
     "classes_swapped",
+    "image_order",
     "labels_look_swapped",
+    "maps_flipped",
     "numbering",
 }
 
@@ -59,7 +62,7 @@ class Findings:
                 not finding.doubt,
                 finding.level != "warning",
                 finding.baseline is not None,
-                finding.code not in _CAUSES,
+                finding.code not in CAUSES,
             )
 
         return sorted(self.found, key=rank)

@@ -23,6 +23,7 @@ _SAFE_DETAILS = {
     "bias", "cap", "chance", "classes", "codes", "column", "columns", "errors", "fields", "high",
     "k", "keys", "limit", "line", "low", "metric", "metrics", "now", "order", "other", "settings",
     "share", "side", "source", "standard", "then", "threshold", "total",
+    "formula", "offset", "padded", "resized", "scores", "setting", "split",
 }  # fmt: skip
 _DETAILS_OF_SLICES = {"slices", "values"}
 _ID_COLUMNS = ("id", "image")

@@ -1,11 +1,9 @@
 """Findings on how many independent units stand behind the values."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from evalpipe.metrics.metric import Metric
-from evalpipe.model.errors import InputError, examples
-from evalpipe.model.related import relates_samples
+from evalpipe.model.errors import examples
 from evalpipe.runs.plan import Plan
 from evalpipe.stats.criteria import EACH, Criterion
 from evalpipe.stats.resampling import Sampling
@@ -27,9 +25,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
     findings.add("small_slices", len(thin), limit=FEW_UNITS, slices=examples(thin))
 
     few = list(_few(units, plan, [c for c in plan.criteria if c.slice is None]))
-    if sampling.groups is None:
-        _hint_at_groups(scored)
-    else:
+    if sampling.groups is not None:
         counts = [count for metric, _, count in few if not metric.per_class]
         fewest = min([len(units), *counts])
         if fewest < FEW_UNITS:
@@ -77,21 +73,3 @@ def _few(
                 name = f"{name}/{units.evidence.classes[index]}"
             if 0 < size.count < FEW_UNITS:
                 yield metric, name, size.count
-
-
-def _hint_at_groups(scored: Scored) -> None:
-    columns, findings = scored.inputs.columns, scored.job.findings
-    names = [name for table, _ in columns.tables for name in table.frame.columns]
-    for name in filter(relates_samples, dict.fromkeys(names)):
-        with suppress(InputError):  # a column that cannot be a group needs no hint
-            values = columns.get(name, name).drop_nulls()
-            if values.n_unique() < len(values):
-                decides = scored.job.config.decision_rule == "interval"
-                findings.add(
-                    "group_not_set",
-                    values.n_unique(),
-                    column=name,
-                    samples=len(values),
-                    minor=not decides,
-                )
-                return

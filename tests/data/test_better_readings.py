@@ -78,7 +78,7 @@ def test_a_line_that_would_be_refused_is_not_offered():
 
 
 def test_a_slip_that_no_line_mends_is_still_a_doubt():
-    results = record(np.array([0, 1, 0, 1, 2]), np.array([1, 2, 1, 2, 0]), classes=[*"abc"])
+    results = record(np.tile([0, 1, 0, 1, 2], 3), np.tile([1, 2, 1, 2, 0], 3), classes=[*"abc"])
     [doubt] = doubts(results)
     assert doubt["code"] == "numbering" and "label_offset" not in doubt["message"]
 

@@ -7,7 +7,6 @@ import io
 import shutil
 
 import numpy as np
-import polars as pl
 import pytest
 import xlsxwriter
 import yaml
@@ -91,21 +90,6 @@ def test_labels_that_were_saved_as_python_prints_them(write, spelling):
     assert "no_label_shared" in doubts(scored("multiclass", path, path))
 
 
-def test_rows_from_a_shuffled_loader():
-    truth = np.repeat([0, 1, 2], [160, 20, 20])
-    shuffled = np.random.default_rng(1).permutation(truth)
-    np.save("truth.npy", truth)
-    for predicted, expected in (
-        (shuffled, {"rows_look_shuffled"}),
-        (np.roll(truth, 5), set()),
-        (truth * 0, set()),
-    ):
-        np.save("predicted.npy", predicted)
-        assert set(doubts(scored("multiclass", "truth.npy", "predicted.npy"))) == expected
-    with_ids = (pl.DataFrame({"id": range(200), "label": side}) for side in (truth, shuffled))
-    assert not doubts(scored("multiclass", *with_ids))
-
-
 @pytest.mark.parametrize("moves", [{3: 4, 4: 3}, {3: 4, 4: 9, 9: 3}])
 def test_a_few_swapped_classes_among_many(moves):
     truth = np.arange(400) % 40
@@ -151,7 +135,8 @@ def test_two_swapped_classes_in_detection():
     found = detected(truth, results)
     assert found.metrics["map"].value == pytest.approx(10 / 12)
     mended = detected(truth, {"data": results, **line_of(doubts(found)["classes_swapped"])})
-    assert mended.metrics["map"].value == pytest.approx(1) and not doubts(mended)
+    assert mended.metrics["map"].value == pytest.approx(1)
+    assert set(doubts(mended)) == {"same_as_truth"}
 
 
 def test_yolo_lines_with_the_score_second(write):
@@ -273,4 +258,4 @@ def test_labelme_folders_that_each_number_their_classes(write, second, expected)
         for side in ("truth", "predictions"):
             write(f"{side}/{image}_json/label.png", file.getvalue())
     found = set(doubts(scored("segmentation", "truth/*/label.png", "predictions")))
-    assert found == {"maps_are_truth", *expected}
+    assert found == {"same_as_truth", *expected}

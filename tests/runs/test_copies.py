@@ -37,4 +37,4 @@ def test_panoptic_truth_as_its_own_prediction(tmp_path):
         config | {"predictions": copy, "criteria": [{"metric": "pq", "min": 0.5}]}
     )
     assert (results.metrics["pq"].value, results.verdict) == (1, "inconclusive")
-    assert [doubt.code for doubt in results.open_doubts] == ["maps_are_truth"]
+    assert [doubt.code for doubt in results.open_doubts] == ["same_as_truth"]

@@ -6,7 +6,6 @@ from pytest import approx
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.runs.tables import binary, scored
-from tests.tasks.detection.scenes import box, data_set, found
 
 
 def judged(config, *criteria, **intervals):
@@ -84,25 +83,3 @@ def test_a_slice_with_two_positives_is_inconclusive_and_flagged(run):
 def test_precision_on_few_predictions_is_flagged(run):
     config = binary([1] * 40 + [0] * 40, [0.8] * 4 + [0.2] * 76)
     assert "precision: 4" in run(config).findings["small_denominator"]["message"]
-
-
-@pytest.mark.parametrize("column", ["patient", "Patient ID", "video_name", "환자번호"])
-def test_a_column_that_relates_samples_gets_a_hint(run, column):
-    config = binary(*scored(60), **{column: np.arange(60) // 3})
-    hint = run(config).findings["group_not_set"]
-    assert (hint["count"], hint["level"], hint["details"]["column"]) == (20, "note", column)
-    assert run(judged(config)).findings["group_not_set"]["level"] == "warning"
-    assert "group_not_set" not in run(judged(config, group=column)).findings
-
-
-def test_so_does_a_field_of_cocos_images(run, write):
-    truth = data_set([box([0, 0, 9, 9], image) for image in range(1, 7)], 6)
-    for image in truth["images"]:
-        image["video_id"] = image["id"] % 2
-    files = {"truth": write("t.json", truth), "predictions": write("p.json", [found([0, 0, 9, 9])])}
-    done = run({"task": "detection", "protocol": "coco", "intervals": {"resamples": 20}, **files})
-    assert done.findings["group_not_set"]["details"] == {"column": "video_id", "samples": 6}
-
-
-def test_other_repeated_columns_get_none(run):
-    assert "group_not_set" not in run(binary(*scored(60), patient_age=np.arange(60) // 3)).findings

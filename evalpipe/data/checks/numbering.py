@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalpipe.data.checks.matches import Matches
+from evalpipe.data.checks.other_readings import fits_far_better, halves_errors, percent, suggest
 from evalpipe.data.checks.renumberings import Renumbering, spellings, usual_orders, usual_slips
-from evalpipe.data.checks.swaps import swapped_classes
+from evalpipe.data.checks.swapped_classes import swapped_classes
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.source_labels import Labels, Names
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import examples
 
-# For a class order that halves the mistakes, such as two of ten classes swapped.
-_LEAST_GAIN, _LEAST_VOTES_GAINED = 0.1, 4
+_LEAST_VOTES_GAINED = 4
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def review_numbering(
     slip = max(
         (search.without_line(other) for _, other in slips), key=lambda r: r.agreement, default=now
     )
-    if fits_far_better(now.agreement, slip.agreement):
+    if fits_far_better(now.agreement, slip.agreement) and search.is_suggested(slip):
         judged, code = matches, "numbering"
         if best is None or not fits_far_better(now.agreement, best.agreement):
             best = slip
-    elif any_order and best and search.is_clearly_better(now, best):
+    elif any_order and best and search.is_clearly_better(best):
         judged, code = search.votes, "class_order"
     else:
         return any_order and search.doubt_swaps()
@@ -123,15 +123,19 @@ class _Search:
         findings.add("classes_swapped", len(swapped), classes=classes, line=line)
         return True
 
-    def is_clearly_better(self, now: Reading, other: Reading) -> bool:
-        return self._gains(now, other, fitted=0) and self.votes.beats_luck(other.numbers)
+    def is_suggested(self, other: Reading) -> bool:
+        votes = self.votes
+        return bool(suggest([self.now, other], lambda r: r.numbers[votes.codes] == votes.classes))
+
+    def is_clearly_better(self, other: Reading) -> bool:
+        is_better = self._gains(self.now, other, fitted=0) and self.is_suggested(other)
+        return is_better and self.votes.beats_luck(other.numbers)
 
     def _gains(self, old: Reading, new: Reading, fitted: int) -> bool:
         now = self.votes.agreement(old.numbers)
         then = self.votes.agreement(new.numbers) - fitted / len(self.votes)
-        least_gain = max(_LEAST_GAIN, _LEAST_VOTES_GAINED / len(self.votes))
-        halves_mistakes = then - now >= least_gain and 1 - then <= (1 - now) / 2
-        return halves_mistakes or fits_far_better(now, then)
+        gains_enough = (then - now) * len(self.votes) >= _LEAST_VOTES_GAINED - 1e-9
+        return (gains_enough and halves_errors(now, then)) or fits_far_better(now, then)
 
     def _with_line(self, shown: Reading, order: list[str]) -> Reading:
         """No line guesses the class of a label, unless only one label and one class are left."""
@@ -149,11 +153,3 @@ class _Search:
 
     def _reading(self, line: str, numbers: Ints) -> Reading:
         return Reading(line, numbers, self.matches.agreement(numbers))
-
-
-def fits_far_better(now: float, then: float) -> bool:
-    return then >= 1.5 * now and then - now >= 0.15
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}"

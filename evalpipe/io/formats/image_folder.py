@@ -11,6 +11,7 @@ from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, examples
 
 IMAGE_ENDINGS = (*PHOTO_ENDINGS, ".jp2", ".heic", ".heif", ".dcm", ".nii", ".nii.gz")
+DIGEST_COLUMN = "sha256"  # `group` can name it, so that copies of an image count once
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
@@ -38,7 +39,9 @@ def read_image_folder(entry: Entry) -> Table:
     if len(set(ids)) < len(ids):
         ids = ["/".join(path) for path in paths]
     frame = pl.DataFrame({"id": ids, "label": [path[0] for path in paths]})
-    return Table(frame, entry, lambda row: f"image '{names[row]}'")
+    digests = [entry.digests[entry.stored_name(name)] for name in names]
+    frame = frame.with_columns(pl.Series(DIGEST_COLUMN, digests))
+    return Table(frame, entry, lambda row: f"image '{names[row]}'", used={DIGEST_COLUMN})
 
 
 def class_folders(entry: Entry, filled: Collection[str]) -> list[str]:

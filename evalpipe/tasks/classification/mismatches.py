@@ -1,10 +1,10 @@
 """Signs that the truth and the predictions do not speak of the same classes or the same rows."""
 
-from math import sqrt
-
 import numpy as np
 
+from evalpipe.data.checks.random_pairing import WEAK_SKILL, check_pairing, skill_of_labels
 from evalpipe.data.pairing import same_file
+from evalpipe.metrics.arrays import Ints, evenly
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import PREDICTIONS, Role
@@ -12,10 +12,7 @@ from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs
 
 _NO_LABEL = ("-1", "-100", "-999")
-_FEWEST_ROWS, _FEWEST_OF_OTHER_CLASSES = 100, 10
-_SAME_SHARES = 0.1  # total variation
-_STANDARD_ERRORS = 3
-_NEAR_CHANCE = 0.1
+_ROWS_TRIED = 20_000
 
 
 def review_labels(inputs: Inputs, role: Role, evidence: ClassEvidence, findings: Findings) -> None:
@@ -38,19 +35,22 @@ def review_order(inputs: Inputs, role: Role, evidence: ClassEvidence, findings: 
     truth, model = inputs.truth_rows, inputs.models[role][0].rows
     has_ids = truth.ids is not None and model.ids is not None
     # In memory, an untrained model is far likelier than two passes over a loader.
-    is_stored = model.table.entry.address is not None
-    if role != PREDICTIONS or has_ids or not is_stored or same_file(truth, model):
+    by_position = not (has_ids or model.table.entry.address is None or same_file(truth, model))
+    rows, predicted = evenly(len(evidence), _ROWS_TRIED), evidence.predicted
+    if predicted is None:
         return
-    tally, size = evidence.plain, len(evidence)
-    if evidence.predicted is None or size < _FEWEST_ROWS:
-        return
-    if tally.ranking is not None and abs(tally.ranking.auc - 0.5) > _NEAR_CHANCE:
-        return
-    true, called = (counts / tally.support.sum() for counts in (tally.support, tally.called))
-    is_varied = size * (1 - max(called.max(), true.max())) >= _FEWEST_OF_OTHER_CLASSES
-    if not is_varied or np.abs(true - called).sum() / 2 > _SAME_SHARES:
-        return
-    chance, now = float(true @ called), float(tally.tp.sum() / tally.support.sum())
-    luck = _STANDARD_ERRORS * sqrt(chance * (1 - chance) / size)
-    if abs(now - chance) <= min(luck, 2 * _NEAR_CHANCE * (1 - chance)):
-        findings.add("rows_look_shuffled", 1, now=f"{now:.0%}", chance=f"{chance:.0%}")
+    true, predicted = evidence.truth[rows], predicted[rows]
+
+    def skill() -> float:
+        size, calibration = len(evidence.classes) + 1, evidence.take(rows).calibration
+        confidence = 0.0
+        if calibration is not None:
+            top = calibration.forecast
+            confidence = (top if evidence.positive is None else np.maximum(top, 1 - top)).mean()
+        held, given = (np.bincount(side, minlength=size) for side in (true, predicted))
+        return skill_of_labels(held, given, confidence, WEAK_SKILL if by_position else 0)
+
+    def agreement(order: Ints) -> float:
+        return float(np.mean(true == predicted[order]))
+
+    check_pairing(findings, len(rows), agreement, skill, by_position=by_position)

@@ -153,7 +153,7 @@ def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role:
             if predicted is None or (classes[rows] != predicted).any():
                 findings.add("other_truth", differing, column=other)
         elif may_be_copy and (differing or _could_be_scores(inputs, table, other)):
-            findings.add("copy_of_truth", len(rows), column=column or "", other=other)
+            findings.add("same_as_truth", len(rows), column=column or "", other=other)
             return
 
 

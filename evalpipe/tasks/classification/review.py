@@ -1,8 +1,13 @@
 """Findings about predictions that can be scored, but may not be what the user meant."""
 
+from typing import Any
+
 import numpy as np
 
-from evalpipe.metrics.arrays import Ints
+from evalpipe.data.checks.other_readings import suggest
+from evalpipe.data.checks.too_good import are_laid_out_alike, check_copy, check_tolerance
+from evalpipe.data.job import Job
+from evalpipe.metrics.arrays import Array, Floats, Ints, evenly
 from evalpipe.metrics.counts import review_classes
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import Role
@@ -11,17 +16,35 @@ from evalpipe.tasks.classification.load import Inputs
 from evalpipe.tasks.classification.mismatches import review_labels, review_order
 from evalpipe.tasks.rows.scores import to_score
 
-_TOO_MANY_TO_BE_ALL_RIGHT = 30
 _FAR_BELOW_CHANCE = 0.4  # the other reading is half as good again
+_ROWS_TRIED = 20_000
+
+
+def sample_errors(evidence: ClassEvidence) -> Array:
+    """Scores show how the model did on a sample even where it made no mistake."""
+    if evidence.score is not None:
+        return evidence.score
+    return evidence.correct if evidence.matrix is None else evidence.matrix.at(evidence.truth)
 
 
 def review_model(
-    inputs: Inputs, role: Role, evidence: ClassEvidence, findings: Findings, threshold_set: bool
+    job: Job[Any],
+    inputs: Inputs,
+    role: Role,
+    evidence: ClassEvidence,
+    findings: Findings,
+    threshold_set: bool,
 ) -> None:
     model, rows = inputs.models[role]
-    is_large = len(evidence) >= _TOO_MANY_TO_BE_ALL_RIGHT
-    if evidence.score_type is None and is_large and evidence.correct.all():
-        findings.add("same_as_truth", len(evidence))
+    if (
+        evidence.predicted is not None
+        and evidence.correct.all()
+        and not (sample_errors(evidence) % 1).any()
+    ):
+        may_be_flawless = not are_laid_out_alike(inputs.truth_rows, model.rows)
+        check_copy(job, role, evidence.correct, may_be_flawless=may_be_flawless)
+    if evidence.score_type == "raw" and job.config.score_type is None:
+        _review_threshold(evidence, findings)
     if model.stated and evidence.predicted is not None:
         column, labels, codes = model.stated
         stated = inputs.class_map.numbers(labels)[codes[rows]]
@@ -43,7 +66,7 @@ def review_model(
         findings.add("one_class_truth", 1, label=names[tally.support.argmax()])
     elif tally.ranking is not None and tally.ranking.auc < 0.5:
         auc = tally.ranking.auc
-        is_far_below = auc <= _FAR_BELOW_CHANCE
+        is_far_below = auc <= _FAR_BELOW_CHANCE and _fits_better_swapped(evidence)
         findings.add(
             "auc_below_half",
             1,
@@ -52,10 +75,39 @@ def review_model(
             other=other,
             minor=not is_far_below or model.may_be_confidence,
         )
-    elif tally.ranking is None and (tally.tp / tally.support).mean() < _FAR_BELOW_CHANCE:
+    elif (
+        tally.ranking is None
+        and (tally.tp / tally.support).mean() < _FAR_BELOW_CHANCE
+        and _fits_better_swapped(evidence)
+    ):
         findings.add("labels_look_swapped", 1, first=names[0], second=names[1])
     elif evidence.predicted is not None and not tally.called.all():
         findings.add("one_class_predicted", 1, label=names[tally.called.argmax()])
+
+
+def _review_threshold(evidence: ClassEvidence, findings: Findings) -> None:
+    """A threshold that suits probabilities, on scores that turned out to be none."""
+    threshold, scores = evidence.threshold, evidence.score
+    if scores is not None and threshold is not None and 0 < threshold < 1:
+        span = f"{scores.min():.4g} – {scores.max():.4g}"
+        accepted = scores[evidence.truth != evidence.positive] >= threshold
+        check_tolerance(findings, accepted, f"threshold: {threshold:g}", scores=span)
+
+
+def _fits_better_swapped(evidence: ClassEvidence) -> bool:
+    """A sample's fit is its part of the AUC: how many of the other class it outranks."""
+    some = evidence.take(evenly(len(evidence), _ROWS_TRIED))
+    is_positive = some.truth == some.positive
+    score = np.asarray(some.predicted == some.positive) if some.score is None else some.score
+    if is_positive.all() or not is_positive.any():
+        return False
+    # The rarer class decides how sure the AUC is.
+    rare = is_positive if 2 * is_positive.sum() <= len(some) else ~is_positive
+    others = np.sort(score[~rare])
+    below = sum(np.searchsorted(others, score[rare], side) for side in ("left", "right"))
+    fit: Floats = np.asarray(below) / (2 * len(others))
+    fit = fit if rare is is_positive else 1 - fit
+    return suggest([fit, 1 - fit], lambda reading: reading) is not None
 
 
 def _explains_itself(

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.metric_names import is_custom
+from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
 from evalpipe.init.proposal import ConfigProposal
@@ -27,7 +28,7 @@ from evalpipe.tasks.classification.diagnostics import diagnose
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.items import binary_items, multiclass_items
 from evalpipe.tasks.classification.operating_points import operating_point
-from evalpipe.tasks.classification.review import review_model
+from evalpipe.tasks.classification.review import review_model, sample_errors
 from evalpipe.tasks.classification.settings import (
     BinarySettings,
     ClassificationSettings,
@@ -75,7 +76,11 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
             if scored.inputs.units.of_sample is not None:  # files are judged by their own rows
                 evidence = scored.inputs.by_sample[role].decided()
             findings, threshold = scored.job.findings.about(role), self.settings.threshold_of(role)
-            review_model(scored.inputs.joined, role, evidence, findings, threshold is not None)
+            review_model(
+                scored.job, scored.inputs.joined, role, evidence, findings, threshold is not None
+            )
+        errors = sample_errors(scored.evidence)
+        check_independence(scored.job, scored.inputs.columns, errors, scored.evidence.truth)
 
     def diagnose(self, scored: Classified) -> Diagnostics:
         return diagnose(scored.evidence, scored.baselines)

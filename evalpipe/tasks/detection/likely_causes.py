@@ -1,13 +1,16 @@
-"""When few objects are found, tries the usual slips. A guess is reported and never applied."""
+"""When few objects are found, tries other box formats. One is reported and never applied."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.matches import Matches
-from evalpipe.data.checks.numbering import fits_far_better
-from evalpipe.metrics.arrays import Ints, run_starts
+from evalpipe.data.checks.other_readings import Suggestion, fits_far_better, suggest
+from evalpipe.metrics.arrays import Bools, Ints, run_starts
 from evalpipe.tasks.detection.overlaps import Pairs, box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.written import BOX_FORMATS, Written
@@ -16,15 +19,16 @@ _IMAGES_TRIED = 200
 _ROWS_TRIED = 30_000
 
 
-@dataclass(frozen=True)
-class Guess:
+class BoxReading(NamedTuple):
     side: str
     line: str
-    now: float
-    then: float
+    truth: Written
+    model: Written
 
 
-def better_reading(truth: Written, model: Written, sizes: pl.DataFrame | None) -> Guess | None:
+def better_reading(
+    truth: Written, model: Written, sizes: pl.DataFrame | None
+) -> Suggestion[BoxReading] | None:
     """Another box format, scale or place of the score, under which far more objects have a box."""
     samples = truth.rows["sample"].unique().sort().head(_IMAGES_TRIED).to_list()
     truth, model = (
@@ -37,42 +41,46 @@ def better_reading(truth: Written, model: Written, sizes: pl.DataFrame | None) -
         for side in (truth, model)
     )
 
-    def fit(truth: Written, model: Written) -> float:
-        objects, detections = truth.boxes(sizes), model.boxes(sizes)
+    def found(reading: BoxReading) -> Bools:
+        objects, detections = reading.truth.boxes(sizes), reading.model.boxes(sizes)
         valid = (pl.col("w") > 0) & (pl.col("h") > 0)
-        pairs = close_pairs(objects.filter(valid), detections.filter(valid))
-        return len(np.unique(pairs.object)) / max(len(objects), 1)
+        objects = objects.with_row_index("at")
+        pairs = close_pairs(kept := objects.filter(valid), detections.filter(valid))
+        return np.isin(objects["at"].to_numpy(), kept["at"].to_numpy()[pairs.object])
 
-    def size(side: Written) -> float:
-        boxes = side.boxes(sizes)
+    def area(reading: BoxReading) -> float:
+        boxes = reading.truth.boxes(sizes)
         return float((boxes["w"] * boxes["h"]).abs().sum())
 
-    now, guesses = fit(truth, model), []
-    for name, side in (("predictions", model), ("truth", truth)):
-        scales = [side.normalized] if sizes is None else [side.normalized, not side.normalized]
-        for box_format in BOX_FORMATS:
-            for normalized in scales:
-                other = replace(side, box_format=box_format, normalized=normalized)
-                lines = [f"box_format: {box_format}"] if box_format != side.box_format else []
-                if normalized != side.normalized:
-                    lines.append(f"normalized: {str(normalized).lower()}")
-                pair = (truth, other) if name == "predictions" else (other, model)
-                if lines and fits_far_better(now, then := fit(*pair)):
-                    guesses.append((Guess(name, ", ".join(lines), now, then), pair[0]))
-    if model.source.score_last:
-        moved = replace(model, rows=model.rows.with_columns(a="b", b="c", c="d", d="score"))
-        if fits_far_better(now, then := fit(truth, moved)):
-            line = f"format: text, box_format: {model.box_format}"
-            line += f", normalized: {str(model.normalized).lower()}"
-            guesses.append((Guess("predictions", line, now, then), truth))
-    if not guesses:
+    present, others = BoxReading("", "", truth, model), list(_box_readings(truth, model, sizes))
+    if (best := suggest([present, *others], found)) is None:
         return None
     # Misreading the other side in the same way fits too, but only by inflating every box.
-    best = max(guess.then for guess, _ in guesses)
-    close = [(guess, size(objects)) for guess, objects in guesses if guess.then >= 0.8 * best]
-    smallest = min(area for _, area in close)
-    plausible = [guess for guess, area in close if area <= 1.01 * smallest]
-    return next((g for g in plausible if g.side == "predictions"), plausible[0])
+    close = [reading for reading in others if found(reading).mean() >= 0.8 * best.then]
+    smallest = min(map(area, close))
+    plausible = [reading for reading in close if area(reading) <= 1.01 * smallest]
+    of_model = [reading for reading in plausible if reading.side == "predictions"]
+    return suggest([present, *(of_model or plausible)], found) or best
+
+
+def _box_readings(
+    truth: Written, model: Written, sizes: pl.DataFrame | None
+) -> Iterator[BoxReading]:
+    for name, side in (("predictions", model), ("truth", truth)):
+        scales = [side.normalized] if sizes is None else [side.normalized, not side.normalized]
+        for box_format, normalized in product(BOX_FORMATS, scales):
+            other = replace(side, box_format=box_format, normalized=normalized)
+            lines = [f"box_format: {box_format}"] if box_format != side.box_format else []
+            if normalized != side.normalized:
+                lines.append(f"normalized: {str(normalized).lower()}")
+            if lines:
+                pair = (truth, other) if side is model else (other, model)
+                yield BoxReading(name, ", ".join(lines), *pair)
+    if model.source.score_last:
+        moved = replace(model, rows=model.rows.with_columns(a="b", b="c", c="d", d="score"))
+        line = f"format: text, box_format: {model.box_format}"
+        line += f", normalized: {str(model.normalized).lower()}"
+        yield BoxReading("predictions", line, truth, moved)
 
 
 def close_pairs(objects: pl.DataFrame, detections: pl.DataFrame) -> Pairs:
@@ -91,7 +99,7 @@ def best_matches(objects: pl.DataFrame, detections: pl.DataFrame) -> Matches:
     return Matches(codes, objects["label"].to_numpy()[pairs.object])
 
 
-def looser_classes(matches: Matches, numbers: Ints) -> Guess | None:
+def looser_classes(matches: Matches, numbers: Ints) -> Suggestion[str] | None:
     """No class order fits, but each label may still sit on one class, which several share."""
     codes, classes = matches.codes, matches.classes
     if len(codes) < 20 or len(np.unique(classes)) < 2:
@@ -101,4 +109,4 @@ def looser_classes(matches: Matches, numbers: Ints) -> Guess | None:
     then = int(cells.group_by("code").agg(pl.col("len").max())["len"].sum()) / len(codes)
     by_chance = np.bincount(classes).max() / len(codes)
     fits = fits_far_better(now, then) and fits_far_better(by_chance, then)
-    return Guess("predictions", "", now, then) if fits else None
+    return Suggestion("", now, then, 0) if fits else None

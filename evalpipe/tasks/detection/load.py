@@ -299,6 +299,7 @@ class Inputs(Loaded):
         if fields is not None:
             names = pl.Series(without_suffix(fields["name"].to_list(), job.config.truth.suffix))
             table = Table(fields, job.store.entries[TRUTH], lambda row: f"image '{names[row]}'")
+            table.used.update(("name", "width", "height", "license"))
             columns.add(table, images.find(names))
 
         def locate(ids: pl.Series | None, size: int) -> Ints:

@@ -4,22 +4,26 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.gaps_in_order import improbable_run
-from evalpipe.data.checks.numbering import percent, review_numbering, review_swaps
-from evalpipe.metrics.arrays import Ints
+from evalpipe.data.checks.independence import check_independence
+from evalpipe.data.checks.numbering import review_numbering, review_swaps
+from evalpipe.data.checks.too_good import check_copy
+from evalpipe.metrics.arrays import Ints, ratio, totals
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
 from evalpipe.model.wording import exact
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation_review import review_searches
-from evalpipe.tasks.detection.likely_causes import best_matches, looser_classes
+from evalpipe.tasks.detection.likely_causes import best_matches, better_reading, looser_classes
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.matching import HIT, IGNORED
+from evalpipe.tasks.detection.misplaced import SomeImages, check_coordinates, check_image_ids
 from evalpipe.tasks.detection.object_rules import flagged, without_area
 from evalpipe.tasks.detection.protocols import PROTOCOLS
+from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.detection.stated_sizes import compare_areas, compare_with_photos
 
-_SUSPICIOUS_RECALL = 0.6
+_SUSPICIOUS_RECALL, _LOOSE_IOU = 0.6, 0.75
 _FEW_FOUND, _FEWEST_OBJECTS = 1 / 3, 3
 _MOSTLY, _ENOUGH_OBJECTS = 0.5, 20
 _MANY_TIES = 0.05
@@ -73,6 +77,12 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
         )
     findings.add("no_objects", not evidence.support.any())
     _review_shapes(inputs, TRUTH, objects, findings)
+    if inputs.columns.tables:
+        hits = evidence.detections["sample"].to_numpy()[evidence.outcome == HIT]
+        found, held = (
+            totals(s, None, len(evidence)) for s in (hits, evidence.presence("truth")[0])
+        )
+        check_independence(inputs.job, inputs.columns, ratio(found, held))
 
 
 def _review_expansion(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
@@ -107,6 +117,9 @@ def review_model(
     else:
         findings.add("lowest_score", 1, low=f"{lowest:.4g}")
     hit = evidence.outcome == HIT
+    if len(detections) == len(evidence.objects):
+        overlaps = evidence.spread(evidence.matches.iou, 0.0)[evidence.outcome != IGNORED]
+        check_copy(inputs.job, role, overlaps > 1 - 1e-9)
     level = np.cumsum(np.append(False, (np.diff(score) != 0) | (np.diff(label) != 0)))
     mixed = np.bincount(level, ~hit) > 0
     tied = int(np.count_nonzero(hit & mixed[level]))
@@ -136,8 +149,12 @@ def review_model(
     _look_for_missing_part(inputs, role, evidence.ids, with_objects, findings)
     if hit.sum() < _SUSPICIOUS_RECALL * evidence.support.sum():
         _test_likely_causes(inputs, role, evidence, findings)
-    else:
-        _look_for_swaps(inputs, role, evidence)
+        return
+    _look_for_swaps(inputs, role, evidence)
+    # Large objects are still found under a shift, but loosely.
+    overlaps = evidence.matches.iou[hit[evidence.matches.candidates]]
+    if inputs.geometry.has_extent and len(overlaps) and overlaps.mean() < _LOOSE_IOU:
+        check_coordinates(SomeImages(inputs.batches[role]), inputs.sizes, findings)
 
 
 def _look_for_missing_part(
@@ -234,29 +251,36 @@ def _look_for_swaps(inputs: Inputs, role: Role, evidence: DetectionEvidence) -> 
         review_swaps(inputs.class_map, side.labels, side.names, matches)
 
 
+def _is_misplaced(
+    inputs: Inputs, scene: Scene, evidence: DetectionEvidence, findings: Findings
+) -> bool:
+    images, listed = SomeImages(scene), inputs.truth.boxes.images
+    if inputs.geometry.has_extent and check_coordinates(images, inputs.sizes, findings):
+        return True
+    has_boxes = images.found(images.detections).mean() >= _SUSPICIOUS_RECALL
+    has_hits = (evidence.outcome == HIT).sum() > _FEW_FOUND * evidence.support.sum()
+    if listed is None or has_boxes or has_hits:
+        return False
+    as_listed = inputs.images.find(listed["name"])
+    return check_image_ids(images, as_listed[as_listed >= 0], findings)
+
+
 def _test_likely_causes(
     inputs: Inputs, role: Role, evidence: DetectionEvidence, findings: Findings
 ) -> None:
     side, scene = inputs.models[role], inputs.batches[role]
-    guess = inputs.geometry.better_reading(
-        inputs.written[TRUTH], inputs.written[role], inputs.sizes
-    )
-    if guess is not None:
-        shares = {"now": percent(guess.now), "then": percent(guess.then)}
-        findings.add("box_reading", 1, line=guess.line, side=guess.side, **shares)
+    written = inputs.written[TRUTH], inputs.written[role]
+    if inputs.geometry.shape == "box" and (better := better_reading(*written, inputs.sizes)):
+        reading = better.reading
+        findings.add("box_reading", 1, line=reading.line, side=reading.side, **better.fits)
+        return
+    if len(scene.objects) and _is_misplaced(inputs, scene, evidence, findings):
         return
     matches = best_matches(scene.objects, scene.detections)
     if review_numbering(inputs.class_map, side.labels, side.names, matches):
         return
     if guess := looser_classes(matches, inputs.class_map.numbers(side.names)):
-        findings.add(
-            "class_order",
-            1,
-            line="",
-            now=percent(guess.now),
-            then=percent(guess.then),
-            minor=(evidence.outcome == HIT).any(),
-        )
+        findings.add("class_order", 1, line="", minor=(evidence.outcome == HIT).any(), **guess.fits)
     elif not (evidence.outcome == HIT).any():
         details = {} if inputs.geometry.has_extent else {"poses": 1}
         findings.add("nothing_matched", bool(evidence.support.any()), **details)

@@ -5,8 +5,10 @@ import re
 import numpy as np
 import polars as pl
 
-from evalpipe.data.checks.numbering import fits_far_better, percent
+from evalpipe.data.checks.other_readings import fits_far_better, percent
+from evalpipe.data.checks.too_good import check_tolerance
 from evalpipe.io.formats.boxes import BoxSet
+from evalpipe.io.formats.boxes.points import points_of
 from evalpipe.io.storage.store import Store
 from evalpipe.metrics.arrays import Floats, Ints, run_starts
 from evalpipe.model.errors import examples
@@ -41,6 +43,18 @@ def review_sigmas(truth: BoxSet, findings: Findings) -> None:
         findings.add("sigmas_of_person", len(others), names=examples(others))
     else:
         findings.add("sigmas_assumed")
+
+
+def review_tolerance(objects: pl.DataFrame, sigmas: Floats, findings: Findings) -> None:
+    """Tries poses whose points lie at random in their object's box."""
+    objects = objects.filter(_is_posed())
+    objects = objects.gather_every(len(objects) // _OBJECTS_TRIED + 1)
+    if len(objects) < _FEWEST_POSES:
+        return
+    similarity, each = Similarity(objects, objects, sigmas), np.arange(len(objects))
+    corner, size = (objects.select(c).to_numpy()[:, None] for c in (("x", "y"), ("w", "h")))
+    similarity.predicted = corner + size * np.random.default_rng(0).random(points_of(objects).shape)
+    check_tolerance(findings, similarity.oks(each, each) >= _CLOSE, "sigmas", poses="1")
 
 
 def review_class_files(store: Store, findings: Findings) -> None:

@@ -19,6 +19,7 @@ from evalpipe.tasks.keypoints.review import (
     review_class_files,
     review_order,
     review_sigmas,
+    review_tolerance,
 )
 from evalpipe.tasks.keypoints.settings import KeypointSettings
 from evalpipe.tasks.spec import Description
@@ -48,6 +49,7 @@ class KeypointTask(ObjectTask[KeypointSettings]):
             review_sigmas(inputs.truth.boxes, findings)
             review_class_files(scored.job.store, findings)
         compare_areas(inputs, scored.evidence.objects.filter(~pl.col("ignore")), findings)
+        review_tolerance(scored.evidence.objects, self._sigmas(scored), findings)
         for role in scored.models:
             review_order(inputs, role, self._sigmas(scored), findings.about(role))
 

@@ -5,21 +5,26 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import joined_labels
+from evalpipe.data.checks.random_pairing import GOOD_SKILL, WEAK_SKILL, check_pairing
 from evalpipe.data.checks.renumberings import spellings
+from evalpipe.data.checks.too_good import are_laid_out_alike, check_copy
 from evalpipe.metrics.arrays import Floats, Ints, evenly, mean_defined, ratio
 from evalpipe.metrics.counts import review_classes
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
-from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.stats.closed_forms import declared
 from evalpipe.tasks.multilabel.cells import YES
-from evalpipe.tasks.multilabel.evidence import LabelEvidence
+from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
 from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
 from evalpipe.tasks.rows.ranking import Ranking
+from evalpipe.tasks.rows.scores import to_probability
 
 _MANY_SAMPLES = 30
+_CONFIDENT = 0.85
 _ROWS_COMPARED, _MOST_LABELS_COMPARED = 4000, 1000
 _FAR_BELOW_CHANCE = 0.4
 _LEAST_GAIN = 0.15  # in AUC
@@ -37,6 +42,8 @@ def review_truth(inputs: LabelBatches, evidence: LabelEvidence, findings: Findin
             )
     if len(evidence) >= _MANY_SAMPLES and (evidence.truth.sum(axis=0) == 1).all():
         findings.add("one_label_each")
+    if evidence.predicted is not None:
+        check_independence(inputs.job, inputs.columns, sum(evidence.row_counts[1:], np.zeros(1)))
     if evidence.known is not None:
         names, unknown = np.array(evidence.classes, object), ~evidence.known
         classes = examples(names[unknown.any(axis=1)])
@@ -63,15 +70,43 @@ def review_model(
         if role == PREDICTIONS and (listed is None or "f1_samples" in listed):
             bare = len(evidence) - np.count_nonzero(evidence.truth.any(axis=0))
             findings.add("f1_of_empty_rows", int(bare), total=len(evidence))
-    _review_order(inputs, role, evidence, findings)
+        if evidence.scores is None or (evidence.scores[:, :_MANY_SAMPLES] % 1 == 0).all():
+            tables = (inputs.sources[side].rows for side in (TRUTH, role))
+            check_copy(
+                inputs.job,
+                role,
+                evidence.wholly_right,
+                may_be_flawless=not are_laid_out_alike(*tables),
+            )
+    if not _review_order(inputs, role, evidence, findings):
+        _review_pairing(evidence.take(evenly(len(evidence), _ROWS_COMPARED)), findings)
+
+
+def _review_pairing(evidence: LabelEvidence, findings: Findings) -> None:
+    truth, predicted, scores = evidence.truth, evidence.predicted, evidence.scores
+    if predicted is None or not (truth.any() and predicted.any()):
+        return
+    sample, label = cells_of(truth)
+    size = len(sample) + int(predicted.sum())
+
+    def micro_f1(order: Ints) -> float:
+        return 2 * float(predicted[label, order[sample]].sum()) / size
+
+    def skill() -> float:
+        confidence = 0.0
+        if scores is not None and evidence.score_type not in (None, "raw"):
+            confidence = to_probability(scores[predicted], str(evidence.score_type)).mean()
+        if np.abs(truth.sum(axis=1) - predicted.sum(axis=1)).sum() > 0.1 * size:
+            return 0  # a shuffle keeps each label as frequent as it was
+        return GOOD_SKILL if confidence >= _CONFIDENT else WEAK_SKILL
+
+    check_pairing(findings, len(evidence), micro_f1, skill)
 
 
 def _review_labels(
     inputs: LabelBatches, role: Role, evidence: LabelEvidence, findings: Findings
 ) -> None:
     config = inputs.job.config
-    if len(evidence) >= _MANY_SAMPLES and evidence.wholly_right.all():
-        findings.add("same_as_truth", len(evidence))
     if config.models[role].threshold is not None:
         findings.add("needs_scores", keys="threshold")
     elif role == PREDICTIONS:
@@ -92,7 +127,7 @@ def _review_scores(
     is_copy = ((some.scores == some.truth) | ~(some.truth | some.negative)).all(axis=1)
     copies = names[is_copy & some.truth.any(axis=1)]
     if len(some) >= _MANY_SAMPLES and not is_copy.all():
-        findings.add("scores_copy_truth", len(copies), classes=examples(copies))
+        findings.add("same_as_truth", len(copies), classes=examples(copies))
     sum_to_one = np.allclose(some.scores.sum(axis=0), 1, atol=1e-3)
     if sum_to_one and len(some) >= _MANY_SAMPLES and (some.truth.sum(axis=0) != 1).any():
         findings.add("scores_sum_to_one")
@@ -136,10 +171,10 @@ def _bias_of_ap(ranking: Ranking) -> float:
 
 def _review_order(
     inputs: LabelBatches, role: Role, evidence: LabelEvidence, findings: Findings
-) -> None:
+) -> bool:
     """Looks for columns that fit other labels far better than their own."""
     if len(evidence.classes) > _MOST_LABELS_COMPARED:
-        return
+        return False
     areas, errors = _areas(evidence.take(evenly(len(evidence), _ROWS_COMPARED)))
     own, order = areas.diagonal(), _best_order(areas, errors)
     moved = np.flatnonzero(order != np.arange(len(order)))
@@ -153,10 +188,11 @@ def _review_order(
             then=f"{then / len(moved):.2f}",
             line=_line_for(inputs, role, order),
         )
-        return
+        return True
     is_inverted = (own <= _FAR_BELOW_CHANCE) & (own < 0.5 - _BEYOND_LUCK * errors)
     inverted = np.array(evidence.classes, object)[is_inverted]
     findings.add("labels_below_chance", len(inverted), classes=examples(inverted))
+    return bool(len(inverted))
 
 
 def _areas(evidence: LabelEvidence) -> tuple[Floats, Floats]:

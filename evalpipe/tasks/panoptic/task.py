@@ -6,8 +6,11 @@ from typing import Any
 import polars as pl
 
 from evalpipe.config.loading import LoadedConfig
+from evalpipe.data.checks.independence import check_independence
+from evalpipe.data.checks.too_good import check_copy
 from evalpipe.data.job import Job
 from evalpipe.data.photos import find_photos
+from evalpipe.metrics.arrays import ratio, totals
 from evalpipe.metrics.confusions import with_confusions
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Tables
@@ -18,7 +21,6 @@ from evalpipe.model.results import Accounting
 from evalpipe.model.results.diagnostics import Diagnostics, WorstImage
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, TRUTH
-from evalpipe.tasks.maps.copies import doubt_copies_of_truth
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.feed import SegmentFeed
 from evalpipe.tasks.panoptic.load import Segments
@@ -74,8 +76,13 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         return inputs.paired.samples.accounting(**counts)
 
     def review(self, scored: Matched) -> None:
-        doubt_copies_of_truth(scored.job)
+        evidence = scored.evidence
+        counted = evidence.by_outcome["tp"].sample, evidence.presence("truth")[0]
+        recall = ratio(*(totals(samples, None, len(evidence)) for samples in counted))
+        check_independence(scored.job, scored.inputs.columns, recall)
         for role, model in scored.models.items():
+            if not any(len(model.by_outcome[outcome].sample) for outcome in ("fp", "fn")):
+                check_copy(scored.job, role, model.ious == 1)
             tally, findings = model.plain, scored.job.findings.about(role)
             review_classes(tally, findings)
             if tally.support.any() and tally.called.any() and not tally.tp.any():

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from evalpipe.data.checks.other_readings import suggest
 from evalpipe.io.formats.boxes.box_set import Turn
 from evalpipe.metrics.arrays import Floats
 from evalpipe.model.findings import Findings
@@ -18,8 +19,7 @@ from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.detection.written import Written
 
 _OBJECTS_TRIED = 300
-_GAIN, _GOOD_IOU = 0.1, 0.5
-_FEWEST_GAINS, _LEAST_SHARE, _GAINS_FOR_A_LOSS = 5, 0.05, 4
+_LEAST_IOU = 0.4
 
 
 def review_threshold(scene: Scene, protocol: Protocol, findings: Findings) -> None:
@@ -38,28 +38,19 @@ def review_angles(inputs: Inputs, role: Role, findings: Findings) -> None:
     shared = pl.col("sample").is_in(truth.rows["sample"].implode())
     model = replace(model, rows=model.rows.filter(shared))
 
-    def best_ious(truth: Written, model: Written) -> Floats:
-        objects, detections = (quadrilaterals(side, inputs.sizes) for side in (truth, model))
+    def best_ious(reading: tuple[str, Written]) -> Floats:
+        sides = (reading[1], model) if reading[1].role == TRUTH else (truth, reading[1])
+        objects, detections = (quadrilaterals(side, inputs.sizes) for side in sides)
         overlaps = polygon_overlaps(objects, detections, inputs.job.executor)
-        pairs = overlaps(PROTOCOLS["dota"], np.full(len(objects), _GOOD_IOU - _GAIN), False)
+        pairs = overlaps(PROTOCOLS["dota"], np.full(len(objects), _LEAST_IOU), False)
         best = np.zeros(len(objects))
         np.maximum.at(best, pairs.object, pairs.iou)
         return best
 
-    def clearly_better(one: Floats, other: Floats) -> int:
-        return int(np.count_nonzero((one >= _GOOD_IOU) & (one > other + _GAIN)))
-
-    now, fewest = best_ious(truth, model), max(_FEWEST_GAINS, _LEAST_SHARE * len(truth.rows))
     for side in (model, truth):
-        guesses = []
-        for line, other in _other_readings(side):
-            then = best_ious(truth, other) if side is model else best_ious(other, model)
-            gains, losses = clearly_better(then, now), clearly_better(now, then)
-            if gains >= max(fewest, _GAINS_FOR_A_LOSS * losses):
-                guesses.append((float(then.sum()), gains, line))
-        if guesses:
-            _, gains, line = max(guesses, key=lambda guess: guess[0])
-            findings.add("angle_reading", gains, total=len(now), line=line, side=side.role.side)
+        if better := suggest([("", side), *_other_readings(side)], best_ious):
+            details = {"line": better.reading[0], "side": side.role.side}
+            findings.add("angle_reading", better.improved, total=len(truth.rows), **details)
             return
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Array
+from evalpipe.metrics.arrays import Array, run_starts
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
@@ -16,6 +16,7 @@ _THIN = 4  # pixels
 _FEWEST_RAMPS = 50
 _NEAR_WHITE = [str(value) for value in range(240, 255)]
 _MOSTLY = 0.5
+_FEWEST_INSTANCES = 6
 
 
 class Edges(NamedTuple):
@@ -33,6 +34,7 @@ def review_maps(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings) 
         findings.add("foreground_ignored")
     for role in inputs.files.names:
         _doubt_own_numberings(inputs, role, findings.about(role))
+    _doubt_instance_ids(inputs, evidence, findings)
     if not _doubt_greys(inputs, evidence, findings):
         _doubt_blended_edges(inputs, findings)
 
@@ -49,6 +51,28 @@ def _doubt_own_numberings(inputs: LabelMaps, role: Role, findings: Findings) -> 
     if mixed := [value for value, names in names_of.items() if len(names) > 1]:
         names = examples(sorted(names_of[mixed[0]]))
         findings.add("maps_numbered_apart", 1, side=role.side, value=mixed[0], classes=names)
+
+
+def _doubt_instance_ids(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings) -> None:
+    """Objects are counted 1, 2, 3 in each map, whereas a map can lack any of the classes."""
+    names = [name if name.isdigit() else "-1" for name in [*evidence.classes, ""]]
+    if inputs.class_map.declared is not None or len(names) <= _FEWEST_INSTANCES:
+        return
+    size = len(names)
+    regions = run_starts(evidence.sample * size + evidence.truth)
+    sample, value = evidence.sample[regions], np.array(names, int)[evidence.truth[regions]]
+    counts, highest = np.bincount(sample, value > 0), np.zeros(sample.max(initial=-1) + 1, int)
+    np.maximum.at(highest, sample, value)
+    if (counts != highest).any() or highest.max(initial=0) < _FEWEST_INSTANCES:
+        return
+    # With equally many in every map, the sign is that the model numbers the same regions otherwise.
+    truth = np.repeat(np.arange(len(regions)), np.diff(regions, append=len(evidence.truth)))
+    is_main = 2 * evidence.pixels > np.bincount(truth, evidence.pixels)[truth]
+    main = np.unique(np.column_stack([evidence.sample, evidence.predicted])[is_main], axis=0)
+    renumbered = (is_main & (evidence.truth != evidence.predicted)).sum()
+    is_renumbered = min(len(main), 1.5 * renumbered) >= 0.8 * len(regions) and len(counts) > 1
+    if len(np.unique(counts)) > 2 or is_renumbered:
+        findings.add("instance_ids", len(counts), highest=int(highest.max()))
 
 
 def _doubt_greys(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings) -> bool:

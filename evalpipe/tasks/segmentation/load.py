@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.matches import Matches
-from evalpipe.data.checks.numbering import fits_far_better, percent, review_numbering
+from evalpipe.data.checks.numbering import review_numbering
+from evalpipe.data.checks.other_readings import fits_far_better, percent, suggest
+from evalpipe.data.checks.renumberings import spellings
 from evalpipe.data.columns import Columns
 from evalpipe.data.file_pairs import list_label_maps, pair_files
 from evalpipe.data.image_index import ImageIndex
@@ -15,7 +17,7 @@ from evalpipe.metrics.arrays import Array, Ints
 from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
-from evalpipe.tasks.segmentation.counting import values_of
+from evalpipe.tasks.segmentation.counting import PALETTE, values_of
 from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 from evalpipe.tasks.segmentation.reading import MapFiles
 from evalpipe.tasks.segmentation.regions import Regions
@@ -141,13 +143,30 @@ class LabelMaps(Loaded):
             if self.regions:
                 meant = self.regions.as_predicted(truth, class_map.numbers(names)[at])
             matches = Matches(at, meant, rows[:, PIXELS], rows[:, SAMPLE])
-            review_numbering(class_map, labels, names, matches)
+            if not review_numbering(class_map, labels, names, matches):
+                self._compare_palettes(role, rows, matches.votes())
         problems.raise_any()
         classes = class_map.ordered()
         numbers = class_map.numbers(names)
         predicted = np.where(numbers < 0, len(classes), numbers)[at]  # an ignore value
         ids = pl.Series(self.paired.ids)
         return PixelCells(ids, classes, rows[:, SAMPLE], truth, predicted, rows[:, PIXELS])
+
+    def _compare_palettes(self, role: Role, rows: Ints, votes: Matches) -> None:
+        """Tries each palette index as the class that has its colour in the truth."""
+        sides = [self._codes(side, rows)[0] for side in (TRUTH, role)]
+        if not len(rows) or min(codes.min() for codes in sides) < PALETTE:
+            return
+        class_map, (labels, _) = self.class_map, self._labels(role, rows)
+        true_colours, colours = ((codes & 0xFFFFFF).tolist() for codes in sides)
+        true_names, names = class_map.peek(self._labels(TRUTH, rows)[0]), class_map.peek(labels)
+        name_of = dict(zip(true_colours, true_names, strict=True))
+        by_colour = [name_of.get(c) or name or "" for c, name in zip(colours, names, strict=True)]
+        readings = class_map.numbers(names), class_map.numbers(list(by_colour))
+        if better := suggest(readings, lambda numbers: numbers[votes.codes] == votes.classes):
+            lines = spellings(labels, by_colour)
+            line = next((line for line, other in lines if class_map.peek(other) == by_colour), "")
+            self.job.findings.about(role).add("class_order", line=line, **better.fits)
 
     def _doubt_truth_map(self, rows: Ints, truth: PixelLabels, at: Ints) -> None:
         """A benchmark's `label_map` garbles a truth that was converted already."""

@@ -8,8 +8,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from evalpipe.config.loading import LoadedConfig
+from evalpipe.data.checks.independence import check_independence
+from evalpipe.data.checks.too_good import check_copy
 from evalpipe.data.job import Job
 from evalpipe.data.photos import find_photos
+from evalpipe.metrics.arrays import Floats, ratio, totals
 from evalpipe.metrics.confusions import with_confusions
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Tables
@@ -19,7 +22,6 @@ from evalpipe.model.digests import short_digest
 from evalpipe.model.results import Accounting
 from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.model.results.view import View
-from evalpipe.tasks.maps.copies import doubt_copies_of_truth
 from evalpipe.tasks.segmentation import case_review
 from evalpipe.tasks.segmentation.case_method import describe_cases
 from evalpipe.tasks.segmentation.case_metrics import case_catalogue
@@ -31,6 +33,7 @@ from evalpipe.tasks.segmentation.feed import MapFeed
 from evalpipe.tasks.segmentation.grids import shown
 from evalpipe.tasks.segmentation.load import LabelMaps
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
+from evalpipe.tasks.segmentation.misplaced import check_placement
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
 
@@ -88,13 +91,14 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         return _OF_VOLUMES if scored.inputs.files.are_volumes else self.view
 
     def review(self, scored: Segmented) -> None:
-        doubt_copies_of_truth(scored.job)
         evidence, findings = _cells(scored.evidence), scored.job.findings
         for role, model in scored.models.items():
-            about = findings.about(role)
+            about, cells = findings.about(role), _cells(model)
+            check_copy(scored.job, role, cells.truth == cells.predicted)
+            check_placement(scored.inputs, role, cells, about)
             review_classes(model.plain, about)
             if not self.settings.only_classes:  # whose own note tells of these
-                about.add("predicted_ignore", _unanswered(_cells(model)))
+                about.add("predicted_ignore", _unanswered(cells))
         read = scored.inputs.pixels_read
         kept = int(evidence.support.sum()) + scored.inputs.pixels_of_other_classes
         if read > kept:
@@ -107,6 +111,8 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             findings.add("void_as_class", minor=evidence.plain.called[classes.index("255")] > 0)
         review_maps(scored.inputs, evidence, findings)
         self._review_cases(scored)
+        if scored.inputs.columns.tables:
+            check_independence(scored.job, scored.inputs.columns, _foreground_iou(evidence))
 
     def _review_cases(self, scored: Segmented) -> None:
         config, inputs, findings = self.settings, scored.inputs, scored.job.findings
@@ -178,6 +184,14 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
 
 def _cells(evidence: Either) -> PixelEvidence:
     return evidence.cells if isinstance(evidence, CaseEvidence) else evidence
+
+
+def _foreground_iou(cells: PixelEvidence) -> Floats:
+    """Of each image, over all classes but the commonest."""
+    background, is_right = cells.support.argmax(), cells.truth == cells.predicted
+    pixels = cells.pixels * ~(is_right & (cells.truth == background))
+    common, union = (totals(cells.sample, p, len(cells)) for p in (pixels * is_right, pixels))
+    return np.asarray(ratio(common, union))
 
 
 def _unanswered(cells: PixelEvidence) -> int:

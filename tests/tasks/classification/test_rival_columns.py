@@ -59,10 +59,10 @@ def test_columns_that_agree_raise_nothing(truth, model):
     [
         ({"y_true": TRUTH, "label": CALLED}, {"score": SCORES}, "rival_truth"),
         (TRUTH, {"score": SCORES, "y_true": CALLED}, "other_truth"),
-        (TRUTH, {"label": TRUTH, "output": CALLED}, "copy_of_truth"),
-        (TRUTH, {"label": TRUTH, "risk": SCORES}, "copy_of_truth"),
+        (TRUTH, {"label": TRUTH, "output": CALLED}, "same_as_truth"),
+        (TRUTH, {"label": TRUTH, "risk": SCORES}, "same_as_truth"),
         (TRUTH, {"score": [1 - p for p in SCORES]}, "auc_below_half"),
-        (TRUTH, [1 - label for label in CALLED], "labels_look_swapped"),
+        (TRUTH * 10, [1 - label for label in CALLED] * 10, "labels_look_swapped"),
         (
             TRUTH,
             {"predicted": [int(p > 0.3) for p in SCORES], "score": SCORES},

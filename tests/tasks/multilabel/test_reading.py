@@ -133,7 +133,7 @@ def test_a_column_of_flags_that_is_no_label(clean):
     with pytest.raises(evalpipe.InputError, match="no column for the classes 'sex'"):
         evaluate(frame(TRUTH, sex=sex), frame(SCORES))
     both = frame(TRUTH, sex=sex, age=np.arange(60)), frame(SCORES, sex=sex)
-    assert doubts(evaluate(*both)) == {"scores_copy_truth"}
+    assert doubts(evaluate(*both)) == {"same_as_truth"}
     for keys in ({"slices": ["sex"]}, {"classes": NAMES}):
         assert values(evaluate(*both, **keys)) == pytest.approx(clean["s"])
 

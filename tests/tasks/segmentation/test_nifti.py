@@ -179,7 +179,7 @@ def test_nifti_beside_other_maps_is_scored_only_when_asked_for(segment, save, sa
     for folder, voxels in (("t", TRUTH), ("p", PREDICTED)):
         save(f"{folder}/a.png", [[0, 1]]), save_nifti(f"{folder}/a.nii", voxels, SPACING)
     assert segment().value("miou") == 1
-    assert set(segment().findings) == {"nifti_skipped", "maps_are_truth"}
+    assert set(segment().findings) == {"nifti_skipped", "same_as_truth"}
     assert segment({"format": "nifti"}, {"format": "nifti"}).value("mean_hd95") == 6
 
 

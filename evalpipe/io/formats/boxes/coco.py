@@ -23,7 +23,6 @@ from evalpipe.io.formats.json_text import DECODE_ERRORS, convert_json, decode_js
 from evalpipe.io.formats.labels import Numbering, plain_numbers, tidy
 from evalpipe.io.formats.tables.table import as_keys
 from evalpipe.model.errors import InputError, examples, try_each
-from evalpipe.model.related import relates_samples
 
 _IMAGE = {
     *lvis.IMAGE_KEYS, "id", "file_name", "width", "height", "license", "coco_url",
@@ -230,7 +229,7 @@ def _add_images(
     name = pl.when(pl.struct("file", "name").is_duplicated()).then(distinct).otherwise("name")
     images = with_usable_sizes(images.with_columns(name.alias("name")))
     fields = [image for file in files for image in file.image_fields]
-    if request.fields or any(map(relates_samples, set(chain.from_iterable(fields)))):
+    if request.fields or any(not image.keys() <= _IMAGE for image in fields):
         boxes.image_fields = _fields(fields).with_columns(name=images["name"])
     if any(not lvis.IMAGE_KEYS.isdisjoint(image) for image in fields):
         _add_lvis(boxes, files, images)

@@ -46,6 +46,9 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
             listed += project.listed_photos(store.open(role, file.address, source.encoding))
         else:
             folders.append(file.address)
+    trained = project.split("train") if "train" in project.splits_present() else []
+    is_shared = any(_within(a.address, b.address) for a in project.split(name) for b in trained)
+    store.findings.add("tested_on_training_set", is_shared, split=name)
     parents = [*folders, *(join(photo, "..") for photo in listed)]
     photos = list(listed)
     if present := _outermost(parents, project.entry.cache_key):

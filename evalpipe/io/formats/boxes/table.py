@@ -22,7 +22,6 @@ from evalpipe.io.formats.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.formats.tables import Table, read_table
 from evalpipe.io.formats.tables.table import fold, is_plain, same_labels, same_numbers
 from evalpipe.model.errors import InputError, examples, try_each
-from evalpipe.model.related import relates_samples
 
 _ANGLE = (*TURNS, "r", "a")
 _LISTS = ("poly", "corners", *USUAL["box"], "rbox", "rbbox", "obb", "polygon", "points")
@@ -68,7 +67,7 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
         named=fold(named["label"]) in NAME_HEADERS,
         images=_images(table, image, [cell.name for cell in cells], numbers),
     )
-    if request.fields or any(map(relates_samples, table.frame.columns)):
+    if request.fields or (not request.scored and table.unused()):
         boxes.image_fields = table.frame.with_columns(name=image)
     _account_for_other_columns(request, table, image, box_format)
     return boxes

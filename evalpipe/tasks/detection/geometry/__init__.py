@@ -9,7 +9,6 @@ import polars as pl
 from evalpipe.data.job import Job
 from evalpipe.io.formats.boxes import BoxSet, Shape
 from evalpipe.model.findings import Findings
-from evalpipe.tasks.detection.likely_causes import Guess
 from evalpipe.tasks.detection.overlaps import Overlaps
 from evalpipe.tasks.detection.written import Written
 
@@ -51,12 +50,6 @@ class Geometry(ABC):
         self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         """Findings about one side's measured rows."""
-
-    def better_reading(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None
-    ) -> Guess | None:
-        """A config line under which far more objects would be found."""
-        return None
 
     def describe(self, truth: Written, model: Written) -> dict[str, str]:
         return {}

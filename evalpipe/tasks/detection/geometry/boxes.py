@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from evalpipe.data.checks.numbering import percent
+from evalpipe.data.checks.other_readings import percent
 from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, try_each
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.detection.geometry import Geometry, Measured
-from evalpipe.tasks.detection.likely_causes import Guess, better_reading
+from evalpipe.tasks.detection.likely_causes import better_reading
 from evalpipe.tasks.detection.overlaps import box_overlaps
 from evalpipe.tasks.detection.written import Written
 
@@ -53,11 +53,6 @@ class Boxes(Geometry):
             findings.add("looks_like_pixels", len(rows), side=side.role.side)
         review_placement(side, rows, sizes, findings)
 
-    def better_reading(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None
-    ) -> Guess | None:
-        return better_reading(truth, model, sizes)
-
     def describe(self, truth: Written, model: Written) -> dict[str, str]:
         return {
             key: f"{side.box_format},normalized" if side.normalized else side.box_format
@@ -100,8 +95,8 @@ def _refuse_bad_boxes(
         cause = f"read as {owner.source.box_format}, the box {numbers} has a negative size"
         if guess := better_reading(truth, model, sizes):
             fix = (
-                f"With `{guess.line}` on `{guess.side}`, {percent(guess.then)} of objects "
-                "would have a matching box. If that is not it, mend the box."
+                f"With `{guess.reading.line}` on `{guess.reading.side}`, {percent(guess.then)} "
+                "of objects would have a matching box. If that is not it, mend the box."
             )
     else:
         cause, fix = f"the box {numbers} has an unusable number", "Mend it."

@@ -1,4 +1,7 @@
-"""A few classes that have changed places, among so many that the whole hardly shows it."""
+"""The check for swapped classes: a few that have changed places among many.
+
+numbering.py calls it, after it has tried to renumber or reorder all the classes.
+"""
 
 from math import sqrt
 

@@ -1,0 +1,132 @@
+"""Samples that are not independent, which makes intervals too narrow."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from evalpipe.data.columns import Columns
+from evalpipe.data.job import Job
+from evalpipe.io.formats.image_folder import DIGEST_COLUMN
+from evalpipe.metrics.arrays import Array, Floats, Ints, renumbering
+from evalpipe.model.errors import examples
+from evalpipe.model.roles import TRUTH
+
+_BLOCKS, _BLOCK_SIZE = 50, 100  # of neighbouring samples, which keeps most groups whole
+_FEWEST_GROUPS = 5  # fewer values are categories, such as sex
+_PERMUTATIONS_PER_COLUMN, _MOST_PERMUTATIONS = 400, 8000
+_LEAST_DESIGN_EFFECT = 1.2
+
+
+def check_independence(
+    job: Job, columns: Columns, errors: Array, classes: Ints | None = None
+) -> None:
+    """`errors` ranks the samples by how the model did, in either direction; NaN where it cannot.
+
+    With their true `classes`, samples are compared only within a class.
+    """
+    if not (intervals := job.config.intervals):
+        return
+    minor = job.config.decision_rule != "interval"
+    if job.store.entries[TRUTH].format == "image_folder" and columns.unit == "sample":
+        _check_identical_files(job, columns, intervals.group, minor)
+    if intervals.group is not None:
+        return
+    samples = _some_samples(len(errors))
+    samples = samples[~np.isnan(errors[samples].astype(float))]
+    if not (candidates := dict(_grouping_columns(job, columns, samples))):
+        return
+    strata = np.zeros(len(samples), np.int64) if classes is None else classes[samples]
+    rank = pl.col("error").rank().over("class") / (pl.len().over("class") + 1)
+    frame = pl.DataFrame({"error": errors[samples].astype(float), "class": strata})
+    centred = frame.select(rank - 0.5).to_series().to_numpy()
+    permutations = min(_PERMUTATIONS_PER_COLUMN * len(candidates), _MOST_PERMUTATIONS)
+    residuals = {name: _without_trend(centred, groups) for name, groups in candidates.items()}
+    effects = {name: _design_effect(residuals[name], candidates[name]) for name in candidates}
+    for name in sorted(effects, key=lambda name: -effects[name]):
+        groups = candidates[name]
+        if effects[name] >= _LEAST_DESIGN_EFFECT and _clusters(
+            residuals[name], strata, groups, permutations
+        ):
+            count = groups.max() + 1
+            job.findings.add("group_not_set", count, column=name, samples=len(groups), minor=minor)
+            return
+
+
+def _check_identical_files(job: Job, columns: Columns, group: str | None, minor: bool) -> None:
+    place = job.loaded.place("intervals", "group")
+    files = pl.DataFrame(
+        {
+            "id": columns.tables[-1][0].frame["id"].filter(columns.tables[-1][1] >= 0),
+            "digest": columns.get(DIGEST_COLUMN, place),
+            "group": columns.get(group, place) if group else np.arange(columns.size),
+        }
+    )
+    units = files.unique(["digest", "group"], keep="first", maintain_order=True)
+    copies = units.filter(~pl.col("digest").is_first_distinct())["id"]
+    details = {"ids": examples(copies, len(copies)), "column": DIGEST_COLUMN}
+    job.findings.add("identical_samples", len(copies), minor=minor, **details)
+
+
+def _some_samples(size: int) -> Ints:
+    if size <= _BLOCKS * _BLOCK_SIZE:
+        return np.arange(size)
+    blocks = np.random.default_rng(0).choice(size // _BLOCK_SIZE, _BLOCKS, replace=False)
+    return (np.sort(blocks)[:, None] * _BLOCK_SIZE + np.arange(_BLOCK_SIZE)).ravel()
+
+
+def _grouping_columns(job: Job, columns: Columns, samples: Ints) -> Iterator[tuple[str, Ints]]:
+    """The columns that have no other role and could be `group`, with these samples' groups."""
+    sliced = [entry.column for entry in job.config.slices]
+    sliced += [column for criterion in job.config.criteria for column in criterion.columns]
+    for table, sample_of_row in columns.tables:
+        if not (names := table.unused(sliced)):
+            continue
+        position = np.append(renumbering(samples, columns.size), -1)[sample_of_row]
+        rows = np.flatnonzero(position >= 0)
+        for name in names:
+            values = _as_keys(table.frame[name].gather(rows))
+            if values is None or not _FEWEST_GROUPS <= values.n_unique() < len(samples):
+                continue
+            # An empty cell is a group of its own.
+            numbers = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+            groups = np.zeros(len(samples), np.int64)
+            groups[position[rows]] = numbers
+            if (groups[position[rows]] == numbers).all():
+                groups = np.where(groups > 0, groups, -1 - np.arange(len(groups)))
+                yield name, np.unique(groups, return_inverse=True)[1]
+
+
+def _as_keys(values: pl.Series) -> pl.Series | None:
+    """Text, or whole numbers. Measurements with fractions group nothing."""
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+        return None
+    texts = values.cast(pl.String)
+    numbers = texts.cast(pl.Float64, strict=False)
+    if numbers.null_count() > texts.null_count():
+        return texts
+    return None if (numbers % 1 != 0).any() else numbers
+
+
+def _without_trend(centred: Floats, groups: Ints) -> Floats:
+    """Errors that change smoothly with a column, as with age, show a feature and not groups."""
+    if groups.max() < 2 * _FEWEST_GROUPS - 1:  # a curve through so few would take their differences
+        return centred
+    position = pl.Series(groups).rank().to_numpy()
+    return np.asarray(centred - np.polynomial.Polynomial.fit(position, centred, 3)(position))
+
+
+def _design_effect(centred: Floats, groups: Ints) -> float:
+    """Kish's: the variance of the mean with these groups, over that of independent samples."""
+    return float((np.bincount(groups, centred) ** 2).sum() / max(centred @ centred, 1e-12))
+
+
+def _clusters(centred: Floats, strata: Ints, groups: Ints, permutations: int) -> bool:
+    """A sequential permutation test (Besag and Clifford 1991): no shuffle may cluster as much."""
+    random, order = np.random.default_rng(0), np.argsort(strata, kind="stable")
+    centred, strata, groups = centred[order], strata[order], groups[order]
+    least = _design_effect(centred, groups) * (1 - 1e-9)
+    return all(
+        _design_effect(centred[np.argsort(strata + random.random(len(strata)))], groups) < least
+        for _ in range(permutations)
+    )

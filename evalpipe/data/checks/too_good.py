@@ -1,0 +1,44 @@
+"""Results that are too good: the predictions equal the truth, or a tolerance accepts anything."""
+
+from evalpipe.data.job import Job
+from evalpipe.io.formats.samples import Rows
+from evalpipe.metrics.arrays import Bools
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import TRUTH, Role
+
+TOO_MANY_TO_BE_EQUAL = 30
+
+
+def check_copy(job: Job, role: Role, equal: Bools, *, may_be_flawless: bool = False) -> None:
+    """`equal` says of each value, box or region whether the model has it exactly as the truth.
+
+    A good model can get every class right, so a task sets `may_be_flawless` for labels that do
+    not otherwise look copied. That makes the finding a warning.
+    """
+    truth, own = job.store.entries[TRUTH], job.store.entries[role]
+    if not len(equal) or not equal.all():
+        return
+    # One table may hold both sides, and a short file of labels may be the truth's by luck.
+    is_same_bytes = bool(own.address and own.digests) and own.sha256 == truth.sha256
+    is_same_files = is_same_bytes and (own.is_folder or own.format == "nifti")
+    is_reported = any(
+        (finding.code, finding.baseline) == ("same_as_truth", role.baseline)
+        for finding in job.findings.found
+    )
+    if (len(equal) >= TOO_MANY_TO_BE_EQUAL or is_same_files) and not is_reported:
+        job.findings.about(role).add("same_as_truth", len(equal), minor=may_be_flawless)
+
+
+def are_laid_out_alike(truth: Rows, model: Rows) -> bool:
+    """Whether the model's file has the truth's headers and labels in the same column, as a copy."""
+    ours, theirs = truth.table, model.table
+    is_stored = ours.entry.address is not None and theirs.entry.address is not None
+    same_column = ours.entry.columns.get("label") == theirs.entry.columns.get("label")
+    return is_stored and same_column and set(ours.frame.columns) == set(theirs.frame.columns)
+
+
+def check_tolerance(findings: Findings, accepted: Bools, setting: str, **details: str) -> None:
+    """`accepted` says of each answer that is wrong, or made at random, whether it would count."""
+    if 2 * accepted.sum() > len(accepted):
+        total = len(accepted)
+        findings.add("tolerance_too_wide", accepted.sum(), total=total, setting=setting, **details)
