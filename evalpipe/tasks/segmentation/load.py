@@ -37,6 +37,7 @@ class LabelMaps(Loaded):
         self.paired = pair_files(job, list_label_maps(job), config.on_missing, config.image_list)
         self.files = MapFiles(job, self.paired)
         cells = self.files.count()
+        self.reading.match_foreground(self.files.notes.values)
 
         main = cells[PREDICTIONS]
         true_codes, _ = self._codes(TRUTH, main)

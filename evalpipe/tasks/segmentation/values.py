@@ -1,6 +1,6 @@
 """Maps a pixel's stored value to its class: by `colors`, then `label_map`, then `label_offset`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from evalpipe.io.formats.class_lists import read_classes, read_colors
 from evalpipe.io.formats.labels import Lookup, Numbering, replacements, replacements_by_name, whole
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError, examples, nearest
-from evalpipe.model.roles import CLASSES, TRUTH, Role
+from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.colours import Colours
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
@@ -76,6 +76,7 @@ class PixelReading:
             or self.own[TRUTH]
             or self.colours.as_classes(config.truth, config.ignore)
         )
+        self._foreground = "1"  # the value that pixels at or above a threshold take
         self.ignored = {self._ignored(label) for label in config.ignore}
         self.class_map = ClassMap(self.numbering, job.findings, self.ignored)
         for role, source in config.sources.items():
@@ -94,9 +95,19 @@ class PixelReading:
             )
         return name or str(number)
 
+    def match_foreground(self, values: Mapping[Role, set[int]]) -> None:
+        """Give thresholded masks the other side's foreground value, such as 255, if it has one."""
+        sources = self.job.config.sources
+        other = TRUTH if sources[TRUTH].threshold is None else PREDICTIONS
+        foreground = {str(value) for value in values[other]} - {"0", *self.ignored}
+        if len(foreground) == 1 and not (self.numbering or sources[other].explains_labels):
+            [self._foreground] = foreground
+
     def labels(self, role: Role, codes: Ints, place: Callable[[int], str]) -> PixelLabels:
         source = self.job.config.sources[role]
         stored = self.colours.stored(source, codes, self.ignored, place)
+        if source.threshold is not None and not source.explains_labels:
+            stored = [self._foreground if value == "1" else value for value in stored]
         by_colour = self.colours.are_used(source, int(codes.max(initial=0)))
         return PixelLabels(
             role,

@@ -50,6 +50,15 @@ def test_smoothed_truth_is_a_doubt_until_it_has_a_threshold(save, segment):
     assert segment({"threshold": 128}).value("miou") == pytest.approx(MIOU)
 
 
+def test_foreground_takes_the_other_sides_value(save, segment):
+    save("t/a.png", 255 * TRUTH), save("p/a.png", BYTES)
+    done = segment(predictions={"threshold": 128})
+    assert (done.status, done.value("miou")) == (0, pytest.approx(MIOU))
+    assert list(done.results["classes"]) == ["0", "255"]
+    swapped = segment({"path": "p", "threshold": 128}, {"path": "t"})
+    assert swapped.value("miou") == pytest.approx(MIOU)
+
+
 def test_many_classes_are_not_taken_for_scores(save, segment):
     classes = np.where(ROWS < 48, 0, ROWS // 8 % 2 * 128 + COLUMNS // 4 * 8).astype(np.uint8)
     save("t/a.png", classes), save("p/a.png", np.roll(classes, 1, 1))
