@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from evalpipe.config.metric_names import as_limit, own_name
 from evalpipe.config.report import Declared, Report
@@ -163,6 +163,21 @@ Slices = Annotated[
     list[Annotated[Slice, BeforeValidator(under("column"))]],
     BeforeValidator(as_list, json_schema_input_type=list[str | Slice] | str),
 ]
+
+
+def _without_chains(merges: dict[str, str | None]) -> dict[str, str | None]:
+    """A source may already use the new names, so they cannot be old names of other classes."""
+    final = {name.casefold(): target for name, target in merges.items()}
+    for name, target in merges.items():
+        if target is not None and final.get(target.casefold(), target) != target:
+            raise ValueError(
+                f"'{name}' becomes '{target}', which is itself mapped|Give the merged classes "
+                "new names. To renumber one source, use its `label_map`."
+            )
+    return merges
+
+
+ClassMerges = Annotated[dict[Label, Label | None], AfterValidator(_without_chains)]
 # Keys that several tasks share.
 OnMissing = Annotated[
     Literal["error", "exclude"],
@@ -214,6 +229,10 @@ class Config(Model):
     classes: Classes | None = doc(
         "A list of names, {value: name}, a file with one name a line, or a table. "
         "Default: what the data holds."
+    )
+    class_map: ClassMerges = doc(
+        "Classes to merge or rename in every source, as {class: new class}. null leaves one out.",
+        {},
     )
     metrics: Annotated[Names | None, ANALYSIS, IF_STATED] = doc(
         "The metrics to compute. Default: the task's standard set."

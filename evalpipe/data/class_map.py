@@ -1,7 +1,9 @@
 """Gives every source's labels their place in one list of classes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import yaml
@@ -25,15 +27,26 @@ from evalpipe.model.findings import Findings
 class ClassMap:
     """Add the truth first. Declared classes close the map: other labels are errors.
 
-    An `ignored` name is a valid label, but no class.
+    `merges` is the config's `class_map`. It applies last, to the name that a source's own keys
+    give a label, so numberings and score columns follow the classes as they were before it. An
+    `ignored` name, or one that `merges` maps to None, is a valid label but no class.
     """
 
     def __init__(
-        self, declared: Numbering | None, findings: Findings, ignored: Collection[str] = ()
+        self,
+        declared: Numbering | None,
+        findings: Findings,
+        merges: Mapping[str, str | None] | None = None,
+        ignored: Collection[str] = (),
     ) -> None:
-        self.declared, self.findings, self.ignored = declared, findings, ignored
-        self.names: list[str] = list(declared.names) if declared else []
-        self.lookup = declared.by_name if declared else Lookup()
+        self.declared, self.findings, self.merges = declared, findings, dict(merges or {})
+        self._void = ignored
+        self.ignored = {*ignored, *(name for name, to in self.merges.items() if to is None)}
+        self._mentioned = [*self.merges, *filter(None, self.merges.values())]
+        self._mentions = Lookup((name, self._mentioned.index(name)) for name in self._mentioned)
+        self._unmerged: list[str] = list(declared.names) if declared else []
+        spellings = (declared.names, declared.aliases) if declared else ()
+        self.lookup = Lookup((text, i) for texts in spellings for i, text in enumerate(texts))
         # The truth's values, which predictions may use: with their classes, and as it names them.
         self.truth_numbering: Numbering | None = None
         self._truth_as_written: Numbering | None = None
@@ -42,14 +55,31 @@ class ClassMap:
         self._renamed: dict[str, str] = {}  # by the `label_map` of any source so far
         self._of_truth: set[str | None] = set()
 
+    @property
+    def names(self) -> list[str]:
+        """The classes so far, in the order in which they were met."""
+        return self._classes_of(self._unmerged) if self.merges else self._unmerged
+
+    def merged(self, name: str) -> str:
+        """The class that `class_map` makes of a name. One that it leaves out keeps its name."""
+        at = None if name in self._void else self._mentions.get(name)
+        return name if at is None else self.merges.get(self._mentioned[at]) or self._mentioned[at]
+
+    def _merged(self, names: Names) -> Names:
+        return [name and self.merged(name) for name in names] if self.merges else names
+
+    def _classes_of(self, names: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(map(self.merged, names)) if name not in self.ignored]
+
     def add_truth(self, labels: Labels) -> Names:
         if listed := labels.own or labels.categories:
             self._add_list(labels, listed)
-        names = self.add_as_written(labels)
+        names = self._enter(self._spelled(labels), strict=True)
         if labels.categories and self.truth_numbering and not labels.source.label_offset:
             by_value = self.truth_numbering.name_all(labels.texts, numbered=True)
             names = [name or other for name, other in zip(names, by_value, strict=True)]
         self._review(labels, names)
+        names = self._merged(names)
         self._of_truth.update(names)
         self._renamed |= labels.source.label_map
         self.refuse_unknown(labels, names)
@@ -57,7 +87,7 @@ class ClassMap:
 
     def add_as_written(self, labels: Labels) -> Names:
         """Unless the classes are declared, every label that is new becomes one."""
-        return self._enter(self._spelled(labels), strict=True)
+        return self._merged(self._enter(self._spelled(labels), strict=True))
 
     def _add_list(self, labels: Labels, listed: Numbering) -> None:
         """The unused entries of the truth's list are classes too."""
@@ -66,7 +96,7 @@ class ClassMap:
             by_name = {k: name for k, name in labels.source.label_map.items() if whole(k) is None}
             source = labels.source.model_copy(update={"label_map": by_name, "label_offset": 0})
             everything = replace(everything, source=source)
-        names = self.add_as_written(everything)
+        names = self._enter(self._spelled(everything), strict=True)
         if labels.own is None:
             names = self._renamed_by_value(listed, names)
             if labels.source.label_offset:
@@ -82,13 +112,14 @@ class ClassMap:
         names = self._enter(self._proposed(labels), strict=False)
         self._review(labels, names)
         self._doubt_names_read_as_values(labels)
+        names = self._merged(names)
         self._doubt_unmapped(labels, names)
         return names
 
     def would_score(self, labels: Labels) -> bool:
         """Whether `add` would find each label a class. It leaves the map unchanged."""
         try:
-            names = self._proposed(labels) if self.declared is None else self.peek(labels)
+            names = self._proposed(labels) if self.declared is None else self._peek(labels)
         except InputError:
             return False
         if labels.are_columns:
@@ -98,8 +129,8 @@ class ClassMap:
 
     def _proposed(self, labels: Labels) -> Names:
         """Each label's class, or the new class that it may become."""
-        spelled, names = self._spelled(labels), self.peek(labels)
-        numbers_are_names = any(whole(name) is not None for name in self.names)
+        spelled, names = self._spelled(labels), self._peek(labels)
+        numbers_are_names = any(whole(name) is not None for name in self._unmerged)
         words_may_be_new = any(names) or not numbers_are_names
 
         def new_class(text: str | None) -> str | None:
@@ -111,25 +142,49 @@ class ClassMap:
 
     def peek(self, labels: Labels) -> Names:
         """As `add`, but it leaves the map unchanged."""
+        return self._merged(self._peek(labels))
+
+    def _peek(self, labels: Labels) -> Names:
         return [self._known(text, self.lookup.get) for text in self._spelled(labels)]
 
+    def refuse_repeated_columns(self, labels: Labels, place: str) -> None:
+        """Only `class_map` may give several columns of scores one class."""
+        repeated = [name for name, n in Counter(self._peek(labels)).items() if name and n > 1]
+        if repeated:
+            raise InputError(
+                place,
+                f"several columns score the class {examples(repeated)}",
+                "To merge classes and their scores, use `class_map` in place of `label_map`.",
+            )
+
     def ensure(self, name: str) -> str | None:
-        return self._enter([name], strict=False)[0]
+        return self._merged(self._enter([name], strict=False))[0]
 
     def find(self, label: str) -> str | None:
         """The class that a label in the config stands for."""
         for numbering in (self.declared, self.truth_numbering):
             if numbering and (name := numbering.name_all([label], numbered=False)[0]):
-                return name
-        return self._known(label, self.lookup.get)
+                return self.merged(name)
+        [found] = self._merged([self._known(label, self.lookup.get)])
+        is_met = not self.merges or found in self.ignored or found in self.names
+        return found if is_met else None
 
     def ordered(self) -> list[str]:
         listed = self.declared or self.truth_numbering
-        first = list(dict.fromkeys(listed.names)) if listed else []
+        first = self._classes_of(listed.names) if listed else []
         check_class_count(len(self.names), "truth and predictions")
         names = first + natural_order(set(self.names).difference(first))
         left_out = self._left_out.union(self.ignored)
         return [name for name in names if name not in left_out]
+
+    def column_order(self, width: int) -> list[str]:
+        """The classes of unnamed columns: as before `class_map`, unless only those after it fit."""
+        order = self.ordered()
+        if not self.merges:
+            return order
+        listed = self.declared or self.truth_numbering
+        before = list(dict.fromkeys(listed.names)) if listed else natural_order(self._unmerged)
+        return order if len(order) == width != len(before) else before
 
     def keep_only(self, labels: list[str] | None, place: str) -> None:
         """Once all sources are in. The other classes stay known, but lose their place."""
@@ -142,8 +197,13 @@ class ClassMap:
         self._left_out = set(self.names).difference(kept)
 
     def left_out(self, names: Sequence[str | None]) -> list[int]:
-        """The positions of the names that `keep_only` has left out."""
-        return [i for i, name in enumerate(names) if name in self._left_out]
+        """The positions of the names that `only_classes` or `class_map` leaves out."""
+        left_out = self._left_out | self.ignored
+        return [i for i, name in enumerate(names) if name in left_out]
+
+    def all_left_out(self) -> list[str]:
+        names = list(dict.fromkeys(map(self.merged, self._unmerged)))
+        return [names[at] for at in self.left_out(names)]
 
     def numbers(self, names: Names) -> Ints:
         """Each name's position in the final order, with -1 at the end for rows without a label."""
@@ -182,16 +242,19 @@ class ClassMap:
         """`strict` keeps the truth's own `Cat` and `cat` apart."""
         find = self.lookup.strict if strict and self.declared is None else self.lookup.get
         for text in spelled:
-            if text is not None and self.declared is None and self._known(text, find) is None:
-                self.lookup.add(text, len(self.names))
-                self.names.append(text)
+            if text is None or text in self._void or find(text) is not None:
+                continue
+            if self.declared is None or self._mentions.get(text) is not None:
+                self.lookup.add(text, len(self._unmerged))
+                self._unmerged.append(text)
         return [self._known(text, find) for text in spelled]
 
     def _known(self, text: str | None, find: Callable[[str], int | None]) -> str | None:
-        if text is None or text in self.ignored:
+        if text is None or text in self._void:
             return text
-        index = find(text)
-        return None if index is None else self.names[index]
+        if (index := find(text)) is not None:
+            return self._unmerged[index]
+        return None if self._mentions.get(text) is None else text
 
     def _renamed_by_value(self, categories: Numbering, names: Names) -> Names:
         """`classes: {1: ...}` may give a category another name than the file does."""
@@ -211,6 +274,15 @@ class ClassMap:
         if self.declared is None:
             twins = twins_among(self.names)
             self.findings.add("label_twins", len(twins), labels=examples(twins))
+
+    def report_unused_merges(self, other_names: Iterable[str] = ()) -> None:
+        """Once all sources are in. One map may serve data sets that lack some of its classes."""
+        met = {self._mentions.get(name) for name in (*self._unmerged, *other_names)}
+        unused = [name for at, name in enumerate(self.merges) if at not in met]
+        unmapped = [name for name in self._unmerged if self._mentions.get(name) is None]
+        is_misspelt = any(get_close_matches(name, unmapped, cutoff=0.75) for name in unused)
+        is_minor = len(unused) < len(self.merges) and not is_misspelt
+        self.findings.add("class_map_unused", len(unused), minor=is_minor, classes=examples(unused))
 
     def _review(self, labels: Labels, names: Names) -> None:
         findings = self.findings.about(labels.role)

@@ -84,12 +84,16 @@ class SampleSet:
         self._drop("without_label", ~labelled)
 
     def keep_of_classes(self, chosen: Bools) -> None:
-        """The others are outside `only_classes`."""
+        """The others are outside `only_classes`, or `class_map` leaves them out."""
         self._drop("other_classes", ~chosen)
         self._wanted = self._wanted & chosen
         if not self.kept.any():
-            place = self.job.loaded.place("only_classes")
-            raise InputError(place, "no sample is of these classes", "Name classes of the truth.")
+            key = "only_classes" if "only_classes" in self.job.loaded.document.tree else "class_map"
+            raise InputError(
+                self.job.loaded.place(key),
+                "no sample is of these classes",
+                "Name classes of the truth.",
+            )
 
     def join(self, role: Role, partners: Partners, on_missing: str, problems: Problems) -> None:
         """Only the main model may leave samples out."""

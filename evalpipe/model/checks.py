@@ -66,6 +66,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "small_support": WARNING,
     # Classes and labels
     "categories_renamed": WARNING,
+    "class_map_unused": Varies(DOUBT, WARNING, "other entries match, and none looks misspelt"),
     "class_order": Varies(DOUBT, WARNING, "the evidence is weak"),
     "classes_absent": NOTE,
     "classes_swapped": DOUBT,

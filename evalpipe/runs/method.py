@@ -5,6 +5,7 @@ from evalpipe.config.resolved import method_texts, resolve
 from evalpipe.config.tags import DISPLAY
 from evalpipe.data.job import Job
 from evalpipe.model.digests import digest_of, short_digest
+from evalpipe.model.errors import examples
 from evalpipe.model.results import Benchmark, Departure, Input, IntervalMethod, Method, MetricInfo
 from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.model.wording import exact
@@ -18,6 +19,9 @@ _LONG_SETTING = 60
 def describe(scored: Scored, description: Description, plan: Plan) -> Method:
     config, size = scored.job.config, len(scored.evidence)
     departures, benchmark = list(description.departures), None
+    left_out = [name for name, target in config.class_map.items() if target is None]
+    if left_out and description.follows_protocol:  # the mean is then over fewer classes
+        departures.append(Departure("class_map", "-", examples(f"{n}: null" for n in left_out)))
     if (info := config.benchmark) is not None:
         benchmark = Benchmark(info.name or "", info.version, info.samples)
         # The protocol's own comparison is exact, so `iou: "0.5:0.95"` departs from nothing.

@@ -1,10 +1,13 @@
 """Lines up each model's output with the truth."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
-from evalpipe.metrics.arrays import Floats, Ints
+from evalpipe.data.source_labels import Names
+from evalpipe.metrics.arrays import Array, Floats, Ints
 from evalpipe.model.errors import InputError, examples, nearest, try_each
 from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.aggregation import by_unit, review_truth
@@ -84,7 +87,15 @@ def _add_labels(
     numbers = inputs.class_map.numbers(model.names)
     numbers[inputs.class_map.left_out(model.names)] = len(samples.classes)
     samples.predicted = numbers[model.codes[rows]]
-    findings.add("predicted_other_class", (samples.predicted == len(samples.classes)).sum())
+    others = np.flatnonzero(samples.predicted == len(samples.classes))
+    if len(others) and (inputs.positive is not None or job.config.has_grades):
+        labels = examples(dict.fromkeys(model.names[code] for code in model.codes[rows[others]]))
+        raise InputError(
+            model.rows.table.place(int(rows[others[0]])),
+            f"{len(others):,} samples are predicted as {labels}, which `class_map` leaves out",
+            "Map that class to one that is scored, since every prediction must count.",
+        )
+    findings.add("predicted_other_class", len(others))
     if model.ranked is not None and inputs.positive is None:
         is_true = numbers[model.ranked[rows]] == samples.truth[:, None]
         samples.ranks_known = depth = is_true.shape[1]
@@ -122,10 +133,13 @@ def _add_binary_scores(
         )
     scores = model.scores.take(rows, axis=0).astype(np.float64, copy=False)
     samples.score_type = settle_score_type(scores, job.config.score_type_of(role), place, findings)
+    scores, names = _with_classes_merged(scores, names, samples.score_type, place)
+    if left_out := [at for at, name in enumerate(names) if name not in samples.classes]:
+        findings.add("top_class_left_out", np.isin(scores.argmax(axis=1), left_out).sum())
     own = names.index(positive)
     samples.score = np.ascontiguousarray(scores[:, own])
-    if samples.score_type == "logit" and len(names) == 2:
-        samples.score = samples.score - scores[:, 1 - own]
+    if samples.score_type == "logit" and len(names) > 1:
+        samples.score = samples.score - np.logaddexp.reduce(np.delete(scores, own, 1), axis=1)
     threshold = samples.threshold = job.config.threshold_of(role)
     if threshold is None:
         samples.threshold = None if samples.score_type == "raw" else DEFAULT_THRESHOLD
@@ -159,8 +173,33 @@ def _add_class_scores(
     if samples.score_type == "probability":
         off = np.abs(used.sum(axis=1, dtype=np.result_type(used.dtype, np.float32)) - 1) > 0.02
         findings.add("rows_do_not_sum_to_one", int(off.sum()))
+    raw = model.scores
+    if len(set(model.names)) < len(model.names):
+        raw, names = _with_classes_merged(raw[rows], model.names, samples.score_type, place)
+        used, in_order, numbers = raw, True, inputs.class_map.numbers(names)[:-1]
+        columns[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
     if (numbers < 0).any():
         findings.add("top_class_left_out", (numbers[used.argmax(axis=1)] < 0).sum())
     samples.matrix = ScoreMatrix(
-        model.scores, None if in_order else rows, columns, samples.score_type, job.executor
+        raw, None if in_order else rows, columns, samples.score_type, job.executor
     )
+
+
+def _with_classes_merged(
+    scores: Array, names: Names, score_type: str, place: str
+) -> tuple[Array, Names]:
+    """The probabilities of merged classes add up, so their logits and logarithms log-add."""
+    columns = defaultdict[str | None, list[int]](list)
+    for at, name in enumerate(names):
+        columns[name].append(at)
+    if len(columns) == len(names):
+        return scores, names
+    if score_type == "raw":
+        raise InputError(
+            place,
+            "`class_map` merges classes whose scores are not probabilities, and cannot add them",
+            "If they are logits or log-probabilities, say so with `score_type: logit`.",
+        )
+    add = np.add if score_type == "probability" else np.logaddexp
+    sums = [add.reduce(scores[:, own], axis=1, dtype=np.float64) for own in columns.values()]
+    return np.column_stack(sums), list(columns)

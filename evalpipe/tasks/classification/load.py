@@ -46,7 +46,8 @@ class Inputs:
 def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
     config, problems = job.config, Problems()
     with problems.collect():
-        class_map = ClassMap(read_classes(job.store, CLASSES, config.classes), job.findings)
+        declared = read_classes(job.store, CLASSES, config.classes)
+        class_map = ClassMap(declared, job.findings, config.class_map)
     paired = PairedRows(job, problems)
     truth_rows, tables, samples = paired.truth, paired.models, paired.samples
     headers, ids = tables[PREDICTIONS].table.frame.columns, samples.ids
@@ -55,7 +56,7 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
     partners: dict[Role, Ints] = {}
     truth_names = None
     with problems.collect():
-        labels, codes = truth_labels(job, truth_rows, class_map.names or headers)
+        labels, codes = truth_labels(job, truth_rows, declared.names if declared else headers)
         names = class_map.add_truth(labels)
         positive = None
         if isinstance(config, BinarySettings):
@@ -79,15 +80,17 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
         problems.add(job.loaded.place("classes"), "a binary task has two classes", "List both.")
 
     class_map.warn_of_twins()
+    class_map.report_unused_merges()
     truth = class_map.numbers(truth_names)[codes]
     truth[~samples.kept] = -1
-    samples.keep_labelled(truth >= 0)
+    samples.keep_labelled((truth >= 0) | np.isin(codes, class_map.left_out(truth_names)))
     for role, model in models.items():
         with problems.collect():
             _check_labels(job, class_map, role, model, truth, partners.get(role))
     if isinstance(config, MulticlassSettings) and config.only_classes:
         class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         truth = class_map.numbers(truth_names)[codes]
+    if class_map.all_left_out() or getattr(config, "only_classes", None):
         others = dict.fromkeys(truth_names[code] for code in class_map.left_out(truth_names))
         left_out = (samples.kept & (truth < 0)).sum()
         job.findings.add("samples_of_other_classes", left_out, classes=examples(others))
@@ -122,7 +125,7 @@ def _settle_positive(
             job.store.entries[TRUTH].place(),
             f"a binary task has two classes, but there are {len(class_map.names):,}: "
             f"{examples(class_map.ordered())}",
-            "Use `task: multiclass`, or merge labels with `label_map`. Case and spelling count.",
+            "Use `task: multiclass`, or merge classes with `class_map`. Case and spelling count.",
         )
     for usual in _USUAL_PAIRS:
         lookup = Lookup((label, index) for index, label in enumerate(usual))
@@ -133,7 +136,7 @@ def _settle_positive(
         )
         if named_so or (written_so and all(map(class_map.find, usual))):
             names = [class_map.find(label) or class_map.ensure(label) for label in usual]
-            if stated is None and names[1] is not None:
+            if stated is None and names[1] and names[1] not in class_map.ignored:
                 return names[1]
     if stated is None:
         raise InputError(
@@ -144,7 +147,7 @@ def _settle_positive(
     name = class_map.find(stated) or (
         class_map.ensure(stated) if len(class_map.names) < 2 else None
     )
-    if name is None:
+    if name is None or name in class_map.ignored:
         raise InputError(place, f"'{stated}' is not a class", nearest(stated, class_map.names))
     return name
 

@@ -16,11 +16,9 @@ from evalpipe.io.formats.samples import (
     Rows,
 )
 from evalpipe.metrics.arrays import Array, Floats, Ints
-from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.settings import BinarySettings, ClassificationSettings
 
-ADD_UP = "Save one column a class: for merged classes, the sum of their probabilities."
 _TWINS = {"false": "0", "true": "1", "0": "false", "1": "true"}
 _UNNAMED_CLASS = re.compile(r"^LABEL_(?=\d+$)")  # Hugging Face, for a model without id2label
 
@@ -102,11 +100,5 @@ class ModelSource:
     def with_names(self, scores: Array, labels: Labels) -> Predictions:
         names = self.class_map.add(labels)
         self.class_map.refuse_unknown(labels, names)
-        if len(set(names)) < len(names):
-            twice = {name for name in names if names.count(name) > 1}
-            raise InputError(
-                self.place,
-                f"several columns score the class {examples(twice)}",
-                ADD_UP,
-            )
+        self.class_map.refuse_repeated_columns(labels, self.place)
         return Predictions(self.rows, labels, names, scores)

@@ -105,6 +105,8 @@ class PredictionReader(ModelSource):
         self.table.used.add(label)
         if "label" not in self.source.columns and fold(label) in TRUTH_HEADERS:
             return found
+        if found.names and len(set(found.names)) < len(found.names):
+            return found  # the sum of merged classes may rightly beat the model's own choice
         cells = self.table.frame[label]
         if cells.dtype.is_nested() or (self.binary and cells.drop_nulls().n_unique() > 2):
             return found  # more scores, not labels

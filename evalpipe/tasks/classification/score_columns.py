@@ -18,7 +18,7 @@ from evalpipe.io.formats.tables.table import fold, same_numbers
 from evalpipe.metrics.arrays import Array
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results.parts import COLUMN_A_CLASS
-from evalpipe.tasks.classification.model_source import ADD_UP, ModelSource, Predictions
+from evalpipe.tasks.classification.model_source import ModelSource, Predictions
 
 _RESERVED = {
     *TRUTH_HEADERS,
@@ -124,7 +124,8 @@ class ScoreColumns:
                 raise InputError(
                     self.place,
                     f"a binary task has two classes, but the columns {shown} score others",
-                    f"{ADD_UP} Or name the one to use with `columns: {{score: <column>}}`.",
+                    "Merge classes with `class_map`, which adds up their scores, or name the "
+                    "column to use with `columns: {score: <column>}`.",
                 )
         elif not closed and sum_to_one([*columns, *others]):
             return others
@@ -143,7 +144,8 @@ class ScoreColumns:
 
     def by_position(self, scores: Array) -> Predictions:
         """Columns without names follow the class order."""
-        width, source, order = scores.shape[1], self.model.source, self.class_map.ordered()
+        width, source = scores.shape[1], self.model.source
+        order = self.class_map.column_order(width)
         if width == 1 and self.model.binary:
             return Predictions(self.model.rows, scores=scores)
         numbers = [str(i) for i in range(width)]

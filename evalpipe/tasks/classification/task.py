@@ -173,7 +173,7 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
         if self.settings.top_k is None:
             k = min(evidence.ranks_known or 5, 5)
             ks += [1, k] if len(evidence.classes) > k and evidence.ahead is not None else [1]
-        is_subset = self.settings.only_classes is not None
+        is_subset = bool(self.settings.only_classes) or None in self.settings.class_map.values()
         catalogue = multiclass_catalogue(
             evidence, ks, evidence.class_weights, self.settings.ordered, is_subset
         )

@@ -50,7 +50,8 @@ def doubt_other_names(
         expected = name if whole(name) is None else in_truth.get(name, stated)
         is_a_class = class_map.lookup.get(stated) is not None
         may_be_a_class = one_name_a_class and not renamed
-        if expected.casefold() != stated.casefold() and (is_a_class or may_be_a_class):
+        is_same = expected.casefold() in (stated.casefold(), class_map.merged(stated).casefold())
+        if not is_same and (is_a_class or may_be_a_class):
             differing.append(f"{stated} → {expected}")
     findings = class_map.findings.about(labels.role)
     findings.add("name_and_number_differ", len(differing), labels=examples(differing))

@@ -63,7 +63,7 @@ class Inputs(Loaded):
         problems = Problems()
         with problems.collect():
             self.class_map = ClassMap(
-                read_classes(job.store, CLASSES, config.classes), job.findings
+                read_classes(job.store, CLASSES, config.classes), job.findings, config.class_map
             )
         read: dict[Role, BoxSet] = {}
         for role, source in sources.items():
@@ -83,6 +83,7 @@ class Inputs(Loaded):
             for role, source in config.models.items()
         }
         self.class_map.warn_of_twins()
+        self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         self.classes = self.class_map.ordered()
         self.federation.settle(self.class_map, self.images, self.truth.boxes, self.truth.labels)

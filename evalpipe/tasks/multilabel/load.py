@@ -34,15 +34,16 @@ _NO_LABEL = {"none", "no_finding", "no_findings", "no_label", "nan", "-", "ì—†ì
 class LabelBatches(Loaded):
     def __init__(self, job: Job[MultilabelSettings]) -> None:
         self.job, config, problems = job, job.config, Problems()
-        self.class_map = ClassMap(read_classes(job.store, CLASSES, config.classes), job.findings)
+        declared = read_classes(job.store, CLASSES, config.classes)
+        self.class_map = ClassMap(declared, job.findings, config.class_map)
         paired = PairedRows(job, problems)
         problems.raise_any()
         self.sources = self._read(paired)
         truth, samples = self.sources[TRUTH], paired.samples
         self.class_map.warn_of_twins()
-        every_class = self.class_map.ordered()
+        self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
-        self.classes = self.class_map.ordered()
+        self.classes, left_out = self.class_map.ordered(), self.class_map.all_left_out()
         if not self.classes:
             raise InputError(truth.rows.table.entry.place(), "no sample has a label", "Check it.")
         refuse_too_many_cells(len(truth.rows), len(self.classes), truth.rows.table.entry.place())
@@ -83,15 +84,14 @@ class LabelBatches(Loaded):
             "labels_true": int(np.count_nonzero(base.truth)),
             "samples_without_labels": len(base) - int(np.count_nonzero(base.truth.any(axis=0))),
             "cells_unknown": int(np.count_nonzero(unknown)),
-            "classes_left_out": len(every_class) - len(self.classes),
+            "classes_left_out": len(left_out),
         }
         self.accounting = self.units.accounting(samples.accounting(**counts))
-        left_out = [name for name in every_class if name not in set(self.classes)]
         job.findings.add("labels_left_out", len(left_out), classes=examples(left_out))
 
     def _read(self, paired: PairedRows) -> dict[Role, Cells]:
         job, class_map, harmless = self.job, self.class_map, self.job.config.named_columns
-        named = {fold(name) for name in class_map.names}
+        named = {fold(name) for name in (*class_map.names, *class_map.merges)}
         for rows in paired.models.values():
             # A column that the config uses, or the truth's own, may be in the model's file too.
             is_shared = same_file(paired.truth, rows)
@@ -123,7 +123,8 @@ class LabelBatches(Loaded):
 
     def _refuse_labels_without_truth(self, truth: Cells, model: Cells) -> None:
         """Without a column in the truth, such a label is neither right nor wrong."""
-        strays = [at for at, name in enumerate(model.names) if name not in truth.names]
+        known = {*truth.names, *self.class_map.ignored}
+        strays = [at for at, name in enumerate(model.names) if name not in known]
         if strays and not self.job.config.only_classes:
             labels = model.labels
             raise InputError(
@@ -155,7 +156,7 @@ class LabelBatches(Loaded):
     def _settle_order(self, cells: Cells) -> None:
         """Columns without names follow the source's `classes`, or else the run's."""
         labels, class_map = cells.labels, self.class_map
-        order = class_map.ordered()
+        order = class_map.column_order(len(labels.texts))
         is_renumbered = labels.own is None and (
             labels.source.label_map or labels.source.label_offset
         )
@@ -212,10 +213,10 @@ class LabelBatches(Loaded):
                 "score under `only_classes`.",
             )
         if cells.are_scores and (columns > 1).any():
-            raise InputError(
-                place,
-                f"several columns score the class {examples(classes[columns > 1])}",
-                "Save one column a class: for merged classes, their highest score.",
+            # Labels can occur together, so their scores do not add up. Any of them is enough.
+            self.class_map.refuse_repeated_columns(cells.labels, place)
+            return np.column_stack(
+                [values[:, numbers == n].max(axis=1) for n in range(len(columns))]
             )
         if cells.are_scores:
             return values[:, np.argsort(numbers)[np.count_nonzero(numbers < 0) :]]

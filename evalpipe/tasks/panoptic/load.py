@@ -40,13 +40,16 @@ class Segments(Loaded):
     def __init__(self, job: Job[PanopticSettings]) -> None:
         self.job = job
         declared = read_classes(job.store, CLASSES, job.config.classes)
-        self.class_map, self.paired = ClassMap(declared, job.findings), PairedImages(job)
+        self.class_map = ClassMap(declared, job.findings, job.config.class_map)
+        self.paired = PairedImages(job)
         self.sides = {role: self._side(role) for role in self.paired.sets}
         self.class_map.warn_of_twins()
+        self.class_map.report_unused_merges()
         self.classes = self.class_map.ordered()
         self.things = self._things()
         cells = self.paired.count()
-        self.truth = self._true_segments(cells[PREDICTIONS])
+        self.truth, new_ids = self._merged(TRUTH, self._true_segments(cells[PREDICTIONS]))
+        cells = {role: _with_ids(own, "true_id", new_ids) for role, own in cells.items()}
         batches = try_each(lambda role: self._matched(role, cells[role]), cells)
         self.batches = dict(zip(cells, batches, strict=True))
         self.pixels_read = int(cells[PREDICTIONS]["pixels"].sum())
@@ -128,9 +131,43 @@ class Segments(Loaded):
         findings.add("segment_areas_differ", len(other_area), segments=self._shown(other_area))
         return rows.with_columns(pl.col("area").fill_null(pl.col("pixels")))
 
+    def _merged(self, role: Role, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Applies `class_map` to segments, and gives the `new_id` of each that it changes.
+
+        A class that is left out becomes void. Merged stuff joins into one segment per image.
+        """
+        class_map, names = self.class_map, self.sides[role].names
+        is_left_out = pl.col("code").is_in(class_map.left_out(names))
+        targets = [i for i, name in enumerate(self.classes) if name in class_map.merges.values()]
+        joins = pl.col("label").is_in(targets) & pl.col("is_thing").eq_missing(False)
+        if role == TRUTH:
+            joins &= ~pl.col("crowd")
+        first = pl.col("id").filter(joins).max().over("sample", "label")
+        new_id = pl.when(is_left_out).then(VOID).when(joins).then(first).otherwise("id")
+        rows = rows.with_columns(new_id=new_id)
+        changed = rows.filter(pl.col("new_id") != pl.col("id")).select(*_SEGMENT, "new_id")
+        if changed.is_empty():
+            return rows.drop("new_id"), changed
+        if self.job.config.boundary:
+            raise InputError(
+                self.job.loaded.place("class_map"),
+                "boundaries are measured before `class_map` joins or removes segments",
+                "Remove `boundary`, or apply the class map to the label maps themselves.",
+            )
+        left_out = rows.filter(is_left_out)["code"]
+        shown = examples(dict.fromkeys(names[code] for code in left_out))
+        self.job.findings.about(role).add(
+            "other_classes", len(left_out), side=role.side, classes=shown
+        )
+        sizes = pl.col("pixels", "area") if role == TRUTH else pl.col("pixels")
+        rows = rows.filter(~is_left_out).with_columns(sizes.sum().over("sample", "new_id"))
+        return rows.filter(pl.col("new_id") == pl.col("id")).drop("new_id"), changed
+
     def _matched(self, role: Role, cells: pl.DataFrame) -> PanopticEvidence:
         (model, unlisted), side = self._with_pixels(role, cells), self.sides[role]
         self._refuse_mismatch(role, model.filter(pixels=0), unlisted)
+        model, new_ids = self._merged(role, model)
+        cells = _with_ids(cells, "id", new_ids)
         pairs = overlapping(self.truth, model, cells)
         self._refuse_impossible(pairs)
         matches = Matches(pairs["code"].to_numpy(), pairs["true_label"].to_numpy())
@@ -198,6 +235,19 @@ class Segments(Loaded):
 
         columns.add_metadata(job, locate)
         return columns
+
+
+def _with_ids(cells: pl.DataFrame, column: str, changed: pl.DataFrame) -> pl.DataFrame:
+    if changed.is_empty():
+        return cells
+    return (
+        cells.join(
+            changed.rename({"id": column}), on=["sample", column], how="left", maintain_order="left"
+        )
+        .with_columns(pl.coalesce("new_id", column).alias(column))
+        .group_by("sample", "true_id", "id", maintain_order=True)
+        .agg(pl.col("pixels").sum())
+    )
 
 
 def _cell(value: object) -> str | None:

@@ -22,6 +22,7 @@ class PixelLabels(Labels):
     """Pixels hold only values, and a value that has no name may be one to ignore."""
 
     ignored: Collection[str] = ()
+    merged: Collection[str] = ()  # the names in `class_map`, which `classes` need not list
     colours: Numbering | None = None  # the colours' names, where the pixels are read by colour
 
     fix = (
@@ -57,7 +58,10 @@ class PixelLabels(Labels):
         names = numbering.name_all(values, numbered=True)
         if own and classes:
             found = [None if name is None else classes.by_name.get(name) for name in names]
-            names = [None if index is None else classes.names[index] for index in found]
+            names = [
+                (name if name in self.merged else None) if index is None else classes.names[index]
+                for name, index in zip(names, found, strict=True)
+            ]
         return [n or (v if v in self.ignored else None) for n, v in zip(names, values, strict=True)]
 
 
@@ -78,7 +82,10 @@ class PixelReading:
         )
         self._foreground = "1"  # the value that pixels at or above a threshold take
         self.ignored = {self._ignored(label) for label in config.ignore}
-        self.class_map = ClassMap(self.numbering, job.findings, self.ignored)
+        self.class_map = ClassMap(self.numbering, job.findings, config.class_map, self.ignored)
+        if self.numbering or any(whole(name) is None for name in config.class_map):
+            own_names = (name for own in self.own.values() if own for name in own.names)
+            self.class_map.report_unused_merges(own_names)  # a bare value need not occur
         for role, source in config.sources.items():
             self._refuse_unknown_map_keys(role, source)
 
@@ -116,6 +123,7 @@ class PixelReading:
             source,
             self.own[role],
             ignored=self.ignored,
+            merged={*self.class_map.merges, *filter(None, self.class_map.merges.values())},
             colours=self.colours.rows if by_colour else None,
         )
 

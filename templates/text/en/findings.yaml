@@ -56,6 +56,7 @@ small_support: "Classes found in fewer than {limit} samples or images (groups, i
 
 # Classes and labels
 categories_renamed: "`classes` names categories differently from the truth file, and they were matched by id: {labels}."
+class_map_unused: "These entries of `class_map` match no class, and had no effect: {classes}. Write each class by its name, as the data or `classes` has it."
 class_order: "The classes look to be in another order. Labels agree with the truth {now} of the time, and would agree {then} of the time under another order. Give this source its own `classes`, as the model was trained."
 class_order_with_line: "The classes look to be in another order. Labels agree with the truth {now} of the time, and would agree {then} of the time with `{line}` on this source. The guess was not applied; check it against the model's own list."
 classes_absent: "Classes with nothing to score in either truth or predictions are outside the means over classes: {classes}."
@@ -126,13 +127,13 @@ no_label_shared: "No predicted label is one of the truth's, so every sample coun
 one_class_predicted: "Every sample is predicted as '{label}'."
 one_class_truth: "Every sample in the truth is '{label}', so several metrics are undefined."
 placeholder_label: "Samples whose truth is {labels}, which often means that they have no label, were scored as mistakes: {count}. Remove or `exclude` them; if it is a class, list `classes`."
-predicted_other_class: "Samples predicted as a class outside `only_classes`, which count as wrong: {count}."
+predicted_other_class: "Samples predicted as a class that `only_classes` or `class_map` leaves out, which count as wrong: {count}."
 raw_scores: "Scores run from {low} to {high}, so they are not probabilities. They were ranked as given, with no softmax, default threshold or calibration. If they are logits, add `score_type: logit`; otherwise add `score_type: raw`."
 rows_do_not_sum_to_one: "Rows of probabilities that do not sum to 1: {count}. They were used as given."
-samples_of_other_classes: "Samples whose truth is outside `only_classes`, which were left out: {count} ({classes})."
+samples_of_other_classes: "Samples whose true class `only_classes` or `class_map` leaves out: {count} ({classes})."
 score_looks_like_confidence: "No score is below 0.5, though the column '{column}' holds both classes, so each score may be that of its row's own label. The scores were taken as the positive class's; to read them as their label's, set `{line}` on this source."
 scores_without_logit: "Scores of exactly 0 or 1 have no logit, so the calibration slope and intercept are undefined: {count}. Give logits with `score_type: logit`, or probabilities with all their digits."
-top_class_left_out: "Samples whose highest score is for a class outside `only_classes`: {count}. The highest of the other scores decides for them, so results are better than those of the whole model. Remove `only_classes`, and name the classes in `criteria` with `class`."
+top_class_left_out: "Samples whose highest score is for a class that `only_classes` or `class_map` leaves out: {count}. The highest of the other scores decides for them, so results are better than those of the whole model. Score every class, and name the classes in `criteria` with `class`."
 top_k_trivial: "With {classes} classes, top-k accuracy is always 1 for k = {k}."
 
 # Multi-label classification
@@ -141,7 +142,7 @@ f1_of_empty_rows: "Samples without any true label count as 0 in F1 by sample, ev
 label_order: "The labels look to be in another order: {classes}. Their mean ROC AUC is {now}, and would be {then} under another order. Give this source its own `classes`, as the model was trained."
 label_order_with_line: "The labels look to be in another order: {classes}. Their mean ROC AUC is {now}, and would be {then} with `{line}` on this source. The guess was not applied; check it against the model's own list."
 labels_below_chance: "The predictions are far worse than chance for these labels: {classes}. Check that 1, or a high score, means the same in both files."
-labels_left_out: "Labels that `only_classes` leaves out on both sides: {count} ({classes})."
+labels_left_out: "Labels that `only_classes` or `class_map` leaves out on both sides: {count} ({classes})."
 labels_without_positives: "Labels without a positive sample have no ROC AUC or average precision, and are outside those means: {classes}."
 looks_multilabel: "Labels that look like several in one were scored as classes of their own: {labels}. If a sample can have several labels, use `task: multilabel`."
 looks_multilabel_with_separator: "Labels that look like several in one were scored as classes of their own: {labels}. To split them, add `separator: \"{separator}\"` to this source; otherwise list `classes`."
@@ -170,7 +171,7 @@ name_over_number: "Detections whose class number and class name mean different c
 names_other_image: "Files of `{side}` that name the image of another file inside: {count} ({files}). Each was scored as the image of its own name. Check which of the two the other source means."
 objects_skipped: "Points or lines of `{side}` that carry the label of a scored class, and were left out: {count} ({labels}). If they are objects, draw them as boxes or polygons."
 open_images_rules: "These are not the rules of Open Images. Its group-of boxes ({count} here), image labels and class hierarchy are scored otherwise by `protocol: openimages`."
-other_classes: "Boxes or masks of `{side}` outside `only_classes`, which were left out: {count} ({classes})."
+other_classes: "Objects of `{side}` whose class `only_classes` or `class_map` leaves out: {count} ({classes})."
 other_image_size: "Images whose size differs between the truth and the predictions: {count}. '{image}' is {truth} in the truth and {predictions} in the predictions. Boxes were not rescaled."
 pose_or_polygon: "Lines of `{side}` that were read as polygons, but look like a box and its keypoints: {count}. If they are poses, add `{line}`."
 rotated_as_hull: "Rotated rectangles of `{side}`, scored as the upright box around each: {count}. `task: rotated_detection` scores them as they are."

@@ -217,6 +217,7 @@ settings:
   ignore: "Ignore value"
   samples: "Number of samples"
   classes: "Classes"
+  class_map: "Classes merged or left out"
   metrics: "Metrics"
   exclude: "Exclusions (count and digest)"
   image_list: "Image list"

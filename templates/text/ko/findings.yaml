@@ -56,6 +56,7 @@ small_support: "{limit}개 미만의 표본이나 이미지(그룹을 지정했�
 
 # Classes and labels
 categories_renamed: "`classes`의 이름이 정답 파일의 범주 이름과 달라 ID로 대응시켰습니다: {labels}."
+class_map_unused: "`class_map` 항목 중 일치하는 클래스가 없어 적용되지 않은 것이 있습니다: {classes}. 데이터나 `classes`에 적힌 클래스 이름을 그대로 쓰십시오."
 class_order: "클래스 순서가 다른 것으로 보입니다. 현재 정답과의 일치율은 {now}이지만, 순서를 바꾸면 {then}입니다. 모델을 학습한 순서대로 이 입력에 별도의 `classes`를 지정하십시오."
 class_order_with_line: "클래스 순서가 다른 것으로 보입니다. 현재 정답과의 일치율은 {now}이지만, 이 입력에 `{line}` 설정을 적용하면 {then}입니다. 이 추정은 결과에 반영하지 않았습니다. 모델의 클래스 목록과 대조하십시오."
 classes_absent: "정답과 예측 어디에도 평가할 대상이 없는 클래스는 클래스 평균에서 제외했습니다: {classes}."
@@ -126,13 +127,13 @@ no_label_shared: "예측 레이블 중 정답에 있는 것이 없어 모든 표
 one_class_predicted: "모든 표본이 '{label}' 클래스로 예측되었습니다."
 one_class_truth: "정답이 모두 '{label}' 클래스여서 일부 지표가 정의되지 않습니다."
 placeholder_label: "흔히 레이블 없음을 뜻하는 값({labels})이 정답인 표본 {count}개를 오답으로 계산했습니다. 해당 표본을 삭제하거나 `exclude`로 제외하십시오. 실제 클래스라면 `classes`를 지정하십시오."
-predicted_other_class: "`only_classes`에 없는 클래스로 예측한 표본 {count}개는 오답으로 처리했습니다."
+predicted_other_class: "`only_classes`나 `class_map`으로 제외한 클래스로 예측한 표본 {count}개는 오답으로 처리했습니다."
 raw_scores: "점수 범위가 {low}~{high}이므로 확률이 아닙니다. 소프트맥스, 기본 임계값, 보정 지표 없이 순위만 평가했습니다. 로짓이라면 `score_type: logit`을, 아니라면 `score_type: raw`를 추가하십시오."
 rows_do_not_sum_to_one: "확률의 합이 1이 아닌 행이 {count}개 있습니다. 값은 그대로 사용했습니다."
-samples_of_other_classes: "정답이 `only_classes`에 없는 표본 {count}개를 제외했습니다({classes})."
+samples_of_other_classes: "`only_classes`나 `class_map`에 따라 정답 클래스가 시험 대상이 아닌 표본 {count}개를 제외했습니다({classes})."
 score_looks_like_confidence: "'{column}' 열에는 두 클래스가 모두 있는데 0.5 미만의 점수가 없어, 각 점수가 그 행의 예측 레이블에 대한 확률일 수 있습니다. 평가에서는 양성 클래스의 점수로 간주했습니다. 예측 레이블의 확률로 읽으려면 이 입력에 `{line}` 설정을 지정하십시오."
 scores_without_logit: "정확히 0 또는 1인 점수 {count}개는 로짓이 없어 보정 기울기와 절편을 구할 수 없습니다. `score_type: logit`으로 로짓을 입력하거나, 확률을 반올림하지 말고 입력하십시오."
-top_class_left_out: "표본 {count}개는 `only_classes`에 없는 클래스의 점수가 가장 높습니다. 나머지 점수 중 가장 높은 클래스를 예측으로 삼았으므로 모델 전체의 결과보다 좋게 나옵니다. `only_classes`를 삭제하고 `criteria`의 `class`로 클래스를 지정하십시오."
+top_class_left_out: "표본 {count}개는 `only_classes`나 `class_map`으로 제외한 클래스의 점수가 가장 높습니다. 나머지 점수 중 가장 높은 클래스를 예측으로 삼았으므로 모델 전체의 결과보다 좋게 나옵니다. 모든 클래스를 평가하고 `criteria`의 `class`로 클래스를 지정하십시오."
 top_k_trivial: "클래스가 {classes}개이므로 k = {k}일 때 Top-k 정확도는 항상 1입니다."
 
 # Multi-label classification
@@ -141,7 +142,7 @@ f1_of_empty_rows: "정답 레이블이 없는 표본은 예측한 레이블이 �
 label_order: "레이블 순서가 다른 것으로 보입니다: {classes}. 이 레이블들의 평균 ROC AUC는 {now}이지만 순서를 바꾸면 {then}입니다. 모델을 학습한 순서대로 이 입력에 `classes`를 지정하십시오."
 label_order_with_line: "레이블 순서가 다른 것으로 보입니다: {classes}. 이 레이블들의 평균 ROC AUC는 {now}이지만 이 입력에 `{line}` 설정을 쓰면 {then}입니다. 이 추정은 결과에 반영하지 않았습니다. 모델의 클래스 목록과 대조하십시오."
 labels_below_chance: "다음 레이블의 예측은 우연 수준보다 훨씬 나쁩니다: {classes}. 1 또는 높은 점수의 뜻이 두 파일에서 같은지 확인하십시오."
-labels_left_out: "`only_classes`에 따라 정답과 예측 모두에서 제외한 레이블: {count}개({classes})."
+labels_left_out: "`only_classes`나 `class_map`에 따라 정답과 예측 모두에서 제외한 레이블: {count}개({classes})."
 labels_without_positives: "양성 표본이 없는 레이블은 ROC AUC와 평균 정밀도가 정의되지 않아 해당 평균에서 제외됩니다: {classes}."
 looks_multilabel: "여러 레이블을 이은 것으로 보이는 값을 별도의 클래스로 평가했습니다: {labels}. 한 표본에 레이블이 여러 개일 수 있다면 `task: multilabel`을 사용하십시오."
 looks_multilabel_with_separator: "여러 레이블을 이은 것으로 보이는 값을 별도의 클래스로 평가했습니다: {labels}. 나누려면 이 입력에 `separator: \"{separator}\"` 설정을 추가하고, 아니라면 `classes`를 지정하십시오."
@@ -170,7 +171,7 @@ name_over_number: "검출 {count}개는 클래스 번호와 이름이 서로 다
 names_other_image: "`{side}`의 파일 {count}개는 안에 다른 파일의 이미지 이름이 적혀 있습니다({files}). 각 파일은 자신의 파일 이름에 해당하는 이미지로 평가했습니다. 상대 입력이 어느 이름을 따르는지 확인하십시오."
 objects_skipped: "`{side}`에서 평가 대상 클래스의 레이블이 붙은 점 또는 선 {count}개를 제외했습니다({labels}). 객체라면 박스나 다각형으로 그리십시오."
 open_images_rules: "이 프로토콜은 Open Images의 규칙과 다릅니다. Open Images는 group-of 박스(여기서는 {count}개), 이미지 레이블, 클래스 계층을 다르게 평가합니다. `protocol: openimages`를 사용하십시오."
-other_classes: "`{side}`에서 `only_classes`에 없는 클래스의 박스 또는 마스크 {count}개를 제외했습니다({classes})."
+other_classes: "`{side}`에서 `only_classes`나 `class_map`에 따라 시험 대상이 아닌 클래스의 객체 {count}개를 제외했습니다({classes})."
 other_image_size: "이미지 {count}장은 정답과 예측에 적힌 크기가 다릅니다. '{image}' 이미지는 정답에서 {truth}, 예측에서 {predictions}입니다. 박스 크기는 조정하지 않았습니다."
 pose_or_polygon: "`{side}`의 {count}개 줄을 다각형으로 읽었으나, 박스와 키포인트로 보입니다. 자세라면 `{line}` 설정을 추가하십시오."
 rotated_as_hull: "`{side}`의 회전 박스 {count}개는 각각을 둘러싸는 수평 박스로 평가했습니다. 회전한 그대로 평가하려면 `task: rotated_detection`을 사용하십시오."

@@ -217,6 +217,7 @@ settings:
   ignore: "무시 값"
   samples: "표본 수"
   classes: "클래스"
+  class_map: "병합하거나 제외한 클래스"
   metrics: "지표"
   exclude: "지정 제외(개수와 해시)"
   image_list: "이미지 목록"
