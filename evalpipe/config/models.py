@@ -177,13 +177,23 @@ def _without_chains(merges: dict[str, str | None]) -> dict[str, str | None]:
     return merges
 
 
+def _not_empty(choice: str) -> str:
+    if choice == "empty":
+        raise ValueError("`empty` is for the label maps of segmentation|Use `error` or `exclude`.")
+    return choice
+
+
 ClassMerges = Annotated[dict[Label, Label | None], AfterValidator(_without_chains)]
 # Keys that several tasks share.
-OnMissing = Annotated[
-    Literal["error", "exclude"],
+OnMissingMap = Annotated[
+    Literal["error", "exclude", "empty"],
     Keyword,
-    Field(description="What to do with a sample that lacks its truth or its prediction."),
+    Field(
+        description="What to do with a sample that lacks its truth or its prediction. `empty`, for "
+        "segmentation, takes a missing label map to have no foreground."
+    ),
 ]
+OnMissing = Annotated[OnMissingMap, AfterValidator(_not_empty)]
 OnlyClasses = Annotated[
     Annotated[list[Label], Field(min_length=1), BeforeValidator(as_list)] | None,
     Field(description="The classes to score. The others are left out on both sides, and counted."),

@@ -20,6 +20,7 @@ from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 
 Listing = dict[str, str]  # each image's name, and its file
+NO_FILE = "(no file)"  # under `on_missing: empty`, it stands for a map without foreground
 
 _WILDCARD = re.compile(r"(\*\*/|\*|\?|\[[^]/]+\])")
 
@@ -72,18 +73,47 @@ def pair_files(
     job: Job, listings: dict[Role, Listing], on_missing: str, image_list: TextFile | None
 ) -> Paired:
     truth, problems = listings[TRUTH], Problems()
+    lacks = "the truth has no label map for"
+    if on_missing == "empty":
+        truth = _with_unlabelled_images(job, listings)
+        lacks = "no source has a label map, and so no size is known, for"
     names = sorted(truth)
     index = ImageIndex(names)
     samples = SampleSet(job, "image", pl.Series(names, dtype=pl.String), index)
-    samples.keep_on_list(image_list, "the truth has no label map for", problems)
+    samples.keep_on_list(image_list, lacks, problems)
     columns = {TRUTH: ([truth[name] for name in names], np.arange(len(names)))}
     for role in job.config.models:
         partners = _partners(job, role, listings[role], truth, index)
-        samples.join(role, partners, on_missing, problems)
-        columns[role] = list(listings[role].values()), partners.of_sample
+        # An image that an Evaluator was never given has not been predicted as empty.
+        is_fed = on_missing == "empty" and isinstance(job.config.sources[role].data, Reduced)
+        samples.join(role, partners, "error" if is_fed else on_missing, problems)
+        columns[role] = [*listings[role].values(), NO_FILE], partners.of_sample
     problems.raise_any()
     files = {role: [own[i] for i in at[samples.kept]] for role, (own, at) in columns.items()}
-    return Paired(samples.ids.filter(samples.kept).to_list(), files, samples)
+    ids = samples.ids.filter(samples.kept).to_list()
+    for role, own in files.items():
+        empty = [name for name, file in zip(ids, own, strict=True) if file == NO_FILE]
+        job.findings.about(role).add("empty_maps", len(empty), side=role.side, ids=examples(empty))
+    return Paired(ids, files, samples)
+
+
+def _with_unlabelled_images(job: Job, listings: dict[Role, Listing]) -> Listing:
+    """The truth's listing, and every image that only a model has a map for."""
+    truth = dict(listings[TRUTH])
+    for role in job.config.models:
+        own = list(listings[role])
+        if list(truth.values()) == list(listings[role].values()) == [""]:
+            continue  # two single files are one image
+        if (ImageIndex(list(listings[TRUTH])).find(own) < 0).all():
+            raise InputError(
+                job.store.entries[role].place(),
+                f"none of its names, such as {examples(own)}, is among the truth's, such as "
+                f"{examples(listings[TRUTH])}",
+                "If only the ends of the names differ, set `suffix` on each source.",
+            )
+        found = ImageIndex(list(truth)).find(own)
+        truth |= {name: NO_FILE for name, at in zip(own, found, strict=True) if at < 0}
+    return truth
 
 
 def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIndex) -> Partners:
@@ -106,6 +136,7 @@ def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIn
         lambda item: job.store.entries[role].place(files[item]),
         lacking,
         "the truth has no label map for",
+        advice="If an image without a file has no foreground, set `on_missing: empty`. ",
     )
 
 
@@ -141,13 +172,14 @@ def outcomes_of(job: Job, paired: Paired) -> list[Any] | None:
     for role, names in paired.files.items():
         entry, is_a_folder = job.store.entries[role], job.config.sources[role].data is not reduced
         for name, sample in zip(names, samples, strict=True):
-            if sample.outcome is None or (is_a_folder and sample.files[role] != name):
+            if sample.outcome is None or (is_a_folder and sample.files.get(role, NO_FILE) != name):
                 raise InputError(
                     entry.place(name),
                     "this file was paired differently when its batch arrived",
                     "Use the files' own names as ids, and leave the folders unchanged.",
                 )
-            entry.record(name, sample.digests[role])
+            if name != NO_FILE:
+                entry.record(name, sample.digests[role])
     return [sample.outcome for sample in samples]
 
 

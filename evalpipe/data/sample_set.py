@@ -35,6 +35,7 @@ class Partners:
     lacking: Callable[[pl.Series, pl.Series], str]  # the cause, from ids without and with no truth
     strangers: str  # the cause, up to the ids that have no truth
     empty: Bools | None = None  # items that hold no prediction
+    advice: str = ""  # a fix for a missing partner that comes before leaving samples out
 
 
 class SampleSet:
@@ -51,7 +52,7 @@ class SampleSet:
         self.kept: Bools = np.ones(len(ids), bool)
         self._wanted = self.kept  # those that the user means to score
         self._counts: dict[str, int] = {}
-        self._missing = 0
+        self._missing = self._unanswered = 0
         self._is_subset = False
         self._reasons = excluded_samples(job, ids, index)
         if self._reasons:
@@ -106,12 +107,18 @@ class SampleSet:
             unknown = np.setdiff1d(np.arange(len(partners.ids)), at)
         strangers = partners.ids.gather(unknown)
 
+        if on_missing == "empty":  # the caller scores these as predicting nothing
+            if is_main:
+                self._unanswered = int(np.count_nonzero(absent & self.kept))
+            absent = np.zeros(len(at), bool)
         may_leave_out = is_main and on_missing == "exclude"
         fix = f"Or {_OR_EXCLUDE}" if is_main else f"A baseline must cover every scored {self.unit}."
         lacking = self.ids.filter(absent & self.kept)
         if len(lacking) and not (may_leave_out and len(lacking) < self.kept.sum()):
             place = self.job.store.entries[role].place()
-            problems.add(place, partners.lacking(lacking, strangers), f"Add them. {fix}")
+            problems.add(
+                place, partners.lacking(lacking, strangers), f"Add them. {partners.advice}{fix}"
+            )
         if not may_leave_out and len(rows := np.flatnonzero(blank & self.kept)):
             problems.add(
                 partners.place(int(at[rows[0]])),
@@ -120,7 +127,8 @@ class SampleSet:
             )
         if len(unknown) and on_missing != "exclude" and not self._is_subset:
             cause = f"{partners.strangers} {shown(strangers)}"
-            problems.add(partners.place(int(unknown[0])), cause, f"Remove them, or {_OR_EXCLUDE}")
+            fix = f"{partners.advice}Remove them, or {_OR_EXCLUDE}"
+            problems.add(partners.place(int(unknown[0])), cause, fix)
         if not is_main:
             return
         self._missing = int(np.count_nonzero((absent | blank) & self._wanted))
@@ -133,6 +141,7 @@ class SampleSet:
 
     def accounting(self, unanswered: int = 0, **counts: int) -> Accounting:
         """`unanswered` samples are scored though the model says nothing of them."""
+        unanswered += self._unanswered
         read, scored = len(self.ids), int(np.count_nonzero(self.kept))
         return Accounting(
             self.unit,

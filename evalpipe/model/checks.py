@@ -47,6 +47,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "tested_on_training_set": DOUBT,
     "tolerance_too_wide": DOUBT,
     # Which samples are scored
+    "empty_maps": NOTE,
     "excluded": CHOICE,
     "excluded_by_id": WARNING,
     "images_not_given": DOUBT,

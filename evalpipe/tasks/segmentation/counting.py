@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     """Each list has the truth first, then each model."""
 
     folders: list[File]
-    names: list[list[str]]
+    names: list[list[str | None]]  # None where a source has no file
     readings: list[Reading]
 
 
@@ -64,10 +64,17 @@ class Counted:
 
 
 def count_batch(batch: Batch) -> list[Counted | Uncounted]:
-    return [
-        _count_image(list(map(File.child, batch.folders, names)), batch.readings)
-        for names in zip(*batch.names, strict=True)
-    ]
+    return [_count_image(batch, names) for names in zip(*batch.names, strict=True)]
+
+
+def empty_like(label_map: LabelMap) -> LabelMap:
+    return LabelMap(np.zeros_like(label_map.pixels, np.uint8), grid=label_map.grid)
+
+
+def with_empty_maps(sides: list[Side | None]) -> list[Side]:
+    """A source without a file gets a map of zeros, on the grid of the first source with one."""
+    first = next(side for side in sides if side)
+    return [side or Side(empty_like(first.label_map), first.place, "") for side in sides]
 
 
 def codes_of(label_map: LabelMap, values: Array) -> Ints:
@@ -104,9 +111,15 @@ def read_file(file: File, reading: Reading) -> Side:
     return Side(decode_label_map(data, file.place, reading), file.place, digest)
 
 
-def _count_image(files: list[File], readings: list[Reading]) -> Counted | Uncounted:
-    sources = list(zip(files, readings, strict=True))
-    return attempted(lambda: count_sides(try_each(lambda own: read_file(*own), sources)), files)
+def _count_image(batch: Batch, names: tuple[str | None, ...]) -> Counted | Uncounted:
+    files = {at: batch.folders[at].child(name) for at, name in enumerate(names) if name is not None}
+
+    def read(at: int) -> Side | None:
+        return read_file(files[at], batch.readings[at]) if at in files else None
+
+    return attempted(
+        lambda: count_sides(with_empty_maps(try_each(read, range(len(names))))), files.values()
+    )
 
 
 def _facts(label_map: LabelMap, values: Array, remarks: frozenset[str] = frozenset()) -> FileFacts:

@@ -15,7 +15,7 @@ from evalpipe.io.formats.label_maps import PackedMap
 from evalpipe.io.formats.memory import Compared, Reduced, position_names
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import Role
-from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides
+from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides, with_empty_maps
 from evalpipe.tasks.segmentation.reading import adopt_side, read_side
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 from evalpipe.tasks.spec import Batch, Feed
@@ -40,8 +40,9 @@ class MapFeed(Feed[list[Compared]]):
             for role, value in zip(batch.sides, values, strict=True):
                 sides[role] = adopt_side(self.job, role, value, batch.place(role, index))
             # Pairing will refuse a sample that some source lacks, or leave it out.
-            is_whole = len(sides) == len(roles)
-            outcome = self._counted([sides[role] for role in roles]) if is_whole else None
+            outcome = None
+            if len(sides) == len(roles) or self.job.config.on_missing == "empty":
+                outcome = self._counted(with_empty_maps([sides.get(role) for role in roles]))
             digests = {role: side.digest for role, side in sides.items()}
             samples.append(Compared(outcome, files, digests))
         return samples

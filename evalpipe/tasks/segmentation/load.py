@@ -10,7 +10,7 @@ from evalpipe.data.checks.numbering import review_numbering
 from evalpipe.data.checks.other_readings import fits_far_better, percent, suggest
 from evalpipe.data.checks.renumberings import spellings
 from evalpipe.data.columns import Columns
-from evalpipe.data.file_pairs import list_label_maps, pair_files
+from evalpipe.data.file_pairs import NO_FILE, list_label_maps, pair_files
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
 from evalpipe.metrics.arrays import Array, Ints
@@ -52,6 +52,9 @@ class LabelMaps(Loaded):
         is_scored = ~np.isin(self.files.codes, ignored_codes)
         scored = {role: rows[is_scored[rows[:, TRUE_CODE]]] for role, rows in cells.items()}
         try_each(lambda r: self.class_map.add_as_written(self._labels(r, scored[r])[0]), scored)
+        for role, names in self.paired.files.items():
+            if NO_FILE in names:
+                self.reading.refuse_foreground_zero(role)
         self.regions = Regions.of(job, self.class_map)
         batches = try_each(lambda role: self._batch(role, scored[role]), scored)
         self.batches = dict(zip(scored, batches, strict=True))

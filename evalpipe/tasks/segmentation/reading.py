@@ -3,13 +3,12 @@
 import math
 from array import array
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from evalpipe.config.addresses import is_url
-from evalpipe.data.file_pairs import Paired, outcomes_of
+from evalpipe.data.file_pairs import NO_FILE, Paired, outcomes_of
 from evalpipe.data.job import Job
 from evalpipe.io.formats.label_maps import (
     LabelMap,
@@ -30,7 +29,9 @@ from evalpipe.tasks.segmentation.counting import (
     Side,
     count_batch,
     count_sides,
+    empty_like,
     read_file,
+    with_empty_maps,
 )
 from evalpipe.tasks.segmentation.file_notes import FileNotes
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
@@ -56,7 +57,8 @@ class MapFiles:
     @property
     def are_all_stored(self) -> bool:
         """Whether a worker can read every map."""
-        return self.outcomes is None and all(entry.address for entry in self.entries.values())
+        are_files = all(e.address and NO_FILE not in self.names[r] for r, e in self.entries.items())
+        return self.outcomes is None and are_files
 
     @property
     def can_decode_again(self) -> bool:
@@ -84,6 +86,8 @@ class MapFiles:
         rows = {role: array("i") for role in models}  # these grow in place, without a copy
         for sample, counted in gathered(self._counted()):
             for role, digest, facts in zip(self.names, counted.digests, counted.facts, strict=True):
+                if self.names[role][sample] == NO_FILE:
+                    continue
                 self.entries[role].record(self.names[role][sample], digest)
                 self.notes.add(role, self.names[role][sample], facts)
             self.shapes.append(counted.shape)
@@ -113,6 +117,9 @@ class MapFiles:
         if self.outcomes is not None:
             return self.outcomes[sample].kept[list(self.names).index(role)].unpacked()
         entry, name = self.entries[role], self.names[role][sample]
+        if name == NO_FILE:
+            other = next(role for role, names in self.names.items() if names[sample] != NO_FILE)
+            return empty_like(self.decode_again(other, sample))
         if entry.address is None:
             return read_side(self.job, role, name).label_map
         return decode_label_map(entry.consult(name), entry.place(name), self.readings[role])
@@ -122,7 +129,11 @@ class MapFiles:
             yield from self.outcomes
         elif any(entry.address is None for entry in self.entries.values()):
             for names in zip(*self.names.values(), strict=True):
-                yield count_sides(list(map(partial(read_side, self.job), self.names, names)))
+                sides = [
+                    None if name == NO_FILE else read_side(self.job, role, name)
+                    for role, name in zip(self.names, names, strict=True)
+                ]
+                yield count_sides(with_empty_maps(sides))
         else:
             yield from self._counted_by_workers()
 
@@ -136,7 +147,10 @@ class MapFiles:
     def _batch(self, span: slice) -> Batch:
         return Batch(
             [entry.file() for entry in self.entries.values()],
-            [list(map(self.entries[r].stored_name, self.names[r][span])) for r in self.names],
+            [
+                [None if n == NO_FILE else entry.stored_name(n) for n in self.names[role][span]]
+                for role, entry in self.entries.items()
+            ],
             list(self.readings.values()),
         )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from evalpipe.config.models import Config, Conflict, ImageList, Labels, OnlyClasses, OnMissing
+from evalpipe.config.models import Config, Conflict, ImageList, Labels, OnlyClasses, OnMissingMap
 from evalpipe.config.sources import Colors
 from evalpipe.config.tags import IF_STATED
 from evalpipe.config.values import Keyword, Label, as_list, doc
@@ -30,7 +30,7 @@ class SegmentationSettings(Config):
     source_keys = frozenset({"palette", "threshold"})
     thresholds_pixels = True
 
-    on_missing: OnMissing = "error"
+    on_missing: OnMissingMap = "error"
     image_list: ImageList = None
     ignore: Labels = doc("Truth values or class names whose pixels are left out.", [])
     only_classes: OnlyClasses = None

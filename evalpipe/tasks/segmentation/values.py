@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
 
 from evalpipe.config.sources import Source
 from evalpipe.data.class_map import ClassMap
@@ -13,6 +16,7 @@ from evalpipe.io.formats.labels import Lookup, Numbering, replacements, replacem
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError, examples, nearest
 from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
+from evalpipe.tasks.segmentation.cases import foreground
 from evalpipe.tasks.segmentation.colours import Colours
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
@@ -165,6 +169,20 @@ class PixelReading:
                     f"its `label_map` has '{key}', which is neither a pixel value nor a class",
                     nearest(key, known) if known else "Give a value, or list `classes`.",
                 )
+
+    def refuse_foreground_zero(self, role: Role) -> None:
+        """A missing map is filled with the value 0, so that value must be the background."""
+        place, classes = self.job.loaded.place("on_missing"), self.class_map.ordered()
+        [name] = self.class_map.peek(self.labels(role, np.zeros(1, np.int64), lambda _: place))
+        backgrounds = list(compress(classes, ~foreground(classes)))
+        is_void = role == TRUTH and name in self.class_map.ignored
+        if is_void or (backgrounds and name in classes and name not in backgrounds):
+            raise InputError(
+                place,
+                f"a missing map of `{role}` would be filled with the value 0, which is "
+                + ("ignored" if is_void else f"the class '{name}'"),
+                "Make 0 the background, or save a label map for every image.",
+            )
 
     def lenient(self, role: Role, codes: Ints) -> Ints:
         """Return class numbers for drawing. Unknown values may occur where the truth is ignored."""

@@ -35,6 +35,7 @@ tolerance_too_wide_with_poses: "{count} of {total} objects tried would be matche
 tolerance_too_wide_with_scores: "{count} of {total} negative samples meet `{setting}`, which suits probabilities, but the scores span {scores}. Give `threshold` in the scores' own units, such as 50 for percentages, or add `score_type: logit`."
 
 # Which samples are scored
+empty_maps: "`{side}` has no label map for {count} of the images ({ids}). Under `on_missing: empty`, they were scored as having no foreground."
 excluded: "{count} of {total} samples have no label or no prediction, and were left out ({ids}). If they are the hard ones, the results read high. Add what is missing, or list them under `exclude` with a reason, and remove `on_missing: exclude`."
 excluded_by_id: "Left out by `exclude`, each for a stated reason: {count} of {total} ({ids})."
 images_not_given: "No batch held {count} of the truth's {total} images, which were scored as having no detections: {images}. Give every image and merge every rank, or name those to score in `image_list`."

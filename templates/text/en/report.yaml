@@ -230,6 +230,7 @@ setting_values:
   raw: "raw scores"
   error: "stops the run"
   exclude: "is left out and counted"
+  empty: "has no foreground"
   support: "samples in the truth"
   none: "none"
 protocol_rules:

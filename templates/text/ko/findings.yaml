@@ -35,6 +35,7 @@ tolerance_too_wide_with_poses: "확인한 객체 {total}개 중 {count}개는 �
 tolerance_too_wide_with_scores: "음성 표본 {total}개 중 {count}개가 `{setting}` 설정을 충족합니다. 이 값은 확률에 맞는 임계값이지만 점수 범위는 {scores}입니다. `threshold`를 점수의 단위로 적거나(백분율이면 50 등) `score_type: logit`을 추가하십시오."
 
 # Which samples are scored
+empty_maps: "이미지 {count}개는 `{side}`에 레이블 맵이 없습니다({ids}). `on_missing: empty`에 따라 전경이 없는 것으로 평가했습니다."
 excluded: "레이블이나 예측이 없어 전체 {total}개 중 {count}개 표본을 제외했습니다({ids}). 어려운 표본이 빠졌다면 결과가 높게 나옵니다. 빠진 값을 채우거나 `exclude`에 사유와 함께 적고, `on_missing: exclude` 설정을 삭제하십시오."
 excluded_by_id: "`exclude`에 적힌 사유에 따라 전체 {total}개 중 {count}개를 제외했습니다({ids})."
 images_not_given: "정답의 이미지 {total}장 중 {count}장이 어느 배치에도 들어 있지 않아, 검출이 없는 것으로 평가했습니다: {images}. 모든 이미지를 전달하고 모든 랭크를 병합하거나, 평가할 이미지를 `image_list`에 지정하십시오."

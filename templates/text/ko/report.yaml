@@ -230,6 +230,7 @@ setting_values:
   raw: "원점수"
   error: "오류로 중단"
   exclude: "제외하고 개수를 기록"
+  empty: "전경이 없는 것으로 평가"
   support: "정답 표본 수"
   none: "없음"
 protocol_rules:

@@ -1,0 +1,72 @@
+"""`on_missing: empty`: an image without a file has no foreground."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import evalpipe
+
+SPOT = np.array([[255, 0], [0, 0]], np.uint8)
+CONFIG = {
+    "task": "segmentation",
+    "truth": "masks",
+    "predictions": "model",
+    "classes": {0: "background", 255: "defect"},
+    "on_missing": "empty",
+    "intervals": False,
+}
+
+
+@pytest.fixture(autouse=True)
+def parts(tmp_path):
+    """The model finds one of two defects, and flags two good parts. The baseline flags a third."""
+    folders = {"masks": "ab", "model": "acd", "old": "abe"}
+    for folder, names in folders.items():
+        (tmp_path / folder).mkdir()
+        for name in names:
+            Image.fromarray(SPOT).save(tmp_path / folder / f"{name}.png")
+
+
+def defect(results):
+    metrics = results["classes"]["defect"]["metrics"]
+    return metrics["precision"]["value"], metrics["recall"]["value"]
+
+
+def test_good_parts_and_missed_parts_are_scored(run):
+    done = run(CONFIG, formats="json,html")
+    assert (done.status, defect(done.results)) == (0, (1 / 3, 1 / 2))
+    assert (done.results["accounting"]["scored"], done.results["accounting"]["missing"]) == (4, 1)
+    counts = {
+        f["details"]["side"]: f["count"]
+        for f in done.results["findings"]
+        if f["code"] == "empty_maps"
+    }
+    assert counts == {"truth": 2, "predictions": 1}
+    assert evalpipe.verify(done.folder).ok
+
+
+def test_an_image_that_only_a_baseline_flags_counts_against_it(run):
+    results = run(CONFIG | {"baselines": {"old": "old"}, "spacing": [1, 1]}).results
+    compared = results["comparisons"]["old"]["classes"]["defect"]
+    assert compared["precision"]["difference"] == pytest.approx(1 / 3 - 2 / 3)
+
+
+def test_batches_give_the_same_result():
+    evaluator = evalpipe.Evaluator(CONFIG)
+    evaluator.update(predictions=np.stack([SPOT, 0 * SPOT, SPOT, SPOT]), ids=list("abcd"))
+    assert defect(evaluator.compute().to_dict()) == (1 / 3, 1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"on_missing": "error"}, "set `on_missing: empty`"),
+        ({"ignore": [0]}, "which is ignored"),
+        ({"classes": {0: "defect", 255: "background"}}, "which is the class 'defect'"),
+        ({"predictions": "model/[cd].png"}, "none of its names"),
+        ({"task": "panoptic"}, "`empty` is for the label maps of segmentation"),
+    ],
+)
+def test_what_cannot_be_taken_as_empty_is_refused(run, change, words):
+    done = run(CONFIG | change)
+    assert (done.status, words in " ".join(done.stderr.split())) == (2, True)
