@@ -81,7 +81,7 @@ def print_results(name: str, results: Results) -> None:
     print_accounting(name, results.task, results.accounting)
     method = results.method
     if protocol := method.settings.get("protocol"):
-        say(f"Protocol: {protocol}{'' if method.standard else ', with departures'}")
+        say(f"Protocol: {protocol}{'' if method.standard else ', with deviations'}")
     level = f"{method.intervals.level * 100:g}% interval" if method.intervals else ""
     rows = [["metric", "value", level]]
     unavailable: dict[str, list[str]] = {}

@@ -79,7 +79,7 @@ class Evaluation:
         plan = make_plan(scored, task.catalogue(scored.evidence))
         method = describe(scored, description, plan)
         flag_small_samples(scored, plan)
-        changed = [departure.setting for departure in method.departures]
+        changed = [deviation.setting for deviation in method.departures]
         details = {"settings": ", ".join(changed)}
         if len(changed) == 1 and description.equals_standard:
             details |= {"metric": task.main_metric, "standard": description.equals_standard}

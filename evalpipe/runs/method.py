@@ -6,7 +6,7 @@ from evalpipe.config.tags import DISPLAY
 from evalpipe.data.job import Job
 from evalpipe.model.digests import digest_of, short_digest
 from evalpipe.model.errors import examples
-from evalpipe.model.results import Benchmark, Departure, Input, IntervalMethod, Method, MetricInfo
+from evalpipe.model.results import Benchmark, Deviation, Input, IntervalMethod, Method, MetricInfo
 from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.model.wording import exact
 from evalpipe.runs.plan import Plan
@@ -18,23 +18,23 @@ _LONG_SETTING = 60
 
 def describe(scored: Scored, description: Description, plan: Plan) -> Method:
     config, size = scored.job.config, len(scored.evidence)
-    departures, benchmark = list(description.departures), None
+    deviations, benchmark = list(description.deviations), None
     left_out = [name for name, target in config.class_map.items() if target is None]
     if left_out and description.follows_protocol:  # the mean is then over fewer classes
-        departures.append(Departure("class_map", "-", examples(f"{n}: null" for n in left_out)))
+        deviations.append(Deviation("class_map", "-", examples(f"{n}: null" for n in left_out)))
     if (info := config.benchmark) is not None:
         benchmark = Benchmark(info.name or "", info.version, info.samples)
-        # The protocol's own comparison is exact, so `iou: "0.5:0.95"` departs from nothing.
-        own = {d.setting for d in departures}
-        departures += [
-            Departure(key, standard, used)
+        # The protocol's own comparison is exact, so `iou: "0.5:0.95"` deviates from nothing.
+        own = {d.setting for d in deviations}
+        deviations += [
+            Deviation(key, standard, used)
             for key, (standard, used) in info.overridden.items()
             if key not in own and not (key in description.judges and standard == "-")
         ]
         if info.needs_blacklist and "blacklist" not in description.settings:
-            departures.append(Departure("blacklist", "official", "-"))
+            deviations.append(Deviation("blacklist", "official", "-"))
         if info.samples is not None and info.samples != size:
-            departures.append(Departure("samples", str(info.samples), str(size)))
+            deviations.append(Deviation("samples", str(info.samples), str(size)))
     intervals = None
     if plan.sampling and config.intervals:
         sampling, groups = plan.sampling, None if plan.groups is None else plan.groups.n_unique()
@@ -55,8 +55,8 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
     scored.job.findings.add("plan_changed", len(changes), settings="; ".join(changes))
     return Method(
         settings=description.settings | _shared_settings(scored.job),
-        standard=not departures and (benchmark is not None or description.follows_protocol),
-        departures=departures,
+        standard=not deviations and (benchmark is not None or description.follows_protocol),
+        departures=deviations,
         headline=[metric.name for metric in plan.headline],
         class_metric=plan.class_metric.name if plan.class_metric else None,
         decision_rule=config.decision_rule,

@@ -18,7 +18,7 @@ from evalpipe.metrics.evidence import Evidence, Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.errors import InputError
-from evalpipe.model.results import Accounting, Departure, Majority, OperatingPoint, ProtocolResult
+from evalpipe.model.results import Accounting, Deviation, Majority, OperatingPoint, ProtocolResult
 from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, Role
@@ -64,15 +64,15 @@ class Description:
     settings: dict[str, str] = field(default_factory=dict)  # for people
     parameters: dict[str, Any] = field(default_factory=dict)  # what the data settled, as values
     covers: tuple[str, ...] = ()  # config and source keys that `settings` gives by other names
-    departures: list[Departure] = field(default_factory=list)
-    judges: tuple[str, ...] = ()  # keys whose departures the task finds itself
+    deviations: list[Deviation] = field(default_factory=list)
+    judges: tuple[str, ...] = ()  # keys whose deviations the task finds itself
     follows_protocol: bool = False
-    equals_standard: str | None = None  # what its one departure turns the main metric into
+    equals_standard: str | None = None  # what its one deviation turns the main metric into
 
     def by_boundary_iou(self) -> "Description":
-        """The metrics keep their names, so a departure tells that they mean something else."""
+        """The metrics keep their names, so a deviation tells that they mean something else."""
         self.settings["overlap"] = "mask_and_boundary"
-        self.departures.append(Departure("boundary", "false", "true"))
+        self.deviations.append(Deviation("boundary", "false", "true"))
         self.equals_standard = None
         return self
 

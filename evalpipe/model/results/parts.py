@@ -264,7 +264,7 @@ class Accounting(Part):
     aggregation: Annotated[Aggregation | None, about("Set by `aggregate`.")] = None
 
 
-class Departure(Part):
+class Deviation(Part):
     """A setting that differs from the protocol's or the benchmark's."""
 
     setting: Annotated[str, about("The config key, or `samples` for the size of the split.")]
@@ -321,7 +321,7 @@ class Method(Part):
 
     settings: Annotated[dict[str, str], about("Each setting that moves the numbers, as used.")]
     standard: Annotated[bool, about("Whether a protocol or benchmark was followed unchanged.")]
-    departures: Annotated[list[Departure], about("Each change from the protocol or benchmark.")]
+    departures: Annotated[list[Deviation], about("Each change from the protocol or benchmark.")]
     headline: Annotated[list[str], about("The headline metrics, the main one first.")]
     class_metric: Annotated[str | None, about("The metric that classes are ranked by.")]
     decision_rule: Annotated[Literal["point", "interval"], about("How criteria are judged.")]

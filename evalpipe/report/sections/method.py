@@ -42,10 +42,10 @@ def method(page: Page) -> list[Topic]:
         return t.find("settings", f"{key}_{page.protocol}") or t.named("settings", key)
 
     settings = [[setting(key), _value(t, key, value)] for key, value in record.settings.items()]
-    departures = [[setting(d.setting), d.standard, d.used] for d in record.departures]
+    deviations = [[setting(d.setting), d.standard, d.used] for d in record.departures]
     blocks = (
         basis(page) + "." if record.benchmark or page.protocol else None,
-        grid([t("departure"), t("standard_value"), t("used_value")], departures),
+        grid([t("deviation"), t("standard_value"), t("used_value")], deviations),
         grid([t("setting"), t("setting_value")], settings),
         t.find("protocol_rules", f"{page.protocol}_{page.view.wording}", page.protocol or ""),
         t.find("task_rules", f"{task}_{page.view.wording}", task),

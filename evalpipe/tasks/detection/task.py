@@ -13,7 +13,7 @@ from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
 from evalpipe.model.errors import shorten
-from evalpipe.model.results import Accounting, Departure, OperatingPoint, ProtocolResult
+from evalpipe.model.results import Accounting, Deviation, OperatingPoint, ProtocolResult
 from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
@@ -103,21 +103,21 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         described = Description(
             {"protocol": name, **used},
             covers=("box_format", "normalized"),
-            departures=[Departure(k, official[k], used[k]) for k in used if used[k] != official[k]],
+            deviations=[Deviation(k, official[k], used[k]) for k in used if used[k] != official[k]],
             judges=tuple(used),
             follows_protocol=True,
         )
         if protocol.group_weight != PROTOCOLS[name].group_weight:
             described.settings["group_of_weight"] = str(protocol.group_weight)
-            described.departures.append(
-                Departure("group_of_weight", "1", str(protocol.group_weight))
+            described.deviations.append(
+                Deviation("group_of_weight", "1", str(protocol.group_weight))
             )
         class_map = scored.inputs.class_map
         if class_map.left_out(class_map.names):
             chosen = described.settings["only_classes"] = ", ".join(evidence.classes)
-            described.departures.append(Departure("only_classes", "-", shorten(chosen, 120)))
-        only_iou_departs = [departure.setting for departure in described.departures] == ["iou"]
-        if only_iou_departs and len(PROTOCOLS[name].thresholds) > 1:
+            described.deviations.append(Deviation("only_classes", "-", shorten(chosen, 120)))
+        only_iou_deviates = [deviation.setting for deviation in described.deviations] == ["iou"]
+        if only_iou_deviates and len(PROTOCOLS[name].thresholds) > 1:
             described.equals_standard = {"0.5": "map50", "0.75": "map75"}.get(used["iou"])
         settings, written = described.settings, scored.inputs.written
         if evidence.score_threshold is not None:
@@ -136,7 +136,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         if self.settings.blacklist:
             settings["blacklist"] = f"#{scored.job.store.entries[Role('blacklist')].sha256[:8]}"
             if name != "imagenet":
-                described.departures.append(Departure("blacklist", "-", settings["blacklist"]))
+                described.deviations.append(Deviation("blacklist", "-", settings["blacklist"]))
         return described
 
     def account(self, scored: Detected) -> Accounting:

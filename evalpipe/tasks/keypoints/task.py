@@ -6,7 +6,7 @@ from evalpipe.init.proposal import ConfigProposal
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.evidence import Tables
 from evalpipe.model.errors import shorten
-from evalpipe.model.results import Departure
+from evalpipe.model.results import Deviation
 from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import TRUTH
@@ -64,7 +64,7 @@ class KeypointTask(ObjectTask[KeypointSettings]):
         # Either can turn any pose into a hit, so the first page must name them.
         for key, standard in _STANDARD.items():
             if (used := described.settings[key]) != standard:
-                described.departures.append(Departure(key, standard, shorten(used, 120)))
+                described.deviations.append(Deviation(key, standard, shorten(used, 120)))
                 described.equals_standard = None
         described.judges += tuple(_STANDARD)
         return described

@@ -196,7 +196,7 @@ support:
 # Method
 setting: "Setting"
 setting_value: "As used"
-departure: "Deviation from the protocol"
+deviation: "Deviation from the protocol"
 standard_value: "Standard"
 used_value: "This run"
 definition: "Definition"

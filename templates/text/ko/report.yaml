@@ -196,7 +196,7 @@ support:
 # 시험 방법
 setting: "설정"
 setting_value: "적용값"
-departure: "표준과 다른 항목"
+deviation: "표준과 다른 항목"
 standard_value: "표준값"
 used_value: "적용값"
 definition: "정의"
