@@ -55,7 +55,7 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
             "Run it again with `--set diagnostics=true`.",
         )
     root = options.data_root.absolute() if options.data_root else run.config.root
-    job = Job(run.load_config(root=root), executor)
+    job = Job(run.load_config(root=root), executor, is_earlier_run=not run.is_of_this_release)
     out = options.out or unused(run.path.with_name(f"{run.path.name}-explorer"))
     expected = [INDEX, "data/*.js", "page/*", "pictures/*"]
     folder = OutputFolder(out, expected, options.force, input_paths(job.loaded))
@@ -84,8 +84,9 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
 
         content = {"run": run_content(run, samples, pictures, language)}
         content["model"] = items_content(items, classes, kinds_of(run))
-        for number, _ in enumerate(results.comparisons, 1):
-            theirs = task.items(_tables(run, number), classes, results.method.settled)
+        for number, name in enumerate(results.comparisons, 1):
+            parameters = task.parameters_of(name, results.method.settled)
+            theirs = task.items(_tables(run, number), classes, parameters)
             content[f"baseline-{number}"] = items_content(theirs, classes, kinds_of(run))
         write_files(stage, {f"data/{name}.js": script(name, v) for name, v in content.items()})
         write_files(stage, _page(run, language))

@@ -150,7 +150,9 @@ class _Audit:
             return
         job = None
         try:
-            job = Job(self.search.config(), self.executor)
+            job = Job(
+                self.search.config(), self.executor, is_earlier_run=not self.run.is_of_this_release
+            )
             evaluation = Evaluation.prepare(job)
             self.recomputed = Recomputed(evaluation, *as_stored(evaluation, evaluation.record()))
         except InputError as error:

@@ -51,7 +51,7 @@ def check(
         )
         warnings = sum(finding.level == "warning" for finding in findings)
         say(f"The inputs can be scored. Warnings: {warnings}.")
-    doubts_stop = strict or loaded.settings.criteria
+    doubts_stop = strict or loaded.settings.required_criteria
     return CRITERIA_NOT_MET if doubts_stop and any(f.is_open_doubt for f in findings) else 0
 
 

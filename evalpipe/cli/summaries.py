@@ -117,7 +117,7 @@ def print_criteria(criteria: Sequence[CriterionResult], results: Results | None 
     shown = criteria
     if len(shown) > _MOST_CRITERIA:
         unmet = [c for verdict in ("fail", "inconclusive") for c in shown if c.verdict == verdict]
-        shown = unmet[:_MOST_CRITERIA]
+        shown = sorted(unmet, key=lambda c: not c.required)[:_MOST_CRITERIA]
     for criterion in shown:
         digits = digits_to_decide(criterion)
         parts = [figure(criterion.value, digits)]
@@ -131,19 +131,22 @@ def print_criteria(criteria: Sequence[CriterionResult], results: Results | None 
         if criterion.samples_needed and results:
             parts.append(f"- {Words('en').units_needed(criterion, results)}")
         line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
-        say(line, _COLOURS[criterion.verdict])
+        say(line, _COLOURS[criterion.verdict] if criterion.required else None)
 
 
 def print_verdict(results: Results) -> None:
+    if results.criteria:
+        say()
+        print_criteria(results.criteria, results)
     if results.verdict is None:
         return
-    say()
-    print_criteria(results.criteria, results)
-    passed = sum(criterion.verdict == "pass" for criterion in results.criteria)
-    rule, total = results.method.decision_rule, len(results.criteria)
+    required = [criterion for criterion in results.criteria if criterion.required]
+    passed = sum(criterion.verdict == "pass" for criterion in required)
+    rule, total = results.method.decision_rule, len(required)
+    kind = "criteria" if total == len(results.criteria) else "required criteria"
     reason = f": {results.verdict_reason}" if results.verdict_reason else ""
     say(
-        f"Verdict: {results.verdict} ({passed} of {total} criteria pass, {rule} rule){reason}",
+        f"Verdict: {results.verdict} ({passed} of {total} {kind} pass, {rule} rule){reason}",
         _COLOURS[results.verdict],
     )
 

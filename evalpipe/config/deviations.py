@@ -60,7 +60,10 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
         if source is None:
             return setting.effect is METHOD and (is_stated or is_whole)
         if setting.is_of_predictions:
-            return is_stated and setting.field == "cuts"  # thresholds, not a property of the file
+            return is_stated and setting.field in (
+                "cuts",
+                "threshold",
+            )  # the others describe a file
         if source.baseline and baselines.isdisjoint({source.baseline, EACH}):
             return False
         if source == METADATA and not grouping:

@@ -105,11 +105,16 @@ class Criterion(Model):
     metric: Annotated[str, Keyword] = doc("The metric's name.", ...)
     min: Limit | None = doc("The lowest acceptable value, such as 0.85 or 85%.")
     max: Limit | None = doc("The highest acceptable value.")
-    class_name: Label | None = doc("A class, or `each` for all that have truth.", alias="class")
+    max_drop: Limit | None = doc(
+        "How much worse than the `baseline` the value may be, whichever way is better. 1% is one "
+        "percentage point.",
+        ge=0,
+    )
+    class_name: Label | None = doc("A class, or `each`.", alias="class")
     slice: dict[Label, Label] | None = doc(
         "{column: value}, or {column: each}.", min_length=1, max_length=1
     )
-    baseline: Label | None = doc("Judge the model's value minus this baseline's.")
+    baseline: Label | None = doc("Judge the model's value minus this baseline's, or `each` one's.")
     gap: Label | None = doc("A column. Judge its highest slice's value minus its lowest's.")
     required: bool = doc("Whether it is part of the verdict. If not, it is only shown.", True)
 
@@ -120,8 +125,15 @@ class Criterion(Model):
 
     @model_validator(mode="after")
     def _has_limit(self) -> "Criterion":
-        if self.min is None and self.max is None:
-            raise ValueError("the criterion has no limit|Add `min` or `max`.")
+        if self.max_drop is not None:
+            if self.baseline is None:
+                raise ValueError(
+                    "`max_drop` needs a baseline|Add `baseline:` with a name or `each`."
+                )
+            if self.min is not None or self.max is not None:
+                raise ValueError("`max_drop` takes the place of `min` and `max`|Keep one kind.")
+        elif self.min is None and self.max is None:
+            raise ValueError("the criterion has no limit|Add `min`, `max` or `max_drop`.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`, so nothing can pass|Swap them.")
         if self.gap is not None and (self.slice or self.baseline):
@@ -301,6 +313,19 @@ class Config(Model):
     def named_metrics(self) -> list[str]:
         with_interval = self.intervals.named_metrics if self.intervals else []
         return [*(self.metrics or []), *(c.metric for c in self.criteria), *with_interval]
+
+    @property
+    def required_criteria(self) -> list[Criterion]:
+        """Those that make up the verdict, with `baseline: each` as one for each baseline."""
+        return [
+            criterion.model_copy(update={"baseline": name})
+            for criterion in self.criteria
+            if criterion.required
+            for name in self.baselines_of(criterion)
+        ]
+
+    def baselines_of(self, criterion: Criterion) -> list[str | None]:
+        return list(self.baselines) if criterion.baseline == EACH else [criterion.baseline]
 
     @property
     def named_columns(self) -> list[str]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalpipe.config.in_memory import SOURCE_KEYS
-from evalpipe.config.models import Config, Conflict
+from evalpipe.config.models import EACH, Config, Conflict
 from evalpipe.config.sources import Source
 from evalpipe.config.task_keys import all_fields, flat_config, models_within, tasks_using
 from evalpipe.config.values import as_keyword
@@ -111,10 +111,12 @@ def _shared_conflicts(config: Config) -> Iterator[Conflict]:
         )
     baselines = config.baselines
     for index, name in enumerate(criterion.baseline for criterion in config.criteria):
-        if name is not None and name not in baselines:
+        if name is not None and name not in baselines and not (name == EACH and baselines):
             yield Conflict(
                 ("criteria", index, "baseline"),
-                f"there is no baseline named '{name}'",
+                "there are no baselines"
+                if name == EACH
+                else f"there is no baseline named '{name}'",
                 nearest(name, baselines) if baselines else "Add it under `baselines`.",
             )
     for key in SOURCE_KEYS:

@@ -177,6 +177,11 @@ class ClassMap:
         left_out = self._left_out.union(self.ignored)
         return [name for name in names if name not in left_out]
 
+    def unlisted(self) -> set[str]:
+        """The classes that neither `classes` nor the truth's own list names."""
+        listed = self.declared or self.truth_numbering
+        return set(self.names).difference(self._classes_of(listed.names) if listed else ())
+
     def column_order(self, width: int) -> list[str]:
         """The classes of unnamed columns: as before `class_map`, unless only those after it fit."""
         order = self.ordered()

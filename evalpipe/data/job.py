@@ -23,6 +23,7 @@ class Job(Generic[Settings]):
     executor: Executor = field(default_factory=Executor)
     store: Store = field(default_factory=Store)
     memo: Memo = field(default_factory=Memo)  # a sweep keeps the truth here
+    is_earlier_run: bool = False  # recomputes a run of an earlier release, which checked less
     truth_ids: list["pl.Series"] = field(default_factory=list)  # as read, scored or not
 
     @property

@@ -31,6 +31,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "classes_at_usual_threshold": NOTE,
     "classes_without_threshold": WARNING,
     "departures": WARNING,
+    "limit_on_good_side": DOUBT,
     "own_threshold": NOTE,
     "plan_changed": DOUBT,
     "threshold_fitted": CHOICE,

@@ -47,5 +47,9 @@ def _doubt(finding: Finding, fails: bool) -> Case:
 def _criterion(criterion: CriterionResult) -> Case:
     digits = digits_to_decide(criterion)
     detail = [figure(criterion.value, digits), span(criterion.ci, digits), criterion.reason]
-    failure = None if criterion.verdict == "pass" else criterion.verdict
-    return Case(criterion_name(criterion), "; ".join(filter(None, detail)), failure)
+    name, text = criterion_name(criterion), "; ".join(filter(None, detail))
+    if criterion.verdict == "pass":
+        return Case(name, text)
+    if criterion.required:
+        return Case(name, text, criterion.verdict)
+    return Case(name, f"{criterion.verdict}: {text}", is_skipped=True)

@@ -134,9 +134,10 @@ def _criteria(results: Results) -> Table:
     for c in results.criteria:
         where = "".join(f"{column}: {value}" for column, value in (c.slice or {}).items())
         where = where if c.gap is None else f"gap by {c.gap}"
-        found = (c.value, *(c.ci or (None, None)), c.reason, c.verdict)
+        found = (c.value, *(c.ci or (None, None)), c.reason, c.verdict, c.required)
         rows.append((c.metric, c.class_name, where, c.baseline, c.min, c.max, *found))
-    return ("metric", "class", "slice", "baseline", "min", "max", *_VALUE, "verdict"), rows
+    heads = ("metric", "class", "slice", "baseline", "min", "max", *_VALUE, "verdict", "required")
+    return heads, rows
 
 
 def _gaps(results: Results) -> Table:

@@ -13,7 +13,7 @@ from evalpipe.model.wording import reason_text
 def accept_doubts(job: Job) -> None:
     """Resolves the choices, and gives each accepted doubt its reason. Call it after all checks."""
     found, reasons = job.findings.found, accepted_reasons(job.config.accept)
-    judged = [(criterion.metric, criterion.baseline) for criterion in job.config.criteria]
+    judged = [(criterion.metric, criterion.baseline) for criterion in job.config.required_criteria]
     found[:] = with_choices_resolved(found, judged)
     # A choice keeps its reason even if no criterion depends on it, since a ranking may later.
     doubts = [finding for finding in found if finding.doubt or is_choice(finding)]

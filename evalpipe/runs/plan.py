@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config import models
-from evalpipe.config.metric_names import choices, is_percentage
+from evalpipe.config.metric_names import choices
 from evalpipe.config.models import Slice
 from evalpipe.data.checks.near_duplicates import twins_among
 from evalpipe.io.formats.labels import Lookup, natural_order
@@ -16,6 +16,7 @@ from evalpipe.metrics.custom import custom_metrics
 from evalpipe.metrics.metric import Catalogue, Key, Metric
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, Problems, examples, nearest
+from evalpipe.runs.limits import doubt_one_sided_limits, limits_of
 from evalpipe.stats import slices
 from evalpipe.stats.criteria import EACH, Criterion
 from evalpipe.stats.formulas import percentile_rank
@@ -56,11 +57,14 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
     criteria = []
     for index, criterion in enumerate(config.criteria):
         with problems.collect():
-            criteria.append(_resolved(scored, catalogue, criterion, index, orders))
+            criteria += _resolved(scored, catalogue, criterion, index, orders)
     sampling, groups = None, None
     with problems.collect():
         sampling, groups = _sampling(scored)
     problems.raise_any()
+    by_key = {metric.key: metric for metric in catalogue.metrics}
+    judged = [(c, by_key[c.metric, c.class_name is not None]) for c in config.required_criteria]
+    doubt_one_sided_limits(job, judged)
 
     standard = [name for name in catalogue.names() if name not in catalogue.optional]
     metrics = catalogue.select([*(config.metrics or standard), *named, *catalogue.requested])
@@ -169,9 +173,10 @@ def _resolved(
     criterion: models.Criterion,
     index: int,
     orders: dict[str, list[str]],
-) -> Criterion:
+) -> list[Criterion]:
+    """One for each baseline that it names, with names as the data spells them."""
     place, name = scored.job.loaded.place("criteria", index), criterion.metric
-    resolved = Criterion(**dict(criterion))
+    resolved = Criterion(**criterion.model_dump(exclude={"max_drop"}))
     metric = next((m for m in catalogue.metrics if m.key == resolved.key), None)
     if metric is None and name in catalogue.names():
         per_class = criterion.class_name is not None
@@ -183,27 +188,10 @@ def _resolved(
             else "Add `class: each` or one class, or use an average. "
             + choices(catalogue.names(False)),
         )
-    typed = scored.job.loaded.document.tree["criteria"][index]
-    in_percent = isinstance(typed, dict) and any(
-        is_percentage(typed.get(k)) for k in ("min", "max")
-    )
-    if metric and in_percent and metric.bounds[1] > 1 and metric.provider is None:
-        raise InputError(
-            place,
-            f"'{name}' is not a share, so its limit is no percentage",
-            "Write a plain number.",
-        )
-    for limit in (criterion.min, criterion.max):
-        if metric and limit is not None:
-            low, high = metric.bounds
-            if criterion.baseline or criterion.gap:
-                low, high = (0 if criterion.gap else low - high), high - low
-            if not low <= limit <= high:
-                raise InputError(
-                    place,
-                    f"the limit {limit:g} is outside the range of '{name}', {low:g} to {high:g}",
-                    "Write a share as 0.9 or 90%, not 90.",
-                )
+    if metric is None:
+        return []  # its name is reported as unknown
+    lowest, highest = limits_of(scored.job, index, metric)
+    resolved = replace(resolved, min=lowest, max=highest)
 
     def spelled(text: str, known: list[str], what: str) -> str:
         at = Lookup((choice, i) for i, choice in enumerate(known)).get(text)
@@ -214,11 +202,20 @@ def _resolved(
     if criterion.class_name is not None:
         class_name = spelled(criterion.class_name, scored.evidence.classes, "a class")
         resolved = replace(resolved, class_name=class_name)
+    if criterion.class_name == EACH:
+        resolved = replace(resolved, untested=_untested_classes(scored))
     for column, value in (criterion.slice or {}).items():
         if column in orders:
             value = spelled(value, orders[column], f"a slice of '{column}'")
             resolved = replace(resolved, slice={column: value})
-    return resolved
+    return [replace(resolved, baseline=name) for name in scored.job.config.baselines_of(criterion)]
+
+
+def _untested_classes(scored: Scored) -> frozenset[str]:
+    """The classes without samples, except those that only a model speaks of."""
+    evidence = scored.evidence
+    absent = frozenset(compress(evidence.classes, evidence.support == 0))
+    return absent and absent - scored.inputs.class_map.unlisted()
 
 
 def _named_methods(scored: Scored, metrics: list[Metric], sampling: Sampling) -> dict[str, str]:

@@ -31,6 +31,7 @@ class Criterion:
     slice: dict[str, str] | None = None
     baseline: str | None = None
     gap: str | None = None
+    untested: frozenset[str] = frozenset()  # declared classes without samples, which `each` covers
     required: bool = True
 
     @property
@@ -63,8 +64,15 @@ def judge(
             names: list[str | None] = [criterion.class_name]
             skipped = []
             if criterion.class_name == EACH and scope is not None:
-                skipped = [name for name, entry in scope.classes.items() if not entry.support]
-                names = [name for name, entry in scope.classes.items() if entry.support] or names
+                covered = [
+                    n for n, c in scope.classes.items() if c.support or n in criterion.untested
+                ]
+                skipped = [
+                    n
+                    for n, c in scope.classes.items()
+                    if not (c.support or n in criterion.untested)
+                ]
+                names = [*covered] or names
             for position, name in enumerate(names):
                 result = CriterionResult(
                     metric=criterion.metric,
@@ -77,14 +85,19 @@ def judge(
                     value=None,
                     verdict="inconclusive",
                     skipped=[] if position else skipped,
+                    required=criterion.required,
                 )
-                _decide(result, scope, gaps, rule)
+                if name in criterion.untested:
+                    result.reason_code = "class_not_tested"
+                    result.reason = reason_text("en", result.reason_code)
+                else:
+                    _decide(result, scope, gaps, rule)
                 results.append(result)
     return results
 
 
 def overall_verdict(results: Sequence[CriterionResult]) -> Verdict | None:
-    verdicts = {result.verdict for result in results}
+    verdicts = {result.verdict for result in results if result.required}
     worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
     return next((verdict for verdict in worst_first if verdict in verdicts), None)
 

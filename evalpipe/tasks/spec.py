@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.models import Config
+from evalpipe.data.class_map import ClassMap
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.init.proposal import ConfigProposal
@@ -32,6 +33,7 @@ class Loaded:
 
     batches: Mapping[Role, Any]  # for each model, what `Task.evidence` takes
     columns: Columns
+    class_map: ClassMap  # of a task that has classes
 
 
 S = TypeVar("S", bound=Config, default=Any)
@@ -170,6 +172,14 @@ class Task(ABC, Generic[S, L, E]):
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         """What the explorer shows, from a run folder's tables of the model or of a baseline."""
         return Items.of(tables["samples"].select("sample"))
+
+    def parameters_of(self, baseline: str, parameters: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The model's parameters, changed where the config says otherwise for this baseline."""
+        sources = self.settings.baselines[baseline], self.settings.predictions
+        if not any(source.score_type for source in sources):
+            return parameters
+        stated = sources[0].score_type or getattr(self.settings, "score_type", None)
+        return {**parameters, "scores": stated or "raw"}
 
     def layers(self, scored: Scored[L, E], sample: int) -> dict[str, bytes]:
         """With `has_layers`: PNGs named truth, predicted or errors, to lay over the photograph."""

@@ -203,6 +203,7 @@ class CriterionResult(Part, kw_only=True, rename={"class_name": "class"}):
         float | None, about("The sample-size rule's bound, where it is stricter than `ci`.")
     ] = None
     skipped: Annotated[list[str], about("Classes that `each` skipped for having no truth.")] = []
+    required: Annotated[bool, about("False if the outcome is no part of the verdict.")] = True
 
 
 class Finding(Part):

@@ -196,9 +196,10 @@ def criterion_name(criterion: CriterionResult) -> str:
         for sign, limit in ((">=", criterion.min), ("<=", criterion.max))
         if limit is not None
     ]
-    return " ".join(
+    name = " ".join(
         [criterion.metric, *([f"[{', '.join(scope)}]"] * bool(scope)), " and ".join(limits)]
     )
+    return name if criterion.required else f"{name} (not required)"
 
 
 def _key_part(name: str) -> str:

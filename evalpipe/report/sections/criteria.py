@@ -46,11 +46,11 @@ def first_criteria(page: Page, most: int) -> Grid | None:
 
 
 def most_telling(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
-    """Unmet ones first, then those whose interval crosses the limit, then the closest to it."""
+    """Required ones first: the unmet, those whose interval includes the limit, then the closest."""
 
-    def rank(c: CriterionResult) -> tuple[int, bool, float]:
+    def rank(c: CriterionResult) -> tuple[bool, int, bool, float]:
         is_safe = c.verdict == "pass" and not crosses_limit(c)
-        return _WORST_FIRST.index(c.verdict), is_safe, _margin(c)
+        return not c.required, _WORST_FIRST.index(c.verdict), is_safe, _margin(c)
 
     return sorted(every, key=rank)[:most]
 
@@ -91,13 +91,20 @@ def _row(page: Page, criterion: CriterionResult) -> Cells:
     if scope := t.scope(criterion):
         name = t("criterion_on", metric=t.metric(criterion.metric), scope=scope)
     outcome, order = t.named("verdicts", criterion.verdict), _WORST_FIRST.index(criterion.verdict)
+    if not criterion.required:
+        outcome, order = t("not_required", outcome=outcome), order + len(_WORST_FIRST)
     return [
         name,
         numeric(", ".join(f"{sign} {notation.limit(x)}" for sign, x in limits), limits[0][1]),
         numeric(notation.figure(criterion.value), criterion.value),
         interval(criterion.ci, notation, t.method(method)),
         numeric(counts(judged), judged.numerator) if isinstance(judged, Value) else "",
-        Cell(outcome, criterion.verdict, order, _remark(page, criterion, notation)),
+        Cell(
+            outcome,
+            criterion.verdict if criterion.required else "",
+            order,
+            _remark(page, criterion, notation),
+        ),
     ]
 
 

@@ -135,8 +135,12 @@ def _verdict_text(page: Page) -> str:
     t, every = page.t, page.results.criteria
     if not every:
         return t("no_criteria")
-    passed = [criterion for criterion in every if criterion.verdict == "pass"]
-    parts = [t("criteria_met", passed=len(passed), total=len(every))]
+    required = [criterion for criterion in every if criterion.required]
+    if not required:
+        return t("none_required")
+    passed = [criterion for criterion in required if criterion.verdict == "pass"]
+    key = "criteria_met" if len(required) == len(every) else "required_met"
+    parts = [t(key, passed=len(passed), total=len(required))]
     if page.results.verdict_reason_code:
         parts.append(t("held_by_doubt"))
     parts.append(t.named("rules", page.results.method.decision_rule))

@@ -29,6 +29,7 @@ class SampleBatches(Loaded):
     def __init__(self, job: Job[ClassificationSettings]) -> None:
         self.job, config = job, job.config
         self.joined = joined = read_inputs(job)
+        self.class_map = joined.class_map
         samples = try_each(lambda role: _samples_of(job, joined, role), joined.models)
         self.by_sample = dict(zip(joined.models, samples, strict=True))
         review_other_columns(job, joined)

@@ -9,6 +9,7 @@ classes_at_usual_threshold: "Classes that `class_thresholds` does not name, and 
 classes_without_threshold: "Classes for which no threshold gives the operating point `{point}`: {count} ({classes}). They count as 0 in its mean, and its file leaves them out."
 departures: "This run deviates from the protocol in: {settings}. Its numbers cannot be compared with published ones."
 departures_with_standard: "This run deviates from the protocol only in: {settings}. Its `{metric}` is therefore the standard `{standard}`, and compares with published values of that, not of `{metric}`."
+limit_on_good_side: "The criteria on {metrics} limit only how good the value may be, so even the worst model meets them. To limit how bad it may be, write a limit such as `{line}`."
 own_threshold: "It is scored at its own threshold, {threshold}."
 plan_changed: "This run changes settings that the inherited criteria depend on: {settings}. Its verdict is therefore not that of the original test. Remove these changes from the config or from `--set`, or make them in the config that states the criteria."
 threshold_fitted: "A criterion judges {metrics}, whose threshold was chosen on this test set, so the value reads high. Choose the threshold on other data, set it as `threshold` or `class_thresholds`, and judge the metric at that threshold."

@@ -21,6 +21,7 @@ no_scores: the predictions are labels without scores
 no_small_objects: no small objects
 no_spread: the standard error is zero, so this sample cannot show the uncertainty
 no_threshold: scores are raw and no threshold is set
+class_not_tested: the test set has no sample of this class; add some, or map it to null in class_map
 no_truth: the class has no truth
 no_weight: no class with a value has a weight
 not_probabilities: scores are raw, not probabilities

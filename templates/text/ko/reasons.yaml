@@ -21,6 +21,7 @@ no_scores: 예측에 점수 없이 레이블만 있음
 no_small_objects: 소형 객체가 없음
 no_spread: 표준오차가 0이어서 이 표본으로는 불확실성을 추정할 수 없음
 no_threshold: 원점수이며 임계값이 지정되지 않음
+class_not_tested: 시험 데이터에 이 클래스의 표본이 없음. 표본을 추가하거나 class_map에서 null로 지정
 no_truth: 정답이 없는 클래스
 no_weight: 값이 있는 클래스에 가중치가 없음
 not_probabilities: 확률이 아닌 원점수임

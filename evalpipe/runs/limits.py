@@ -1,0 +1,100 @@
+"""Turns a criterion's limits into a range for its metric, and checks that they can do their job."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evalpipe.config.metric_names import is_percentage
+from evalpipe.config.models import Criterion
+from evalpipe.data.job import Job
+from evalpipe.metrics.metric import Metric
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.wording import exact
+
+
+class Limits(NamedTuple):
+    min: float | None
+    max: float | None
+
+
+def limits_of(job: Job, index: int, metric: Metric) -> Limits:
+    """Of the config's criterion at this index. `max_drop` becomes a limit on the difference."""
+    criterion, place = job.config.criteria[index], job.loaded.place("criteria", index)
+    name, typed = criterion.metric, job.loaded.document.tree["criteria"][index]
+    in_percent = isinstance(typed, dict) and any(
+        is_percentage(typed.get(key)) for key in ("min", "max", "max_drop")
+    )
+    if in_percent and metric.bounds[1] > 1 and metric.provider is None:
+        raise InputError(
+            place,
+            f"'{name}' is not a share, so its limit is no percentage",
+            "Write a plain number.",
+        )
+    if criterion.max_drop is not None and metric.ideal is not None:
+        raise InputError(
+            place,
+            f"'{name}' is best at {metric.ideal:g}, so neither direction is a drop",
+            "Use `min` and `max`.",
+        )
+    limits, (low, high) = _as_range(criterion, metric), _possible(criterion, metric)
+    for limit in limits:
+        if limit is not None and not low <= limit <= high:
+            raise InputError(
+                place,
+                f"the limit {limit:g} is outside the range of '{name}', {low:g} to {high:g}",
+                "Write a share as 0.9 or 90%, not 90.",
+            )
+    # An earlier release allowed this, and its runs must still be recomputed. They get the doubt.
+    if criterion.required and not any(_binding(criterion, metric)) and not job.is_earlier_run:
+        what = "difference" if criterion.baseline else "gap" if criterion.gap else "value"
+        raise InputError(
+            place,
+            f"this criterion on '{name}' cannot fail, since the {what} is always between "
+            f"{low:g} and {high:g}",
+            "For a loss of at most one point, write `max_drop: 1%`."
+            if criterion.baseline
+            else "Set a limit within that range, or add `required: false` to show the value only.",
+        )
+    return limits
+
+
+def doubt_one_sided_limits(job: Job, criteria: Iterable[tuple[Criterion, Metric]]) -> None:
+    """The worst model meets `max` on accuracy, unless another criterion adds a `min`."""
+    required = [(c, metric) for c, metric in criteria if metric.ideal is None]
+
+    def subject(criterion: Criterion) -> dict[str, object]:
+        return criterion.model_dump(exclude={"min", "max", "max_drop"})
+
+    guarded = [subject(c) for c, metric in required if _binding(c, metric)[_bad_side(c, metric)]]
+    unguarded = [(c, metric) for c, metric in required if subject(c) not in guarded]
+    if unguarded:
+        first, metric = unguarded[0]
+        limit = first.min if _bad_side(first, metric) else first.max
+        line = f"{('min', 'max')[_bad_side(first, metric)]}: {exact(limit or 0)}"
+        if first.baseline:
+            line = f"max_drop: {exact(abs(limit or 0))}"
+        names = examples(dict.fromkeys(c.metric for c, _ in unguarded))
+        job.findings.add("limit_on_good_side", len(unguarded), metrics=names, line=line)
+
+
+def _as_range(criterion: Criterion, metric: Metric) -> Limits:
+    if (drop := criterion.max_drop) is None:
+        return Limits(criterion.min, criterion.max)
+    return Limits(0 - drop, None) if metric.direction == "higher" else Limits(None, drop)
+
+
+def _possible(criterion: Criterion, metric: Metric) -> tuple[float, float]:
+    low, high = metric.bounds
+    if criterion.baseline or criterion.gap:
+        return (0 if criterion.gap else low - high), high - low
+    return low, high
+
+
+def _binding(criterion: Criterion, metric: Metric) -> tuple[bool, bool]:
+    """Whether some possible value is below the lower limit, and whether one is above the upper."""
+    (lowest, highest), (low, high) = _as_range(criterion, metric), _possible(criterion, metric)
+    return lowest is not None and lowest > low, highest is not None and highest < high
+
+
+def _bad_side(criterion: Criterion, metric: Metric) -> int:
+    """0 where low values are bad, and 1 where high ones are."""
+    return int(criterion.gap is not None or metric.direction == "lower")
