@@ -1,16 +1,19 @@
 """Whatever is done to a run folder, `verify` names it or says that it did not check it."""
 
+import json
 import random
 import shutil
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
 
 import evalpipe
 from evalpipe.report import fonts, outputs
+from evalpipe.runs.folder.manifest import Manifest, encoded
 from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.runs.folder.staging import files_in
 from evalpipe.runs.verify import page_checks
@@ -110,8 +113,11 @@ def test_pages_are_compared_without_the_inputs(unsigned):
     [("name", "other"), ("machine", "Cray"), ("command", ["x"]), ("signer", None)],
 )
 def test_the_manifest_of_a_signed_run_is_signed_too(cli, signed, field, value):
-    edit_json(signed / "manifest.json", lambda manifest: manifest.update({field: value}))
-    assert f"manifest.json: `{field}` is not what was signed" in differences(signed)
+    tree = json.loads((signed / "manifest.json").read_bytes()) | {field: value}
+    (signed / "manifest.json").write_bytes(encoded(msgspec.convert(tree, Manifest)))
+    # The PDF does not disclose the command, so only a digest covers it.
+    told = " is not the text that" if field == "command" else f": `{field}` is not what"
+    assert f"manifest.json{told} was signed" in differences(signed)
     assert cli("render", signed, "--format", "html").status == 2
 
 

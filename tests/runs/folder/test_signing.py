@@ -66,9 +66,9 @@ def test_attachments_replaced_under_a_second_signature_are_not_the_first_signers
         assert "the lab" not in " ".join(found.confirmed + found.proved)
 
 
-def test_a_second_signature_alone_lists_both_signers(signed, fingerprint):
+def test_a_second_signature_alone_lists_both_signers(project, signed, fingerprint):
     Path("both.pdf").write_bytes(signed_again((signed / "report.pdf").read_bytes(), "key.p12"))
-    found = evalpipe.verify("both.pdf")
+    found = evalpipe.verify("both.pdf", data_root=project)
     assert found.ok and "the lab' and 'Common Name: another key" in found.conclusion
 
 
@@ -79,7 +79,7 @@ def test_a_pdf_verifies_from_its_attachments_alone(cli, project, kind):
         shutil.copytree(project / side, f"data/{side}")
     done = cli("verify", "received.pdf", "--data-root", "data")
     assert done.status == 0, done.stdout
-    assert "not compared with the results" in done.stdout.splitlines()[-1]
+    assert "the pages: they were not compared" in done.stdout.splitlines()[-1]
     assert ("the lab" in done.stdout) == (kind == "signed")
     assert cli("verify", "received.pdf", "--data-root", "nowhere").status == 2
 
