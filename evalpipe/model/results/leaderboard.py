@@ -1,7 +1,7 @@
 """The record behind leaderboard.json."""
 
 from evalpipe.model.results.parts import Difference, Finding, Part, Value, Verdict
-from evalpipe.model.results.view import VIEWS_IN_1_0_0, View
+from evalpipe.model.results.view import View
 
 
 class Standing(Part):
@@ -28,7 +28,8 @@ class Leaderboard(Part):
 
     @property
     def shown_as(self) -> View:
-        return self.view or VIEWS_IN_1_0_0[self.task]
+        assert self.view is not None
+        return self.view
 
     @property
     def is_adjusted(self) -> bool:

@@ -28,7 +28,7 @@ from evalpipe.model.results.parts import (
     Verdict,
     about,
 )
-from evalpipe.model.results.view import VIEWS_IN_1_0_0, View
+from evalpipe.model.results.view import View
 from evalpipe.model.wording import exact
 
 if TYPE_CHECKING:
@@ -75,7 +75,8 @@ class Results(Part, dict=True):
 
     @property
     def shown_as(self) -> View:
-        return self.view or VIEWS_IN_1_0_0[self.task]
+        assert self.view is not None  # a record of 1.0.0 gets one when it is migrated
+        return self.view
 
     def to_dict(self) -> dict[str, Any]:
         """The content of results.json."""

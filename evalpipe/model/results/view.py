@@ -17,13 +17,3 @@ class View(Part):
         Literal["pairs", "by_class"] | None, about("Which confusions are worth a table.")
     ]
     one_score: Annotated[bool, about("Whether one score and a threshold decide a sample.")] = False
-
-
-# 1.0.0 recorded no view.
-VIEWS_IN_1_0_0 = {
-    "binary": View("binary", "samples", "roc", None, one_score=True),
-    "multiclass": View("multiclass", "samples", "roc", "pairs"),
-    "detection": View("detection", "boxes", "pr", "pairs"),
-    "instance_segmentation": View("detection", "boxes", "pr", "pairs"),
-    "segmentation": View("segmentation", "pixels", None, "by_class"),
-}
