@@ -102,19 +102,29 @@ class Anonymizer:
 
 
 def with_numbered_exclusions(evaluation: Evaluation) -> LoadedConfig | None:
-    """The config with row numbers under `exclude`, or None if it already has nothing to hide."""
+    """The config with row numbers under `exclude`, or None if it has nothing to hide."""
     loaded = evaluation.job.loaded
-    entries = loaded.settings.exclude
-    if not (loaded.settings.report.anonymize and entries):
+    config = loaded.settings
+    if not config.report.anonymize:
         return None
     rows, excluded = _row_numbers(evaluation), evaluation.accounting.exclusions
-    numbered = [
-        entry.model_copy(update={"id": rows.get(sample.id, _WITHHELD)})
-        for entry, sample in zip(entries, excluded, strict=True)
-    ]
-    if numbered == entries:
-        return None
-    return replace(loaded, settings=loaded.settings.model_copy(update={"exclude": numbered}))
+    changes: dict[str, Any] = {
+        "exclude": [
+            entry.model_copy(update={"id": rows.get(sample.id, _WITHHELD)})
+            for entry, sample in zip(config.exclude, excluded, strict=True)
+        ],
+        "overridden": _without_ids(config.overridden),
+    }
+    if benchmark := config.benchmark:
+        overridden = _without_ids(benchmark.overridden)
+        changes["benchmark"] = benchmark.model_copy(update={"overridden": overridden})
+    changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
+    return replace(loaded, settings=config.model_copy(update=changes)) if changes else None
+
+
+def _without_ids(overridden: Mapping[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """A config that changes its parent's `exclude` records both lists."""
+    return {k: (_WITHHELD, _WITHHELD) if k == "exclude" else v for k, v in overridden.items()}
 
 
 def _row_numbers(evaluation: Evaluation) -> Names:

@@ -158,6 +158,14 @@ def test_an_anonymized_run_and_its_explorer_hold_no_id_group_or_photograph(cli, 
     assert cli("compare", done.folder, done.folder, "--out", "board").status == 0
 
 
+def test_a_change_to_the_exclusions_of_a_parent_names_no_id(run, data):
+    config = config_for(data, anonymize=True)
+    done = run(config, "--set", f"exclude=[{{id: {scan(3)}, reason: Blurred}}]")
+    assert "exclude" in done.findings["plan_changed"]["message"]
+    assert_nothing_planted(done.folder)
+    assert evalpipe.verify(done.folder)
+
+
 def test_aggregated_patients_are_numbered(run, data):
     config = config_for(data, anonymize=True) | {"aggregate": {"by": "patient", "score": "max"}}
     del config["intervals"], config["exclude"]
