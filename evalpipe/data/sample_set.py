@@ -137,7 +137,7 @@ class SampleSet:
         self._counts["without_truth"] = len(unknown)
         left_out, findings = self.ids.filter(self._wanted & ~self.kept), self.job.findings
         findings.add("excluded", len(left_out), total=len(self.ids), ids=shown(left_out))
-        findings.add("without_truth", len(unknown), ids=shown(strangers))
+        findings.add("without_truth", len(unknown), minor=self._is_subset, ids=shown(strangers))
 
     def accounting(self, unanswered: int = 0, **counts: int) -> Accounting:
         """`unanswered` samples are scored though the model says nothing of them."""

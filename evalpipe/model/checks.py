@@ -56,7 +56,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "metadata_missing": WARNING,
     "paired_by_position": WARNING,
     "weighted": NOTE,
-    "without_truth": WARNING,
+    "without_truth": Varies(CHOICE, NOTE, "`image_list` chooses the images"),
     "zero_weight": WARNING,
     # Sample sizes and intervals
     "ap_reads_high": WARNING,

@@ -60,7 +60,7 @@ def first_case(done):
 
 
 def test_a_doubt_leads_every_output(backwards):
-    done = backwards("criteria: [{metric: recall, min: 0}]")
+    done = backwards("criteria: [{metric: fp, max: 1000}]")
     for text in (first_page(done), read(done, "summary.md")):
         assert text.index("worse than chance") < text.index("Inconclusive")
         assert "held back by a doubt" in text
@@ -78,7 +78,7 @@ def test_without_criteria_a_doubt_fails_its_test_case_unless_told_not_to(backwar
 
 def test_accepted_doubts_and_exclusions_come_with_their_reasons(backwards):
     done = backwards(
-        "criteria: [{metric: recall, min: 0}]\naccept: {auc_below_half: A control model}\n"
+        "criteria: [{metric: fp, max: 1000}]\naccept: {auc_below_half: A control model}\n"
         "exclude: [{id: s1, reason: Corrupt scan}]"
     )
     assert "In doubt" not in first_page(done) and "Accepted because: A control" in first_page(done)
@@ -89,7 +89,7 @@ def test_accepted_doubts_and_exclusions_come_with_their_reasons(backwards):
 
 
 def test_a_report_cites_only_files_that_were_written(run, write):
-    criteria = ", ".join(f"{{metric: recall, min: 0.{i:03}}}" for i in range(70))
+    criteria = ", ".join(f"{{metric: recall, min: 0.{i:03}}}" for i in range(1, 71))
     done = run(write_case(write, f"criteria: [{criteria}]"), formats="md")
     assert "results.json holds all" in read(done, "summary.md")
     assert ".csv holds" not in read(done, "summary.md")

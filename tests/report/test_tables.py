@@ -27,7 +27,7 @@ def test_every_table_with_an_interval_or_a_p_value_names_its_method(run, write):
     write(
         "project/old.csv", "id,score\n" + "".join(f"s{i},0.{9 - i * 7 % 10}\n" for i in range(10))
     )
-    extra = "baselines: {old: old.csv}\ncriteria: [{metric: recall, baseline: old, min: -1}]"
+    extra = "baselines: {old: old.csv}\ncriteria: [{metric: recall, baseline: old, max_drop: 0.5}]"
     page = read(run(write_case(write, extra), formats="html"))
     tables = map(text_of, re.findall(r'<table class="data".*?</table></div>.*?</div>', page, re.S))
     with_interval = [table for table in tables if re.search(r"\d{4} to [-+]?\d", table)]

@@ -21,8 +21,8 @@ def outcomes(done, *keys):
         ({"min": 0.920000001}, "fail", "inconclusive"),
         ({"min": 0.81}, "pass", "pass"),
         ({"min": 0.97}, "fail", "fail"),
-        ({"max": 0.97}, "pass", "pass"),
-        ({"max": 0.92}, "pass", "inconclusive"),
+        ({"min": 0.01, "max": 0.97}, "pass", "pass"),
+        ({"min": 0.01, "max": 0.92}, "pass", "inconclusive"),
         ({"max": 0.81}, "fail", "fail"),
         ({"min": 0.8, "max": 0.97}, "pass", "pass"),
         ({"min": 0.85, "max": 0.9}, "fail", "inconclusive"),
@@ -48,7 +48,7 @@ def test_without_criteria_there_is_no_verdict(run):
 
 
 def test_a_failure_outranks_an_undefined_value_which_outranks_a_pass(run):
-    passes, undefined = {"metric": "accuracy", "min": 0.5}, {"metric": "roc_auc_macro", "min": 0}
+    passes, undefined = {"metric": "accuracy", "min": 0.5}, {"metric": "roc_auc_macro", "min": 0.5}
     done = run(right_of(8, 10) | {"criteria": [passes, undefined]})
     assert outcomes(done, "verdict", "reason_code") == [
         ("pass", None),
@@ -66,15 +66,16 @@ def test_a_value_without_an_interval_cannot_pass_the_interval_rule(run):
     assert outcomes(done, "verdict", "reason_code") == [("inconclusive", "too_few")]
 
 
-def test_each_class_covers_those_with_truth_and_lists_the_rest(run):
+def test_each_class_covers_those_that_are_declared(run):
     criteria = [
         {"metric": "recall", "class": "each", "min": 0.6},
         {"metric": "recall", "class": "C", "min": 0.6},
     ]
     done = run(multiclass("aaaabb", "aaacba") | {"criteria": criteria, "classes": list("abc")})
     assert outcomes(done, "class", "value", "verdict", "skipped") == [
-        ("a", 0.75, "pass", ["c"]),
+        ("a", 0.75, "pass", None),
         ("b", 0.5, "fail", None),
+        ("c", None, "inconclusive", None),
         ("c", None, "inconclusive", None),
     ]
 
@@ -98,7 +99,7 @@ def test_criteria_on_slices_and_on_their_classes(run):
 
 def test_an_empty_bin_is_inconclusive_when_it_is_named(run):
     config = right_of(4, 4, age=[1, 2, 3, 4]) | {"slices": [{"column": "age", "bins": [65]}]}
-    config["criteria"] = [{"metric": "accuracy", "slice": {"age": ">=65"}, "min": 0}]
+    config["criteria"] = [{"metric": "accuracy", "slice": {"age": ">=65"}, "min": 0.5}]
     assert outcomes(run(config), "verdict", "reason_code") == [("inconclusive", "empty_slice")]
 
 

@@ -116,6 +116,7 @@ def test_each_class_covers_a_declared_class_without_samples(run, write):
 
     both = [("a", None), ("b", None)]
     assert outcomes() == ("pass", both)  # only the model speaks of c
+    assert run(config).results["criteria"][0]["skipped"] == ["c"]
     declared = ["a", "b", "c"]
     assert outcomes(classes=declared) == ("inconclusive", [*both, ("c", "class_not_tested")])
     assert outcomes(classes=declared, class_map={"c": None}) == ("pass", both)

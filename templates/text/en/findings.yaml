@@ -44,7 +44,7 @@ metadata_by_position: "The truth has no ids, so the rows of `metadata` were pair
 metadata_missing: "Scored samples with no row in `metadata`: {count}."
 paired_by_position: "There are no ids on both sides, so rows were paired by position. Both files must be in the same order."
 weighted: "Values are weighted by '{column}', and TP, FP, TN and FN are sums of weights. Intervals treat these as sampling weights: the {count} scored are worth about {effective} of equal weight. Class sizes and the confusion matrix are not weighted."
-without_truth: "Predictions with no truth were left out: {count} ({ids})."
+without_truth: "Predictions with no truth were left out: {count} ({ids}). If they are negatives that nobody labelled, their false positives are not counted. Add their truth or, for label maps, set `on_missing: empty`."
 zero_weight: "Left out because '{column}' is 0: {count} ({ids})."
 
 # Sample sizes and intervals

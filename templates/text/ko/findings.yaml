@@ -44,7 +44,7 @@ metadata_by_position: "정답에 ID가 없어 `metadata`의 행을 순서대로 
 metadata_missing: "`metadata`에 행이 없는 평가 표본이 {count}개 있습니다."
 paired_by_position: "양쪽 모두에 ID가 있지는 않아 행을 순서대로 대응시켰습니다. 두 파일의 순서가 같아야 합니다."
 weighted: "값에는 '{column}' 열의 가중치를 적용했으며 TP, FP, TN, FN은 가중치의 합입니다. 신뢰구간은 이를 표본 추출 가중치로 취급하며, 평가한 {count}개의 유효 표본 크기는 약 {effective}개입니다. 클래스별 표본 수와 혼동 행렬에는 가중치를 적용하지 않았습니다."
-without_truth: "정답이 없는 예측 {count}개를 제외했습니다({ids})."
+without_truth: "정답이 없는 예측 {count}개를 제외했습니다({ids}). 레이블을 달지 않은 음성 표본이라면 그 위양성이 집계되지 않습니다. 정답을 추가하거나, 레이블 맵이라면 `on_missing: empty`를 설정하십시오."
 zero_weight: "'{column}' 열의 값이 0인 {count}개를 제외했습니다({ids})."
 
 # Sample sizes and intervals

@@ -123,7 +123,7 @@ def test_an_images_field_slices_it_and_is_not_called_unused(settings, written):
 def test_the_field_of_a_gap_is_not_called_unused(settings):
     images = [{"id": 2, "site": "b"}, {"id": 1, "site": "a"}]
     edit(settings["truth"], lambda tree: tree.update(images=images))
-    results = evaluate(settings | {"criteria": [{"metric": "pq", "gap": "site", "max": 1}]})
+    results = evaluate(settings | {"criteria": [{"metric": "pq", "gap": "site", "max": 0.99}]})
     assert [gap.column for gap in results.gaps] == ["site"]
     assert "fields_unknown" not in codes(results)
 

@@ -51,6 +51,13 @@ def test_an_image_that_only_a_baseline_flags_counts_against_it(run):
     assert compared["precision"]["difference"] == pytest.approx(1 / 3 - 2 / 3)
 
 
+def test_leaving_out_the_good_parts_cannot_pass(run):
+    criteria = [{"metric": "precision", "class": "defect", "min": 0.9}]
+    done = run(CONFIG | {"on_missing": "exclude", "criteria": criteria})
+    assert (done.results["criteria"][0]["verdict"], done.status) == ("pass", 1)
+    assert done.findings["without_truth"]["doubt"]
+
+
 def test_batches_give_the_same_result():
     evaluator = evalpipe.Evaluator(CONFIG)
     evaluator.update(predictions=np.stack([SPOT, 0 * SPOT, SPOT, SPOT]), ids=list("abcd"))
