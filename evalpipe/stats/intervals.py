@@ -16,10 +16,10 @@ from evalpipe.model.results import Difference, Value
 from evalpipe.model.wording import reason_text
 from evalpipe.parallel.executor import Executor
 from evalpipe.stats import formulas
-from evalpipe.stats.closed_forms import StandardErrors
 from evalpipe.stats.distributions import normal_p, student_p, t_for
 from evalpipe.stats.formulas import Interval
 from evalpipe.stats.resampling import Sampling, bootstrap_values
+from evalpipe.stats.standard_errors import StandardErrors
 from evalpipe.stats.units import Size, Units
 
 # Relative to the metric's scale, so that no result depends on its unit.

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, f1_score, matthews_corrcoef
 
 from evalpipe.metrics.metric import Jackknife
 from evalpipe.parallel.executor import Executor
-from evalpipe.stats import closed_forms, resampling
+from evalpipe.stats import resampling, standard_errors
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling
 from evalpipe.tasks.detection.evidence import DetectionEvidence
@@ -83,7 +83,7 @@ def test_with_many_classes_the_blocks_find_the_same_error(name, is_weighted, mon
     for model in models:
         model.weights = 1.0 + np.arange(600) % 3 if is_weighted else None
     exact = measured(name, *models)
-    monkeypatch.setattr(closed_forms, "MOST_CLASSES", 0)
+    monkeypatch.setattr(standard_errors, "MOST_CLASSES", 0)
     for resamples, tolerance in ((600, 0.01), (400, 0.1)):
         for ours, theirs in zip(measured(name, *models, resamples=resamples), exact, strict=True):
             assert ours.standard_error == approx(theirs.standard_error, rel=tolerance)
@@ -157,7 +157,7 @@ def test_intervals_do_not_depend_on_how_draws_are_stacked(population, kind, monk
 @pytest.mark.parametrize("population", [labels, boxes, pixels])
 def test_results_do_not_depend_on_the_number_of_threads(population, monkeypatch):
     monkeypatch.setattr(resampling, "_WORTH_THREADS", 0)
-    monkeypatch.setattr(closed_forms, "MOST_CLASSES", 0)
+    monkeypatch.setattr(standard_errors, "MOST_CLASSES", 0)
     (model, rival), catalogue = population(np.random.RandomState(0), Design(76), [1.0, 1.5])
     first, *others = catalogue.select(["f1_macro"] if population is labels else catalogue.headline)
     threads, caller = set(), threading.get_ident()

@@ -15,7 +15,7 @@ from evalpipe.metrics.counts import review_classes
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
-from evalpipe.stats.closed_forms import declared
+from evalpipe.stats.standard_errors import declared
 from evalpipe.tasks.multilabel.cells import YES
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
 from evalpipe.tasks.multilabel.load import LabelBatches
