@@ -164,7 +164,7 @@ def test_soft_masks_are_cut_at_a_half_and_only_run_lengths_are_kept():
     evaluator = fed(config, 1, **batch)
     assert evaluator.compute().metrics["map"].value == pytest.approx(1)
     assert len(pickle.dumps(evaluator)) < truth.size / 10
-    with pytest.raises(InputError, match="Of logits"):
+    with pytest.raises(InputError, match="`masks > 0`"):
         evaluator.update(truth=batch["truth"], predictions=[HIT | {"masks": soft * 10 - 5}])
 
 

@@ -67,7 +67,7 @@ def box_around(points: Sequence[Point]) -> Corners:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def turned(offsets: Iterable[Point], origin: Point, degrees: float) -> list[Point]:
+def rotated(offsets: Iterable[Point], origin: Point, degrees: float) -> list[Point]:
     """Rotate offsets clockwise (with y pointing down), and add them to the origin."""
     cos, sin = _cos_and_sin(degrees)
     return [(origin[0] + x * cos - y * sin, origin[1] + x * sin + y * cos) for x, y in offsets]
@@ -78,7 +78,7 @@ def ellipse(centre: Point, radii: Point, degrees: float = 0) -> tuple[Corners, O
     (x, y), (rx, ry), (cos, sin) = centre, radii, _cos_and_sin(degrees)
     across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
     steps = (2 * math.pi * i / _ELLIPSE_POINTS for i in range(_ELLIPSE_POINTS))
-    points = turned(((rx * math.cos(t), ry * math.sin(t)) for t in steps), centre, degrees)
+    points = rotated(((rx * math.cos(t), ry * math.sin(t)) for t in steps), centre, degrees)
     return (x - across, y - down, x + across, y + down), Outline.through(points)
 
 

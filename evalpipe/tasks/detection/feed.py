@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe.io.formats.boxes import Shape
-from evalpipe.io.formats.boxes.per_image import ImageObjects, ids_within, objects_in
+from evalpipe.io.formats.boxes.torchvision import ImageObjects, ids_within, objects_in
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.spec import Batch, Feed

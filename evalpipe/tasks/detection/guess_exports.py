@@ -5,8 +5,8 @@ from contextlib import suppress
 from evalpipe.init.nearby_files import names_in
 from evalpipe.init.proposal import ConfigProposal, Reading, relative
 from evalpipe.io.formats.boxes import BoxSet, Shape, is_project, read_boxes
-from evalpipe.io.formats.boxes.data_yaml import DataYaml
 from evalpipe.io.formats.boxes.detect import detect_format
+from evalpipe.io.formats.boxes.ultralytics import DataYaml
 from evalpipe.io.formats.outlines import Outline
 from evalpipe.model.errors import InputError
 

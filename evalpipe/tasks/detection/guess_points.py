@@ -6,15 +6,15 @@ from contextlib import suppress
 from evalpipe.init.proposal import ROLES, ConfigProposal
 from evalpipe.io.formats.boxes import read_boxes
 from evalpipe.io.formats.boxes.detect import detect_format
-from evalpipe.io.formats.boxes.headers import TURNS
+from evalpipe.io.formats.boxes.fields import ROTATION_NAMES
 from evalpipe.io.formats.boxes.points import points_of
-from evalpipe.io.formats.boxes.yolo import turned_rectangles
+from evalpipe.io.formats.boxes.yolo import count_rotated_rectangles
 from evalpipe.model.errors import InputError
 from evalpipe.tasks.detection.guess_exports import yolo_lines
 
 _FILES_TRIED, _BYTES_TRIED = 20, 1 << 16
 _TURNED_BOX = re.compile(rb'<box [^>]*rotation="-?[0.]*[1-9]')
-_TURNED_HEADER = re.compile(rf"[^\n]*\b(x4|{'|'.join(TURNS)})\b", re.IGNORECASE)
+_TURNED_HEADER = re.compile(rf"[^\n]*\b(x4|{'|'.join(ROTATION_NAMES)})\b", re.IGNORECASE)
 _TURNED_RESULT = re.compile(rb'"rbox"\s*:\s*\[|"bbox"\s*:\s*\[([^],[]+,){4}[^],[]+\]')
 
 
@@ -37,7 +37,7 @@ def holds_rotated_boxes(proposal: ConfigProposal) -> bool:
     if _first_line_length(proposal) != 10:  # a class, four corners and a score
         return False
     boxes = yolo_lines(proposal, "predictions", "rotated_box")
-    return boxes is not None and turned_rectangles(points_of(boxes.rows)) > 0
+    return boxes is not None and count_rotated_rectangles(points_of(boxes.rows)) > 0
 
 
 def _says_so(proposal: ConfigProposal, role: str) -> bool:

@@ -24,7 +24,7 @@ def test_roboflows_unused_root_category_may_share_a_name(detect, write):
     done = detect(write("t.json", data_set([box(A)], classes=classes)), model)
     assert (done.value("map"), list(done.results["classes"])) == (1, ["pothole"])
     done = detect(write("t.json", data_set([box(A), box(B, label=0)], classes=classes)), model)
-    assert (done.status, "category names are repeated" in done.stderr) == (2, True)
+    assert (done.status, "category names" in done.stderr) == (2, True)
 
 
 def test_open_images_writes_minus_one_for_not_known(detect, write):

@@ -89,7 +89,7 @@ PLACES += [in_cvat_attributes, in_table]
 
 @pytest.mark.parametrize("place", PLACES)
 def test_a_field_by_its_name_and_value(changed, place):
-    with pytest.raises(InputError, match="rotated"):
+    with pytest.raises(InputError, match="rotated_detection"):
         changed(*place("rotation", 90))
     upright = changed(*place("rotation", 360))
     assert (upright.metrics["map"].value, doubts(upright)) == (MAP, set())
@@ -111,7 +111,7 @@ def test_a_key_is_seen_in_the_last_of_many_records(scored):
     odd = results[-1] | {'a "b"': 1, "late": 2}
     done = scored(data_set([box(A)]), [*results, odd])
     assert details(done, "fields_unknown")["fields"] == "'a \"b\"', 'late'"
-    with pytest.raises(InputError, match=r"result 5001: the box is rotated"):
+    with pytest.raises(InputError, match=r"(?s)result 5001: .*rotated_detection"):
         scored(data_set([box(A)]), [*results, found(A) | {"angle": 0.4}])
 
 
@@ -168,9 +168,9 @@ def test_voc_objects_with_several_boxes_or_in_a_wrapper(scored, changed):
     model = f"{HEADER}\na,cat,0.9,1,5,19,25\n"
     done = scored({"a.xml": f"<annotation>{item}</annotation>"}, model)
     assert done.metrics["map"].value == pytest.approx(1 / 3)
-    with pytest.raises(InputError, match="within <objects>"):
+    with pytest.raises(InputError, match="<objects>"):
         scored({"a.xml": f"<annotation><objects>{item}</objects></annotation>"}, model)
-    with pytest.raises(InputError, match="rotated"):
+    with pytest.raises(InputError, match="rotated_detection"):
         changed(*in_voc("robndbox", "<cx>1</cx><angle>0.5</angle>"))
 
 
@@ -186,9 +186,9 @@ def test_a_name_wins_over_a_number(scored):
 
 def test_rival_columns_must_agree(scored):
     truth = "image,label,x1,y1,x2,y2\na,cat,0,0,9,9\na,dog,20,20,29,29\n"
-    with pytest.raises(InputError, match="could each be the label"):
+    with pytest.raises(InputError, match="(?s)label.*columns"):
         scored(truth, f"{HEADER},class\na,cat,1,0,0,9,9,dog\na,dog,1,20,20,29,29,dog\n")
-    with pytest.raises(InputError, match="could each be the score"):
+    with pytest.raises(InputError, match="(?s)score.*columns"):
         scored(truth, f"{HEADER},conf\na,cat,0.9,0,0,9,9,0.2\n")
     with pytest.raises(InputError, match="x3"):
         scored(truth, f"{HEADER},x3,y3\na,cat,0.9,0,0,9,9,5,5\n")
@@ -245,10 +245,10 @@ def test_a_folder_of_coco_files_with_ids_of_their_own(scored):
     done = scored(truth, model)
     assert (done.metrics["map"].value, done.accounting.scored) == (1, 2)
     truth["x/a.json"]["images"][0]["width"] = 50
-    with pytest.raises(InputError, match="another size"):
+    with pytest.raises(InputError, match=r"\.json: .*'.+' .* size"):
         scored(truth, model)
 
 
 def test_an_error_names_the_format_that_was_assumed(scored):
-    with pytest.raises(InputError, match=r"'labelme' was assumed, since it has the key `shapes`"):
+    with pytest.raises(InputError, match=r"'labelme'.*`shapes`"):
         scored({"a.json": {"shapes": [{"label": "cat"}]}}, f"{HEADER}\n")

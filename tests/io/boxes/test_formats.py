@@ -89,7 +89,7 @@ def test_xml_entities_are_refused(write, model, form, entity):
     def declared(text):
         return f"<!DOCTYPE a [<!ENTITY e {entity}>]>" + text.replace("cat", "&e;")
 
-    with pytest.raises(InputError, match="entities are refused"):
+    with pytest.raises(InputError, match="<!ENTITY>"):
         evaluate(config(saved(write, "truth", form(OBJECTS), declared), model))
 
 
@@ -121,7 +121,7 @@ def test_a_rotated_box_is_refused(write, model):
     truth = saved(
         write, "t", samples.cvat(OBJECTS), lambda t: t.replace("xtl", 'rotation="30" xtl')
     )
-    with pytest.raises(InputError, match="rotated"):
+    with pytest.raises(InputError, match="rotated_detection"):
         evaluate(config(truth, model))
 
 

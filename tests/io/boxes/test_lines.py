@@ -1,7 +1,7 @@
 import pytest
 
 from evalpipe import InputError, evaluate
-from evalpipe.io.formats.boxes.lines import split_lines
+from evalpipe.io.formats.boxes.text import split_lines
 from evalpipe.io.storage.store import Store
 from evalpipe.model.roles import TRUTH
 

@@ -87,7 +87,7 @@ def test_labelme_masks(iou, labelme):
     ys, xs = np.mgrid[:HEIGHT, :WIDTH] + 0.5
     disc = (np.hypot(xs - 50, ys - 50) < 40).astype(np.uint8)
     assert iou(labelme({"shape_type": "circle", "points": [[50, 50], [50, 90]]}), disc) > 0.99
-    with pytest.raises(InputError, match=r"shape 1: .* a box is not a mask"):
+    with pytest.raises(InputError, match="(?s)shape 1: .*`task: detection`"):
         iou(labelme({"shape_type": "rectangle", "points": [[0, 0], [9, 9]]}), disc)
 
 
@@ -97,7 +97,7 @@ def test_cvat_masks(iou, cvat):
         <polygon label="cat" group_id="1" points="10,20;60,20;60,80;10,80"/>
         <mask label="cat" group_id="1" left="198" top="0" width="3" height="2" rle="0, 1, 2, 3"/>"""
     assert iou(cvat(shapes), filled((10, 20, 60, 80), (198, 0, 199, 1), (198, 1, 200, 2))) == 1
-    with pytest.raises(InputError, match="do not fill"):
+    with pytest.raises(InputError, match="`rle`"):
         iou(cvat(shapes.replace("2, 3", "2, 4")), filled())
 
 
@@ -107,7 +107,7 @@ def test_yolo_polygons(iou, write):
 
     assert iou(truth("0 .1 .1 .5 .1 .5 .6 .1 .6"), filled((20, 10, 100, 60))) == 1
     assert iou(truth("0 .1 .1 .5 .1 .5 .6"), [20, 10, 80, 50]) == 1
-    with pytest.raises(InputError, match=r"line 2: .* a box is not a mask"):
+    with pytest.raises(InputError, match="(?s)line 2: .*`task: detection`"):
         iou(truth("0 .1 .1 .5 .1 .5 .6\n0 .5 .5 .2 .4"), filled())
 
 
@@ -121,7 +121,7 @@ def test_label_studio_shapes(iou, studio):
     assert iou(studio(region("polygon", points=points)), filled((20, 10, 100, 60))) == 1
     assert iou(studio(region("brush", rle=BRUSH)), filled((10, 20, 50, 23))) == 1
     assert iou(studio(region("brush", rle=BRUSH)), [10, 20, 40, 3]) == 1
-    with pytest.raises(InputError, match="does not cover"):
+    with pytest.raises(InputError, match="`rle`"):
         iou(studio(region("brush", rle=BRUSH[:-9])), filled())
 
 

@@ -154,7 +154,7 @@ def test_a_truth_that_is_copied_twice_or_lacks_a_class_is_doubted(score):
         ({"labels": ["a,cat,0.7"]}, "neither 1"),
         ({"labels": ["a,/m/01,1"]}, "none of its labels is a class"),
         ({"tree": node("root", node("ship"))}, "none of its classes has a box"),
-        ({"tree": node("root", node("cat", node("cat")))}, "beneath itself"),
+        ({"tree": node("root", node("cat", node("cat")))}, "'cat'"),
         ({"tree": node("root")}, "no `Subcategory`"),
         ({"tree": {"cat": "animal"}}, "LabelName"),
         ({"protocol": "coco"}, "`image_labels` would do nothing"),

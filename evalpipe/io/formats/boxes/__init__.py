@@ -1,4 +1,4 @@
-"""Boxes in any of the formats that hold them. A new format is a reader and a row of READERS."""
+"""Reads boxes, masks and keypoints. Each format has its own module and an entry in READERS."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,14 +10,15 @@ from evalpipe.io.formats.boxes.detect import detect_format
 from evalpipe.io.formats.boxes.dota import read_dota
 from evalpipe.io.formats.boxes.fields import ROTATED_TASK
 from evalpipe.io.formats.boxes.in_memory import is_table, read_in_memory
+from evalpipe.io.formats.boxes.kitti import read_kitti
 from evalpipe.io.formats.boxes.label_studio import read_label_studio
 from evalpipe.io.formats.boxes.labelme import read_labelme
-from evalpipe.io.formats.boxes.lines import read_kitti, read_text, read_voc_results
-from evalpipe.io.formats.boxes.project import is_project, number_results, read_project
-from evalpipe.io.formats.boxes.records import read_record_boxes
-from evalpipe.io.formats.boxes.rotation import settle_rotation
+from evalpipe.io.formats.boxes.mapped_json import read_record_boxes
+from evalpipe.io.formats.boxes.points import resolve_rotation
 from evalpipe.io.formats.boxes.table import read_box_table
-from evalpipe.io.formats.boxes.voc import read_voc
+from evalpipe.io.formats.boxes.text import read_text
+from evalpipe.io.formats.boxes.ultralytics import is_project, number_results, read_project
+from evalpipe.io.formats.boxes.voc import read_voc, read_voc_results
 from evalpipe.io.formats.boxes.yolo import read_yolo
 from evalpipe.io.formats.tables import TABLE_FORMATS
 from evalpipe.model.errors import InputError
@@ -51,12 +52,12 @@ _FORMATS_BY_SHAPE: dict[Shape, tuple[str, list[str]]] = {
 
 def read_boxes(request: Request) -> BoxSet:
     if request.source.data is not None and not is_table(request):
-        _refuse_idle_keys(request, "arrays")
+        _refuse_unused_keys(request, "arrays")
         boxes = read_in_memory(request)
     else:
         boxes = _read_by_format(request)
     if request.shape == "rotated_box":
-        settle_rotation(request, boxes)
+        resolve_rotation(request, boxes)
     if request.truth and boxes.skeleton is None:
         boxes.skeleton = request.truth.skeleton
     source = request.source
@@ -77,7 +78,7 @@ def _read_by_format(request: Request) -> BoxSet:
                 f"{what} cannot be read from the format '{found.format}'",
                 f"Check `task`, or set `format` to {', '.join(f for f in usable if f != 'frame')}.",
             )
-        _refuse_idle_keys(request, found.format)
+        _refuse_unused_keys(request, found.format)
         entry.format = found.format
         if found.format == "coco":
             boxes = read_coco(request, found.data)
@@ -97,7 +98,7 @@ def _read_by_format(request: Request) -> BoxSet:
     return boxes
 
 
-def _refuse_idle_keys(request: Request, name: str) -> None:
+def _refuse_unused_keys(request: Request, name: str) -> None:
     for key, owner in _KEYS_OF_ONE_FORMAT.items():
         if getattr(request.source, key) is not None and name != owner:
             raise InputError(

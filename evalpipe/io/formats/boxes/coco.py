@@ -1,34 +1,32 @@
-"""COCO JSON: a data set, a data set with scores, or a results list; or a folder of any one kind."""
+"""COCO and LVIS JSON: a data set, with or without scores, or a results list; or several files."""
 
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
+from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from evalpipe.io.formats.boxes import lvis
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request, with_usable_sizes
-from evalpipe.io.formats.boxes.coco_records import Key, keys, read_records
-from evalpipe.io.formats.boxes.coco_shards import with_truths_names
+from evalpipe.io.formats.boxes.coco_annotations import Key, keys, read_records
 from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
-from evalpipe.io.formats.boxes.points import points_of
-from evalpipe.io.formats.boxes.rotation import centre_or_corner
-from evalpipe.io.formats.boxes.skeletons import skeleton_of_categories
+from evalpipe.io.formats.boxes.points import centre_or_corner, points_of, skeleton_of_categories
 from evalpipe.io.formats.json_text import DECODE_ERRORS, convert_json, decode_json, json_bytes
 from evalpipe.io.formats.labels import Numbering, plain_numbers, tidy
 from evalpipe.io.formats.tables.table import as_keys
-from evalpipe.model.errors import InputError, examples, try_each
+from evalpipe.metrics.arrays import Ints
+from evalpipe.model.errors import InputError, examples, repeated, try_each
 
-_IMAGE = {
-    *lvis.IMAGE_KEYS, "id", "file_name", "width", "height", "license", "coco_url",
+_LVIS_KEYS = frozenset({"neg_category_ids", "not_exhaustive_category_ids"})
+_IMAGE_KEYS = {
+    *_LVIS_KEYS, "id", "file_name", "width", "height", "license", "coco_url",
     "flickr_url", "url", "date_captured", "extra", "path",
 }  # fmt: skip
-_CATEGORY = {
+_CATEGORY_KEYS = {
     "id", "name", "supercategory", "keypoints", "skeleton", "color", "isthing", "synset",
     "synonyms", "def", "frequency", "image_count", "instance_count",
 }  # fmt: skip
@@ -103,11 +101,15 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     # The lax decoder reads the text "nan" as a number.
     measure = "score" if request.scored else "area"
     if len(bad := (~rows[measure].is_finite()).arg_true()):
-        raise InputError(place(bad[0]), f"the {measure} is not a finite number", "Mend it.")
+        raise InputError(
+            place(bad[0]), f"the {measure} is not a finite number", "Correct that value."
+        )
     boxes = BoxSet(rows, place, "xywh", numbered=True, segments=segments, refers_to_ids=True)
     if len(kinds := {bool(file.images): file.place for file in files}) > 1:
         raise InputError(
-            kinds[False], f"this lists no images, but {kinds[True]} does", "Keep one kind of file."
+            kinds[False],
+            f"this lists no images, but {kinds[True]} does",
+            "Use either data sets or results lists, not both.",
         )
     file_of_row = np.repeat(np.arange(len(files)), np.diff(starts)) if len(files) > 1 else None
     _add_categories(boxes, files, file_of_row)
@@ -119,7 +121,7 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     if files[0].images:
         _add_images(request, boxes, files, file_of_row)
         return boxes
-    return with_truths_names(request, boxes, names, file_of_row)
+    return _with_truth_image_names(request, boxes, names, file_of_row)
 
 
 def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _File:
@@ -142,7 +144,7 @@ def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _Fil
 
 
 def _with_other_keys(data: bytes, place: str, log: FieldLog) -> _DataSet:
-    """Finding the keys takes another pass over the file, which a plain one is spared."""
+    """Decode a data set with unknown top-level keys. Finding them takes a second pass."""
     parts = decode_json(data, dict[str, msgspec.Raw] | list[msgspec.Raw], place)
     if "annotations" not in parts:
         raise InputError(
@@ -151,7 +153,7 @@ def _with_other_keys(data: bytes, place: str, log: FieldLog) -> _DataSet:
             "Set `format`, or map the fields with `records` and `columns`.",
         )
     values = {k: decode_json(v, Any, place) if may_matter(k) else None for k, v in parts.items()}
-    log.of_file(values, _PlainDataSet.__struct_fields__, "")
+    log.check_file(values, _PlainDataSet.__struct_fields__, "")
     content: _DataSet = decode_json(data, _DataSet, place)
     return content
 
@@ -161,12 +163,12 @@ def _read_data_set(request: Request, content: _DataSet, place: str, log: FieldLo
         {"images": content.images, "categories": content.categories}, _Lists, place
     )
     for category in content.categories or ():
-        log.of_file(category, _CATEGORY, "categories.")
+        log.check_file(category, _CATEGORY_KEYS, "categories.")
     image_fields = content.images or []
     for image in image_fields:
-        if not image.keys() <= _IMAGE:  # slices and groups may use the others
+        if not image.keys() <= _IMAGE_KEYS:  # slices and groups may use the others
             shown = {k: v for k, v in image.items() if not request.fields or may_matter(k)}
-            log.of_file(shown, _IMAGE, "images.")
+            log.check_file(shown, _IMAGE_KEYS, "images.")
     categories = lists.categories or []
     values = plain_numbers([tidy(category.id) for category in categories])
     _refuse_repeats(values, "category ids", place)
@@ -229,9 +231,9 @@ def _add_images(
     name = pl.when(pl.struct("file", "name").is_duplicated()).then(distinct).otherwise("name")
     images = with_usable_sizes(images.with_columns(name.alias("name")))
     fields = [image for file in files for image in file.image_fields]
-    if request.fields or any(not image.keys() <= _IMAGE for image in fields):
+    if request.fields or any(not image.keys() <= _IMAGE_KEYS for image in fields):
         boxes.image_fields = _fields(fields).with_columns(name=images["name"])
-    if any(not lvis.IMAGE_KEYS.isdisjoint(image) for image in fields):
+    if any(not _LVIS_KEYS.isdisjoint(image) for image in fields):
         _add_lvis(boxes, files, images)
     boxes.refers_to_ids = False
     if file_of_row is None:
@@ -251,7 +253,7 @@ def _add_lvis(boxes: BoxSet, files: list[_File], images: pl.DataFrame) -> None:
 
     def searched() -> pl.DataFrame:
         return pl.concat(
-            lvis.searched_classes(fields, images.filter(file=at)["name"], place).with_columns(
+            _searched_classes(fields, images.filter(file=at)["name"], place).with_columns(
                 pl.col("label").replace(labels[at])
             )
             for at, (fields, place) in enumerate(parts)
@@ -271,7 +273,7 @@ def _add_lvis(boxes: BoxSet, files: list[_File], images: pl.DataFrame) -> None:
 def _join_files(
     boxes: BoxSet, images: pl.DataFrame, files: list[_File], file_of_row: np.ndarray
 ) -> None:
-    """Ids count within their file. One name in several files is one image."""
+    """Merge several files. Ids are local to a file, and equal file names mean the same image."""
     names = pl.DataFrame({"file": file_of_row, "id": boxes.rows["image"].cast(pl.String)}).join(
         images.cast({"id": pl.String}), ["file", "id"], "left", maintain_order="left"
     )["name"]
@@ -280,8 +282,8 @@ def _join_files(
     if len(clash := sized.filter(~pl.col("name").is_first_distinct())):
         raise InputError(
             files[clash["file"][0]].place,
-            f"another file gives the image '{clash['name'][0]}' another size",
-            "Give different images different names, or mend the size.",
+            f"the image '{clash['name'][0]}' has a different size in another file",
+            "Give different images different names, or correct the size.",
         )
     pairs = images.select("id", "name").unique(maintain_order=True)
     boxes.rows = boxes.rows.drop("id", strict=False).with_columns(image=names)
@@ -304,10 +306,110 @@ def _fields(records: list[dict[str, Any]]) -> pl.DataFrame:
 def _refuse_unlisted(boxes: BoxSet, found: Sequence[str | None], key: str) -> None:
     if None in found:
         raise InputError(
-            boxes.place(found.index(None)), f"its file's `{key}` lacks its id", "Add the entry."
+            boxes.place(found.index(None)),
+            f"its id is not listed under `{key}` in its file",
+            "Add the entry.",
         )
 
 
 def _refuse_repeats(values: list[Any], what: str, place: str) -> None:
-    if repeated := [value for value, count in Counter(values).items() if count > 1]:
-        raise InputError(place, f"{what} are repeated: {examples(repeated)}", "Make each unique.")
+    if twice := repeated(values):
+        raise InputError(place, f"{what} are repeated: {examples(twice)}", "Make each unique.")
+
+
+class _Searched(msgspec.Struct, gc=False):
+    neg_category_ids: list[Key] | None = None
+    not_exhaustive_category_ids: list[Key] | None = None
+
+
+def _searched_classes(
+    images: Sequence[dict[str, Any]], names: pl.Series, place: str
+) -> pl.DataFrame:
+    """Return LVIS's `image`, `label` and `absent`.
+
+    Where `absent` is false, labels are incomplete.
+    """
+    lists = convert_json({"images": images}, dict[str, list[_Searched]], place)["images"]
+    rows = [
+        (name, label, absent)
+        for name, image in zip(names, lists, strict=True)
+        for absent, labels in (
+            (True, image.neg_category_ids),
+            (False, image.not_exhaustive_category_ids),
+        )
+        for label in labels or ()
+    ]
+    return pl.DataFrame(
+        {
+            "image": pl.Series([row[0] for row in rows], dtype=pl.String),
+            "label": keys([row[1] for row in rows]).cast(pl.String),
+            "absent": pl.Series([row[2] for row in rows], dtype=pl.Boolean),
+        }
+    )
+
+
+def _with_truth_image_names(
+    request: Request, boxes: BoxSet, files: Sequence[str], file_of_row: Ints | None
+) -> BoxSet:
+    """Replaces the results' image ids by names, where an id alone does not identify an image."""
+    truth = request.truth
+    if truth is None or not truth.ids_by_file or "file_name" in boxes.rows:
+        return boxes
+    by_file, entry = truth.ids_by_file, request.entry
+    rows = pl.DataFrame(
+        {
+            "file": np.zeros(len(boxes.rows), np.int64) if file_of_row is None else file_of_row,
+            "id": as_keys(boxes.rows["image"]).cast(pl.String),
+        }
+    )
+    used = rows.unique(maintain_order=True)
+    if used.is_empty() or not set(used["id"]) <= set().union(*by_file.values()):
+        return boxes  # they are file names, as Ultralytics writes them
+    partners = [_file_named_like(file or entry.name, by_file) for file in files]
+    names = []
+    for file, image_id in used.rows():
+        partner = partners[file]
+        own = by_file[partner] if partner and truth.other_ids is None else {}
+        searched = [own] if image_id in own else by_file.values()
+        found = sorted({ids[image_id] for ids in searched if image_id in ids})
+        if len(found) > 1:
+            raise InputError(
+                entry.place(files[file]),
+                f"the image id {image_id} could be any of {examples(found)}, because the truth "
+                f"files {examples(by_file)} each number their own images",
+                "Give each results file the name of its truth file, as in `truth: [gt/day.json, "
+                "gt/night.json]` with `predictions: [pred/day.json, pred/night.json]`, or add "
+                "`file_name` to each result.",
+            )
+        names += found
+    named = rows.join(
+        used.with_columns(name=pl.Series(names)), ["file", "id"], maintain_order="left"
+    )
+    if all(partners):
+        _refuse_shared_names(request, named.with_columns(boxes.rows["label"]), by_file)
+    if truth.other_ids is None:
+        boxes.rows = boxes.rows.with_columns(image=named["name"])
+    return boxes
+
+
+def _file_named_like(name: str, truth_files: Collection[str]) -> str | None:
+    """The one truth file with the same path, the same name or a folder of the same name."""
+    for part in (str, lambda path: path.name, lambda path: path.parent.name):
+        own = part(PurePosixPath(name))
+        alike = [file for file in truth_files if own and part(PurePosixPath(file)) == own]
+        if len(alike) == 1:
+            return alike[0]
+    return None
+
+
+def _refuse_shared_names(request: Request, rows: pl.DataFrame, files: Collection[str]) -> None:
+    """Pairs of files may split one image by class. Otherwise a shared name may be two images."""
+    shared = rows.filter(pl.col("file").n_unique().over("name", "label") > 1)
+    if len(shared):
+        raise InputError(
+            request.entry.place(),
+            f"several results files have detections of one class for '{shared['name'][0]}', so "
+            f"the truth files {examples(files)} may give that name to different images",
+            "Give different images different values of `file_name`, such as day/1.jpg and "
+            "night/1.jpg, or merge the results of one image into one file.",
+        )

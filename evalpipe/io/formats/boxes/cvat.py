@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request
-from evalpipe.io.formats.boxes.drawing import Drawing, Figure
-from evalpipe.io.formats.boxes.xml_text import read_xml
+from evalpipe.io.formats.boxes.drawing import Drawing, DrawnShape, read_xml
 from evalpipe.io.formats.labels import tidy
 from evalpipe.io.formats.outlines import Corners, Outline, Patch, box_around, ellipse
 from evalpipe.model import limits
@@ -34,7 +33,7 @@ def read_cvat(request: Request) -> BoxSet:
                     "this holds video tracks, or no <image>",
                     "Export the task as 'CVAT for images 1.1'.",
                 )
-            drawing.fields.of_file({child.tag: child.text for child in root}, _ROOT, "")
+            drawing.fields.check_file({child.tag: child.text for child in root}, _ROOT, "")
             if root.findtext("meta/task/flipped", "").strip().lower() == "true":
                 drawing.fields.doubt("flipped")
             for image in root.findall("image"):
@@ -49,7 +48,7 @@ def read_cvat(request: Request) -> BoxSet:
 def _read_image(drawing: Drawing, file: int, image: Element) -> None:
     name = tidy(image.get("name", ""))
     drawing.add_image(name, image.get("width"), image.get("height"))
-    drawing.fields.of_file(image.attrib, _IMAGE, "image.")
+    drawing.fields.check_file(image.attrib, _IMAGE, "image.")
     for number, shape in enumerate(image, 1):
         label, group = shape.get("label"), shape.get("group_id", "0").strip().lstrip("0") or None
         if shape.tag == "tag":  # a label of the whole image
@@ -64,17 +63,17 @@ def _read_image(drawing: Drawing, file: int, image: Element) -> None:
             fields[child.get("name", "") if child.tag == "attribute" else child.tag] = child.text
         rotation = shape.get("rotation") if shape.tag == "box" else None
         if shape.tag == "box" and drawing.request.shape != "rotated_box":
-            drawing.fields.refuse_turn(rotation, place)
+            drawing.fields.refuse_rotation(rotation, place)
         elif "rotation" in shape.attrib or shape.tag != "box":
             fields.pop("rotation", None)  # it is applied, or the shape's points are final
-        marks = drawing.fields.marks(fields, _SHAPE, place)
+        marks = drawing.fields.read_attributes(fields, _SHAPE, place)
         corners: Corners | list[str | None]
         if shape.tag == "box":
             corners, outline = [shape.get(key) for key in ("xtl", "ytl", "xbr", "ybr")], None
         else:
             corners, outline = _outline(shape, place)
         drawing.figures.append(
-            Figure(file, position, name, label, corners, marks, outline, group, rotation)
+            DrawnShape(file, position, name, label, corners, marks, outline, group, rotation)
         )
 
 

@@ -1,12 +1,13 @@
-"""Tells the format of a source of boxes from its path and its first bytes."""
+"""Detects the format of a source of boxes from its path and its first bytes."""
 
 import re
 from dataclasses import dataclass
 
 from evalpipe.io.formats.boxes import dota
 from evalpipe.io.formats.boxes.box_set import Request
-from evalpipe.io.formats.boxes.json_writers import Writer, writer_of
-from evalpipe.io.formats.boxes.lines import VOC_RESULT_PREFIX, is_stray
+from evalpipe.io.formats.boxes.mapped_json import Writer, writer_of
+from evalpipe.io.formats.boxes.text import is_note_file
+from evalpipe.io.formats.boxes.voc import VOC_RESULT_PREFIX
 from evalpipe.io.formats.json_text import json_bytes
 from evalpipe.io.formats.tables import format_by_ending
 from evalpipe.io.storage.store import Entry
@@ -25,10 +26,10 @@ _BYTES_TRIED = 1 << 20  # a brush stroke's runs may come first
 @dataclass(frozen=True)
 class Detected:
     format: str
-    why: str = ""  # empty where the config or a table's ending says it
-    data: bytes | None = None  # a JSON file that had to be read to tell
+    why: str = ""  # empty if the config or a table's file ending gives the format
+    data: bytes | None = None  # the JSON file's content, if detection had to read it
     is_mapped: bool = False  # JSON that `records` reads
-    writer: Writer | None = None  # the tool whose mapping stands in for the config's
+    writer: Writer | None = None  # the tool that wrote the files, if its mapping is built in
 
 
 def detect_format(request: Request) -> Detected:
@@ -38,20 +39,20 @@ def detect_format(request: Request) -> Detected:
     if source.records is not None:
         return Detected("json", is_mapped=True)
     if source.format == "json" and entry.is_folder:
-        return _of_writers_folder(request) or Detected("json", is_mapped=True)
+        return _detect_writer_in_folder(request) or Detected("json", is_mapped=True)
     is_json_file = not entry.is_folder and format_by_ending(entry) == "json"
     if is_json_file and source.format in (None, "json"):
         data = json_bytes(entry)
-        if by_writer := _of_writer(request, "", data):
+        if by_writer := _detect_writer(request, "", data):
             return by_writer
-        name, why = _of_json(data, bool(source.columns) or source.format == "json")
+        name, why = _detect_json(data, bool(source.columns) or source.format == "json")
         return Detected(name, why, data)
     if source.format is not None:
         return Detected(source.format)
     if entry.is_folder:
-        return _of_folder(request)
+        return _detect_folder(request)
     if entry.ending == ".xml":
-        return _of_xml(entry, "")
+        return _detect_xml(entry, "")
     if VOC_RESULT_PREFIX.match(entry.name):
         return Detected("voc_results", "its name is that of a VOC result file")
     if dota.RESULT_PREFIX.match(entry.name) and entry.ending == ".txt":
@@ -59,7 +60,7 @@ def detect_format(request: Request) -> Detected:
     return Detected(format_by_ending(entry))
 
 
-def _of_writer(request: Request, name: str, data: bytes) -> Detected | None:
+def _detect_writer(request: Request, name: str, data: bytes) -> Detected | None:
     maps_a_box = {"box", "x1", "x", "cx"} & set(request.source.columns)
     writer = None if maps_a_box else writer_of(request.entry, name, data)
     if writer is None:
@@ -68,17 +69,17 @@ def _of_writer(request: Request, name: str, data: bytes) -> Detected | None:
     return Detected("json", why, is_mapped=True, writer=writer)
 
 
-def _of_writers_folder(request: Request) -> Detected | None:
-    """By the first file that holds more than an empty list."""
+def _detect_writer_in_folder(request: Request) -> Detected | None:
+    """Detect the tool from the first file that holds more than an empty list."""
     entry = request.entry
     for name in entry.listing([".json"]):
         data = entry.consult(name)
         if b"{" in data:
-            return _of_writer(request, name, entry.decode(data, name).encode())
+            return _detect_writer(request, name, entry.decode(data, name).encode())
     return None
 
 
-def _of_json(data: bytes, prefer_table: bool) -> tuple[str, str]:
+def _detect_json(data: bytes, prefer_table: bool) -> tuple[str, str]:
     is_list = data[:4096].lstrip()[:1] == b"["
     if not prefer_table and _is_label_studio(data):
         return "labelstudio", "it has the keys of a Label Studio export"
@@ -97,19 +98,19 @@ def _of_json(data: bytes, prefer_table: bool) -> tuple[str, str]:
 
 
 def _is_label_studio(data: bytes) -> bool:
-    """`original_width` alone will not do: COCO files and tables may have it too."""
+    """`original_width` alone is not enough, since COCO files and tables may have it too."""
     start = data[:_BYTES_TRIED]
     has_signs = _LABEL_STUDIO.search(start) and _REGIONS.search(start)
     return bool(has_signs) and b'"category_id"' not in data
 
 
-def _of_xml(entry: Entry, name: str) -> Detected:
+def _detect_xml(entry: Entry, name: str) -> Detected:
     if b"<annotations" in entry.consult(name).replace(b"\0", b""):
         return Detected("cvat", "its XML has the root <annotations>")
     return Detected("voc", "it is XML without CVAT's root <annotations>")
 
 
-def _of_folder(request: Request) -> Detected:
+def _detect_folder(request: Request) -> Detected:
     entry = request.entry
     names = entry.listing(_ENDINGS)
     beside_project = request.truth is not None and request.truth.project
@@ -124,21 +125,21 @@ def _of_folder(request: Request) -> Detected:
     commonest = max(by_ending, key=lambda ending: len(by_ending[ending])) if names else ".txt"
     names = by_ending[commonest]
     if commonest == ".xml":
-        return _of_xml(entry, names[0])
+        return _detect_xml(entry, names[0])
     if commonest == ".json":
-        if by_writer := _of_writers_folder(request):
+        if by_writer := _detect_writer_in_folder(request):
             return by_writer
-        name, why = _of_json(
+        name, why = _detect_json(
             entry.consult(names[0]).replace(b"\0", b"").removeprefix(b"\xef\xbb\xbf"), False
         )
         return Detected(name, f"{why} (judged by '{names[0]}')")
     if any(VOC_RESULT_PREFIX.match(name.rpartition("/")[2]) for name in names):
-        return Detected("voc_results", "its files are named as VOC result files are")
-    texts = (entry.consult(name) for name in names[:_FILES_TRIED] if not is_stray(entry, name))
+        return Detected("voc_results", "its files are named like VOC result files")
+    texts = (entry.consult(name) for name in names[:_FILES_TRIED] if not is_note_file(entry, name))
     first = next((text for text in texts if text.strip()), b"")
     are_results = any(dota.RESULT_PREFIX.match(name.rpartition("/")[2]) for name in names)
     if are_results and request.scored and dota.RESULT_START.match(first):
-        return Detected("dota", "its files are named as DOTA's result files are")
+        return Detected("dota", "its files are named like DOTA result files")
     if dota.TRUTH_START.match(first):
         return Detected("dota", "its lines hold eight numbers and a class")
     if _KITTI_LINE.match(first):

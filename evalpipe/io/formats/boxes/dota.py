@@ -1,18 +1,18 @@
-"""DOTA text: truth as a file an image, and results as a file a class."""
+"""DOTA text: the truth has one file per image, and results have one file per class."""
 
 import re
 
 import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request
-from evalpipe.io.formats.boxes.lines import (
+from evalpipe.io.formats.boxes.points import CORNERS
+from evalpipe.io.formats.boxes.text import (
     boxes_by_class,
     boxes_by_image,
     files_by_image,
     refuse_lines,
     split_lines,
 )
-from evalpipe.io.formats.boxes.points import CORNERS
 
 RESULT_PREFIX = re.compile(r"^task1_", re.IGNORECASE)
 _HEADER = r"(?i)^\s*(imagesource|gsd|acquisition dates?)\s*:"
@@ -41,9 +41,11 @@ def read_dota(request: Request) -> BoxSet:
         difficult=has_flag & parts.list.last().str.contains("[1-9]"),
         **{name: parts.list.get(i) for i, name in enumerate(CORNERS)},
     )
-    # A score, or a number too many, would otherwise pass as part of the class.
-    spills = pl.col("label").str.contains(r"^[-+\d.,]+ | [-+\d.,]+(e-?\d+)?$|^[-+]?\d*\.\d+$")
-    refuse_lines(entry, files, cells.filter(spills), _TRUTH_LAYOUT)
+    # A score, or a number too many, would otherwise be read as part of the class name.
+    has_extra_number = pl.col("label").str.contains(
+        r"^[-+\d.,]+ | [-+\d.,]+(e-?\d+)?$|^[-+]?\d*\.\d+$"
+    )
+    refuse_lines(entry, files, cells.filter(has_extra_number), _TRUTH_LAYOUT)
     boxes = boxes_by_image(request, files, cells, "xyxy", named=False)
     boxes.rows = boxes.rows.with_columns(cells["difficult"])
     return boxes

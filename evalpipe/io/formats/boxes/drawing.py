@@ -1,4 +1,4 @@
-"""Gathers the shapes that a labelling tool saved, and makes objects of them."""
+"""What the readers of VOC, CVAT, LabelMe and Label Studio share: from drawn shapes to objects."""
 
 import unicodedata
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
+from xml.etree.ElementTree import Element, ParseError
 
 import polars as pl
 
@@ -16,17 +17,18 @@ from evalpipe.io.formats.boxes.box_set import (
     Request,
     with_usable_sizes,
 )
-from evalpipe.io.formats.boxes.fields import FieldLog, Marks, as_number
-from evalpipe.io.formats.boxes.lines import boxes_in_cells
-from evalpipe.io.formats.boxes.rotation import add_drawn_corners
+from evalpipe.io.formats.boxes.fields import Attributes, FieldLog, as_number
+from evalpipe.io.formats.boxes.points import add_drawn_corners
+from evalpipe.io.formats.boxes.text import boxes_in_cells
 from evalpipe.io.formats.labels import tidy
 from evalpipe.io.formats.outlines import Outline
 from evalpipe.io.formats.rle import Segment
-from evalpipe.model.errors import examples
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError, examples, explaining
 
 
 @dataclass
-class Figure:
+class DrawnShape:
     """One shape. Its corners may still be the text that the file holds."""
 
     file: int
@@ -34,7 +36,7 @@ class Figure:
     image: str
     label: object
     corners: Sequence[object]
-    marks: Marks = field(default_factory=Marks)
+    marks: Attributes = field(default_factory=Attributes)
     outline: Outline | None = None  # None for a box
     group: object = None  # figures of one image, label and group are one object
     rotation: object = None  # of a box about its centre, in degrees
@@ -44,9 +46,9 @@ class Drawing:
     def __init__(self, request: Request, files: Sequence[str], unit: str) -> None:
         self.request, self.files, self.unit = request, files, unit
         self.fields = FieldLog(request)
-        self.figures: list[Figure] = []
+        self.figures: list[DrawnShape] = []
         self._images: list[list[str | None]] = []
-        self._names_other: dict[str, str] = {}  # by image: the one that its file names inside
+        self._names_other: dict[str, str] = {}  # the different name inside an image's file
         self._skipped: Counter[str] = Counter()
         self._skipped_alone: Counter[str] = Counter()
 
@@ -54,7 +56,7 @@ class Drawing:
         return f"{self.request.entry.place(self.files[file])}, {self.unit} {position}"
 
     def add_image(self, image: str, width: object, height: object, stated: object = None) -> None:
-        """`stated` is the name that the image's own annotation file gives it inside."""
+        """Add an image. `stated` is the image name written inside its annotation file."""
         self._images.append(_texts(image, width, height))
         if isinstance(stated, str) and stated.strip():
             folder, slash, own = image.rpartition("/")
@@ -66,7 +68,7 @@ class Drawing:
                 self._names_other[image] = folder + slash + stem
 
     def skip(self, label: object, grouped: bool = False) -> None:
-        """A point, a line or another shape that encloses nothing."""
+        """Count a point, a line or another shape that has no area."""
         self._skipped[tidy(label)] += 1
         self._skipped_alone[tidy(label)] += not grouped
 
@@ -93,7 +95,7 @@ class Drawing:
         objects = self._objects()
         if request.shape == "rotated_box":
             add_drawn_corners(boxes, [f.outline for f in figures], [f.rotation for f in figures])
-            if len(objects) < len(figures):  # no one rotated box encloses a group
+            if len(objects) < len(figures):  # a group has no single rotated box
                 self.fields.doubt("group_id")
         elif len(objects) < len(figures):
             self._merge(boxes, objects)
@@ -104,9 +106,10 @@ class Drawing:
         return boxes
 
     def _doubt_crossed_names(self) -> None:
-        """A name that was left behind by renaming or copying misleads nobody.
+        """Raise a doubt if annotation files seem to name each other's images.
 
-        That of another file, which itself names a third, may be what the other side uses.
+        A stale name left by renaming is harmless. But if a file names a second file's image, and
+        that file names a third, the other source may be using those inner names.
         """
         entry, others = self.request.entry, self._names_other
         crossed = [f"{image} → {other}" for image, other in others.items() if other in others]
@@ -115,7 +118,7 @@ class Drawing:
         )
 
     def _objects(self) -> list[list[int]]:
-        """The figures of each object."""
+        """Return the indices of the shapes that make up each object."""
         objects: dict[object, list[int]] = {}
         for index, f in enumerate(self.figures):
             key = index if f.group is None else (f.file, f.image, tidy(f.label), f.group)
@@ -151,16 +154,33 @@ class Drawing:
 
 
 def doubt_scores(request: Request, scores: pl.Series) -> None:
-    """Truth in which every object has a score below 1 was written by a model."""
+    """Raise a doubt if every true object has a score and some are below 1: a model wrote them."""
     if len(scores) and not scores.has_nulls() and (scores < 1).any():
         request.entry.findings.add("truth_has_scores", len(scores))
 
 
-def _mask(figures: list[Figure]) -> Segment:
-    """A box that is grouped with an outline only frames it."""
+def _mask(figures: list[DrawnShape]) -> Segment:
+    """Return the union of the outlines. A box grouped with an outline adds nothing to it."""
     outlines = [figure.outline for figure in figures if figure.outline is not None]
     return reduce(or_, outlines) if outlines else b""
 
 
 def _texts(*values: object) -> list[str | None]:
     return [None if value is None else str(value) for value in values]
+
+
+def read_xml(entry: Entry, name: str = "") -> Element:
+    from defusedxml import DefusedXmlException, ElementTree
+
+    data = entry.read(name)
+    content = entry.decode(data, name).lstrip() if entry.encoding else data.lstrip()
+    place = entry.place(name)
+    fix = "Check that the file is complete. If it is not UTF-8, set `encoding`, such as cp949."
+    with explaining(place, "not readable XML", fix, ParseError, ValueError, LookupError):
+        try:
+            root: Element = ElementTree.fromstring(content)
+        except DefusedXmlException:
+            raise InputError(
+                place, "XML entities are refused", "Remove the <!ENTITY> declarations."
+            ) from None
+    return root

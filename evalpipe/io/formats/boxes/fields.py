@@ -1,8 +1,8 @@
-"""Accounts for the fields that a reader of boxes does not use itself.
+"""Checks the fields that a reader of boxes does not use itself.
 
-A reader names the fields that it reads or knows to be harmless, and shows all others to a
-`FieldLog`. Those that change what a box means are honoured, refused or doubted, by their name and
-value. The rest are listed in one note.
+A reader lists the fields that it reads or knows to be harmless, and passes all others to a
+`FieldLog`. A field that changes a box's meaning is applied, refused or raised as a doubt, depending
+on its name and value. The remaining fields are listed in one note.
 """
 
 import math
@@ -10,22 +10,28 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from evalpipe.io.formats.boxes.box_set import Request
-from evalpipe.io.formats.boxes.headers import MAYBE_TURNS, TURNS
 from evalpipe.io.formats.tables.table import bare
 from evalpipe.model.errors import InputError, examples, shorten
 
 ROTATED_TASK = "`task: detection` scores only upright boxes; use `task: rotated_detection`."
 
-_TURNS = set(map(bare, TURNS))
+# Names for a box's rotation. Those in the second list may describe something else, such as a face.
+ROTATION_NAMES = (
+    "angle", "theta", "rotation", "rotate", "rotation_angle", "rot", "angle_deg", "angle_rad",
+    "radian", "radians", "bbox_angle", "box_angle", "bbox_rotation",
+    "각도", "회전", "회전각", "회전각도",
+)  # fmt: skip
+MAYBE_ROTATION_NAMES = ("degree", "degrees", "yaw", "heading", "orientation", "azimuth", "기울기")
+_ROTATION_KEYS = set(map(bare, ROTATION_NAMES))
 _DIFFICULT = {"difficult", "isdifficult"}
 _CROWD = {"iscrowd", "crowd", "isgroupof", "groupof"}
 _SCORES = ("score", "confidence", "conf")
 # These say which objects count, so they mean nothing in predictions.
-_OF_TRUTH = {
+_TRUTH_ONLY_KEYS = {
     *_DIFFICULT, *_CROWD, "ignore", "ignored", "isignore", "isignored", "ignoreflag", "dontcare",
     "무시", "제외",
 }  # fmt: skip
-_OF_BOTH = {
+_MEANINGFUL_KEYS = {
     "deleted", "isdeleted", "invalid", "outside", "flipped", "rotated", "isrotated", "rbox",
     "rbbox", "obb", "rotatedbox", "rotatedbbox", "scalefactor", "zmin", "zmax", "z1", "z2",
 }  # fmt: skip
@@ -40,8 +46,8 @@ _FORMAT_WORDS = {
 
 
 @dataclass
-class Marks:
-    """What an object's free attributes say of it."""
+class Attributes:
+    """The score and flags found among an object's free-form attributes."""
 
     score: object = None
     difficult: bool = False
@@ -54,28 +60,32 @@ class FieldLog:
         self._unknown: dict[str, None] = {}
         self._doubted: dict[str, None] = {}
 
-    def of_file(self, fields: Mapping[str, object], known: Collection[str], owner: str) -> None:
-        """The fields of a file, an image or a class. `owner` goes before each name."""
+    def check_file(self, fields: Mapping[str, object], known: Collection[str], owner: str) -> None:
+        """Check the fields of a file, an image or a class. `owner` is the prefix of their names."""
         for name, value in fields.items():
             if name not in known:
-                turned = bare(name) in (*_TURNS, "degree", "degrees") and is_set(value)
+                turned = bare(name) in (*_ROTATION_KEYS, "degree", "degrees") and is_set(value)
                 doubted = turned or self._changes_meaning(name, value)
                 (self._doubted if doubted else self._unknown)[owner + name] = None
 
-    def of_object(self, fields: Mapping[str, object], known: Collection[str], place: str) -> None:
+    def check_object(
+        self, fields: Mapping[str, object], known: Collection[str], place: str
+    ) -> None:
         for name, value in fields.items():
             if name in known:
                 continue
-            if bare(name) in _TURNS and as_number(value) is not None:
-                self.refuse_turn(value, place, name)
+            if bare(name) in _ROTATION_KEYS and as_number(value) is not None:
+                self.refuse_rotation(value, place, name)
             else:
-                may_turn = bare(name) in MAYBE_TURNS and bool(as_number(value))
-                doubted = may_turn or self._changes_meaning(name, value)
+                may_rotate = bare(name) in MAYBE_ROTATION_NAMES and bool(as_number(value))
+                doubted = may_rotate or self._changes_meaning(name, value)
                 (self._doubted if doubted else self._unknown)[name] = None
 
-    def marks(self, fields: Mapping[str, object], known: Collection[str], place: str) -> Marks:
-        """As `of_object`, but a score and the flags difficult and crowd are taken out first."""
-        marks, others = Marks(), {}
+    def read_attributes(
+        self, fields: Mapping[str, object], known: Collection[str], place: str
+    ) -> Attributes:
+        """Extract an object's score, difficult flag and crowd flag, and check its other fields."""
+        marks, others = Attributes(), {}
         for name, value in fields.items():
             if bare(name) in _SCORES:
                 marks.score = value if marks.score in (None, "") else marks.score
@@ -85,15 +95,15 @@ class FieldLog:
                 marks.crowd |= self._flag(name, value)
             else:
                 others[name] = value
-        self.of_object(others, known, place)
+        self.check_object(others, known, place)
         return marks
 
-    def refuse_turn(self, angle: object, place: str, name: str = "rotation") -> None:
+    def refuse_rotation(self, angle: object, place: str, name: str = "rotation") -> None:
         if self.request.shape == "box" and not is_upright(angle):
             raise InputError(
                 place,
                 f"the box is rotated (`{name}` is {shorten(str(angle))})",
-                f"{ROTATED_TASK} If that is no turn of the box, rename the field.",
+                f"{ROTATED_TASK} If the field is not the box's rotation, rename it.",
             )
         if self.request.shape in ("rotated_box", "keypoint") and not is_upright(angle):
             self.doubt(name)
@@ -123,13 +133,22 @@ class FieldLog:
             return source.box_format is None and str(value).lower() not in {*words, "none"}
         if key in _NORMALIZED:
             return source.normalized is None and is_set(value)
-        return is_set(value) and (key in _OF_BOTH or (key in _OF_TRUTH and not self.request.scored))
+        return is_set(value) and (
+            key in _MEANINGFUL_KEYS or (key in _TRUTH_ONLY_KEYS and not self.request.scored)
+        )
 
 
 def may_matter(name: str) -> bool:
-    """Whether a field's values need a look. For the others, any one value will do."""
+    """Whether a field can change a box's meaning, so that each of its values must be checked."""
     key = bare(name)
-    kinds = _TURNS, MAYBE_TURNS, _OF_TRUTH, _OF_BOTH, _BOX_FORMATS, _NORMALIZED
+    kinds = (
+        _ROTATION_KEYS,
+        MAYBE_ROTATION_NAMES,
+        _TRUTH_ONLY_KEYS,
+        _MEANINGFUL_KEYS,
+        _BOX_FORMATS,
+        _NORMALIZED,
+    )
     return any(key in names for names in kinds)
 
 
@@ -138,7 +157,7 @@ def is_set(value: object) -> bool:
 
 
 def is_upright(angle: object) -> bool:
-    """Half a turn, in degrees or in radians, leaves a box as it was."""
+    """Whether an angle is a multiple of 180° or of π, which leaves a box unchanged."""
     turn = as_number(angle)
     if turn is None or not math.isfinite(turn):
         return not is_set(angle)

@@ -46,13 +46,6 @@ USUAL = {
 }  # fmt: skip
 # These often mean something else, so they fill a role only where no usual header does.
 LAST_RESORT = {"image": ("id",), "label": ("객체", "분류", "종류", "정답", "예측")}
-# A box's turn. Those of the second list may also be of something else, such as a face.
-TURNS = (
-    "angle", "theta", "rotation", "rotate", "rotation_angle", "rot", "angle_deg", "angle_rad",
-    "radian", "radians", "bbox_angle", "box_angle", "bbox_rotation",
-    "각도", "회전", "회전각", "회전각도",
-)  # fmt: skip
-MAYBE_TURNS = ("degree", "degrees", "yaw", "heading", "orientation", "azimuth", "기울기")
 BOX_HEADERS = [name for table in (USUAL, LAST_RESORT) for names in table.values() for name in names]
 
 NAME_HEADERS = (
@@ -65,8 +58,8 @@ HARMLESS = (
     "truncated", "pose", "depth", "area", "crowd", "iscrowd", "isgroupof", "difficult",
     *(f"xclick{i}{axis}" for i in "1234" for axis in "xy"),
 )  # fmt: skip
-# Where one of these varies within an image, its rows are of several pictures or labellers.
-DIVIDING = (
+# If one of these varies within an image, its rows come from several frames or annotators.
+FRAME_OR_ANNOTATOR = (
     "rad_id", "annotator", "annotator_id", "labeler", "reader", "reader_id", "rater", "frame",
     "frame_id", "page", "slice", "model", "epoch", "fold", "작업자", "판독자", "프레임", "모델",
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Objects in memory: COCO's dicts and lists, its array of results, or a dict an image."""
+"""Objects passed from Python: COCO's dicts and lists, its results array, or one dict per image."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,14 +8,14 @@ import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request
 from evalpipe.io.formats.boxes.coco import read_coco
-from evalpipe.io.formats.boxes.per_image import (
+from evalpipe.io.formats.boxes.torchvision import (
     ImageObjects,
     holds_images,
     ids_within,
     objects_in,
     read_image_objects,
 )
-from evalpipe.io.formats.boxes.project import number_results
+from evalpipe.io.formats.boxes.ultralytics import number_results
 from evalpipe.io.formats.memory import (
     are_exact_integers,
     as_array,
@@ -62,30 +62,30 @@ def _is_coco(record: Mapping[str, Any]) -> bool:
 
 
 def _ids_of(request: Request, images: Sequence[Any]) -> pl.Series | None:
-    """A model's dicts without ids follow those of a truth of the same form."""
+    """Return the image ids. Predicted dicts without ids follow the order of the truth's dicts."""
     truth, place = request.truth, request.entry.place()
     own = ids_within(images, place)
     if not request.scored or (own is not None and not (truth and truth.by_position)):
         return own
-    if truth is None:  # it has a fault of its own
+    if truth is None:  # the truth has an error of its own
         return None
     if truth.given is None:
         raise InputError(
             place,
-            "nothing says which of the truth's images each dict is of",
+            "the dicts have no `image_id`, so they cannot be paired with the truth's images",
             "Add `image_id` to each dict.",
         )
     if len(images) != len(truth.given):
         raise InputError(
             place,
             f"it has {len(images):,} images, and the truth has {len(truth.given):,}",
-            "Give a dict for every image, also for those without objects.",
+            "Give a dict for every image, including those without objects.",
         )
     return truth.given
 
 
 def _read_coco(request: Request, data: Any) -> BoxSet:
-    """By way of its JSON, so that it gets every check that a file gets."""
+    """Convert to JSON first, so that the data gets the same checks as a file."""
     entry = request.entry
     if isinstance(data, Mapping) and isinstance(data.get("annotations"), list | tuple):
         data = {**data, "annotations": _with_counts_as_text(data["annotations"])}
@@ -100,13 +100,15 @@ def _read_coco(request: Request, data: Any) -> BoxSet:
 def _with_counts_as_text(records: Sequence[Any]) -> list[Any]:
     """pycocotools' `encode` gives bytes, which JSON would hold in base 64."""
 
-    def mended(record: Any) -> Any:
+    def with_text_counts(record: Any) -> Any:
         rle = record["segmentation"]
         if not isinstance(rle, Mapping) or not isinstance(rle.get("counts"), bytes):
             return record
         return {**record, "segmentation": {**rle, "counts": rle["counts"].decode("latin-1")}}
 
-    return [mended(r) if isinstance(r, dict) and "segmentation" in r else r for r in records]
+    return [
+        with_text_counts(r) if isinstance(r, dict) and "segmentation" in r else r for r in records
+    ]
 
 
 def _read_results_array(request: Request, array: Array) -> BoxSet:
@@ -116,8 +118,10 @@ def _read_results_array(request: Request, array: Array) -> BoxSet:
         raise InputError(
             entry.place(),
             f"an array of {array.dtype} in the shape {array.shape} cannot be read here",
-            "An array holds a detector's results, a row each: image id, x, y, width, height, score "
-            "and category id. Give truth and other shapes as COCO's dicts, or as a dict an image.",
+            "An array holds a detector's results, one per row: image id, x, y, width, height, "
+            "score "
+            "and category id. Give truth and other shapes as COCO's dicts, or as one dict per "
+            "image.",
         )
 
     def place(row: int) -> str:
@@ -125,20 +129,23 @@ def _read_results_array(request: Request, array: Array) -> BoxSet:
 
     entry.format = "arrays"
     entry.record_later(lambda: digest_of_arrays(array))
-    turned = np.empty(array.shape[::-1])
+    by_column = np.empty(array.shape[::-1])
     for span in spans(len(array), _ROWS_IN_CACHE):
-        turned[:, span] = array[span].T
-    columns: dict[str, Array] = dict(zip(_RESULT_COLUMNS, turned, strict=True))
+        by_column[:, span] = array[span].T
+    columns: dict[str, Array] = dict(zip(_RESULT_COLUMNS, by_column, strict=True))
     for name, position in (("image", 0), ("label", -1)):
         values = columns[name] if array.dtype == np.float64 else array[:, position]
         if values.dtype.kind == "f" and not are_exact_integers(values):
             raise InputError(
                 entry.place(),
-                f"the {'first' if position == 0 else 'last'} column holds numbers that are no ids, "
+                f"the {'first' if position == 0 else 'last'} column holds numbers that are not "
+                f"ids, "
                 f"or too large for {array.dtype} to hold exactly",
                 "Give image id, x, y, width, height, score and category id, in float64.",
             )
         columns[name] = values.astype(np.int64)
     if len(bad := np.flatnonzero(~np.isfinite(columns["score"]))):
-        raise InputError(place(int(bad[0])), "the score is not a finite number", "Mend it.")
+        raise InputError(
+            place(int(bad[0])), "the score is not a finite number", "Correct that value."
+        )
     return BoxSet(pl.DataFrame(columns), place, "xywh", numbered=True, refers_to_ids=True)

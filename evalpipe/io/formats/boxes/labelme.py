@@ -1,4 +1,4 @@
-"""LabelMe, and AnyLabeling which extends it: one JSON file an image."""
+"""LabelMe, and AnyLabeling which extends it: one JSON file per image."""
 
 import base64
 import math
@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request
-from evalpipe.io.formats.boxes.drawing import Drawing, Figure
+from evalpipe.io.formats.boxes.drawing import Drawing, DrawnShape
 from evalpipe.io.formats.images import opened
 from evalpipe.io.formats.json_text import convert_json, read_json
 from evalpipe.io.formats.outlines import Corners, Outline, Patch, Point, box_around, ellipse
 from evalpipe.model.errors import InputError, Problems
 
-_TURNED = ("oriented_rectangle", "rotation")
-_FEWEST_POINTS = {"rectangle": 2, "circle": 2, "mask": 2, "polygon": 3} | dict.fromkeys(_TURNED, 4)
+_ROTATED = ("oriented_rectangle", "rotation")
+_FEWEST_POINTS = {"rectangle": 2, "circle": 2, "mask": 2, "polygon": 3} | dict.fromkeys(_ROTATED, 4)
 _NO_CLASSES = ("__ignore__", "_background_")
 _FILE = {
     "version", "flags", "shapes", "imagePath", "imageData", "imageWidth", "imageHeight",
@@ -55,7 +55,7 @@ def read_labelme(request: Request) -> BoxSet:
         with problems.collect():
             tree = read_json(entry, dict[str, Any], name)
             content = convert_json(tree, _File, entry.place(name))
-            drawing.fields.of_file(tree, _FILE, "")
+            drawing.fields.check_file(tree, _FILE, "")
             image = entry.stem(name)
             drawing.add_image(
                 image, content.image_width, content.image_height, tree.get("imagePath")
@@ -76,19 +76,19 @@ def read_labelme(request: Request) -> BoxSet:
 
 def _figure(
     drawing: Drawing, file: int, position: int, image: str, shape: _Shape, fields: dict[str, Any]
-) -> Figure:
+) -> DrawnShape:
     place, kind, points = drawing.place(file, position), shape.kind, shape.points
     if len(points) < _FEWEST_POINTS[kind]:
         raise InputError(place, f"the {kind} has too few points", "Draw it again, or remove it.")
     attributes = shape.attributes if isinstance(shape.attributes, dict) else {}
-    marks = drawing.fields.marks(fields | attributes | (shape.flags or {}), _SHAPE, place)
+    marks = drawing.fields.read_attributes(fields | attributes | (shape.flags or {}), _SHAPE, place)
     corners, outline = box_around(points), None
-    if kind in _TURNED and drawing.request.shape == "rotated_box":
+    if kind in _ROTATED and drawing.request.shape == "rotated_box":
         outline = Outline.through(points)
-    elif kind in _TURNED:
+    elif kind in _ROTATED:
         (x0, y0), (x1, y1) = points[:2]
         degrees = round(math.degrees(math.atan2(y1 - y0, x1 - x0)), 3)
-        drawing.fields.refuse_turn(degrees if degrees % 90 else 0, place, kind)
+        drawing.fields.refuse_rotation(degrees if degrees % 90 else 0, place, kind)
     elif kind == "circle":
         radius = math.dist(*points[:2])
         corners, outline = ellipse(points[0], (radius, radius))
@@ -101,11 +101,11 @@ def _figure(
     elif kind == "mask":  # its second point is its last pixel, not the corner beyond it
         corners = (corners[0], corners[1], corners[2] + 1, corners[3] + 1)
     group = None if shape.group_id == "" else shape.group_id
-    return Figure(file, str(position), image, shape.label, corners, marks, outline, group)
+    return DrawnShape(file, str(position), image, shape.label, corners, marks, outline, group)
 
 
 def _patch(encoded: str, corners: Corners, place: str) -> Patch:
-    """A PNG in base64, whose first pixel lies at the shape's top left point."""
+    """Decode a base64 PNG whose first pixel lies at the shape's top left point."""
     try:
         data, left, top = base64.b64decode(encoded), int(corners[0]), int(corners[1])
     except ValueError:

@@ -20,9 +20,9 @@ class _Node(msgspec.Struct):
 
 
 def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
-    """Each class's ancestors, from every place where it stands, without the root.
+    """Return each class's ancestors from all of its places in the tree, without the root.
 
-    As in the official tool, a `Part` is no kind of its whole, and is not followed.
+    As in the official tool, `Part` is not followed, since a part is not a kind of its whole.
     """
     root: _Node = read_json(entry, _Node)
     if not root.children:
@@ -38,7 +38,7 @@ def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
         name = tidy(node.name)
         if name in above:
             raise InputError(
-                entry.place(), f"'{name}' stands beneath itself", "Remove one of them."
+                entry.place(), f"'{name}' is listed as its own subcategory", "Remove one of them."
             )
         ancestors.setdefault(name, set()).update(above)
         waiting += [(child, [*above, name]) for child in node.children]
@@ -46,7 +46,7 @@ def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
 
 
 def read_image_labels(entry: Entry, source: Source) -> pl.DataFrame:
-    """`image`, `label`, and whether the class was found to be `present` in the image."""
+    """Return `image`, `label` and whether the class was verified as `present` in the image."""
     table = read_table(entry, source, [*USUAL["image"], *USUAL["label"], *_PRESENT])
     image, label = (table.choose(role, USUAL[role]) for role in ("image", "label"))
     if image is None or label is None:

@@ -1,29 +1,32 @@
-"""Boxes in a table, one a row, and Open Images CSV."""
+"""Tables with one box per row, including Open Images CSV."""
 
 import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request, with_usable_sizes
 from evalpipe.io.formats.boxes.drawing import doubt_scores
-from evalpipe.io.formats.boxes.fields import ROTATED_TASK, FieldLog, may_matter
+from evalpipe.io.formats.boxes.fields import (
+    MAYBE_ROTATION_NAMES,
+    ROTATED_TASK,
+    ROTATION_NAMES,
+    FieldLog,
+    may_matter,
+)
 from evalpipe.io.formats.boxes.headers import (
     BOX_HEADERS,
-    DIVIDING,
+    FRAME_OR_ANNOTATOR,
     HARMLESS,
     LAST_RESORT,
-    MAYBE_TURNS,
     NAME_HEADERS,
     NOTHING_FOUND,
-    TURNS,
     USUAL,
 )
-from evalpipe.io.formats.boxes.points import CORNERS
-from evalpipe.io.formats.boxes.rotation import cell_names, centre_or_corner
+from evalpipe.io.formats.boxes.points import CORNERS, cell_names, centre_or_corner
 from evalpipe.io.formats.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.formats.tables import Table, read_table
 from evalpipe.io.formats.tables.table import fold, is_plain, same_labels, same_numbers
 from evalpipe.model.errors import InputError, examples, try_each
 
-_ANGLE = (*TURNS, "r", "a")
+_ANGLE = (*ROTATION_NAMES, "r", "a")
 _LISTS = ("poly", "corners", *USUAL["box"], "rbox", "rbbox", "obb", "polygon", "points")
 
 
@@ -56,7 +59,7 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
     if class_names is not None:
         columns["class_name"] = class_names
     if not request.scored:
-        columns |= _of_truth(request, table, has_box, is_open_images)
+        columns |= _truth_columns(request, table, has_box, is_open_images)
 
     kept = has_box.arg_true()
     boxes = BoxSet(
@@ -69,7 +72,7 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
     )
     if request.fields or (not request.scored and table.unused()):
         boxes.image_fields = table.frame.with_columns(name=image)
-    _account_for_other_columns(request, table, image, box_format)
+    _check_other_columns(request, table, image, box_format)
     return boxes
 
 
@@ -80,7 +83,7 @@ def _chosen(table: Table, role: str) -> str:
 
 
 def _same_labels(table: Table, first: str, second: str) -> pl.Series:
-    """`name` may be the image's or the object's own. It is a rival only if it shares words."""
+    """Compare two label columns. `name` may be the image's, so it counts only if values overlap."""
     if fold(second) == "name" and not table.frame[second].dtype.is_nested():
         ours, theirs = (
             set(table.keys(column).unique().cast(pl.String)) for column in (first, second)
@@ -91,7 +94,7 @@ def _same_labels(table: Table, first: str, second: str) -> pl.Series:
 
 
 def _class_names(table: Table, label: str) -> pl.Series | None:
-    """The names that a table gives beside its class numbers."""
+    """Return the class names that a table gives beside its class numbers, if any."""
     if "label" in table.named or not table.is_numeric(label):
         return None
     for column in table.candidates(NAME_HEADERS, [label]):
@@ -112,7 +115,7 @@ def _has_box(columns: dict[str, pl.Series], label: pl.Series) -> pl.Series:
     return pl.DataFrame(columns).select(has_numbers | (has_more & ~says_nothing)).to_series()
 
 
-def _of_truth(
+def _truth_columns(
     request: Request, table: Table, has_box: pl.Series, is_open_images: bool
 ) -> dict[str, pl.Series]:
     columns = {}
@@ -130,9 +133,7 @@ def _of_truth(
     return columns
 
 
-def _account_for_other_columns(
-    request: Request, table: Table, image: pl.Series, box_format: str
-) -> None:
+def _check_other_columns(request: Request, table: Table, image: pl.Series, box_format: str) -> None:
     entry, log = request.entry, FieldLog(request, box_format)
     if table.column("x3") and table.column("y3") and request.shape != "rotated_box":
         raise InputError(
@@ -146,9 +147,9 @@ def _account_for_other_columns(
             continue
         if may_matter(name):
             for row in column.arg_unique():
-                log.of_object({name: column[row]}, (), table.place(row))
+                log.check_object({name: column[row]}, (), table.place(row))
             table.used.add(name)
-        if fold(name) in DIVIDING:
+        if fold(name) in FRAME_OR_ANNOTATOR:
             pairs = pl.DataFrame({"image": image, "value": column}).drop_nulls().unique()
             divided = pairs["image"].filter(pairs["image"].is_duplicated()).n_unique()
             entry.findings.add("column_divides_images", divided, side=entry.role.side, column=name)
@@ -176,12 +177,13 @@ def _images(table: Table, image: pl.Series, taken: list[str], box: list[pl.Serie
             size != sizes[side],
             size,
             f"differs from another row of the same image, so it is not the image's {side}",
-            "Mend it, or rename the column if it holds something else.",
+            "Correct it, or rename the column if it holds something else.",
         )
     return with_usable_sizes(pl.DataFrame(sizes).unique("name", keep="first", maintain_order=True))
 
 
 def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
+    """Return the box format and the four columns of the box."""
     before = dict(table.entry.columns)
     found = {
         layout: [table.find(role, USUAL[role]) for role in roles]
@@ -206,17 +208,19 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
         raise InputError(table.entry.place(), cause, STATE_THE_LAYOUT)
     cells = table.number_lists(box) if table.frame.height else [table.frame[box].cast(pl.Null)] * 4
     if len(cells) != len(NUMBERS):
-        fix = f"Give four. {ROTATED_TASK}" if len(cells) in (5, 8) else "Give four."
-        raise InputError(table.entry.place(), f"'{box}' has {len(cells)} numbers a box", fix)
+        fix = f"Give four numbers. {ROTATED_TASK}" if len(cells) in (5, 8) else "Give four numbers."
+        raise InputError(table.entry.place(), f"'{box}' has {len(cells)} numbers per box", fix)
     return stated, cells
 
 
 def _rotated_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
-    """The box format, and eight corner columns or else a box's four and the angle."""
+    """Return the box format, and either eight corner columns or a box's four and its angle."""
     if table.find("x3", ("x3",)):
-        table.used.update(table.candidates(_ANGLE))  # the corners say it all
+        table.used.update(table.candidates(_ANGLE))  # an angle adds nothing to corners
         return "xyxy", [table.frame[table.require(name, (name,))] for name in CORNERS]
-    angle = table.choose("angle", _ANGLE, agree=same_numbers) or table.find("angle", MAYBE_TURNS)
+    angle = table.choose("angle", _ANGLE, agree=same_numbers) or table.find(
+        "angle", MAYBE_ROTATION_NAMES
+    )
     listed = table.find("box", _LISTS)
     cells = table.number_lists(listed) if listed and table.frame.height else []
     if listed and not table.frame.height:

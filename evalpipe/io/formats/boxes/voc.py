@@ -1,15 +1,18 @@
-"""PASCAL VOC and ImageNet XML: one file an image, which the file's own name identifies."""
+"""PASCAL VOC and ImageNet: one XML file per image, named after it, and their text results."""
 
+import re
 from xml.etree.ElementTree import Element
 
-from evalpipe.io.formats.boxes.box_set import BoxSet, Request
-from evalpipe.io.formats.boxes.drawing import Drawing, Figure
-from evalpipe.io.formats.boxes.xml_text import read_xml
+from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request
+from evalpipe.io.formats.boxes.drawing import Drawing, DrawnShape, read_xml
+from evalpipe.io.formats.boxes.text import boxes_by_class, boxes_in_cells, read_cells
 from evalpipe.model.errors import InputError, Problems
 
+VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
+_IMAGENET_LINE = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\S+){5}")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FILE = {"folder", "filename", "path", "source", "owner", "size", "segmented", "object", "metadata"}
-# A <part> has a name and a box too, but is no object. Roboflow adds <polygon> beside the box.
+# A <part> has a name and a box too, but is not an object. Roboflow adds <polygon> beside the box.
 _OBJECT = {
     *_CORNERS, "name", "bndbox", "pose", "truncated", "occluded", "part", "actions", "point",
     "polygon", "attributes", "subcategory", "trackid", "track_id", "keyframe", "generated",
@@ -24,7 +27,7 @@ def read_voc(request: Request) -> BoxSet:
     for file, name in enumerate(drawing.files):
         with problems.collect():
             root, image = _annotation(read_xml(entry, name), entry.place(name)), entry.stem(name)
-            drawing.fields.of_file({child.tag: child.text for child in root}, _FILE, "")
+            drawing.fields.check_file({child.tag: child.text for child in root}, _FILE, "")
             drawing.add_image(image, *map(root.findtext, ("size/width", "size/height", "filename")))
             for position, item in enumerate(root.findall("object"), 1):
                 figures = _figures(drawing, file, str(position), image, item)
@@ -33,6 +36,22 @@ def read_voc(request: Request) -> BoxSet:
     problems.raise_any()
     entry.findings.add("several_boxes", shared, side=entry.role.side)
     return drawing.boxes()
+
+
+def read_voc_results(request: Request) -> BoxSet:
+    """Read one file per class, or ImageNet's single file with numbered images and classes."""
+    entry = request.entry
+    if not request.scored:
+        raise InputError(
+            entry.place(),
+            "VOC result files hold predictions, not truth",
+            "Check that `truth` and `predictions` are not swapped.",
+        )
+    if entry.files([".txt"]) == [""] and _IMAGENET_LINE.match(entry.text()):
+        fields = ["image", "label", "score", *NUMBERS]
+        cells = read_cells(entry, [""], fields, "image class score xmin ymin xmax ymax")
+        return boxes_in_cells(request, [""], cells, "xyxy", named=False)
+    return boxes_by_class(request, VOC_RESULT_PREFIX, NUMBERS, "image score xmin ymin xmax ymax")
 
 
 def _annotation(root: Element, place: str) -> Element:
@@ -44,18 +63,22 @@ def _annotation(root: Element, place: str) -> Element:
             f"the root is <{root.tag}>, not VOC's <annotation>",
             "Move the file out of the folder, or set `format`.",
         )
-    strays = [c.tag for c in root if c.tag != "object" and next(c.iter("xmin"), None) is not None]
-    if strays or root.find("object//object") is not None:
+    misplaced = [
+        c.tag for c in root if c.tag != "object" and next(c.iter("xmin"), None) is not None
+    ]
+    if misplaced or root.find("object//object") is not None:
         raise InputError(
             place,
-            f"there is a box within <{strays[0] if strays else 'object><object'}>",
+            f"there is a box within <{misplaced[0] if misplaced else 'object><object'}>",
             "Make each box an <object> directly under <annotation>.",
         )
     return root
 
 
-def _figures(drawing: Drawing, file: int, position: str, image: str, item: Element) -> list[Figure]:
-    """Some tools put all boxes of a class into one <object>."""
+def _figures(
+    drawing: Drawing, file: int, position: str, image: str, item: Element
+) -> list[DrawnShape]:
+    """Return an <object>'s boxes. Some tools put all boxes of a class into one <object>."""
     place, boxes = drawing.place(file, position), item.findall("bndbox")
     names = [name.text for name in item.findall("name")] or [None]
     if len(set(names)) == 1:
@@ -73,7 +96,9 @@ def _figures(drawing: Drawing, file: int, position: str, image: str, item: Eleme
         fields[attribute.findtext("name", "")] = attribute.findtext("value")
     figures = []
     for name, box in zip(names, boxes or [Element("bndbox")], strict=True):
-        marks = drawing.fields.marks(fields | {c.tag: c.text for c in box}, _OBJECT, place)
+        marks = drawing.fields.read_attributes(
+            fields | {c.tag: c.text for c in box}, _OBJECT, place
+        )
         corners = [box.findtext(corner) for corner in _CORNERS]
-        figures.append(Figure(file, position, image, name, corners, marks))
+        figures.append(DrawnShape(file, position, image, name, corners, marks))
     return figures

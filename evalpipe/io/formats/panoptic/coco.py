@@ -134,12 +134,12 @@ def _refuse_repeats(place: str, what: str, values: Iterable[str]) -> None:
 
 
 def _report_other_fields(tree: dict[str, Any], log: FieldLog, image_keys: Collection[str]) -> None:
-    log.of_file(tree, _FILE_KEYS, "")
+    log.check_file(tree, _FILE_KEYS, "")
     for category in tree.get("categories") or []:
-        log.of_file(category, _CATEGORY_KEYS, "categories.")
+        log.check_file(category, _CATEGORY_KEYS, "categories.")
     for image in tree.get("images") or []:
-        log.of_file(image, image_keys, "images.")
+        log.check_file(image, image_keys, "images.")
     for annotation in tree["annotations"]:
-        log.of_file(annotation, _Annotation.__struct_fields__, "annotations.")
+        log.check_file(annotation, _Annotation.__struct_fields__, "annotations.")
         log_other_fields(log, annotation["segments_info"])
     log.report()

@@ -60,7 +60,7 @@ def read_in_memory(entry: Entry, source: Source) -> SegmentSet:
     names = position_names(len(held.images)) if held.ids is None else held.ids
     log, digest = FieldLog(Request(entry, source, entry.role != TRUTH, "mask")), hashlib.sha256()
     for name, (id_map, segments, other_keys) in zip(names, held.images, strict=True):
-        log.of_file(dict.fromkeys(other_keys), (), "")
+        log.check_file(dict.fromkeys(other_keys), (), "")
         log_other_fields(log, segments)
         digest.update(msgspec.json.encode([name, id_map.height, id_map.width, segments]))
         digest.update(id_map.runs().tobytes())

@@ -72,4 +72,4 @@ def as_flag(value: float | None) -> bool | None:
 def log_other_fields(log: FieldLog, segments: Sequence[dict[str, Any]]) -> None:
     for segment in segments:
         if not segment.keys() <= _KNOWN:
-            log.of_file(segment, _KNOWN, "")
+            log.check_file(segment, _KNOWN, "")

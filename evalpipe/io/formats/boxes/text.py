@@ -1,4 +1,4 @@
-"""Text files with one box a line: per-image text, KITTI and VOC result files."""
+"""Text files with one box per line: `format: text`, and the parsing that other formats share."""
 
 import re
 from collections.abc import Sequence
@@ -13,16 +13,10 @@ from evalpipe.io.formats.tables.table import PlacedTable
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, shorten, try_each
 
-VOC_RESULT_PREFIX = re.compile(r"^(?:comp\d+[\w-]*?_)?det_[^_]+_")
 _ENDS_IN_A_BOX = re.compile(rb"[^ \t,;]([ \t,;]++[-+.\d][-+.\deE]*+){4}[ \t,;]*+(\r|\n|$)")
-_IMAGENET_LINE = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\S+){5}")
 _SINGLE_SPACED = r"^[^\s;,]+( [^\s;,]+)*$"
-_KITTI_FIELDS = (
-    "label", "truncated", "occluded", "alpha", *NUMBERS, "h", "w", "l", "x", "y", "z", "ry",
-)  # fmt: skip
 _FLAG_WORDS = {"difficult": ["difficult"], "crowd": ["crowd", "iscrowd"]}
-_FEW_INVERTED = 0.05
-_STRAY_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", "valid", "test"}
+_NOTE_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", "valid", "test"}
 
 
 def read_text(request: Request) -> BoxSet:
@@ -51,46 +45,10 @@ def _split_off_flags(lines: pl.DataFrame) -> pl.DataFrame:
     return lines
 
 
-def read_kitti(request: Request) -> BoxSet:
-    """Truncation, occlusion and the 3-D box serve only KITTI's own protocol."""
-    entry, files = request.entry, files_by_image(request)
-    fields = [*_KITTI_FIELDS, *(["score"] if request.scored else [])]
-    layout = "type truncated occluded alpha x1 y1 x2 y2 h w l x y z ry"
-    cells = read_cells(entry, files, fields, f"{layout} score" if request.scored else layout)
-    is_region = cells["label"].str.to_lowercase() == "dontcare"
-    entry.findings.add(
-        "ignore_regions", int(is_region.sum()), side=entry.role.side, label="DontCare"
-    )
-    cells = cells.filter(~is_region)
-    a, b, c, d = (cells[name].cast(pl.Float64, strict=False) for name in NUMBERS)
-    # Clipping only its far corner turns a detection beyond the image's edge inside out.
-    inverted = ((c < a) | (d < b)).fill_null(False)
-    if request.scored and inverted.sum() <= _FEW_INVERTED * len(cells):
-        entry.findings.add("inverted_left_out", int(inverted.sum()))
-        cells = cells.filter(~inverted)
-    return boxes_by_image(request, files, cells, "xyxy", named=True)
-
-
-def read_voc_results(request: Request) -> BoxSet:
-    """A file a class; or ImageNet's one file, which numbers each line's image and class."""
-    entry = request.entry
-    if not request.scored:
-        raise InputError(
-            entry.place(),
-            "VOC result files hold predictions, not truth",
-            "Check that `truth` and `predictions` are not swapped.",
-        )
-    if entry.files([".txt"]) == [""] and _IMAGENET_LINE.match(entry.text()):
-        fields = ["image", "label", "score", *NUMBERS]
-        cells = read_cells(entry, [""], fields, "image class score xmin ymin xmax ymax")
-        return boxes_in_cells(request, [""], cells, "xyxy", named=False)
-    return boxes_by_class(request, VOC_RESULT_PREFIX, NUMBERS, "image score xmin ymin xmax ymax")
-
-
 def boxes_by_class(
     request: Request, prefix: re.Pattern[str], numbers: Sequence[str], layout: str
 ) -> BoxSet:
-    """Each file holds the results for one class, whose name follows the prefix."""
+    """Read files that each hold the results for one class, whose name follows the prefix."""
     entry, by_label = request.entry, dict[str, str]()
     stems = {name: entry.stem(name).rpartition("/")[2] for name in entry.files([".txt"])}
     files = [name for name, stem in stems.items() if prefix.match(stem)] or list(stems)
@@ -108,17 +66,17 @@ def boxes_by_class(
 
 
 def files_by_image(request: Request) -> list[str]:
-    """A detector that finds nothing writes no file, so its folder may have none."""
+    """List the label files. A detector that finds nothing may leave its folder empty."""
     entry = request.entry
     if request.scored and entry.is_folder and not entry.listing((".txt", ".json", ".xml", ".csv")):
         return []
-    return [name for name in entry.files([".txt"]) if not is_stray(entry, name)]
+    return [name for name in entry.files([".txt"]) if not is_note_file(entry, name)]
 
 
 def boxes_by_image(
     request: Request, files: Sequence[str], cells: pl.DataFrame, box_format: str, named: bool
 ) -> BoxSet:
-    """Each file is an image, which its name identifies."""
+    """Build boxes from files that each describe the image of the same name."""
     stems = [request.entry.stem(name) for name in files]
     cells = cells.with_columns(image=pl.Series(stems, dtype=pl.String).gather(cells["file"]))
     boxes = boxes_in_cells(request, files, cells, box_format, named)
@@ -134,7 +92,7 @@ def boxes_in_cells(
     named: bool,
     unit: str = "line",
 ) -> BoxSet:
-    """From text, with four numbers or four corners. `file` and `position` say where a row was."""
+    """Parse text cells with four numbers or four corners. `file` and `position` locate each row."""
     entry = request.entry
 
     def place(row: int) -> str:
@@ -154,16 +112,16 @@ def boxes_in_cells(
     return BoxSet(rows, place, box_format, named=named)
 
 
-def is_stray(entry: Entry, name: str) -> bool:
-    """A class list or a note, unless it holds boxes: an image may be called test.jpg."""
-    if entry.stem(name).rpartition("/")[2].lower().partition(".")[0] not in _STRAY_FILES:
+def is_note_file(entry: Entry, name: str) -> bool:
+    """Whether a file is a class list or a note. Its content decides: an image may be test.jpg."""
+    if entry.stem(name).rpartition("/")[2].lower().partition(".")[0] not in _NOTE_FILES:
         return False
     data = entry.consult(name).replace(b"\0", b"")  # UTF-16 has these between digits
     return bool(data.strip()) and not _ENDS_IN_A_BOX.search(data)
 
 
 def split_lines(entry: Entry, files: Sequence[str], fewest: int) -> pl.DataFrame:
-    """The lines that hold something: `file`, `position`, `line` and its `parts`."""
+    """Return the non-empty lines, with the columns `file`, `position`, `line` and `parts`."""
     line = pl.col("line")
     by_commas = line.str.extract_all(r"[^,]+").list.eval(pl.element().str.strip_chars())
     by_spaces = line.str.extract_all(r"[^\s;]*[^\s;,]")
@@ -187,12 +145,14 @@ def split_lines(entry: Entry, files: Sequence[str], fewest: int) -> pl.DataFrame
 def cells_of(
     entry: Entry, files: Sequence[str], lines: pl.DataFrame, fields: list[str], layout: str
 ) -> pl.DataFrame:
-    """The first field may hold spaces, as in `traffic light`, so the others count from the end."""
+    """Name the parts, counting from the end, since a class such as `traffic light` has spaces."""
     parts, after_first = pl.col("parts"), len(fields) - 1
     first = parts.list.head((parts.list.len().cast(pl.Int64) - after_first).clip(0)).list.join(" ")
-    # A number too many would otherwise pass as part of a name with spaces.
-    spills = first.str.contains(r"^[-+\d.,]+ [-+\d.,eE]+( |$)| [-+]?\d*[.,]\d+$")
-    refuse_lines(entry, files, lines.filter((parts.list.len() < len(fields)) | spills), layout)
+    # An extra number would otherwise be read as part of a name with spaces.
+    has_extra_number = first.str.contains(r"^[-+\d.,]+ [-+\d.,eE]+( |$)| [-+]?\d*[.,]\d+$")
+    refuse_lines(
+        entry, files, lines.filter((parts.list.len() < len(fields)) | has_extra_number), layout
+    )
     others = {name: parts.list.get(i - after_first) for i, name in enumerate(fields[1:])}
     return lines.select("file", "position", first.alias(fields[0]), **others)
 

@@ -1,6 +1,6 @@
-"""Objects as torchvision gives them: a dict of arrays an image.
+"""Objects in torchvision's form: one dict of arrays per image.
 
-A new shape is a function that reads it from one image's dict, and a row of _SHAPES.
+To add a shape, write a function that reads it from one image's dict, and list it in _SHAPES.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +14,7 @@ import polars as pl
 from evalpipe.io.formats.boxes.box_set import NUMBERS, BoxSet, Request, Shape
 from evalpipe.io.formats.boxes.drawing import doubt_scores
 from evalpipe.io.formats.boxes.fields import FieldLog, is_set, may_matter
-from evalpipe.io.formats.boxes.points import bounds, keypoint_columns
-from evalpipe.io.formats.boxes.rotation import cell_names
+from evalpipe.io.formats.boxes.points import bounds, cell_names, keypoint_columns
 from evalpipe.io.formats.labels import tidy
 from evalpipe.io.formats.memory import are_exact_integers, as_array, as_ids, digest_of_arrays
 from evalpipe.metrics.arrays import Array, Ints, running
@@ -32,7 +31,7 @@ _MASK_THRESHOLD = 0.5  # as in torchvision's own evaluation
 
 
 class Shapes(NamedTuple):
-    """One image's. Each column, and `segments`, has an item an object."""
+    """One image's shapes. Each column, and `segments`, has one item per object."""
 
     columns: dict[str, Array]
     segments: list[Any] | None = None
@@ -47,7 +46,7 @@ class ImageObjects:
         self.segments: list[Any] = []
         self.counts: list[int] = []  # of objects, by image
         self.sizes: list[tuple[int, int] | None] = []
-        self.other_keys: dict[str, object] = {}  # each with a value that it had
+        self.other_keys: dict[str, object] = {}  # with one example value each
         self.ids: pl.Series | None = None
 
     @classmethod
@@ -82,7 +81,8 @@ def objects_in(images: Sequence[Any], shape: Shape, scored: bool, place: str) ->
             raise InputError(
                 where,
                 f"a {type(image).__name__} does not describe an image",
-                "Give a dict an image, with `boxes` or `masks`, `labels` and a model's `scores`.",
+                "Give one dict per image, with `boxes` or `masks`, `labels` and a model's "
+                "`scores`.",
             )
         shapes, fields = _SHAPES[shape](image, where), _fields(image, scored, where)
         if shape == "keypoint" and not scored and len(fields["label"]):
@@ -104,7 +104,7 @@ def read_image_objects(request: Request, objects: ImageObjects) -> BoxSet:
     ids = pl.int_range(len(counts), eager=True) if objects.ids is None else objects.ids
     if len(repeated := ids.filter(~ids.is_first_distinct())):
         raise InputError(
-            entry.place(), f"ids are repeated: {examples(repeated)}", "Give one dict an image."
+            entry.place(), f"ids are repeated: {examples(repeated)}", "Give one dict per image."
         )
     names, starts = ids.cast(pl.String), running(counts)
     image_of_row = np.repeat(np.arange(len(counts)), counts)
@@ -121,13 +121,13 @@ def read_image_objects(request: Request, objects: ImageObjects) -> BoxSet:
             poses = np.zeros((0, *request.truth.keypoint_shape))
         rows = rows.with_columns(keypoint_columns(request, poses))
     if request.scored and len(bad := (~rows["score"].is_finite()).arg_true()):
-        raise InputError(place(bad[0]), "the score is not a finite number", "Find out why.")
+        raise InputError(place(bad[0]), "the score is not a finite number", "Correct that value.")
     if "area" in rows:
         rows = rows.with_columns(pl.col("area").fill_nan(None))
     if "score" in rows and not request.scored:
         doubt_scores(request, rows.drop_in_place("score").fill_nan(None))
     log = FieldLog(request)
-    log.of_object(objects.other_keys, (), entry.place())
+    log.check_object(objects.other_keys, (), entry.place())
     log.report()
 
     heights, widths = zip(*(size or (None, None) for size in objects.sizes), strict=True)
@@ -171,13 +171,13 @@ def required(image: Image, key: str, place: str) -> Array:
 
 
 def numbers(image: Image, key: str, place: str, width: int | None = None) -> Array:
-    """A copy in float64, with a number an object, or a row of `width` numbers."""
+    """Return a float64 copy with one number per object, or one row of `width` numbers."""
     array, each = required(image, key, place), () if width is None else (width,)
     if not array.size:
         return np.zeros((0, *each))
     if array.dtype.kind not in "biuf" or array.shape[1:] != each or not array.ndim:
         wanted = f"(objects,{'' if width is None else f' {width}'})"
-        raise _misshapen(array, key, place, f"Give numbers in the shape {wanted}.")
+        raise _wrong_shape(array, key, place, f"Give numbers in the shape {wanted}.")
     return array.astype(np.float64)
 
 
@@ -195,7 +195,7 @@ def _masks(image: Image, place: str) -> Shapes:
         return Shapes({}, [])
     if masks.ndim != 3 or masks.dtype.kind not in "biuf" or 0 in masks.shape[1:]:
         fix = "Give numbers in the shape (objects, height, width)."
-        raise _misshapen(masks, "masks", place, fix)
+        raise _wrong_shape(masks, "masks", place, fix)
     segments = []
     for mask in masks:
         rle = encode(np.asfortranarray(_covered(mask, place)).view(np.uint8))
@@ -214,12 +214,12 @@ def _covered(mask: Array, place: str) -> Array:
     raise InputError(
         place,
         f"a mask has values from {lowest:g} to {highest:g}",
-        "Give booleans or probabilities. Of logits, pass `masks > 0`.",
+        "Give booleans or probabilities. For logits, pass `masks > 0`.",
     )
 
 
 def _rotated_boxes(image: Image, place: str) -> Shapes:
-    """Four corners, or a centre, a size and an angle."""
+    """Read four corners, or a centre, a size and an angle."""
     boxes = required(image, "boxes", place)
     if boxes.shape[1:] == (4, 2):
         boxes = boxes.reshape(-1, 8)
@@ -228,13 +228,13 @@ def _rotated_boxes(image: Image, place: str) -> Shapes:
 
 
 def _poses(image: Image, place: str) -> Shapes:
-    """Without `boxes`, a pose's box is that around its keypoints."""
+    """Read the keypoints. Without `boxes`, a pose's box is the bounding box of its keypoints."""
     poses = required(image, "keypoints", place)
     if not poses.size:
         poses = np.zeros((0, 1, 3))
     if poses.ndim != 3 or poses.shape[2] not in (2, 3) or poses.dtype.kind not in "iuf":
         fix = "Give numbers in the shape (objects, keypoints, 3), or with 2 for x and y alone."
-        raise _misshapen(poses, "keypoints", place, fix)
+        raise _wrong_shape(poses, "keypoints", place, fix)
     poses = poses.astype(np.float64)
     if "boxes" in image:
         box = _boxes(image, place).columns
@@ -242,7 +242,7 @@ def _poses(image: Image, place: str) -> Shapes:
         box = dict(zip(NUMBERS, bounds(poses[:, :, :2]), strict=True))
     if len(box["a"]) != len(poses):
         cause = f"there are {len(poses):,} poses, but {len(box['a']):,} boxes"
-        raise InputError(place, cause, "Filter every array of the image alike.")
+        raise InputError(place, cause, "Apply the same filter to all of the image's arrays.")
     return Shapes({"keypoints": poses, **box})
 
 
@@ -263,13 +263,15 @@ def _fields(image: Image, scored: bool, place: str) -> dict[str, Array]:
     if "area" in image:
         fields["area"] = numbers(image, "area", place)
         if not np.isfinite(fields["area"]).all():
-            raise InputError(place, "an `area` is not a finite number", "Mend it.")
+            raise InputError(place, "an `area` is not a finite number", "Correct that value.")
     for key, column in _TRUTH_FLAGS.items():
         if key in image:
             flags = numbers(image, key, place)
             fields[column] = flags == 1
             if np.count_nonzero(flags) != np.count_nonzero(fields[column]):
-                raise InputError(place, f"`{key}` holds other values than 0 and 1", "Mend it.")
+                raise InputError(
+                    place, f"`{key}` holds values other than 0 and 1", "Correct that value."
+                )
     return fields
 
 
@@ -282,10 +284,10 @@ def _labels(image: Image, place: str) -> Array:
         return labels.astype(np.int64)
     if labels.ndim == 1 and all(isinstance(label, str) and label.strip() for label in labels):
         return np.array([tidy(label) for label in labels.tolist()])
-    raise _misshapen(labels, "labels", place, "Give one whole number or one name an object.")
+    raise _wrong_shape(labels, "labels", place, "Give one whole number or one name per object.")
 
 
-def _misshapen(array: Array, key: str, place: str, fix: str) -> InputError:
+def _wrong_shape(array: Array, key: str, place: str, fix: str) -> InputError:
     return InputError(place, f"`{key}` holds {array.dtype} in the shape {array.shape}", fix)
 
 
@@ -297,19 +299,19 @@ def _refuse_other_lengths(shapes: Shapes, fields: dict[str, Array], place: str) 
             raise InputError(
                 place,
                 f"there are {len(drawn):,} objects, but {len(column):,} values of {name}",
-                "Filter every array of the image alike.",
+                "Apply the same filter to all of the image's arrays.",
             )
 
 
 def _set_value(value: Any, place: str) -> object:
-    """One that is neither zero nor empty, if there is any."""
+    """Return a value that is neither zero nor empty, if there is one."""
     if value is None or isinstance(value, Mapping):
         return None
     return next(filter(is_set, as_array(value, place).reshape(-1).tolist()), None)
 
 
 def _joined(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
-    """A flag that an image lacks is false, and a number is NaN. An empty part has no say."""
+    """Concatenate the images' columns. A missing flag becomes false, and a missing number NaN."""
     filled = [part for part in parts if len(part["label"])] or parts[:1]
     joined = {}
     for name in sorted(set().union(*filled)):
