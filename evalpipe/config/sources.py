@@ -158,7 +158,10 @@ class Source(Model):
     label_offset: int = doc(
         "Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9
     )
-    threshold: float | None = doc("A baseline's own threshold. Default: the model's.")
+    threshold: float | None = doc(
+        "A baseline's own threshold. Default: the model's. For any source of label maps, the "
+        "lowest value that is foreground, with no default."
+    )
     score_type: Annotated[Annotated[ScoreType, Keyword] | None, INPUT] = doc(
         "What this model's scores are. Default: the top-level `score_type`."
     )
