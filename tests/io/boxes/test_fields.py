@@ -186,9 +186,9 @@ def test_a_name_wins_over_a_number(scored):
 
 def test_rival_columns_must_agree(scored):
     truth = "image,label,x1,y1,x2,y2\na,cat,0,0,9,9\na,dog,20,20,29,29\n"
-    with pytest.raises(InputError, match="(?s)label.*columns"):
+    with pytest.raises(InputError, match=r"(?s)label.*columns"):
         scored(truth, f"{HEADER},class\na,cat,1,0,0,9,9,dog\na,dog,1,20,20,29,29,dog\n")
-    with pytest.raises(InputError, match="(?s)score.*columns"):
+    with pytest.raises(InputError, match=r"(?s)score.*columns"):
         scored(truth, f"{HEADER},conf\na,cat,0.9,0,0,9,9,0.2\n")
     with pytest.raises(InputError, match="x3"):
         scored(truth, f"{HEADER},x3,y3\na,cat,0.9,0,0,9,9,5,5\n")

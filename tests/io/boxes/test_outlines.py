@@ -87,7 +87,7 @@ def test_labelme_masks(iou, labelme):
     ys, xs = np.mgrid[:HEIGHT, :WIDTH] + 0.5
     disc = (np.hypot(xs - 50, ys - 50) < 40).astype(np.uint8)
     assert iou(labelme({"shape_type": "circle", "points": [[50, 50], [50, 90]]}), disc) > 0.99
-    with pytest.raises(InputError, match="(?s)shape 1: .*`task: detection`"):
+    with pytest.raises(InputError, match=r"(?s)shape 1: .*`task: detection`"):
         iou(labelme({"shape_type": "rectangle", "points": [[0, 0], [9, 9]]}), disc)
 
 
@@ -107,7 +107,7 @@ def test_yolo_polygons(iou, write):
 
     assert iou(truth("0 .1 .1 .5 .1 .5 .6 .1 .6"), filled((20, 10, 100, 60))) == 1
     assert iou(truth("0 .1 .1 .5 .1 .5 .6"), [20, 10, 80, 50]) == 1
-    with pytest.raises(InputError, match="(?s)line 2: .*`task: detection`"):
+    with pytest.raises(InputError, match=r"(?s)line 2: .*`task: detection`"):
         iou(truth("0 .1 .1 .5 .1 .5 .6\n0 .5 .5 .2 .4"), filled())
 
 

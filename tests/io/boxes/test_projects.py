@@ -79,7 +79,7 @@ def test_a_project_in_a_zip(project, results, tmp_path):
 
 def test_the_split_must_be_there(project, results):
     path = project(NAMES + "val: ../gone/images\ntest: ../valid/images\n")
-    with pytest.raises(InputError, match="`split`.*'test'"):
+    with pytest.raises(InputError, match=r"`split`.*'test'"):
         evaluate(config(path, results()))
     assert_perfect({"path": path, "split": "test"}, results())
 
@@ -212,6 +212,6 @@ def test_init_scores_predicted_polygons_as_masks(project, write, cli, run, tmp_p
 def test_a_faulty_data_yaml_does_not_put_blame_on_the_predictions(project, write):
     write("found/000042.txt", "0 .5 .5 .2 .4 .9\n")
     truth = project(f"{NAMES}nc: 3\nval: valid\n")
-    with pytest.raises(InputError, match="`nc`.* 3.* 2") as caught:
+    with pytest.raises(InputError, match=r"`nc`.* 3.* 2") as caught:
         evaluate(config(truth, "found", protocol="coco"))
     assert len(caught.value.problems) == 1
