@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from evalpipe.cli.app import app
+from evalpipe.model.errors import Problem
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "configs" / "examples"
@@ -56,6 +58,11 @@ class Done:
     stdout: str
     stderr: str
     folder: Path | None = None
+    problems: tuple = ()  # of the input errors that the command printed
+
+    @property
+    def codes(self):
+        return [problem.code for problem in self.problems]
 
     @property
     def results(self):
@@ -75,10 +82,14 @@ def cli():
     """Runs the command line in this process: `cli("check", "a.yaml")`."""
 
     def invoke(*arguments, **options):
-        result = CliRunner().invoke(
-            app, [str(a) for a in arguments], catch_exceptions=False, **options
-        )
-        return Done(result.exit_code, result.stdout, result.stderr)
+        with mock.patch.object(
+            Problem, "__str__", autospec=True, side_effect=Problem.__str__
+        ) as shown:
+            result = CliRunner().invoke(
+                app, [str(a) for a in arguments], catch_exceptions=False, **options
+            )
+        problems = tuple(dict.fromkeys(call.args[0] for call in shown.call_args_list))
+        return Done(result.exit_code, result.stdout, result.stderr, problems=problems)
 
     return invoke
 

@@ -1,4 +1,4 @@
-"""The errors that a user can mend, and helpers that word them."""
+"""The errors that a user can fix, and helpers for their messages."""
 
 import re
 from collections import Counter
@@ -7,12 +7,49 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_PROBLEMS_SHOWN = 30
+
+# The kind of a problem. Programs and tests rely on these, so a message can be reworded freely.
+ErrorCode = Literal[
+    # The config and the command line
+    "config_syntax",  # not valid YAML, or a repeated key
+    "unknown_key",
+    "missing_setting",
+    "invalid_setting",
+    "conflicting_settings",
+    "unknown_metric",
+    # Files
+    "file_not_found",
+    "unreadable_file",  # damaged, or not in the format that its name says
+    "unsupported_format",
+    "wrong_encoding",
+    "digest_mismatch",
+    "too_large",
+    "no_data",
+    # The content of one source
+    "missing_column",  # or a missing field of a record
+    "ambiguous_input",  # it has two readings, and the config must choose one
+    "missing_value",
+    "invalid_value",
+    "wrong_shape",
+    "duplicate",  # an id, name or column that must be unique
+    # Sources that do not fit each other or the config
+    "unknown_class",
+    "unmatched_samples",
+    "size_mismatch",
+    "wrong_task",
+    # Run folders
+    "unsafe_output",  # writing there would destroy or change something
+    "invalid_run",
+    "not_comparable",
+    "signing_failed",
+    "bad_input",
+]
 
 
 @dataclass(frozen=True)
@@ -20,6 +57,7 @@ class Problem:
     place: str
     cause: str
     fix: str
+    code: ErrorCode = "bad_input"
 
     def __str__(self) -> str:
         # A quoted label may hold a newline, which must not start a line of the message.
@@ -31,9 +69,14 @@ class Problem:
 class InputError(ValueError):
     """A config or an input is wrong. The message gives each problem's place, cause and fix."""
 
-    def __init__(self, place: str, cause: str, fix: str) -> None:
-        super().__init__(place, cause, fix)
-        self.problems = [Problem(place, cause, fix)]
+    def __init__(self, place: str, cause: str, fix: str, code: ErrorCode = "bad_input") -> None:
+        super().__init__(place, cause, fix, code)
+        self.problems = [Problem(place, cause, fix, code)]
+
+    @property
+    def code(self) -> ErrorCode:
+        """The code of the first problem."""
+        return self.problems[0].code
 
     def __str__(self) -> str:
         lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
@@ -53,7 +96,7 @@ class MachineError(RuntimeError):
 def unseen_by_worker(file: str) -> MachineError:
     return MachineError(
         f"{file}: the worker cannot see this file.\n"
-        "  Fix: Mount the data at the same path on every worker, and mend broken links."
+        "  Fix: Mount the data at the same path on every worker, and fix broken links."
     )
 
 
@@ -63,8 +106,8 @@ class Problems:
     def __init__(self) -> None:
         self.found: list[Problem] = []
 
-    def add(self, place: str, cause: str, fix: str) -> None:
-        self.found.append(Problem(place, cause, fix))
+    def add(self, place: str, cause: str, fix: str, code: ErrorCode = "bad_input") -> None:
+        self.found.append(Problem(place, cause, fix, code))
 
     @contextmanager
     def collect(self) -> Iterator[None]:
@@ -76,7 +119,7 @@ class Problems:
     def raise_any(self) -> None:
         if self.found:
             first = self.found[0]
-            error = InputError(first.place, first.cause, first.fix)
+            error = InputError(first.place, first.cause, first.fix, first.code)
             error.problems = list(dict.fromkeys(self.found))
             raise error
 
@@ -99,7 +142,7 @@ def explaining(place: str, cause: str, fix: str, *kinds: type[BaseException]) ->
     except (InputError, MachineError):
         raise
     except kinds as error:
-        raise InputError(place, f"{cause} ({first_line(error)})", fix) from None
+        raise InputError(place, f"{cause} ({first_line(error)})", fix, "unreadable_file") from None
 
 
 def lacks_extra(need: str, extra: str) -> MachineError:
