@@ -67,7 +67,7 @@ def choices(annotation):
 
 def key_row(model, name, field):
     text = field.description
-    if words := choices(field.annotation):
+    if words := dict.fromkeys(choices(field.annotation)):
         text += f" {'Roles' if name == 'columns' else 'Values'}: `{'`, `'.join(words)}`."
     if field.is_required():
         text += " Required."

@@ -54,8 +54,7 @@ class Intervals(Model):
         BeforeValidator(as_list, json_schema_input_type=str | list[str]),
     ] = doc("`all`, or metrics that get intervals besides the headline ones.", [])
     method: Methods = doc(
-        "A method in place of the default, for the metrics that it suits, or {metric: method}: "
-        "wilson, clopper_pearson, delong, percentile or t.",
+        "A method in place of the default, for the metrics that it suits, or {metric: method}.",
         {},
     )
 

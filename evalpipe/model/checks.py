@@ -62,7 +62,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "ap_reads_high": WARNING,
     "bootstrap_bias": WARNING,
     "few_groups": WARNING,
-    "interval_cautious": Varies(WARNING, NOTE, "no criterion judges the metric"),
+    "interval_cautious": NOTE,  # only in run folders of 1.1.0
     "small_denominator": WARNING,
     "small_slices": WARNING,
     "small_support": WARNING,

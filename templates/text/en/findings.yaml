@@ -49,7 +49,7 @@ zero_weight: "Left out because '{column}' is 0: {count} ({ids})."
 
 # Sample sizes and intervals
 ap_reads_high: "With so few positives a label, macro average precision reads high by about {bias}, or {errors} times its standard error, which its interval does not allow for. A much larger test set would score lower."
-bootstrap_bias: "Resampling moves {metric} by {bias} on average, {errors} times its standard error. The value depends on the size of the test set: its interval is for other test sets of this size, and a much larger one may score outside it."
+bootstrap_bias: "Resampling estimates a bias of {bias} in {metric}, {errors} times its standard error. The value depends on the size of the test set: its interval is for other test sets of this size, and a much larger one may score outside it."
 few_groups: "The number of groups behind a value is as low as {count}. With fewer than {limit}, values and intervals are unreliable."
 interval_cautious: "These intervals are over 10% wider than their standard errors alone would make them, to leave room for failures that this many groups may have missed: {values}. More groups would narrow them."
 small_denominator: "Values with fewer than {limit} samples or images (groups, if set) in their denominator are unreliable: {values}."
