@@ -126,7 +126,10 @@ def _with_changes(used: Config, tree: Tree, standard: Tree | None, plans: list[T
     """Records what the config changes, so that a stored config shows it without its parents."""
     changed: Changes = dict(used.overridden)
     for plan in plans:
-        changed = from_test_plan(_parent(plan, tree), used) | changed
+        parent = _parent(plan, tree)
+        if changes := from_test_plan(parent, used):
+            changed = changes | changed
+            used = _without_inherited_reason(used, parent)
     if changed:
         used = used.model_copy(update={"overridden": changed})
     if used.benchmark is None or standard is None or standard is tree:
@@ -137,6 +140,19 @@ def _with_changes(used: Config, tree: Tree, standard: Tree | None, plans: list[T
         deviations |= from_test_plan(official, used)
     benchmark = used.benchmark.model_copy(update={"overridden": deviations})
     return used.model_copy(update={"benchmark": benchmark}).deviating_from(official, deviations)
+
+
+def _without_inherited_reason(used: Config, parent: Config) -> Config:
+    """A parent's reason for its own changes does not cover those that come after it."""
+    inherited = {
+        key
+        for key, reason in parent.accept.items()
+        if as_keyword(key) == "plan_changed" and used.accept.get(key) == reason
+    }
+    if not inherited:
+        return used
+    accept = {key: reason for key, reason in used.accept.items() if key not in inherited}
+    return used.model_copy(update={"accept": accept})
 
 
 def _parent(own: Tree, final: Tree) -> Config:

@@ -127,6 +127,15 @@ def test_pinned_truth_may_move_but_not_lose_its_digest(write):
     assert list(changes(write, pinned, "truth: {path: x.csv, sha256: null}")) == ["truth.sha256"]
 
 
+def test_a_reason_for_one_change_does_not_cover_later_ones(write):
+    write("plan.yaml", PLAN)
+    text = "extends: plan.yaml\nthreshold: 0.4\naccept: {plan_changed: Agreed with the customer}"
+    amended = write("amended.yaml", text)
+    assert list(load(amended, ["predictions=new.csv"]).settings.accept) == ["plan_changed"]
+    assert load(amended, ["threshold=0.1"]).settings.accept == {}
+    assert load(amended, ["threshold=0.1", "accept.plan_changed=A new reason"]).settings.accept
+
+
 def test_a_parent_without_criteria_may_be_changed_freely(write):
     assert changes(write, PLAN.partition("criteria")[0], "threshold: 0.2") == {}
 
