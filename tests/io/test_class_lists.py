@@ -24,6 +24,8 @@ def test_class_lists_in_files(write, text, keys):
         ("id,name\n0,a\n", "header"),
         ("# class names\na\nb\n", "could be a comment"),
         ("id,label\n0,a\n1,b\n2,c\n", "header"),
+        ("Spring\n,\n0,a\n1,b\n", "most lines start with a class number"),
+        ("```\na\nb\n```\n", "could be a comment"),
         ("Classes:\na\nb\n", "title"),
     ],
 )
@@ -41,6 +43,7 @@ def test_unclear_class_lists_are_refused(write, text, message):
         ("names.txt", "1: dog\n0: no\n"),
         ("names.csv", "1,dog\n0,no\n"),
         ("names.csv", '"no",,\n"dog",,\n,,\n'),
+        ("names.csv", "0.0,no\n1.0,dog\n,\n,\n"),
         ("names.csv", "dog;1\nno;0\n"),
         ("names.txt", "# the model's classes\n0 no\n1 dog\n"),
         ("names.txt", "0. no\n1. dog\n"),

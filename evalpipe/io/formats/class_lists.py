@@ -1,6 +1,7 @@
 """Class lists, colour tables and image lists, in the config or in small files."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -16,13 +17,14 @@ from evalpipe.model.roles import CLASSES, IMAGE_LIST, Role
 TREE_ENDINGS = (".yaml", ".yml", ".json")
 _CHANNELS = {"r": ("r", "red"), "g": ("g", "green"), "b": ("b", "blue")}
 _TREE_KEYS = ("names", "id2label", "label2id")
-_COMMENT = re.compile(r"(#+|//)\s+\S")
+_COMMENT = re.compile(r"(#+|//)\s+\S|```|sep=")
+_STARTS_WITH_NUMBER = re.compile(r"\d[\d.eE+]* *[:,;\t]\s*[^\d\s]")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 _HEADER = re.compile(
     r"(^|[,;\t])\s*((class|label|category)[ _]?)?name\s*($|[,;\t])|^(classes|labels|names)$|\w:$",
     re.IGNORECASE,
 )
-_VALUE, _NAME = r'"?(?P<value>[0-9]{1,9})"?', r"(?P<name>[^\d\s].*?|\d+[^\d\s.,].*?)"
+_VALUE, _NAME = r'"?(?P<value>\d{1,9})(?:\.0+)?"?', r"(?P<name>[^\d\s].*?|\d+[^\d\s.,].*?)"
 _NUMBERED_LINES = [
     (re.compile(rf"{_VALUE} *[:,;\t=|]\s*{_NAME}"), True),
     (re.compile(rf"{_VALUE}(?:[.)]| -)? +{_NAME}"), False),
@@ -112,7 +114,11 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
 
 def _from_lines(entry: Entry) -> Numbering:
     """One class per line, with or without its number. A line too many would shift every class."""
-    lines = [_without_spreadsheet_marks(line) for line in entry.text().splitlines()]
+    lines = [tidy(line) for line in entry.text().splitlines()]
+    characters = sum(len(line) == 1 and line.isalnum() for line in lines)
+    if characters < sum(len(line) > 1 for line in lines):  # among characters, a comma is a class
+        # A spreadsheet pads lines with separators, and quotes a name that holds one.
+        lines = [_unquoted(line.rstrip(",;\t ")) for line in lines]
     filled = [line for line in lines if line]
     numbered = _numbered([line for line in filled if not _COMMENT.match(line)])
     if numbered is not None:
@@ -125,13 +131,22 @@ def _from_lines(entry: Entry) -> Numbering:
                 f"'{shorten(line)}' could be a comment or a class, which would shift the others",
                 "Remove the line, or list the names in the config: `classes: [a, b]`.",
             )
-        if line and line is filled[0] and (_HEADER.search(line) or _numbered(filled[1:], fewest=3)):
+        is_first = line and line is filled[0]
+        if is_first and (_HEADER.search(line) or _numbered(filled[1:], fewest=3)):
             raise InputError(
                 place,
                 f"'{shorten(line)}' looks like a title or a table's header",
                 "Remove the line, or name the table's columns: "
                 "`classes: {path: ..., name: <column>, value: <column>}`.",
             )
+    unnumbered = [line for line in filled if not _STARTS_WITH_NUMBER.match(line)]
+    if 2 * len(unnumbered) < len(filled):
+        raise InputError(
+            entry.place(),
+            f"most lines start with a class number, but '{shorten((unnumbered or filled)[0])}' "
+            "is not a whole number and a name",
+            "Write each line as `0,cat`, or list the names in the config: `classes: [a, b]`.",
+        )
     lines = "\n".join(lines).strip().split("\n") if filled else []
     lines = lines[::2] if not any(lines[1::2]) else lines  # a blank line after each name
     if "" in lines:
@@ -141,13 +156,6 @@ def _from_lines(entry: Entry) -> Numbering:
             "Remove the line, or give the unused number a name.",
         )
     return Numbering.from_zero(lines)
-
-
-def _without_spreadsheet_marks(line: str) -> str:
-    """A spreadsheet pads a line with separators, and quotes a name that holds one."""
-    text = tidy(line)
-    bare = text.rstrip(",;\t ")
-    return _unquoted(bare) if len(text) > 1 else text  # a lone comma is a class of characters
 
 
 def _unquoted(text: str) -> str:
@@ -168,7 +176,7 @@ def _numbered(lines: list[str], fewest: int = 1) -> Numbering | None:
         numbers = sorted(map(int, values))
         counts_up = numbers[0] <= 1 and numbers == [numbers[0] + i for i in range(len(numbers))]
         if is_sure:
-            return Numbering(names, values)
+            return Numbering(names, [unicodedata.normalize("NFKC", value) for value in values])
         if counts_up and len(set(names)) == len(names) > 1:
             return Numbering(names, [str(int(value)) for value in values], aliases=lines)
     return None
