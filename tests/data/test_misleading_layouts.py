@@ -62,7 +62,7 @@ def test_bare_sums_in_a_workbook_of_numbers():
 def test_the_sum_of_a_single_column_is_a_doubt(write):
     for name, labels in (("truth.csv", TRUE), ("predictions.csv", NINE_RIGHT)):
         write(name, "label\n" + "\n".join(map(str, [*labels, 12])))
-    assert set(doubts(scored("multiclass", "truth.csv", "predictions.csv"))) == {"may_be_sums"}
+    assert set(doubts(scored("multiclass", "truth.csv", "predictions.csv"))) == {"odd_rows"}
 
 
 @pytest.mark.parametrize("labels", [[0, 0, 1, 0, 1, 0, 2], [0, 1, 2, 0, 1, 2, 9], [*range(8)]])
