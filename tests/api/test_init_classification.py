@@ -30,7 +30,7 @@ OWN_SCORE = "id,target,prediction_label,prediction_score\n1,1,1,.9\n2,0,0,.8\n3,
         ),
         ({"s.csv": OWN_SCORE}, ["s.csv", "s.csv"], "roc_auc", 1),
         (
-            {"s.csv": "파일명,정답,신뢰도\na,불량,92.0%\nb,정상,10%\nc,정상,55%\n합계,3,\n"},
+            {"s.csv": "파일명,정답,신뢰도\na1,불량,92.0%\na2,정상,10%\na3,정상,55%\n합계,3,\n"},
             ["s.csv", "s.csv"],
             "accuracy",
             2 / 3,

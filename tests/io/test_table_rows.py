@@ -38,7 +38,6 @@ def below_header(text, row):
         (NUMBERED + "anything,4건,\n", {"total_rows": 1}),
         (below_header(NUMBERED, "GRAND TOTAL:,2,1.6"), {"total_rows": 1}),
         (WORDS + ",4,4\n", {"total_rows": 1}),
-        (WORDS + "합계,4,\n", {"total_rows": 1}),
         (LOTS.format("", ",Summe,4,4\n"), {"total_rows": 1}),
         (LOTS.format("A,소계,2,2\n", "B,소계,2,2\n합계,,4,4\n"), {"total_rows": 3}),
         (LOTS.format("A Total,,2,2\n", "B Total,,2,2\n"), {"total_rows": 2}),
@@ -63,6 +62,8 @@ def test_rows_that_are_no_samples_are_left_out_and_counted(write, text, left_out
         WORDS + "합계,버스,승용차\n",
         below_header(NO_IDS, "total,total"),
         NO_IDS + "total,cat\n",
+        "id,label,site\n0,a,x\n1,a,x\n2,b,x\n3,b,y\n4,a,\n",
+        "no,id,label\n0,s1,a\n1,s2,a\n2,s3,b\n3,s4,b\n4,extra,a\n",
         "label,score\ntax,0.1\ntotal,0.99\ntax,0.3\ntax,0.2\ntotal,0.8\n",
         "image,label,x1\na.jpg,date,1\na.jpg,total,500\nb.jpg,date,2\nb.jpg,total,3\nc.jpg,,\n",
         "label,predicted\n(a),(a)\n(b),(b)\n(b),(c)\n(c),(c)\n(c),(b)\n",
@@ -105,11 +106,11 @@ def test_a_clean_table_loses_no_row_whatever_its_ids_and_labels_spell(write, see
     rows = [["id", "label", "predicted", "score"]]
     for at, word in enumerate(words[:size]):
         label = rng.choice(classes)
-        predicted = label if rng.random() < 0.8 else rng.choice(classes)
+        predicted = label if rng.random() < 0.8 else rng.choice([*classes, ""])
         rows.append([str(form).format(at=at, word=word), label, predicted, f"{rng.random():.1f}"])
     rows = [tuple(row[form is None : 3 + seed % 2]) for row in rows]
     table, _ = read(write("a.csv", "".join(",".join(row) + "\n" for row in rows)))
-    assert table.frame.rows() == rows[1:]
+    assert table.frame.fill_null("").rows() == rows[1:]
 
 
 def test_skip_rows_leaves_out_what_the_doubt_names(write):
@@ -130,6 +131,7 @@ def test_skip_rows_leaves_out_what_the_doubt_names(write):
         (NUMBERED + "Total,7,9.9\n", "odd_rows"),
         (NAMED + "mean,0.5,0.4\n", "odd_rows"),
         (WORDS + "합계,4,4\n정확도,,75%\n", "odd_rows"),
+        (WORDS + "합계,4,\n", "odd_rows"),
         (NO_IDS + "Total,4\n", "odd_rows"),
         (NO_IDS + "label,predicted\ncat,cat\n", "odd_rows"),
         (LOTS.format("A,소계,3,3\n", ""), "odd_rows"),

@@ -142,6 +142,13 @@ class Profile:
     def has_id(self, row: Cells) -> bool:
         return any(column.has_as_id(cell) for cell, column in self.pairs(row))
 
+    def lacks_id(self, row: Cells) -> bool:
+        """Whether it is empty among numbered ids, or in a first column of distinct values."""
+        first = self.columns[0]
+        if not row[0] and len(first.values) == len(first.cells):
+            return True
+        return any(not cell and column.id_patterns for cell, column in self.pairs(row))
+
     def has_gap(self, row: Cells) -> bool:
         return any(not cell and column.is_full for cell, column in self.pairs(row))
 

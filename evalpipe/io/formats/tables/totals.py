@@ -162,6 +162,10 @@ class _Signs:
         samples = np.delete(search.numbers, list(apart), axis=0)
         self.has_numbers = ~np.isnan(samples).all(axis=0)
         self.has_fractions = (np.nan_to_num(samples) % 1 != 0).any(axis=0)
+        self.are_ids = ~self.has_fractions & [
+            not np.isnan(column).any() and len(np.unique(column)) == len(column) > 1
+            for column in samples.T
+        ]
         self.largest = np.nan_to_num(samples).max(axis=0, initial=1)
 
     def count(self, row: int, covered: int) -> int:
@@ -171,10 +175,18 @@ class _Signs:
             return 0
         numbers, is_number = self.search.numbers[row], self.search.is_number[row]
         wrong_kind = is_number & (~self.has_numbers | (~self.has_fractions & (numbers % 1 != 0)))
+        is_far = numbers > 2 * self.largest + 1
         has_odd_name = profile.has_odd_name(cells)
-        if has_odd_name or profile.has_gap(cells):
-            if (wrong_kind | (numbers > self.largest)).any():
+        if has_odd_name:
+            if (wrong_kind | np.where(self.are_ids, is_far, numbers > self.largest)).any():
                 return 2
-            return int(has_odd_name and (is_number & self.has_fractions).any())
-        impossible = int((wrong_kind | (numbers > 2 * self.largest + 1)).sum())
-        return impossible if covered >= _FEWEST_ROWS_FOR_NUMBERS_ALONE else min(impossible, 1)
+            return int((is_number & self.has_fractions).any())
+        # An id that counts from 0 always equals the number of rows above it.
+        if (self.are_ids & is_number & ~is_far).any():
+            return 0
+        impossible = int((wrong_kind | (is_far & ~self.are_ids)).sum())
+        if impossible and profile.lacks_id(cells):
+            return 2
+        if covered < _FEWEST_ROWS_FOR_NUMBERS_ALONE:
+            return min(impossible, 1)
+        return impossible and impossible + profile.has_gap(cells)
