@@ -159,5 +159,5 @@ def test_a_child_adds_to_its_parents_criteria(run, write):
 
     lowered = run({"extends": "plan.yaml", "threshold": 0.25})
     assert (lowered.status, lowered.results["verdict"]) == (1, "inconclusive")
-    assert lowered.findings["plan_changed"]["details"] == {"settings": "threshold (- → 0.25)"}
+    assert lowered.findings["plan_changed"]["details"] == {"settings": "threshold = 0.25"}
     assert evalpipe.verify(lowered.folder).differences == []

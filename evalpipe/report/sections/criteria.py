@@ -46,11 +46,12 @@ def first_criteria(page: Page, most: int) -> Grid | None:
 
 
 def most_telling(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
-    """Required ones first: the unmet, those whose interval includes the limit, then the closest."""
+    """Unmet ones first, then those whose interval includes the limit, then the closest to it."""
 
-    def rank(c: CriterionResult) -> tuple[bool, int, bool, float]:
-        is_safe = c.verdict == "pass" and not crosses_limit(c)
-        return not c.required, _WORST_FIRST.index(c.verdict), is_safe, _margin(c)
+    def rank(c: CriterionResult) -> tuple[bool, bool, int, bool, float]:
+        is_met = c.verdict == "pass"
+        is_safe = is_met and not crosses_limit(c)
+        return is_met, not c.required, _WORST_FIRST.index(c.verdict), is_safe, _margin(c)
 
     return sorted(every, key=rank)[:most]
 
