@@ -187,6 +187,9 @@ class _Signs:
         impossible = int((wrong_kind | (is_far & ~self.are_ids)).sum())
         if impossible and profile.lacks_id(cells):
             return 2
+        fractional_sums = int((self.has_fractions & (numbers > self.largest)).sum())
+        if fractional_sums > 1 and profile.has_gap(cells):  # too many digits agree for chance
+            return 2
         if covered < _FEWEST_ROWS_FOR_NUMBERS_ALONE:
             return min(impossible, 1)
         return impossible and impossible + profile.has_gap(cells)
