@@ -76,7 +76,7 @@ def grades(rng, design, sampling):
     predicted = np.where(rng.uniform(size=size) < 0.02, rng.randint(0, 5, size), seen)
     ids, truth = pl.Series(np.arange(size)), np.searchsorted(cuts, severity)
     evidence = ClassEvidence(ids, list("01234"), truth, predicted)
-    return _measured(evidence, grade_metrics(5)[:3], sampling)
+    return _measured(evidence, grade_metrics(evidence.classes)[:3], sampling)
 
 
 def gap(rng, design, sampling, recalls):
