@@ -1,7 +1,7 @@
 """What every task makes of its hits, its truth and its predictions."""
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 
 
-class CountTally(Tally):
+class CountTally(Tally, ABC):
     """By class. NaN where the model has no threshold, and so predicts nothing."""
 
     def __init__(self, evidence: Evidence, weights: Weights | None) -> None:

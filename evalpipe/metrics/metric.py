@@ -150,7 +150,7 @@ class Catalogue(Generic[T]):
 
     metrics: list[Metric[T]]
     headline: list[str]
-    class_metric: str
+    class_metric: str = ""  # empty for a task without classes
     optional: set[str] = field(default_factory=set)
     requested: list[str] = field(default_factory=list)
 

@@ -10,6 +10,7 @@ import pytest
 
 from evalpipe.config.loading import load
 from evalpipe.data.job import Job
+from evalpipe.metrics.evidence import Stored, restore
 from evalpipe.model.wording import words
 from evalpipe.registry import TASKS
 from evalpipe.runs.evaluation import Evaluation
@@ -27,7 +28,7 @@ CONFIGS |= {
     "clinical": [*CONFIGS["binary"], "prevalence=[0.1]", f"metrics=[{CLINICAL}]"],
     "binary thresholds": [*CONFIGS["binary"], POINTS],
     "grades": [*CONFIGS["multiclass"], "ordered=true"],
-    "imagenet": [*CONFIGS["detection"], "protocol=imagenet", "criteria=[]", POINTS],
+    "imagenet": [*CONFIGS["detection"], "protocol=imagenet", "criteria=null", POINTS],
     "boundary": [*CONFIGS["panoptic"], "boundary=true"],
     "lvis": [RELEASED / "lvis/config.yaml"],
     "openimages": [RELEASED / "openimages/config.yaml"],
@@ -70,11 +71,26 @@ def some_weights(task):
     return np.random.default_rng(0).integers(0, 4, len(example(task).evidence))
 
 
+def restored(task, tables):
+    made = example(task)
+    stored = Stored(tables, made.evidence.classes, made.method.settled, made.job.config)
+    return restore([type(made.evidence)], stored)
+
+
+def with_repeats(table, weights):
+    """Each sample's rows as often as its weight says, with every copy a sample of its own."""
+    old = np.repeat(np.arange(len(weights)), weights)
+    copies = pl.DataFrame({"sample": old}).with_row_index("copy").cast(pl.Int64)
+    rows = table.cast({"sample": pl.Int64}).join(copies, "sample", maintain_order="left")
+    boxes = [name for name in ("row", "object_row") if name in rows]
+    rows = rows.with_columns(pl.col(boxes) * len(old) + pl.col("copy"), sample="copy").drop("copy")
+    return rows if boxes else rows.sort("sample", maintain_order=True)  # boxes are by score
+
+
 @each_task
 def test_whole_weights_equal_repeated_rows(task):
     evidence, weights = example(task).evidence, some_weights(task)
-    copies = [evidence.take(np.array([i])) for i, n in enumerate(weights) for _ in range(n)]
-    repeated = type(evidence).concat(copies)
+    repeated = restored(task, {n: with_repeats(t, weights) for n, t in evidence.tables().items()})
     assert len(repeated) == weights.sum()
     assert_same(values(task, evidence.tally(weights)), values(task, repeated.plain))
 
@@ -88,17 +104,13 @@ def test_scaled_weights_leave_rates_unchanged(task, scale):
 
 
 @each_task
-def test_concatenated_batches_equal_the_whole(task):
+def test_a_subset_stores_the_rows_of_its_samples(task):
     evidence = example(task).evidence
-    batches = np.split(np.arange(len(evidence)), [1, len(evidence) // 3])
-    joined = type(evidence).concat([evidence.take(batch) for batch in batches])
-    assert_same(values(task, joined.plain), values(task, evidence.plain))
+    first = len(evidence) // 3
+    subset = evidence.take(np.arange(first, len(evidence))).tables()
     for name, table in evidence.tables().items():
-        assert (
-            joined.tables()[name]
-            .sort("sample", maintain_order=True)
-            .equals(table.sort("sample", maintain_order=True))
-        )
+        rows = table.filter(pl.col("sample") >= first).with_columns(pl.col("sample") - first)
+        assert subset[name].equals(rows), name
 
 
 @each_task
@@ -115,5 +127,4 @@ def test_stored_tables_give_the_same_values(task):
         file = io.BytesIO()
         table.write_parquet(file)
         stored[name] = pl.read_parquet(file.getvalue())
-    restored = made.task.restore(stored, made.evidence.classes, made.method.settled)
-    assert_same(values(task, restored.plain), values(task, made.evidence.plain))
+    assert_same(values(task, restored(task, stored).plain), values(task, made.evidence.plain))

@@ -1,16 +1,14 @@
 """Classification evidence: one row a sample, and its totals, each made when a metric asks."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, reduce
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, totals
-from evalpipe.metrics.class_numbers import as_indices, as_names
-from evalpipe.metrics.evidence import Side, Tables, Weights
+from evalpipe.metrics.evidence import Side, Stored, Tables, Weights
 from evalpipe.metrics.score_precision import meets
 from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.classification.calibration import Calibration
@@ -32,7 +30,15 @@ from evalpipe.tasks.rows.scores import to_logit, to_score
 class ClassEvidence(RowEvidence["ClassTally"]):
     """Classes are numbers. A prediction past the last class lies outside `only_classes`."""
 
-    by_sample = ("truth", "predicted", "score", "ahead", "weights")
+    per_sample: ClassVar = {
+        "truth": "truth",
+        "predicted": "predicted",
+        "score": "score",
+        "weights": "weight",
+        "ahead": None,
+        "matrix": None,
+    }
+    class_columns = ("truth", "predicted", "class")
 
     positive: int | None = None  # binary
     score: Floats | None = None  # binary
@@ -55,19 +61,6 @@ class ClassEvidence(RowEvidence["ClassTally"]):
 
     def tally(self, weights: Weights | None) -> "ClassTally":
         return ClassTally(self, weights)
-
-    def take(self, samples: Ints) -> Self:
-        taken = super().take(samples)
-        if self.matrix is not None:
-            taken.matrix = self.matrix.take(samples)
-        return taken
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        joined = super().concat(parts)
-        if matrices := [part.matrix for part in parts if part.matrix is not None]:
-            joined.matrix = ScoreMatrix.concat(matrices)
-        return joined
 
     def kinds(self) -> list[Ints]:
         return [column for column in (self.truth, self.predicted, self.ahead) if column is not None]
@@ -102,57 +95,53 @@ class ClassEvidence(RowEvidence["ClassTally"]):
             return None
         return to_logit(self.score, self.score_type)
 
-    def tables(self) -> Tables:
-        columns = {"id": self.ids, "truth": as_names(self.classes, self.truth)}
+    def to_frames(self) -> Tables:
+        frames, added = super().to_frames(), dict[str, Any]()
         if self.predicted is not None:
-            columns["predicted"] = as_names(self.classes, self.predicted)
-            columns["correct"] = pl.Series(self.correct)
-        if self.score is not None:
-            columns["score"] = pl.Series(self.score)
+            added["correct"] = self.correct
         if self.ahead is not None:
-            columns["truth_rank"] = pl.Series(self.ahead + 1)
+            added["truth_rank"] = pl.Series(self.ahead + 1)
         if self.ahead is not None and self.ranks_known is not None:
-            unlisted = np.flatnonzero(self.ahead >= self.ranks_known)
-            columns["truth_rank"] = columns["truth_rank"].scatter(unlisted, None)
-            columns["ranks_known"] = pl.repeat(self.ranks_known, len(self), eager=True)
+            added["truth_rank"].scatter(np.flatnonzero(self.ahead >= self.ranks_known), None)
+            added["ranks_known"] = pl.repeat(self.ranks_known, len(self), eager=True)
         if self.matrix is not None and self.predicted is not None:
             for name, classes in (("score", self.predicted), ("truth_score", self.truth)):
-                columns[name] = pl.Series(self.matrix.at(classes).astype(np.float64))
-        if self.weights is not None:
-            columns["weight"] = pl.Series(self.weights)
-        tables = {"samples": pl.DataFrame(columns).with_row_index("sample")}
+                added[name] = self.matrix.at(classes).astype(np.float64)
+        frames["samples"] = frames["samples"].with_columns(**added)
         if self.matrix is not None and len(self) * len(self.classes) <= MOST_SCORES_STORED:
             scored = np.flatnonzero(self.matrix.columns >= 0)
             cells = {
                 "sample": np.repeat(np.arange(len(self)), len(scored)),
-                "class": as_names(self.classes, np.tile(scored, len(self))),
+                "class": np.tile(scored, len(self)),
                 "score": self.matrix.raw_block(slice(None))[:, scored].ravel(),
             }
-            tables["scores"] = pl.DataFrame(cells)
-        return tables
+            frames["scores"] = pl.DataFrame(cells)
+        return frames
 
     @classmethod
     def from_tables(cls, tables: Tables, classes: list[str], score_type: str | None) -> Self:
-        rows = tables["samples"]
-        predicted = as_indices(classes, rows["predicted"]) if "predicted" in rows else None
-        truth = as_indices(classes, rows["truth"])
-        evidence = cls(rows["id"], classes, truth, predicted, score_type)
-        if "weight" in rows:
-            evidence.weights = rows["weight"].to_numpy()
-        if "ranks_known" in rows:
-            evidence.ranks_known = depth = rows["ranks_known"][0]
-            evidence.ahead = rows["truth_rank"].fill_null(depth + 1).to_numpy() - 1
-        elif "truth_rank" in rows:
-            evidence.ahead = rows["truth_rank"].to_numpy() - 1
-        elif "score" in rows:
-            evidence.score = rows["score"].to_numpy()
-        if score_type and "scores" in tables:
-            raw = tables["scores"]["score"].to_numpy().reshape(len(rows), -1)
+        return cls.from_stored(Stored(tables, classes, {"scores": score_type or "labels"}))
+
+    @classmethod
+    def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
+        rows, classes, parameters = frames["samples"], stored.classes, stored.parameters
+        fields = super().fields_from(frames, stored)
+        fields |= {"score_type": stored.score_type, "threshold": parameters.get("threshold")}
+        if "positive" in parameters:
+            fields["positive"] = classes.index(parameters["positive"])
+        if weights := parameters.get("class_weights"):
+            fields["class_weights"] = np.array([weights.get(name, 0.0) for name in classes])
+        if "truth_rank" in rows:  # multi-class, whose `score` is only that of the top class
+            depth = rows["ranks_known"][0] if "ranks_known" in rows else None
+            ahead = rows["truth_rank"].fill_null((depth or 0) + 1).to_numpy() - 1
+            fields |= {"ahead": ahead, "ranks_known": depth, "score": None}
+        if stored.score_type and "scores" in frames:
+            raw = frames["scores"]["score"].to_numpy().reshape(len(rows), -1)
             columns = np.full(len(classes), -1)
-            scored = as_indices(classes, tables["scores"]["class"].head(raw.shape[1]))
+            scored = frames["scores"]["class"].head(raw.shape[1]).to_numpy()
             columns[scored] = np.arange(len(scored))
-            evidence.matrix = ScoreMatrix(raw, None, columns, score_type, Executor())
-        return evidence
+            fields["matrix"] = ScoreMatrix(raw, None, columns, stored.score_type, Executor())
+        return fields
 
 
 class ClassTally(RowTally):

@@ -1,6 +1,6 @@
 """A score matrix that is read in blocks, so that it can stay on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -25,13 +25,6 @@ class ScoreMatrix:
 
     def take(self, samples: Ints) -> "ScoreMatrix":
         return replace(self, rows=samples if self.rows is None else self.rows[samples])
-
-    @classmethod
-    def concat(cls, parts: Sequence["ScoreMatrix"]) -> "ScoreMatrix":
-        first = parts[0]
-        raw = np.concatenate([part.raw_block(slice(None)) for part in parts])
-        columns = np.where(first.columns >= 0, np.arange(len(first.columns)), -1)
-        return replace(first, raw=raw, rows=None, columns=columns)
 
     @property
     def softmax(self) -> bool:

@@ -1,23 +1,23 @@
 """Detection evidence: one row an object, and one row a detection with its outcomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
-from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.counts import CountTally
-from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
 from evalpipe.metrics.score_precision import in_precision_of, meets
 from evalpipe.tasks.detection.band_plan import BandPlan
 from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.tasks.detection.object_rules import ignored_objects, in_bands, marked
 from evalpipe.tasks.detection.precision import average_precision
-from evalpipe.tasks.detection.protocols import Protocol
+from evalpipe.tasks.detection.protocols import Protocol, protocol_of
 from evalpipe.tasks.detection.score_levels import ScoreLevels
 
 _BOX = ("x", "y", "w", "h", "area")
@@ -31,6 +31,10 @@ class DetectionEvidence(Evidence["DetectionTally"]):
     Detections are in order of class and then falling score. They also have `rank` within their
     image and class, `position` among all of the model's detections, and `over_cap` if any is.
     """
+
+    frames: ClassVar = {"objects": "objects", "detections": "detections"}
+    class_columns = ("class",)
+    id_column = "image"
 
     ids: pl.Series
     classes: list[str]
@@ -57,65 +61,12 @@ class DetectionEvidence(Evidence["DetectionTally"]):
             )
         return self.plans[band]
 
-    def take(self, samples: Ints) -> Self:
-        number = renumbering(samples, len(self))
-
-        def kept(frame: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
-            sample = number[frame["sample"].to_numpy()]
-            rows = np.flatnonzero(sample >= 0)
-            return frame[rows].with_columns(sample=sample[rows]), renumbering(rows, len(frame))
-
-        (objects, object_at), (detections, detection_at) = kept(self.objects), kept(self.detections)
-        matches = self.matches[detection_at[self.matches.candidates] >= 0]
-        matches = replace(
-            matches,
-            candidates=detection_at[matches.candidates],
-            partner=np.append(object_at, -1)[matches.partner],
-        )
-        ids = self.ids.gather(samples)
-        return replace(self, ids=ids, objects=objects, detections=detections, matches=matches)
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        """Where a protocol leaves equal scores in file order, that is the order of `row`."""
-        first = parts[0]
-        sizes = np.array([(len(p), len(p.objects), len(p.detections)) for p in parts])
-        samples_before, objects_before, detections_before = map(running, sizes.T)
-        objects, detections = (
-            pl.concat(
-                [
-                    getattr(part, name).with_columns(pl.col("sample") + samples_before[i])
-                    for i, part in enumerate(parts)
-                ],
-                how="diagonal_relaxed",
-            )
-            for name in ("objects", "detections")
-        )
-        image = ["sample"] if first.protocol.equal_scores == "image" else []
-        by_rank = pl.arg_sort_by("label", 0.0 - pl.col("score"), *image, "row", maintain_order=True)
-        order = detections.select(by_rank).to_series().to_numpy()
-        candidates = renumbering(order, len(order))[
-            np.concatenate(
-                [p.matches.candidates + detections_before[i] for i, p in enumerate(parts)]
-            )
-        ]
-        partners = [
-            np.where(part.matches.partner < 0, -1, part.matches.partner + objects_before[i])
-            for i, part in enumerate(parts)
-        ]
-        matches = Matches(
-            candidates,
-            np.concatenate([part.matches.outcomes for part in parts]),
-            np.concatenate(partners),
-            np.concatenate([part.matches.iou for part in parts]),
-        )
-        return replace(
-            first,
-            ids=pl.concat([part.ids for part in parts]),
-            objects=objects,
-            detections=detections[order],
-            matches=matches[np.argsort(candidates)],
-        )
+    def fields_for_rows(self, kept_rows: Mapping[str, Ints]) -> dict[str, Any]:
+        object_at = renumbering(kept_rows["objects"], len(self.objects))
+        detection_at = renumbering(kept_rows["detections"], len(self.detections))
+        kept = self.matches[detection_at[self.matches.candidates] >= 0]
+        candidates, partner = detection_at[kept.candidates], np.append(object_at, -1)[kept.partner]
+        return {"matches": replace(kept, candidates=candidates, partner=partner)}
 
     def entries(self) -> int:
         return len(self.detections) + len(self.plan(0).hit_sample) + len(self.objects)
@@ -205,12 +156,11 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         values[self.matches.candidates] = of_candidates
         return values
 
-    def tables(self) -> Tables:
-        def named(frame: pl.DataFrame, *more: str) -> pl.DataFrame:
+    def to_frames(self) -> Tables:
+        def listed(frame: pl.DataFrame, *more: str) -> pl.DataFrame:
             return frame.select(
                 "sample",
-                self.ids.gather(frame["sample"]).alias("image"),
-                as_names(self.classes, frame["label"].to_numpy()).alias("class"),
+                pl.col("label").alias("class"),
                 pl.col("row") + 1,
                 *_BOX,
                 *more,
@@ -222,7 +172,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         taken_by[self.partner[hits]] = hits
         found = np.append(self.confident, False)[taken_by]
         flags = ["crowd", "difficult", *(["ignore"] if self.protocol.honours_ignore else [])]
-        objects = named(self.objects, *flags).with_columns(
+        objects = listed(self.objects, *flags).with_columns(
             outcome=as_names(["fn", "tp", "ignored"], np.where(self.ignored[:, 0], 2, found)),
             detection_row=self.detections["row"].gather(pl.Series(taken_by).replace(-1, None)) + 1,
         )
@@ -230,7 +180,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         flat = self.matches.outcomes.reshape(len(self.matches.candidates), self.matches_width)
         candidate = pl.Series(self.spread(np.arange(len(flat)), -1)).replace(-1, None)
         over_cap = ["over_cap"] if "over_cap" in self.detections else []
-        detections = named(self.detections, "score", "rank", *over_cap).with_columns(
+        detections = listed(self.detections, "score", "rank", *over_cap).with_columns(
             outcome=as_names(["fp", "tp", "ignored"], self.outcome),
             counted=self.confident,
             object_row=self.objects["row"].gather(matched) + 1,
@@ -239,18 +189,23 @@ class DetectionEvidence(Evidence["DetectionTally"]):
             .arr.to_list()
             .gather(candidate),
         )
-        samples = self.ids.to_frame("id").with_row_index("sample")
-        return {"samples": samples, "objects": objects, "detections": detections}
+        return {"samples": pl.DataFrame(), "objects": objects, "detections": detections}
 
     @classmethod
     def from_tables(
-        cls, tables: Tables, classes: list[str], protocol: Protocol, score_threshold: float | None
+        cls, tables: Tables, classes: list[str], protocol: Protocol, threshold: float | None
     ) -> Self:
+        return cls.from_stored(Stored(tables, classes, {"score_threshold": threshold}, protocol))
+
+    @classmethod
+    def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
+        protocol = (
+            stored.settings
+            if isinstance(stored.settings, Protocol)
+            else protocol_of(stored.settings)
+        )
         objects, detections = (
-            tables[name].with_columns(
-                label=as_indices(classes, tables[name]["class"]), row=pl.col("row") - 1
-            )
-            for name in ("objects", "detections")
+            frames[name].with_columns(label="class", row=pl.col("row") - 1) for name in cls.frames
         )
         detections = detections.sort("label", maintain_order=True)
         candidates = detections.with_row_index().filter(pl.col("outcomes").is_not_null())
@@ -266,8 +221,14 @@ class DetectionEvidence(Evidence["DetectionTally"]):
             partners["object"].cast(pl.Int64).fill_null(-1).to_numpy(),
             candidates["iou"].fill_null(0).to_numpy(),
         )
-        ids = tables["samples"]["id"]
-        return cls(ids, classes, protocol, score_threshold, objects, detections, matches)
+        return {
+            "protocol": protocol,
+            "score_threshold": stored.parameters.get("score_threshold"),
+            "objects": objects,
+            "detections": detections,
+            "matches": matches,
+            "class_thresholds": stored.parameters.get("class_thresholds", {}),
+        }
 
     @property
     def matches_width(self) -> int:

@@ -1,7 +1,7 @@
 """The rules of each protocol, as data."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -142,6 +142,12 @@ def adjusted(name: str, iou: list[float] | None, cap: int | None) -> Protocol:
         ):
             protocol = replace(protocol, thresholds=tuple(wanted))
     return replace(protocol, cap=cap or protocol.cap)
+
+
+def protocol_of(config: Any) -> Protocol:
+    """The rules that a task's config asks for."""
+    rules = adjusted(config.protocol_name, config.iou_thresholds, config.max_detections)
+    return replace(rules, group_weight=config.group_weight)
 
 
 def thresholds_text(thresholds: tuple[float, ...]) -> str:

@@ -1,16 +1,14 @@
 """Multi-label evidence: a cell for each label and sample, and the totals of its outcomes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
-from evalpipe.metrics.class_numbers import as_indices, as_names
-from evalpipe.metrics.evidence import Side, Tables, Weights
+from evalpipe.metrics.evidence import Side, Stored, Tables, Weights
 from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
 from evalpipe.tasks.rows.ranking import Ranking, ScoredSet, Sensitivity
@@ -24,7 +22,14 @@ TP, FP, FN, TN = range(4)
 class LabelEvidence(RowEvidence["LabelTally"]):
     """Matrices are class × sample. An unknown cell is neither true nor predicted."""
 
-    by_sample = ("truth", "known", "predicted", "scores", "weights")
+    per_sample: ClassVar = {
+        "truth": None,
+        "known": None,
+        "predicted": None,
+        "scores": None,
+        "weights": "weight",
+    }
+    class_columns = ("class",)
 
     known: Bools | None = None  # None when every cell is
     scores: Array | None = None
@@ -43,12 +48,6 @@ class LabelEvidence(RowEvidence["LabelTally"]):
 
     def tally(self, weights: Weights | None) -> "LabelTally":
         return LabelTally(self, weights)
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        if any(part.known is not None for part in parts):
-            parts = [replace(part, known=part.truth | part.negative) for part in parts]
-        return super().concat(parts)
 
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         return cells_of(self.truth if side == "truth" or self.predicted is None else self.predicted)
@@ -90,56 +89,51 @@ class LabelEvidence(RowEvidence["LabelTally"]):
         assert self.scores is not None
         return ScoredSet(*(self.known_of(index, part[index]) for part in (self.scores, self.truth)))
 
-    def tables(self) -> Tables:
+    def to_frames(self) -> Tables:
         """`labels` holds every cell but the true negatives; `scores`, if small, holds all."""
-        columns: dict[str, Any] = {"id": self.ids, "labels": self.truth.sum(axis=0)}
-        listed = ~self.negative
+        columns, listed = {"labels": self.truth.sum(axis=0)}, ~self.negative
         if self.predicted is not None:
             columns["correct"] = self.wholly_right
             listed |= self.predicted
-        if self.weights is not None:
-            columns["weight"] = self.weights
         sample, label = cells_of(listed)
         truth = pl.Series(self.truth[label, sample])
         if self.known is not None:
             truth = truth.scatter(np.flatnonzero(~self.known[label, sample]), None)
-        cells = {"sample": sample, "class": as_names(self.classes, label), "truth": truth}
+        cells = {"sample": sample, "class": label, "truth": truth}
         if self.predicted is not None:
             cells["predicted"] = self.predicted[label, sample]
         if self.scores is not None:
             cells["score"] = self.scores[label, sample].astype(np.float64)
-        tables = {
-            "samples": pl.DataFrame(columns).with_row_index("sample"),
+        frames = {
+            "samples": pl.DataFrame(columns | super().to_frames()["samples"].to_dict()),
             "labels": pl.DataFrame(cells),
         }
         if self.scores is not None and self.scores.size <= MOST_SCORES_STORED:
             sample, label = np.divmod(np.arange(self.scores.size), len(self.classes))
-            scores = {"class": as_names(self.classes, label), "score": self.scores.T.ravel()}
-            tables["scores"] = pl.DataFrame({"sample": sample, **scores})
-        return tables
+            scores = {"sample": sample, "class": label, "score": self.scores.T.ravel()}
+            frames["scores"] = pl.DataFrame(scores)
+        return frames
 
     @classmethod
     def from_tables(cls, tables: Tables, classes: list[str], score_type: str | None) -> Self:
-        samples, cells = tables["samples"], tables["labels"]
+        return cls.from_stored(Stored(tables, classes, {"scores": score_type or "labels"}))
 
+    @classmethod
+    def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
         def matrix(rows: pl.DataFrame, values: pl.Series, elsewhere: Any) -> Array:
-            whole = np.full((len(classes), len(samples)), elsewhere)
-            whole[as_indices(classes, rows["class"]), rows["sample"].to_numpy()] = values.to_numpy()
+            whole = np.full((len(stored.classes), len(frames["samples"])), elsewhere)
+            whole[rows["class"].to_numpy(), rows["sample"].to_numpy()] = values.to_numpy()
             return whole
 
-        evidence = cls(
-            samples["id"], classes, matrix(cells, cells["truth"].fill_null(False), False)
-        )
-        evidence.score_type = score_type
+        cells, fields = frames["labels"], super().fields_from(frames, stored)
+        fields["truth"] = matrix(cells, cells["truth"].fill_null(False), False)
         if cells["truth"].has_nulls():
-            evidence.known = matrix(cells, cells["truth"].is_not_null(), True)
+            fields["known"] = matrix(cells, cells["truth"].is_not_null(), True)
         if "predicted" in cells:
-            evidence.predicted = matrix(cells, cells["predicted"], False)
-        if "scores" in tables:
-            evidence.scores = matrix(tables["scores"], tables["scores"]["score"], -np.inf)
-        if "weight" in samples:
-            evidence.weights = samples["weight"].to_numpy()
-        return evidence
+            fields["predicted"] = matrix(cells, cells["predicted"], False)
+        if "scores" in frames:
+            fields["scores"] = matrix(frames["scores"], frames["scores"]["score"], -np.inf)
+        return fields | {"score_type": stored.score_type}
 
 
 def cells_of(marked: Bools) -> tuple[Ints, Ints]:

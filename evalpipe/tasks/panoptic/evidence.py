@@ -1,17 +1,15 @@
 """Panoptic evidence: a row for each true segment, and for each prediction that matched none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from evalpipe.metrics.arrays import Bools, Floats, Ints, renumbering, running, totals
-from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.arrays import Bools, Floats, Ints, totals
 from evalpipe.metrics.counts import CountTally
-from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
 
 
 class Counted(NamedTuple):
@@ -22,6 +20,10 @@ class Counted(NamedTuple):
 @dataclass(eq=False)
 class PanopticEvidence(Evidence["PanopticTally"]):
     """`segments` has the columns of `matching.outcomes`, with classes as numbers."""
+
+    frames: ClassVar = {"segments": "segments"}
+    class_columns = ("class", "confused_with")
+    id_column = "image"
 
     ids: pl.Series
     classes: list[str]
@@ -53,42 +55,24 @@ class PanopticEvidence(Evidence["PanopticTally"]):
     def tally(self, weights: Weights | None) -> "PanopticTally":
         return PanopticTally(self, weights)
 
-    def take(self, samples: Ints) -> Self:
-        sample = renumbering(samples, len(self))[self.segments["sample"].to_numpy()]
-        segments = self.segments.with_columns(sample=sample).filter(pl.col("sample") >= 0)
-        return replace(self, ids=self.ids.gather(samples), segments=segments)
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        starts = running(np.array([len(part) for part in parts])).tolist()
-        moved = [p.segments.with_columns(pl.col("sample") + starts[i]) for i, p in enumerate(parts)]
-        return cls(pl.concat([part.ids for part in parts]), parts[0].classes, pl.concat(moved))
-
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         return self._with(["tp", "fn" if side == "truth" else "fp"])
 
     def entries(self) -> int:
         return len(self.segments)
 
-    def tables(self) -> Tables:
-        rows, none = self.segments, len(self.classes)
-        named = rows.with_columns(
-            image=self.ids.gather(rows["sample"]),
-            label=as_names(self.classes, rows["label"].to_numpy()),
-            confused_with=as_names(self.classes, rows["confused_with"].fill_null(none).to_numpy()),
-        )
-        return {
-            "samples": self.ids.to_frame("id").with_row_index("sample"),
-            "segments": named.rename({"label": "class"}),
-        }
+    def to_frames(self) -> Tables:
+        return super().to_frames() | {"segments": self.segments.rename({"label": "class"})}
 
     @classmethod
     def from_tables(cls, tables: Tables, classes: list[str]) -> Self:
-        rows = tables["segments"].drop("image").rename({"class": "label"})
-        numbers = {name: as_indices(classes, rows[name]) for name in ("label", "confused_with")}
-        rows = rows.with_columns(**numbers).cast(dict.fromkeys(["sample", *numbers], pl.Int64))
-        rows = rows.with_columns(pl.col("confused_with").replace(len(classes), None))
-        return cls(tables["samples"]["id"], classes, rows)
+        return cls.from_stored(Stored(tables, classes))
+
+    @classmethod
+    def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
+        rows = frames["segments"].drop("image").rename({"class": "label"})
+        confused_with = pl.col("confused_with").replace(len(stored.classes), None)
+        return {"segments": rows.with_columns(confused_with, pl.col("sample").cast(pl.Int64))}
 
 
 class PanopticTally(CountTally):

@@ -1,14 +1,11 @@
 """Evidence with the truth, a model's answer and perhaps its scores for each sample."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
-from evalpipe.metrics.arrays import Array, Floats, Ints
+from evalpipe.metrics.arrays import Array, Floats
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, T, Weights
 from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
@@ -18,8 +15,6 @@ MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few score
 
 @dataclass(eq=False)
 class RowEvidence(Evidence[T]):
-    by_sample: ClassVar[tuple[str, ...]]  # the fields whose last axis is the samples
-
     ids: pl.Series
     classes: list[str]
     truth: Array
@@ -29,21 +24,6 @@ class RowEvidence(Evidence[T]):
 
     def sample_weights(self) -> Floats | None:
         return self.weights
-
-    def take(self, samples: Ints) -> Self:
-        taken = {name: array.take(samples, axis=-1) for name, array in self._arrays().items()}
-        return replace(self, ids=self.ids.gather(samples), **taken)
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
-            for name in parts[0]._arrays()
-        }
-        return replace(parts[0], ids=pl.concat([part.ids for part in parts]), **joined)
-
-    def _arrays(self) -> dict[str, Any]:
-        return {name: own for name in self.by_sample if (own := getattr(self, name)) is not None}
 
 
 class RowTally(CountTally):

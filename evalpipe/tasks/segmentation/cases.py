@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
-from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, totals
 from evalpipe.metrics.counts import CountTally, f1_of
-from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
 from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 
 IN_MILLIMETRES = ("hd", "hd95", "assd")
 OF_SURFACES = (*IN_MILLIMETRES, "nsd")
+_PIXEL_COUNTS = ("truth", "predicted", "both")
 _BACKGROUND_NAMES = ("background", "bg", "배경", "0")
 
 Columns = dict[str, Array]
@@ -52,6 +52,11 @@ def case_rows(cells: PixelCells, members: Bools | None = None) -> Columns:
 class CaseEvidence(Evidence["CaseTally"]):
     """With regions, `cells` keeps the labels that they are made of as its own classes."""
 
+    per_sample: ClassVar = {"cells": None, "by_case": None}
+    frames: ClassVar = {"cases": "rows"}
+    class_columns = ("class",)
+    id_column = "image"
+
     cells: PixelEvidence
     classes: list[str]
     rows: Columns  # as from `case_rows`, and what was measured: NaN where one mask is empty
@@ -82,26 +87,6 @@ class CaseEvidence(Evidence["CaseTally"]):
     def tally(self, weights: Weights | None) -> "CaseTally":
         return CaseTally(self, weights)
 
-    def take(self, samples: Ints) -> Self:
-        sample = renumbering(samples, len(self))[self.rows["sample"]]
-        return replace(
-            self,
-            cells=self.cells.take(samples),
-            rows={k: v[sample >= 0] for k, v in (self.rows | {"sample": sample}).items()},
-            by_case={name: values[samples] for name, values in self.by_case.items()},
-        )
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        starts = running(np.array([len(part) for part in parts]))
-        rows = [p.rows | {"sample": p.rows["sample"] + starts[i]} for i, p in enumerate(parts)]
-        return replace(
-            parts[0],
-            cells=PixelEvidence.concat([part.cells for part in parts]),
-            rows=_joined(rows),
-            by_case=_joined([part.by_case for part in parts]),
-        )
-
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         held = self.rows[side] > 0
         return self.rows["sample"][held], self.rows["class"][held]
@@ -113,35 +98,37 @@ class CaseEvidence(Evidence["CaseTally"]):
         return len(self.rows["sample"])
 
     def tables(self) -> Tables:
-        rows, tables = self.rows, self.cells.tables()
+        return self.cells.tables() | super().tables()
+
+    def to_frames(self) -> Tables:
+        rows = self.rows
         cases = {
             "sample": rows["sample"],
-            "image": self.ids.gather(rows["sample"]),
-            "class": as_names(self.classes, rows["class"]),
-            **{f"{name}_pixels": rows[name] for name in ("truth", "predicted", "both")},
+            "class": rows["class"],
+            **{f"{name}_pixels": rows[name] for name in _PIXEL_COUNTS},
             "case_dice": self.values["case_dice"],
             **{name: rows[name] for name in OF_SURFACES if name in rows},
         }
-        samples = tables["samples"].with_columns(**self.by_case)
-        return tables | {"samples": samples, "cases": pl.DataFrame(cases).fill_nan(None)}
+        return {"samples": pl.DataFrame(self.by_case), "cases": pl.DataFrame(cases).fill_nan(None)}
 
     @classmethod
     def from_tables(cls, tables: Tables, classes: list[str], labels: list[str] | None) -> Self:
-        """`labels` are those that the regions are made of, if the classes are regions."""
-        cases, samples = tables["cases"], tables["samples"]
-        rows = {
-            "sample": cases["sample"].to_numpy(),
-            "class": as_indices(classes, cases["class"]),
-            **{name: cases[f"{name}_pixels"].to_numpy() for name in ("truth", "predicted", "both")},
-            **{name: cases[name].to_numpy() for name in OF_SURFACES if name in cases},
+        return cls.from_stored(Stored(tables, classes, {"labels": labels}))
+
+    @classmethod
+    def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
+        cases = frames["cases"].rename({f"{name}_pixels": name for name in _PIXEL_COUNTS})
+        labels = stored.parameters.get("labels")  # what the regions are made of
+        return {
+            "cells": PixelEvidence.from_stored(replace(stored, classes=labels or stored.classes)),
+            "rows": _arrays(cases, "sample", "class", *_PIXEL_COUNTS, *OF_SURFACES),
+            "by_case": _arrays(frames["samples"], "diagonal_mm", "penalty_mm"),
+            "has_regions": labels is not None,
         }
-        by_case = {n: samples[n].to_numpy() for n in ("diagonal_mm", "penalty_mm") if n in samples}
-        cells = PixelEvidence.from_tables(tables, labels or classes)
-        return cls(cells, classes, rows, by_case, labels is not None)
 
 
-def _joined(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def _arrays(frame: pl.DataFrame, *names: str) -> Columns:
+    return {name: frame[name].to_numpy() for name in names if name in frame}
 
 
 class CaseTally(CountTally):

@@ -1,17 +1,15 @@
 """Segmentation evidence, one row for each image and confusion cell."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from evalpipe.metrics.arrays import Floats, Ints, renumbering, run_starts, running, totals
-from evalpipe.metrics.class_numbers import as_indices, as_names
+from evalpipe.metrics.arrays import Floats, Ints, run_starts, totals
 from evalpipe.metrics.counts import CountTally
-from evalpipe.metrics.evidence import Evidence, Side, Tables, Weights
+from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
 
 
 @dataclass(eq=False)
@@ -31,6 +29,10 @@ class PixelCells:
 
 @dataclass(eq=False)
 class PixelEvidence(PixelCells, Evidence[CountTally]):
+    frames: ClassVar = {"cells": ("sample", "truth", "predicted", "pixels")}
+    class_columns = ("truth", "predicted")
+    id_column = "image"
+
     @classmethod
     def of(cls, cells: PixelCells) -> Self:
         """Several pixel values may stand for one class, so their cells are summed."""
@@ -51,36 +53,9 @@ class PixelEvidence(PixelCells, Evidence[CountTally]):
     def tally(self, weights: Weights | None) -> CountTally:
         return PixelTally(self, weights)
 
-    def take(self, samples: Ints) -> Self:
-        sample = renumbering(samples, len(self))[self.sample]
-        kept = sample >= 0
-        return replace(
-            self,
-            ids=self.ids.gather(samples),
-            sample=sample[kept],
-            truth=self.truth[kept],
-            predicted=self.predicted[kept],
-            pixels=self.pixels[kept],
-        )
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        starts = running(np.array([len(part) for part in parts]))
-        return cls(
-            pl.concat([part.ids for part in parts]),
-            parts[0].classes,
-            np.concatenate([part.sample + starts[i] for i, part in enumerate(parts)]),
-            np.concatenate([part.truth for part in parts]),
-            np.concatenate([part.predicted for part in parts]),
-            np.concatenate([part.pixels for part in parts]),
-        )
-
     @classmethod
     def from_tables(cls, tables: Tables, classes: list[str]) -> Self:
-        cells = tables["cells"]
-        truth, predicted = (as_indices(classes, cells[side]) for side in ("truth", "predicted"))
-        sample, pixels = cells["sample"].to_numpy(), cells["pixels"].to_numpy()
-        return cls(tables["samples"]["id"], classes, sample, truth, predicted, pixels)
+        return cls.from_stored(Stored(tables, classes))
 
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         return self.sample, self.truth if side == "truth" else self.predicted
@@ -90,19 +65,6 @@ class PixelEvidence(PixelCells, Evidence[CountTally]):
 
     def entries(self) -> int:
         return len(self.pixels)
-
-    def tables(self) -> Tables:
-        cells = {
-            "sample": self.sample,
-            "image": self.ids.gather(self.sample),
-            "truth": as_names(self.classes, self.truth),
-            "predicted": as_names(self.classes, self.predicted),
-            "pixels": self.pixels,
-        }
-        return {
-            "samples": self.ids.to_frame("id").with_row_index("sample"),
-            "cells": pl.DataFrame(cells),
-        }
 
 
 class PixelTally(CountTally):

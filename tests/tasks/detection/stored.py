@@ -1,10 +1,12 @@
 """Reads a run folder's evidence back, as `compare` does."""
 
+from types import SimpleNamespace
+
 import polars as pl
 
+from evalpipe.metrics.evidence import Stored
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.metrics import detection_catalogue
-from evalpipe.tasks.detection.protocols import PROTOCOLS
 
 
 def tables_of(done):
@@ -12,10 +14,14 @@ def tables_of(done):
 
 
 def evidence_of(done):
-    protocol = PROTOCOLS[done.results["method"]["settings"]["protocol"]]
-    return DetectionEvidence.from_tables(
-        tables_of(done), list(done.results["classes"]), protocol, 0.5
+    name = done.results["method"]["settings"]["protocol"]
+    config = SimpleNamespace(
+        protocol_name=name, iou_thresholds=None, max_detections=None, group_weight=1
     )
+    stored = Stored(
+        tables_of(done), list(done.results["classes"]), {"score_threshold": 0.5}, config
+    )
+    return DetectionEvidence.from_stored(stored)
 
 
 def restored(done, name):
