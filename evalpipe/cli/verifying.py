@@ -23,7 +23,7 @@ def print_verification(found: Verification, quiet: bool) -> None:
         for line, colour in lines:
             say(f"  {line}", colour)
     _print_verdict(found.results)
-    outcome, *sentences = found.conclusion.split("\n")
+    outcome, *sentences = found.sentences
     say(f"\n{outcome}", "green" if found.ok else "red")
     say_lines(sentences)
 

@@ -59,11 +59,6 @@ def release_number(version: str) -> Release:
     return tuple(map(int, match.groups())) if match else ()
 
 
-def has_retired_intervals(release: Release) -> bool:
-    """Whether that release's intervals and tests used methods that no longer exist."""
-    return release < (2, 0, 0)
-
-
 def is_standard_metric(task: str, name: str) -> bool:
     return re.fullmatch(_STANDARD_METRICS.get(task, ""), name) is not None
 

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -23,8 +24,10 @@ def test_the_pdf_is_a4_pdfa3_with_attachments_bookmarks_and_page_marks(run, writ
     folder = run(write_case(write, "criteria: [{metric: fn, max: 0}]\n"), formats="pdf").folder
     pdf = PdfReader(folder / "report.pdf")
     assert re.search(rb'pdfaid:part="3"', pdf.root_object["/Metadata"].get_data())
-    for name in ("results.json", "config.yaml"):
-        assert pdf.attachments[name] == [(folder / name).read_bytes()]
+    assert pdf.attachments["config.yaml"] == [(folder / "config.yaml").read_bytes()]
+    results = json.loads((folder / "results.json").read_bytes())
+    del results["diagnostics"]["mistakes"]  # it lists samples
+    assert json.loads(pdf.attachments["results.json"][0]) == results
     assert "4 Results" in [entry.title for entry in pdf.outline if not isinstance(entry, list)]
     texts = [page.extract_text() for page in pdf.pages]
     report_id = re.search(r"\d{8}T\d{6}Z-\w{8}", texts[0]).group()

@@ -339,10 +339,4 @@ class Method(Part):
 
     @property
     def settled(self) -> dict[str, Any]:
-        if self.parameters is not None:
-            return self.parameters
-        # 1.0.0 recorded these only as text, with every digit.
-        kinds = {"scores": str, "positive": str, "threshold": float, "score_threshold": float}
-        return {
-            key: kind(self.settings[key]) for key, kind in kinds.items() if key in self.settings
-        }
+        return self.parameters or {}

@@ -147,9 +147,7 @@ def _baseline_chart(page: Page) -> Figure | None:
 
 
 def name_of_test(t: Words, entry: Difference) -> str:
-    """1.0.0 recorded only the interval's method, from which its test followed."""
-    in_1_0_0 = {"newcombe": "mcnemar", "delong": "delong_z"}.get(entry.ci_method or "")
-    return t.method(entry.p_method or in_1_0_0 or entry.ci_method)
+    return t.method(entry.p_method or entry.ci_method)
 
 
 def p_cell(t: Words, entry: Difference, p: float | None) -> Cell:

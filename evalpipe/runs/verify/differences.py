@@ -68,7 +68,8 @@ def compare_exactly(recorded: Tree, now: Tree, found: Verification) -> None:
 def compare_across_releases(run: RunFolder, now: Results, tree: Tree, found: Verification) -> None:
     """`tree` is the part of `now` that the record should hold."""
     then, config = run.results, run.config.settings
-    retired = migrate.has_retired_intervals(run.release)
+    intervals = then.method.intervals
+    retired = bool(intervals and intervals.is_retired)
     by_interval = retired and config.decision_rule == "interval"
     expected = {*config.named_metrics, *then.method.metrics, *now.method.headline}
 
@@ -108,7 +109,7 @@ def compare_across_releases(run: RunFolder, now: Results, tree: Tree, found: Ver
     if not differences:
         found.confirmed.append("recomputing gives every recorded value that was compared")
         found.proved.append(f"the metrics, counts and criteria in {RESULTS} follow from the inputs")
-    if retired and then.method.intervals:
+    if retired:
         found.not_proved.append(
             "the p-values and confidence intervals of retired methods, or what follows from them: "
             "they were not recomputed"

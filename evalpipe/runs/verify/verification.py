@@ -43,6 +43,10 @@ class Verification:
     @property
     def conclusion(self) -> str:
         """The outcome, then one sentence per line on what was and was not checked."""
+        return "\n".join(self.sentences)
+
+    @property
+    def sentences(self) -> list[str]:
         if self.differences:
             count = len(self.differences)
             outcome = f"Not verified: found {count:,} difference{'s' * (count > 1)}."
@@ -51,4 +55,4 @@ class Verification:
         else:
             outcome = "Verified."
         checked = [f"Checked that {clause}." for clause in self.proved]
-        return "\n".join([outcome, *checked, *(f"Did not check {x}." for x in self.not_proved)])
+        return [outcome, *checked, *(f"Did not check {what}." for what in self.not_proved)]

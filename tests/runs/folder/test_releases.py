@@ -134,7 +134,7 @@ def test_a_forged_interval_of_a_retired_method_gains_no_pass(cli, run, write):
 
     def narrow(results):
         results["criteria"][0] |= {"ci": [0.81, 0.9], "ci_method": "delong", "verdict": "pass"}
-        results["verdict"] = "pass"
+        results["verdict"], results["method"]["intervals"]["version"] = "pass", 2
 
     done = cli("verify", forged(folder, "1.1.0", narrow))
     assert (done.status, "Verdict: inconclusive" in done.stdout) == (2, True)

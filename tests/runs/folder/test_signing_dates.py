@@ -46,13 +46,15 @@ def writer_of(folder):
 
 
 @pytest.mark.parametrize("with_validation_data", [False, True])
-def test_a_signature_holds_under_a_document_time_stamp(signed, write, with_validation_data):
+def test_a_signature_holds_under_a_document_time_stamp(
+    project, signed, write, with_validation_data
+):
     pdf = time_stamped(writer_of(signed), with_validation_data)
-    found = evalpipe.verify(write("stamped.pdf", pdf))
+    found = evalpipe.verify(write("stamped.pdf", pdf), data_root=project)
     assert found.ok, found
     assert "time-stamped by 'Common Name: the clock'" in " ".join(found.confirmed)
     assert "the clock" not in " ".join(found.proved)
-    assert not evalpipe.verify(write("longer.pdf", pdf + b"\n% more\n")).ok
+    assert not evalpipe.verify(write("longer.pdf", pdf + b"\n% more\n"), data_root=project).ok
 
 
 def test_a_time_stamp_hides_no_change(signed, write):
