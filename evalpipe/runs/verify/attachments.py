@@ -92,7 +92,7 @@ def _is_of_the_run(run: RunFolder, name: str, data: bytes) -> bool:
             return is_part_of(disclosure.public_results(msgspec.json.decode(data)), whole)
         ours, theirs = (parse_yaml(text, name).tree for text in (stored, data))
         return map_paths(ours, lambda _: "") == map_paths(theirs, lambda _: "")
-    except (InputError, msgspec.DecodeError, LookupError, TypeError, AttributeError):
+    except (InputError, OSError, ValueError, LookupError, TypeError, AttributeError):
         return False  # one of the two is damaged
 
 
