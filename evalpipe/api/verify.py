@@ -176,6 +176,6 @@ class _Audit:
 
     def _cannot_recompute(self, error: InputError) -> None:
         why = " ".join(f"{p.place}: {p.cause}. {p.fix}" for p in error.problems[:3])
-        if self.is_excerpt and self.search.data_root is None:
+        if self.is_excerpt:
             why += " If the inputs are elsewhere, name their folder with --data-root."
         self.numbers.unchecked.append(f"the results could not be recomputed: {why}")
