@@ -1,6 +1,8 @@
 """The tasks by name. A new task is a folder in tasks/ and a row here."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 # The package, and the prefix of two classes in it: `settings.<Prefix>Settings` and
@@ -27,3 +29,9 @@ def settings_class(task: str) -> Any:
 def task_class(task: str) -> Any:
     package, prefix = TASKS[task]
     return getattr(import_module(f"{package}.task"), f"{prefix}Task")
+
+
+def guess_module(task: str) -> ModuleType | None:
+    """The task's guess.py, with `recognises` and `fill`, if it has one. Only `init` imports it."""
+    name = f"{TASKS[task][0]}.guess"
+    return import_module(name) if find_spec(name) else None

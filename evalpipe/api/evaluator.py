@@ -17,7 +17,8 @@ from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results import Results
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.parallel.executor import refuse_forked_process
-from evalpipe.tasks.spec import Batch, Feed, task_for
+from evalpipe.tasks.batches import Accumulator, Batch
+from evalpipe.tasks.spec import task_for
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Evaluator:
     def __init__(self, config: ConfigLike) -> None:
         self._loaded = open_config(config, awaits_batches=True)
         self._kept: list[_Kept] = []
-        self._feed  # noqa: B018 (a task without one is refused now, not after an epoch)
+        self._accumulator  # noqa: B018 (its errors come now, not after an epoch)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_loaded": self._loaded, "_kept": list(self._kept)}
@@ -45,8 +46,8 @@ class Evaluator:
         return f"Evaluator({self._loaded.settings.task}, batches={len(self._kept)})"
 
     @cached_property
-    def _feed(self) -> Feed:
-        return task_for(self._loaded.settings).feed(self._loaded)
+    def _accumulator(self) -> Accumulator:
+        return task_for(self._loaded.settings).accumulator(self._loaded)
 
     def update(self, *, predictions: Any, truth: Any = None, ids: Any = None) -> None:
         """Adds a batch. Where the config names a `truth`, give `predictions` and `ids` alone.
@@ -61,15 +62,15 @@ class Evaluator:
         if not _size(batch, place):
             return
         if batch.ids is None:
-            batch = replace(batch, ids=self._feed.ids_within(batch))
-        if batch.ids is None and self._files_to_pair() and not self._feed.pairs_by_position:
+            batch = replace(batch, ids=self._accumulator.ids_within(batch))
+        if batch.ids is None and self._files_to_pair() and not self._accumulator.pairs_by_position:
             raise InputError(
                 place,
                 f"nothing pairs these samples with those of `{self._files_to_pair()[0]}`",
                 "Pass `ids`, with the names or ids that the file uses.",
             )
         self._refuse_mixed_ids(batch.ids, place)
-        self._kept.append(_Kept(self._feed.reduce(batch), batch.ids, uuid4().hex))
+        self._kept.append(_Kept(self._accumulator.reduce(batch), batch.ids, uuid4().hex))
 
     def merge(self, other: "Evaluator") -> Self:
         """Adds the batches of another rank's evaluator, which stays as it is."""
@@ -96,7 +97,7 @@ class Evaluator:
         if not self._kept:
             raise InputError("compute", "no sample has been given", "Call `update` first.")
         refuse_forked_process()
-        data = self._feed.join([kept.piece for kept in self._kept], self._ids())
+        data = self._accumulator.join([kept.piece for kept in self._kept], self._ids())
         settings = self._loaded.settings
         sources = {
             role.key: settings.sources[role].model_copy(update={"data": content})

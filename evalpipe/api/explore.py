@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from evalpipe.api.thumbnails import worth_a_picture, write_thumbnails
+from evalpipe.config.models import Config
 from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
@@ -71,9 +73,9 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
         shows_photos = not (results.accounting.aggregation or job.config.report.anonymize)
         # Photographs that `images` does not name were found through the truth.
         had_photos = run.manifest.has_photographs or run.manifest.pictures
-        needs_inputs = task.has_layers or (shows_photos and had_photos and not job.config.images)
+        needs_inputs = items.layers or (shows_photos and had_photos and not job.config.images)
         again = _read_again(run, job, made) if needs_inputs and chosen else None
-        layers = partial(task.layers, again.scored) if again and task.has_layers else None
+        layers = partial(items.layers, again.scored) if again and items.layers else None
         photos = _photos(job, made) if shows_photos else None
         ids = samples["id"].cast(pl.String).to_list()
         pictures = write_thumbnails(photos, ids, chosen, layers, stage, executor)
@@ -85,12 +87,21 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
         content = {"run": run_content(run, samples, pictures, language)}
         content["model"] = items_content(items, classes, kinds_of(run))
         for number, name in enumerate(results.comparisons, 1):
-            parameters = task.parameters_of(name, results.method.settled)
+            parameters = _parameters_of(job.config, name, results.method.settled)
             theirs = task.items(_tables(run, number), classes, parameters)
             content[f"baseline-{number}"] = items_content(theirs, classes, kinds_of(run))
         write_files(stage, {f"data/{name}.js": script(name, v) for name, v in content.items()})
         write_files(stage, _page(run, language))
     return made
+
+
+def _parameters_of(config: Config, baseline: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The model's parameters, changed where the config says otherwise for this baseline."""
+    sources = config.baselines[baseline], config.predictions
+    if not any(source.score_type for source in sources):
+        return parameters
+    stated = sources[0].score_type or getattr(config, "score_type", None)
+    return {**parameters, "scores": stated or "raw"}
 
 
 def _tables(run: RunFolder, baseline: int | None = None) -> Tables:

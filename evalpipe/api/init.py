@@ -14,7 +14,7 @@ from evalpipe.io.storage.files import File
 from evalpipe.model.errors import InputError
 from evalpipe.model.resources.files import EXAMPLES
 from evalpipe.parallel.executor import Executor
-from evalpipe.registry import TASKS, task_class
+from evalpipe.registry import TASKS, guess_module
 
 __all__ = ["CONFIG_FILE", "copy_example", "write_config"]
 
@@ -50,22 +50,33 @@ def write_config(
         if encoding and not is_utf8(entry):
             proposal.guess(f"{role}.encoding", encoding, "")
     try:
-        candidates = map(task_class, [task] if task else reversed(TASKS))
-        next(c for c in candidates if task or c.recognises(proposal)).guess(proposal, task)
-        check(open_config(proposal.to_dict()), Executor())
+        _guess(proposal, task)
+        main_metric = check(open_config(proposal.to_dict()), Executor()).plan.headline[0]
+        limit = "min: 0.9" if main_metric.direction == "higher" else "max: 1"
+        criterion = f"metric: {main_metric.name}, {limit}"
     except InputError as error:
         if not proposal.task:
             proposal.guess("task", task or "multiclass", "the files could not be read")
-        proposal.open_question = str(error)
+        proposal.open_question, criterion = str(error), "metric: ..., min: ..."
         if not encoding and "`encoding`" in proposal.open_question:
             proposal.open_question += (
                 "\n  Or run init again with --force and --encoding, so that it can read the file."
             )
     else:
         _refuse_scoring_against_itself(proposal)
-    text = proposal.to_yaml(proposal.main_metric or task_class(proposal.task).main_metric)
+    text = proposal.to_yaml(criterion)
     write_project({CONFIG_FILE: f"{SCHEMA_LINE}\n{text}".encode()}, force, [truth, predictions])
     return proposal
+
+
+def _guess(proposal: ConfigProposal, stated: str | None) -> None:
+    if stated is None:
+        modules = filter(None, map(guess_module, reversed(TASKS)))
+        next(module for module in modules if module.recognises(proposal)).fill(proposal, None)
+    elif module := guess_module(stated):
+        module.fill(proposal, stated)
+    else:
+        proposal.guess("task", stated, "")
 
 
 def _named(path: str | Path) -> str:

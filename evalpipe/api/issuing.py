@@ -137,7 +137,7 @@ def picture_files(
         return {}, {}
     files: dict[str, bytes] = {}
     by_sample: dict[str, dict[str, str]] = {}
-    drawn = {} if results.diagnostics is None else evaluation.pictures(results.diagnostics)
+    drawn = {} if results.diagnostics is None else evaluation.pictures()
     for number, (sample, panels) in enumerate(drawn.items(), 1):
         for panel, data in panels.items():
             name = f"{PICTURES}/{number}-{panel}.{'png' if data[1:4] == b'PNG' else 'jpg'}"

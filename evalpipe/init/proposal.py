@@ -28,7 +28,7 @@ ROLES = ("truth", "predictions")
 _READING_KEYS = ("encoding", "records", "columns")
 _NEXT = """
 # Optional: remove the # to use a line. `evalpipe schema` describes every key.
-# criteria: [{{metric: {metric}, min: 0.9}}]  # sets the verdict and the exit status
+# criteria: [{{{criterion}}}]  # sets the verdict and the exit status
 # declared: {{issuer: ..., model: ..., dataset: ...}}  # printed in the report
 # report: {{language: ko}}
 """
@@ -57,7 +57,6 @@ class ConfigProposal:
     open_question: str | None = None
     one_file_may_hold_both: bool = False
     encoding: str | None = None  # of the files that are not UTF-8
-    main_metric: str | None = None  # where these files call for another than the task's own
 
     @property
     def task(self) -> str:
@@ -121,13 +120,13 @@ class ConfigProposal:
     def to_dict(self) -> dict[str, Any]:
         return _nested(self.values)
 
-    def to_yaml(self, main_metric: str) -> str:
+    def to_yaml(self, criterion: str) -> str:
         lines = ["# Written by `evalpipe init`. Check each line marked `guessed`."]
         if self.open_question:
             lines += ["#", "# This config cannot run yet:"]
             lines += [f"#   {_one_line(line)}" for line in self.open_question.splitlines()]
         lines += self._lines(_nested(self.values), "")
-        return "\n".join(lines) + "\n" + _NEXT.format(metric=main_metric)
+        return "\n".join(lines) + "\n" + _NEXT.format(criterion=criterion)
 
     def _fit(self, reading: Reading, metric: str) -> float | None:
         values = self.values | {key: value for key, (value, _) in reading.items()}

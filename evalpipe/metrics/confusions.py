@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalpipe.metrics.arrays import Array
-from evalpipe.model.results.diagnostics import ConfusedPair, Confusion, Diagnostics
+from evalpipe.model.results.diagnostics import ConfusedPair, Confusion
 
 MOST_PAIRS = 20
 
 
-def with_confusions(
+def confusion_matrix(
     classes: Sequence[str], truth: Array, predicted: Array, counts: Array | int = 1
-) -> Diagnostics:
+) -> Confusion:
     """The index past the last class stands for no class: background, or the ignore value."""
     cells = (
         pl.DataFrame({"truth": truth, "predicted": predicted})
@@ -21,6 +21,13 @@ def with_confusions(
         .agg(pl.col("count").sum())
         .sort("truth", "predicted")
     )
+    return Confusion(list(classes), *(column.to_list() for column in cells))
+
+
+def confused_pairs(matrix: Confusion) -> tuple[list[ConfusedPair], list[ConfusedPair]]:
+    """The largest confusions between two classes, and each class's own largest."""
+    columns = {"truth": matrix.truth, "predicted": matrix.predicted, "count": matrix.counts}
+    cells, classes = pl.DataFrame(columns, dict.fromkeys(columns, pl.Int64)), matrix.labels
     mirrored = cells.select(truth="predicted", predicted="truth", reverse="count")
     wrong = (
         cells.with_columns(support=pl.col("count").sum().over("truth"))
@@ -37,8 +44,5 @@ def with_confusions(
         ]
 
     between_classes = wrong.filter(pl.col("predicted") < len(classes))
-    return Diagnostics(
-        confusion=Confusion(list(classes), *(column.to_list() for column in cells)),
-        confused_pairs=pairs(between_classes.head(MOST_PAIRS)),
-        mistaken_for=pairs(wrong.unique("truth", keep="first", maintain_order=True).sort("truth")),
-    )
+    largest_of_each = wrong.unique("truth", keep="first", maintain_order=True).sort("truth")
+    return pairs(between_classes.head(MOST_PAIRS)), pairs(largest_of_each)

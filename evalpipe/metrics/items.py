@@ -1,8 +1,14 @@
 """What the explorer lists, counts and draws, in one form for every task."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
+
+# Draws one sample from the inputs, which are read again for it. It takes the task's `Scored` and
+# the sample, and gives PNGs named truth, predicted or errors to lay over the photograph.
+Layers = Callable[[Any, int], dict[str, bytes]]
 
 _NO_CLASS, _NO_NUMBER = pl.lit(None, pl.String), pl.lit(None, pl.Float64)
 _DEFAULTS = {
@@ -31,10 +37,15 @@ class Items:
     rows: pl.DataFrame
     threshold: float | None = None
     positive: str | None = None  # the class whose counts are shown while none is chosen
+    layers: Layers | None = None
 
     @classmethod
     def of(
-        cls, *frames: pl.DataFrame, threshold: float | None = None, positive: str | None = None
+        cls,
+        *frames: pl.DataFrame,
+        threshold: float | None = None,
+        positive: str | None = None,
+        layers: Layers | None = None,
     ) -> "Items":
         """Each frame has `sample`, and whichever of the other columns apply to it."""
         whole = [
@@ -45,7 +56,7 @@ class Items:
             for frame in frames
         ]
         rows = pl.concat(whole, how="vertical_relaxed").sort("sample", maintain_order=True)
-        return cls(rows, threshold, positive)
+        return cls(rows, threshold, positive, layers)
 
     def by_sample(self, as_share: bool) -> pl.DataFrame:
         """Each sample's `errors` at the run's own threshold, and its highest `suspicion`."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from evalpipe.model.results import Difference, Results, Value
-from evalpipe.model.results.diagnostics import Exhibit
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.model.wording import printable
 from evalpipe.report.estimates import estimates
 
@@ -54,7 +54,7 @@ def spreadsheets(results: Results) -> dict[str, bytes]:
     }
 
 
-def exhibit_table(exhibits: Sequence[Exhibit], exhibit: Exhibit) -> str:
+def exhibit_table(exhibits: Sequence[DataTable], exhibit: DataTable) -> str:
     """Its name, numbered where another table has that too."""
     stems = [re.sub(r"[^a-z0-9_]", "_", other.name.lower()) for other in exhibits]
     at = next(i for i, other in enumerate(exhibits) if other is exhibit)

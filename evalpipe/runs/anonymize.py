@@ -41,7 +41,7 @@ class Anonymizer:
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Anonymizer":
         job, plan = evaluation.job, evaluation.plan
-        ids = _as_text(evaluation.task.tables(evaluation.scored)["samples"]["id"])
+        ids = _as_text(evaluation.evidence.ids)
         rows, aggregation = _row_numbers(evaluation), evaluation.accounting.aggregation
         are_rows = not aggregation and all(name in rows for name in ids)
         samples = rows if are_rows else _numbered(ids)

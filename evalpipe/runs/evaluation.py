@@ -1,11 +1,13 @@
 """Runs one evaluation, up to its record."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from evalpipe.data.job import Job
+from evalpipe.data.photos import encoded, find_photos, fitted, resized
 from evalpipe.metrics.evidence import Evidence
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import InputError, examples, try_each
@@ -18,8 +20,9 @@ from evalpipe.model.results import (
     Results,
     SliceResult,
 )
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.view import View
 from evalpipe.runs.copies import review_baselines
+from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
 from evalpipe.runs.method import describe, results_id, signature
 from evalpipe.runs.plan import Plan, make_plan
@@ -27,10 +30,11 @@ from evalpipe.runs.small_samples import flag_small_samples
 from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
 from evalpipe.stats.measure import Measurement, measure
 from evalpipe.stats.slices import gaps_between, mark_worst
-from evalpipe.tasks.spec import Pictures, Scored, Task, task_for
+from evalpipe.tasks.spec import Analysis, Pictures, Scored, Task, task_for
 
 LARGE_BIAS = 0.5  # in standard errors
 MOST_MOVERS = 5
+MOST_PHOTOGRAPHS = 12
 
 
 @dataclass
@@ -39,7 +43,6 @@ class Evaluation:
 
     task: Task
     scored: Scored
-    accounting: Accounting
     plan: Plan
     method: Method
     signature: str
@@ -53,42 +56,46 @@ class Evaluation:
         evidence: Evidence = self.scored.evidence
         return evidence
 
+    @property
+    def accounting(self) -> Accounting:
+        return self.scored.accounting
+
     @classmethod
     def prepare(cls, job: Job) -> "Evaluation":
         job.executor.progress("Reading and checking", 0, 0)
         task = task_for(job.config)
         try:
-            inputs = task.load(job)
+            scored = task.load(job)
         finally:
             # Data that is not the pinned data explains any other fault in it.
             whole = [e for e in job.store.used() if not e.is_folder]
             try_each(lambda entry: entry.check(), whole)
         try_each(lambda entry: entry.check(), job.store.used())
-        models = {role: task.evidence(batch) for role, batch in inputs.batches.items()}
-        return cls.of(task, Scored(job, inputs, models))
+        return cls.of(task, scored)
 
     @classmethod
     def of(cls, task: Task, scored: Scored) -> "Evaluation":
         task.review(scored)
         review_baselines(scored)
-        _flag_fitted_thresholds(task, scored)
-        accounting, description = task.account(scored), task.describe(scored)
-        if scored.job.config.exclude and not accounting.exclusions:
+        _flag_fitted_thresholds(scored)
+        description = scored.description
+        if scored.job.config.exclude and not scored.accounting.exclusions:
             place = scored.job.loaded.place("exclude")
             raise InputError(place, "this task cannot leave samples out", "Remove the key.")
-        plan = make_plan(scored, task.catalogue(scored.evidence))
+        catalogue = task.catalogue(scored.evidence)
+        plan = make_plan(scored, catalogue)
         method = describe(scored, description, plan)
         flag_small_samples(scored, plan)
         changed = [deviation.setting for deviation in method.departures]
         details = {"settings": ", ".join(changed)}
         if len(changed) == 1 and description.equals_standard:
-            details |= {"metric": task.main_metric, "standard": description.equals_standard}
+            details |= {"metric": catalogue.headline[0], "standard": description.equals_standard}
         scored.job.findings.add("departures", len(changed), **details)
         accept_doubts(scored.job)
-        return cls(task, scored, accounting, plan, method, signature(scored, description, method))
+        return cls(task, scored, plan, method, signature(scored, description, method))
 
     def record(self) -> Results:
-        task, scored, plan, job = self.task, self.scored, self.plan, self.job
+        scored, plan, job = self.scored, self.plan, self.job
         job.executor.progress("Measuring", 0, 0)
         overall = measure(
             scored.evidence,
@@ -114,9 +121,7 @@ class Evaluation:
         majority = diagnostics = None
         if job.config.diagnostics:
             job.executor.progress("Analysing errors", 0, 0)
-            majority = task.majority(scored.evidence, self.method.headline)
-            diagnostics = task.diagnose(scored)
-        protocols, points = task.protocols(scored), task.operating_points(scored.evidence)
+            majority, diagnostics = self.analysis.majority, filed(self.analysis.figures)
         try_each(lambda entry: entry.check(), job.store.used())
         inputs = job.store.inputs()
         results = Results(
@@ -129,26 +134,40 @@ class Evaluation:
             classes=overall.classes,
             slices=slices,
             comparisons=overall.comparisons,
-            protocols=protocols,
+            protocols=scored.protocols,
             criteria=criteria,
             inputs=inputs,
             findings=job.findings.ordered(),
-            accounting=self.accounting,
+            accounting=scored.accounting,
             method=self.method,
             majority=majority,
-            operating_points=points,
+            operating_points=scored.operating_points,
             gaps=gaps,
             diagnostics=diagnostics,
-            view=task.view_of(scored),
+            view=scored.view or View(job.config.task, "samples", None, None),
         )
         return without_doubtful_pass(results)
 
-    def pictures(self, diagnostics: Diagnostics) -> Pictures:
-        return self.task.pictures(self.scored, diagnostics)
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self.task.analyse(self.scored, self.method.headline)
+
+    def pictures(self) -> Pictures:
+        """Of the samples that the task's tables list."""
+        ids = listed_samples(self.analysis.figures)
+        if self.analysis.pictures:
+            return self.analysis.pictures(ids)
+        if self.accounting.aggregation:  # a patient has no single photograph
+            return {}
+        photos = find_photos(self.job, ids[:MOST_PHOTOGRAPHS])
+        return {n: {"photo": encoded(resized(p, fitted(p.size, 240)))} for n, p in photos.items()}
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The evidence, with each sample's group and slices, and each baseline's evidence."""
-        tables = self.with_sample_columns(self.task.tables(self.scored))
+        tables = self.evidence.tables()
+        for name, columns in self.analysis.columns.items():
+            tables[name] = tables[name].with_columns(**columns)
+        tables = self.with_sample_columns(tables)
         for number, baseline in enumerate(self.scored.baselines.values(), 1):
             tables |= {f"baseline-{number}/{name}": t for name, t in baseline.tables().items()}
         return tables
@@ -209,10 +228,10 @@ class Evaluation:
         return results
 
 
-def _flag_fitted_thresholds(task: Task, scored: Scored) -> None:
+def _flag_fitted_thresholds(scored: Scored) -> None:
     if judged := {criterion.metric for criterion in scored.job.config.criteria}:
-        fitted = [p.metric for p in task.operating_points(scored.evidence) if p.metric in judged]
-        scored.job.findings.add("threshold_fitted", len(fitted), metrics=examples(fitted))
+        names = [point.metric for point in scored.operating_points if point.metric in judged]
+        scored.job.findings.add("threshold_fitted", len(names), metrics=examples(names))
 
 
 def _name_movers(comparison: Comparison, metric: Metric | None) -> None:

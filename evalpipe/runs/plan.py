@@ -149,7 +149,7 @@ def _slice_columns(scored: Scored) -> list[tuple[Slice, str]]:
 
 
 def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str, Ints]]:
-    values = scored.inputs.columns.get(entry.column, place, numeric=bool(entry.bins))
+    values = scored.columns.get(entry.column, place, numeric=bool(entry.bins))
     if entry.bins:
         values, order = slices.binned(values, entry.bins), slices.bin_names(entry.bins)
     elif values.n_unique() > limits.SLICES_IN_A_COLUMN:
@@ -215,7 +215,7 @@ def _untested_classes(scored: Scored) -> frozenset[str]:
     """The classes without samples, except those that only a model speaks of."""
     evidence = scored.evidence
     absent = frozenset(compress(evidence.classes, evidence.support == 0))
-    return absent and absent - scored.inputs.class_map.unlisted()
+    return absent - scored.class_map.unlisted() if absent and scored.class_map else absent
 
 
 def _named_methods(scored: Scored, metrics: list[Metric], sampling: Sampling) -> dict[str, str]:
@@ -259,7 +259,7 @@ def _sampling(scored: Scored) -> tuple[Sampling | None, pl.Series | None]:
     if settings.group is None:
         return sampling, None
     place = scored.job.loaded.place("intervals", "group")
-    groups = scored.inputs.columns.get(settings.group, place)
+    groups = scored.columns.get(settings.group, place)
     if groups.has_nulls():
         without = scored.evidence.ids.gather(np.flatnonzero(groups.is_null().to_numpy()))
         raise InputError(

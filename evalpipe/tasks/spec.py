@@ -1,9 +1,8 @@
-"""What a task gives the runner, the report, `compare`, `init` and an Evaluator."""
+"""The contract between a task and everything else. docs/architecture.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, ClassVar, Generic
 
 import polars as pl
@@ -14,57 +13,29 @@ from evalpipe.config.models import Config
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
-from evalpipe.init.proposal import ConfigProposal
 from evalpipe.metrics.evidence import Evidence, Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
-from evalpipe.model.errors import InputError
 from evalpipe.model.results import Accounting, Deviation, Majority, OperatingPoint, ProtocolResult
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.diagnostics import Diagnostic
 from evalpipe.model.results.view import View
-from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.model.roles import Role
 from evalpipe.registry import task_class
+from evalpipe.tasks.batches import Accumulator, RowAccumulator
 
 Pictures = dict[str, dict[str, bytes]]  # sample id to {panel: JPEG or PNG bytes}
 
-
-class Loaded:
-    """A task's inputs, read and joined. A task may add whatever its later steps need."""
-
-    batches: Mapping[Role, Any]  # for each model, what `Task.evidence` takes
-    columns: Columns
-    class_map: ClassMap  # of a task that has classes
-
-
 S = TypeVar("S", bound=Config, default=Any)
-L = TypeVar("L", bound=Loaded, default=Any)
+L = TypeVar("L", default=Any)
 E = TypeVar("E", bound=Evidence, default=Any)
-Piece = TypeVar("Piece", default=Any)
-
-
-@dataclass
-class Scored(Generic[L, E]):
-    """The inputs, with each model's evidence."""
-
-    job: Job
-    inputs: L
-    models: dict[Role, E]
-
-    @property
-    def evidence(self) -> E:
-        return self.models[PREDICTIONS]
-
-    @property
-    def baselines(self) -> dict[str, E]:
-        return {role.baseline: model for role, model in self.models.items() if role.baseline}
 
 
 @dataclass
 class Description:
     """The settings as they were used. Keys that it leaves out still reach the signature."""
 
-    settings: dict[str, str] = field(default_factory=dict)  # for people
-    parameters: dict[str, Any] = field(default_factory=dict)  # what the data settled, as values
+    settings: dict[str, str] = field(default_factory=dict)  # as reports print them
+    parameters: dict[str, Any] = field(default_factory=dict)  # what the data decided, as values
     covers: tuple[str, ...] = ()  # config and source keys that `settings` gives by other names
     deviations: list[Deviation] = field(default_factory=list)
     judges: tuple[str, ...] = ()  # keys whose deviations the task finds itself
@@ -79,133 +50,77 @@ class Description:
         return self
 
 
-@dataclass(frozen=True)
-class Batch:
-    """One call of `update`. It is not empty, and its sides and ids are equally long."""
+@dataclass
+class Scored(Generic[L, E]):
+    """What `Task.load` returns: each model's evidence, and how it was made."""
 
-    sides: dict[Role, Any]  # as the caller gave them; no truth where the config names one
-    ids: pl.Series | None
-    number: int  # from 1
+    job: Job
+    models: dict[Role, E]  # the model, and then its baselines
+    accounting: Accounting
+    columns: Columns  # for slices and groups
+    inputs: L  # for the task's own later steps; nothing else reads it
+    description: Description = field(default_factory=Description)
+    view: View | None = None  # by default, samples in the task's own wording
+    class_map: ClassMap | None = None
+    operating_points: list[OperatingPoint] = field(default_factory=list)
+    protocols: dict[str, ProtocolResult] = field(default_factory=dict)
 
-    def place(self, role: Role, index: int | None = None) -> str:
-        place = f"{role} (batch {self.number})"
-        return place if index is None else f"{place}, index {index}"
+    @property
+    def evidence(self) -> E:
+        return next(iter(self.models.values()))
+
+    @property
+    def baselines(self) -> dict[str, E]:
+        return {role.baseline: model for role, model in self.models.items() if role.baseline}
 
 
-class Feed(ABC, Generic[Piece]):
-    """How a task takes batches from an Evaluator.
+@dataclass
+class Analysis:
+    """What explains the score."""
 
-    A feed reduces each batch to a small piece, and in the end joins the pieces into sources in
-    memory. The task's own `load` reads those as it reads files, so no check or number can differ
-    between them. A feed is made anew after pickling, so it may keep what it has opened.
-    """
-
-    pairs_by_position: ClassVar[bool] = False  # whether a file can be paired without ids
-
-    def ids_within(self, batch: Batch) -> pl.Series | None:
-        """Ids that the batch itself carries. They serve where the caller gives none."""
-        return None
-
-    @abstractmethod
-    def reduce(self, batch: Batch) -> Piece:
-        """A piece can be pickled, and shares no memory with the caller, who may reuse it."""
-
-    @abstractmethod
-    def join(self, pieces: Sequence[Piece], ids: pl.Series | None) -> dict[Role, Any]:
-        """The `data` of each side's source. The ids are unique. The pieces must stay unchanged."""
+    figures: list[Diagnostic] = field(default_factory=list)
+    # Draws the samples that the tables list, by id. By default their photographs are shown.
+    pictures: Callable[[list[str]], Pictures] | None = None
+    # What it found out about each row, as further columns for the stored evidence, by table.
+    columns: dict[str, dict[str, pl.Series]] = field(default_factory=dict)
+    majority: Majority | None = None
 
 
 class Task(ABC, Generic[S, L, E]):
-    """Only `load`, `pictures` and `layers` read files. `evidence` and `catalogue` are pure."""
+    """A task needs `load` and `catalogue`. The other parts are optional."""
 
-    view: ClassVar[View]
-    main_metric: ClassVar[str]
-    has_layers: ClassVar[bool] = False
-    # Those that touch the numbers, beside NumPy and Polars.
-    packages: ClassVar[tuple[str, ...]] = ()
-    # The module with `recognises` and `fill`. Only `init` imports it.
-    guesser: ClassVar[str | None] = None
+    packages: ClassVar[tuple[str, ...]] = ()  # that touch the numbers, beside NumPy and Polars
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
 
     @abstractmethod
-    def load(self, job: Job[S]) -> L: ...
+    def load(self, job: Job[S]) -> Scored[L, E]:
+        """Reads and joins the inputs, and reduces each model's to its evidence."""
 
     @abstractmethod
-    def evidence(self, batch: Any) -> E: ...
-
-    @abstractmethod
-    def catalogue(self, evidence: E) -> Catalogue: ...
+    def catalogue(self, evidence: E) -> Catalogue:
+        """The metrics. Intervals, slices, baselines and criteria follow from them."""
 
     @abstractmethod
     def restore(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> E:
         """Evidence from a run folder's tables, with its classes numbered as in `classes`."""
 
-    @abstractmethod
-    def account(self, scored: Scored[L, E]) -> Accounting: ...
-
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        """How an Evaluator's batches become sources that `load` reads."""
-        raise InputError(loaded.place("task"), "this task takes no batches", "Use `evaluate`.")
-
     def review(self, scored: Scored[L, E]) -> None:
         """Adds findings about what can be scored, but may not be what the user meant."""
         return None
 
-    def view_of(self, scored: Scored[L, E]) -> View:
-        """For a task whose words depend on its data."""
-        return self.view
-
-    def describe(self, scored: Scored[L, E]) -> Description:
-        return Description()
-
-    def diagnose(self, scored: Scored[L, E]) -> Diagnostics:
-        return Diagnostics()
-
-    def tables(self, scored: Scored[L, E]) -> Tables:
-        return scored.evidence.tables()
-
-    def pictures(self, scored: Scored[L, E], diagnostics: Diagnostics) -> Pictures:
-        return {}
+    def analyse(self, scored: Scored[L, E], headline: list[str]) -> Analysis:
+        """Tables and figures for the report. It is skipped under `diagnostics: false`."""
+        return Analysis()
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         """What the explorer shows, from a run folder's tables of the model or of a baseline."""
         return Items.of(tables["samples"].select("sample"))
 
-    def parameters_of(self, baseline: str, parameters: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The model's parameters, changed where the config says otherwise for this baseline."""
-        sources = self.settings.baselines[baseline], self.settings.predictions
-        if not any(source.score_type for source in sources):
-            return parameters
-        stated = sources[0].score_type or getattr(self.settings, "score_type", None)
-        return {**parameters, "scores": stated or "raw"}
-
-    def layers(self, scored: Scored[L, E], sample: int) -> dict[str, bytes]:
-        """With `has_layers`: PNGs named truth, predicted or errors, to lay over the photograph."""
-        return {}
-
-    def majority(self, evidence: E, metrics: list[str]) -> Majority | None:
-        return None
-
-    def operating_points(self, evidence: E) -> list[OperatingPoint]:
-        return []
-
-    def protocols(self, scored: Scored[L, E]) -> dict[str, ProtocolResult]:
-        return {}
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        """Whether `init` should take the files for this task's when the user names none."""
-        return cls.guesser is not None and import_module(cls.guesser).recognises(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        """Fills in the config. Where no task is stated, it may choose one of its kind."""
-        if cls.guesser is None:
-            proposal.guess("task", stated, "")
-        else:
-            import_module(cls.guesser).fill(proposal, stated)
+    def accumulator(self, loaded: LoadedConfig) -> Accumulator:
+        """How an Evaluator's batches become sources that `load` reads."""
+        return RowAccumulator()
 
 
 def task_for(settings: Config) -> Task:

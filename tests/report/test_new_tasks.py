@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from evalpipe.model import wording
 from evalpipe.model.results import MetricInfo, Value
-from evalpipe.model.results.diagnostics import Diagnostics, Exhibit
+from evalpipe.model.results.diagnostics import DataTable, Diagnostics
 from evalpipe.model.results.view import View
 from evalpipe.report.outputs import Look, render
 from evalpipe.runs.folder.run_folder import RunFolder
 from tests.small_case import write_case
 
-JOINTS = Exhibit(
+JOINTS = DataTable(
     "joint_error", "joints", ["joint", "value"], [["nose", 1.5], ["ear", None]], "bars"
 )
 
@@ -81,9 +81,11 @@ def test_files_of_its_own_add_to_nested_groups(rendered, write, tmp_path, monkey
 
 def test_lines_are_cut_at_the_axis_and_boxes_show_their_median(rendered):
     falling = [[0.0, 1.0], [0.5, 1.0], [1.0, -1.0]]
-    lines = Exhibit("gain", "overall", ["threshold", "value"], falling, "lines", axis_range=(0, 1))
+    lines = DataTable(
+        "gain", "overall", ["threshold", "value"], falling, "lines", axis_range=(0, 1)
+    )
     heads = ["class", "least", "lower_quartile", "median", "upper_quartile", "most"]
-    boxes = Exhibit("spread", "overall", heads, [["liver", 0.1, 0.4, 0.55, 0.7, 0.9]], "boxes")
+    boxes = DataTable("spread", "overall", heads, [["liver", 0.1, 0.4, 0.55, 0.7, 0.9]], "boxes")
     page = rendered(lines, boxes)["report.html"]
     assert page.count('id="overall"') == 1
     curve, spread, _ = charts(page)

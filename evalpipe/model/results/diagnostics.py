@@ -1,6 +1,11 @@
-"""The parts of the record that explain a score: curves, confusions and worst cases."""
+"""What explains a score. A task hands over tables, curves and a confusion matrix.
 
-from typing import Annotated, Literal
+runs/diagnostics.py files them in `Diagnostics`, where some tables have a field of their own.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
 from evalpipe.model.results.parts import Part, about
 
@@ -47,7 +52,7 @@ class ReliabilityBin(Part):
     """Samples of about the same confidence."""
 
     confidence: Annotated[float, about("Their mean predicted probability.")]
-    observed: Annotated[float, about("The share for which the prediction came true.")]
+    observed: Annotated[float, about("The proportion for which the prediction came true.")]
     samples: Annotated[int, about("How many there are.")]
 
 
@@ -63,14 +68,14 @@ class ErrorKind(Part):
     """One of TIDE's six kinds of detection error."""
 
     count: Annotated[int, about("Detections of this kind, or objects for `missed`.")]
-    ap_gain: Annotated[float | None, about("The mAP that mending only this kind would gain.")]
+    ap_gain: Annotated[float | None, about("The mAP that fixing only this kind would gain.")]
 
 
 class ErrorBreakdown(Part):
     """Detection errors over all scores, at one IoU threshold."""
 
     iou: Annotated[float, about("The IoU that a match needs.")]
-    map: Annotated[float | None, about("mAP at that IoU, before any mending.")]
+    map: Annotated[float | None, about("mAP at that IoU, before any fix.")]
     kinds: Annotated[
         dict[str, ErrorKind], about("class, localisation, both, duplicate, background, missed.")
     ]
@@ -83,7 +88,7 @@ class WorstImage(Part):
     values: Annotated[dict[str, int | float | None], about("Its own values, by metric name.")]
 
 
-class Exhibit(Part):
+class DataTable(Part):
     """A task's own table, which reports show as a table, a chart or both, and write as CSV."""
 
     name: Annotated[str, about("Names its caption in the wording, and its CSV file.")]
@@ -101,11 +106,35 @@ class Exhibit(Part):
     section: Annotated[Literal["results", "failures"], about("Where a new topic goes.")] = "results"
     axis: Annotated[str | None, about("What the values are, named as a column is.")] = None
     axis_range: Annotated[tuple[float, float] | None, about("Lines are cut off outside it.")] = None
-    details: Annotated[dict[str, str | int], about("The values within the caption.")] = {}
+    details: Annotated[
+        dict[str, str | int | float | None], about("The values within the caption.")
+    ] = {}
+
+    @classmethod
+    def of(cls, name: str, records: Iterable[Mapping[str, Any]], **rest: Any) -> Self:
+        """From one mapping per row. It is its own topic unless `rest` names another."""
+        rows = list(records)
+        columns, topic = list(rows[0]) if rows else [], rest.pop("topic", name)
+        return cls(name, topic, columns, [[row[key] for key in columns] for row in rows], **rest)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+@dataclass(frozen=True)
+class CurveSet:
+    """The curves of the model, of one of its classes or of a baseline, by kind."""
+
+    curves: dict[str, Curve]
+    class_name: str | None = None
+    baseline: str | None = None
+
+
+Diagnostic = DataTable | CurveSet | Confusion
 
 
 class Diagnostics(Part):
-    """Why the score is what it is. Each task fills the fields that suit it."""
+    """Why the score is what it is. A task has only the parts that suit it."""
 
     curves: Curves = {}
     class_curves: Annotated[dict[str, Curves], about("Curves by class.")] = {}
@@ -118,4 +147,4 @@ class Diagnostics(Part):
     thresholds: Annotated[list[ThresholdRow], about("A table over score thresholds.")] = []
     errors: Annotated[ErrorBreakdown | None, about("Detection errors by kind.")] = None
     worst_images: Annotated[list[WorstImage], about("The images with the most errors.")] = []
-    exhibits: Annotated[list[Exhibit], about("The task's own tables and charts.")] = []
+    exhibits: Annotated[list[DataTable], about("The task's own tables and charts.")] = []

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evalpipe.model.results.diagnostics import Exhibit
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.model.wording import fill
 from evalpipe.report.charts import Row, Series, line_chart
 from evalpipe.report.grid import Grid, grid, number
@@ -34,7 +34,7 @@ def _head(page: Page, column: str) -> str:
     return page.t.find("columns", column) or page.t.metric(column)
 
 
-def _blocks(page: Page, exhibit: Exhibit) -> list[Block]:
+def _blocks(page: Page, exhibit: DataTable) -> list[Block]:
     sentence = page.t.find("exhibits", exhibit.name)
     caption = fill(sentence, exhibit.details) if sentence else _spelled_out(exhibit.name)
     blocks: list[Block | None] = []
@@ -47,17 +47,17 @@ def _blocks(page: Page, exhibit: Exhibit) -> list[Block]:
     return [block for block in blocks if block]
 
 
-def _cut_note(page: Page, exhibit: Exhibit, most: int) -> str:
+def _cut_note(page: Page, exhibit: DataTable, most: int) -> str:
     if len(exhibit.rows) <= most:
         return ""
     return page.t("rows_cut", shown=most, total=len(exhibit.rows), file=_file(page, exhibit))
 
 
-def _file(page: Page, exhibit: Exhibit) -> str:
+def _file(page: Page, exhibit: DataTable) -> str:
     return page.file(exhibit_table(page.diagnostics.exhibits, exhibit))
 
 
-def _table(page: Page, exhibit: Exhibit, caption: str) -> Grid | None:
+def _table(page: Page, exhibit: DataTable, caption: str) -> Grid | None:
     most = 60 if page.on_paper else 1000
     return grid(
         [_head(page, column) for column in exhibit.columns],
@@ -78,7 +78,7 @@ def _numbers(row: Line) -> list[float | None]:
     return [None if isinstance(cell, str) else cell for cell in row]
 
 
-def _lines(page: Page, exhibit: Exhibit, caption: str) -> Figure | None:
+def _lines(page: Page, exhibit: DataTable, caption: str) -> Figure | None:
     rows, series = [_numbers(row) for row in exhibit.rows], []
     for at, column in enumerate(exhibit.columns[1:], 1):
         known = [(x, y) for row in rows if (x := row[0]) is not None and (y := row[at]) is not None]
@@ -97,7 +97,7 @@ def _span(low: float | None, high: float | None) -> tuple[float, float] | None:
     return None if low is None or high is None else (low, high)
 
 
-def _rows(page: Page, exhibit: Exhibit, caption: str) -> Figure:
+def _rows(page: Page, exhibit: DataTable, caption: str) -> Figure:
     axis = exhibit.axis or ("value" if exhibit.chart == "boxes" else exhibit.columns[1])
     notation, rows = page.t.notation(axis), []
     for line in exhibit.rows[:MOST_CHART_ROWS]:

@@ -22,10 +22,9 @@ from evalpipe.tasks.classification.settings import (
 )
 from evalpipe.tasks.rows.paired_rows import scored_units
 from evalpipe.tasks.rows.scores import DEFAULT_THRESHOLD, require_probability, settle_score_type
-from evalpipe.tasks.spec import Loaded
 
 
-class SampleBatches(Loaded):
+class SampleBatches:
     def __init__(self, job: Job[ClassificationSettings]) -> None:
         self.job, config = job, job.config
         self.joined = joined = read_inputs(job)

@@ -1,13 +1,14 @@
 """Curves, calibration bins and the most confident mistakes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import totals
-from evalpipe.metrics.confusions import with_confusions
-from evalpipe.model.results.diagnostics import Curve, Diagnostics, Mistake, ReliabilityBin
+from evalpipe.metrics.confusions import confusion_matrix
+from evalpipe.model.results.diagnostics import Curve, CurveSet, DataTable, Diagnostic
 from evalpipe.tasks.classification.calibration import CALIBRATION_BINS
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.thresholds import counts_at, threshold_table
@@ -21,17 +22,17 @@ from evalpipe.tasks.rows.diagnostics import (
 from evalpipe.tasks.rows.scores import to_probability
 
 
-def diagnose(evidence: ClassEvidence, baselines: Mapping[str, ClassEvidence]) -> Diagnostics:
-    found = Diagnostics()
+def figures(
+    evidence: ClassEvidence, baselines: Mapping[str, ClassEvidence]
+) -> Iterator[Diagnostic]:
     if evidence.predicted is not None:
-        found = with_confusions(evidence.classes, evidence.truth, evidence.predicted)
-        found.mistakes = _mistakes(evidence)
-    found.curves = _curves(evidence)
-    found.baseline_curves = {n: c for n, other in baselines.items() if (c := _curves(other))}
-    found.reliability = _reliability(evidence)
-    found.thresholds = threshold_table(evidence)
-    found.class_curves = class_curves(evidence.plain)
-    return found
+        yield confusion_matrix(evidence.classes, evidence.truth, evidence.predicted)
+        yield DataTable.of("mistakes", _mistakes(evidence))
+    yield CurveSet(_curves(evidence))
+    yield from (CurveSet(_curves(other), baseline=name) for name, other in baselines.items())
+    yield from class_curves(evidence.plain)
+    yield DataTable.of("reliability", _reliability(evidence))
+    yield DataTable.of("thresholds", threshold_table(evidence))
 
 
 def _curves(evidence: ClassEvidence) -> dict[str, Curve]:
@@ -46,7 +47,7 @@ def _curves(evidence: ClassEvidence) -> dict[str, Curve]:
     return curves_through(np.append(0, tp), np.append(0, fp))
 
 
-def _reliability(evidence: ClassEvidence) -> list[ReliabilityBin]:
+def _reliability(evidence: ClassEvidence) -> list[dict[str, float]]:
     calibration = evidence.calibration
     if calibration is None:
         return []
@@ -56,13 +57,13 @@ def _reliability(evidence: ClassEvidence) -> list[ReliabilityBin]:
         for values in (np.ones(len(evidence)), calibration.forecast, calibration.came_true)
     )
     return [
-        ReliabilityBin(said / weight, seen / weight, int(size))
+        {"confidence": said / weight, "observed": seen / weight, "samples": int(size)}
         for size, weight, said, seen in zip(sizes, weights, forecast, came_true, strict=True)
         if size
     ]
 
 
-def _mistakes(evidence: ClassEvidence) -> list[Mistake]:
+def _mistakes(evidence: ClassEvidence) -> list[dict[str, Any]]:
     wrong = evidence.take(np.flatnonzero(~evidence.correct))
     if wrong.predicted is None or not len(wrong):
         return []
@@ -77,7 +78,8 @@ def _mistakes(evidence: ClassEvidence) -> list[Mistake]:
         truth=wrong.truth, predicted=wrong.predicted, shown=shown, sureness=sureness
     )
     worst = frame.sort("sureness", "id", descending=[True, False]).head(MOST_MISTAKES)
+    names = wrong.classes
     return [
-        Mistake(name, wrong.classes[truth], wrong.classes[predicted], score)
+        {"id": name, "truth": names[truth], "predicted": names[predicted], "score": score}
         for name, truth, predicted, score, _ in worst.iter_rows()
     ]

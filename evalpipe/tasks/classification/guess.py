@@ -28,6 +28,10 @@ _SLACK = 1e-4
 _NEVER_IDS = (*TRUTH_HEADERS, *PREDICTED_HEADERS, *SCORE_HEADERS)
 
 
+def recognises(proposal: ConfigProposal) -> bool:
+    return True  # whatever no other task takes
+
+
 def fill(proposal: ConfigProposal, task: str | None) -> None:
     if task:
         proposal.guess("task", task, "")

@@ -1,30 +1,29 @@
 """The binary and multi-class tasks."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.metric_names import is_custom
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
-from evalpipe.init.proposal import ConfigProposal
 from evalpipe.metrics.evidence import Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.errors import InputError, examples
-from evalpipe.model.results import Accounting, Majority, OperatingPoint
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS
 from evalpipe.model.wording import exact
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.building import SampleBatches
 from evalpipe.tasks.classification.catalogue import binary_catalogue, ks_named, multiclass_catalogue
 from evalpipe.tasks.classification.clinical_metrics import numbered
-from evalpipe.tasks.classification.diagnostics import diagnose
+from evalpipe.tasks.classification.diagnostics import figures
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.items import binary_items, multiclass_items
 from evalpipe.tasks.classification.operating_points import operating_point
@@ -36,25 +35,31 @@ from evalpipe.tasks.classification.settings import (
 )
 from evalpipe.tasks.classification.thresholds import decision_curve
 from evalpipe.tasks.classification.top_k_lists import with_reason_for_lists
-from evalpipe.tasks.rows.diagnostics import pictures_of_mistakes
-from evalpipe.tasks.rows.feed import RowFeed
-from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
+from evalpipe.tasks.spec import Analysis, Description, Scored, Task
 
 S = TypeVar("S", bound=ClassificationSettings)
 Classified = Scored[SampleBatches, ClassEvidence]
 
 
 class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
-    guesser = "evalpipe.tasks.classification.guess"
+    view: ClassVar[View]
 
-    def load(self, job: Job[S]) -> SampleBatches:
-        return SampleBatches(job)
+    def load(self, job: Job[S]) -> Classified:
+        inputs = SampleBatches(job)
+        models = {role: batch.decided() for role, batch in inputs.batches.items()}
+        return Scored(
+            job,
+            models,
+            inputs.units.accounting(inputs.joined.accounting),
+            inputs.columns,
+            inputs,
+            self._description(inputs, models[PREDICTIONS]),
+            self.view,
+            inputs.class_map,
+        )
 
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        return RowFeed()
-
-    def evidence(self, batch: ClassEvidence) -> ClassEvidence:
-        return batch.decided()
+    @abstractmethod
+    def _description(self, inputs: SampleBatches, evidence: ClassEvidence) -> Description: ...
 
     def restore(
         self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
@@ -68,9 +73,6 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
             evidence.class_weights = np.array([weights.get(name, 0.0) for name in classes])
         return evidence
 
-    def account(self, scored: Classified) -> Accounting:
-        return scored.inputs.units.accounting(scored.inputs.joined.accounting)
-
     def review(self, scored: Classified) -> None:
         for role, evidence in scored.models.items():
             if scored.inputs.units.of_sample is not None:  # files are judged by their own rows
@@ -82,13 +84,11 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
         errors = sample_errors(scored.evidence)
         check_independence(scored.job, scored.inputs.columns, errors, scored.evidence.truth)
 
-    def diagnose(self, scored: Classified) -> Diagnostics:
-        return diagnose(scored.evidence, scored.baselines)
+    def analyse(self, scored: Classified, headline: list[str]) -> Analysis:
+        found = list(figures(scored.evidence, scored.baselines))
+        return Analysis(found, majority=self._majority(scored.evidence, headline))
 
-    def pictures(self, scored: Classified, diagnostics: Diagnostics) -> Pictures:
-        return pictures_of_mistakes(scored.job, diagnostics)
-
-    def majority(self, evidence: ClassEvidence, metrics: list[str]) -> Majority | None:
+    def _majority(self, evidence: ClassEvidence, metrics: list[str]) -> Majority | None:
         commonest = int(evidence.support.argmax())
         constant = replace(
             evidence,
@@ -106,14 +106,14 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
         kept = {name: v for name, v in values.items() if v.reason_code != "no_scores"}
         return Majority(evidence.classes[commonest], kept)
 
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        return True  # whatever no other task takes
-
 
 class BinaryTask(ClassificationTask[BinarySettings]):
     view = View("binary", "samples", "roc", None, one_score=True)
-    main_metric = "roc_auc"
+
+    def load(self, job: Job[BinarySettings]) -> Classified:
+        scored, targets = super().load(job), dict.fromkeys(self.settings.targets)
+        scored.operating_points = [operating_point(scored.evidence, *t) for t in targets]
+        return scored
 
     def catalogue(self, evidence: ClassEvidence) -> Catalogue:
         config = self.settings
@@ -121,8 +121,7 @@ class BinaryTask(ClassificationTask[BinarySettings]):
             evidence, config.targets, config.prevalence, config.named_metrics, is_custom
         )
 
-    def describe(self, scored: Classified) -> Description:
-        evidence = scored.evidence
+    def _description(self, inputs: SampleBatches, evidence: ClassEvidence) -> Description:
         assert evidence.positive is not None
         settings = {
             "scores": evidence.score_type or "labels",
@@ -133,14 +132,11 @@ class BinaryTask(ClassificationTask[BinarySettings]):
             settings["threshold"] = exact(evidence.threshold)
             parameters["threshold"] = evidence.threshold
         settings["on_missing"] = self.settings.on_missing
-        settings |= scored.inputs.units.settings()
+        settings |= inputs.units.settings()
         return Description(settings, parameters, covers=("score_type", "threshold"))
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         return binary_items(tables["samples"], classes, parameters)
-
-    def operating_points(self, evidence: ClassEvidence) -> list[OperatingPoint]:
-        return [operating_point(evidence, *t) for t in dict.fromkeys(self.settings.targets)]
 
     def review(self, scored: Classified) -> None:
         super().review(scored)
@@ -149,17 +145,16 @@ class BinaryTask(ClassificationTask[BinarySettings]):
                 certain = 0 if evidence.logits is None else np.isinf(evidence.logits).sum()
                 scored.job.findings.about(role).add("scores_without_logit", certain)
 
-    def diagnose(self, scored: Classified) -> Diagnostics:
-        found = super().diagnose(scored)
+    def analyse(self, scored: Classified, headline: list[str]) -> Analysis:
+        found = super().analyse(scored, headline)
         families = {family for _, family, _ in numbered(self.settings.named_metrics)}
         if families & {"net_benefit", "interventions_avoided"}:
-            found.exhibits = decision_curve(scored.evidence, scored.baselines)
+            found.figures += decision_curve(scored.evidence, scored.baselines)
         return found
 
 
 class MulticlassTask(ClassificationTask[MulticlassSettings]):
     view = View("multiclass", "samples", "roc", "pairs")
-    main_metric = "accuracy"
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         return multiclass_items(tables["samples"])
@@ -201,8 +196,8 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
                 "Give every class a weight; 0 leaves it out of the weighted averages.",
             )
 
-    def describe(self, scored: Classified) -> Description:
-        evidence, stated = scored.evidence, self.settings.class_weights
+    def _description(self, inputs: SampleBatches, evidence: ClassEvidence) -> Description:
+        stated = self.settings.class_weights
         settings = {"scores": evidence.score_type or "labels", "class_weights": "support"}
         parameters: dict[str, Any] = {"scores": settings["scores"]}
         if stated is not None and evidence.class_weights is not None:
@@ -210,7 +205,7 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
             weights = zip(evidence.classes, evidence.class_weights.tolist(), strict=True)
             parameters["class_weights"] = dict(weights)
         settings["on_missing"] = self.settings.on_missing
-        settings |= scored.inputs.units.settings()
+        settings |= inputs.units.settings()
         if self.settings.ordered:
             settings["ordered"] = " < ".join(evidence.classes)
         if self.settings.only_classes:

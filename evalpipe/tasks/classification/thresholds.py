@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from evalpipe.metrics.arrays import Array
 from evalpipe.metrics.counts import values_at_threshold
 from evalpipe.metrics.score_precision import in_precision_of
-from evalpipe.model.results.diagnostics import Exhibit, ThresholdRow
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.operating_points import operating_level
 from evalpipe.tasks.rows.scores import to_score, to_threshold
@@ -17,6 +18,8 @@ from evalpipe.tasks.rows.scores import to_score, to_threshold
 _ROUND_STEPS = (0.01, 0.05, *(i / 10 for i in range(1, 10)), 0.95, 0.99)
 _RECALLS = (1.0, 0.99, 0.95, *(i / 10 for i in range(9, 0, -1)))
 _STEEP_FALL = 0.1  # of recall, from one row to the next
+
+ThresholdRow = dict[str, Any]
 
 
 def counts_at(evidence: ClassEvidence, cuts: Array) -> tuple[Array, Array]:
@@ -48,9 +51,8 @@ def threshold_table(evidence: ClassEvidence) -> list[ThresholdRow]:
         steps.append(evidence.threshold)
     rows = _rows(evidence, sorted(set(steps)))
     added = _rows(evidence, sorted(set(_along_the_curve(evidence, rows))))
-    for row in added:
-        row.follows_curve = True
-    return sorted([*rows, *added], key=lambda row: row.threshold)
+    marked = [row | {"follows_curve": n >= len(rows)} for n, row in enumerate(rows + added)]
+    return sorted(marked, key=lambda row: row["threshold"])
 
 
 def _rows(evidence: ClassEvidence, thresholds: list[float]) -> list[ThresholdRow]:
@@ -60,7 +62,7 @@ def _rows(evidence: ClassEvidence, thresholds: list[float]) -> list[ThresholdRow
         counts.tolist() for counts in counts_at(evidence, np.array([-np.inf, *cuts]))
     )
     return [
-        ThresholdRow(threshold, values_at_threshold(tp, fp, positives, negatives))
+        {"threshold": threshold, **values_at_threshold(tp, fp, positives, negatives)}
         for threshold, tp, fp in zip(thresholds, tps, fps, strict=True)
     ]
 
@@ -69,7 +71,7 @@ def _along_the_curve(evidence: ClassEvidence, rows: list[ThresholdRow]) -> Itera
     ranking, scores = evidence.plain.ranking, evidence.score
     if ranking is None or not ranking.total or scores is None or evidence.score_type is None:
         return
-    shown = [row.values["recall"] or 0 for row in rows]
+    shown = [row["recall"] or 0 for row in rows]
     falls = [(high, low) for high, low in pairwise([1, *shown, 0]) if high - low > _STEEP_FALL]
     for wanted in _RECALLS if falls else ():
         level = operating_level(ranking, "recall", wanted)
@@ -94,7 +96,7 @@ def _shortest(threshold: float, next_below: float, score_type: str) -> float:
     return threshold
 
 
-def decision_curve(model: ClassEvidence, baselines: Mapping[str, ClassEvidence]) -> list[Exhibit]:
+def decision_curve(model: ClassEvidence, baselines: Mapping[str, ClassEvidence]) -> list[DataTable]:
     """Net benefit against the risk at which one would treat."""
     if model.score_type == "raw":
         return []
@@ -116,7 +118,7 @@ def decision_curve(model: ClassEvidence, baselines: Mapping[str, ClassEvidence])
     lines += [prevalence - (1 - prevalence) * odds, np.zeros(len(risks))]
     top = prevalence or 1.0
     return [
-        Exhibit(
+        DataTable(
             "decision_curve",
             "decision_curve",
             ["risk_threshold", "this_model", *others, "treat_all", "treat_none"],

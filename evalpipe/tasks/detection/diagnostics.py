@@ -1,18 +1,19 @@
 """Curves, the confusion matrix, the threshold sweep and the worst images."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_defined, renumbering, totals
 from evalpipe.metrics.class_numbers import as_names
-from evalpipe.metrics.confusions import with_confusions
+from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import values_at_threshold
 from evalpipe.metrics.score_precision import in_precision_of
-from evalpipe.model.results.diagnostics import Curve, Diagnostics, ThresholdRow, WorstImage
+from evalpipe.model.results.diagnostics import Curve, CurveSet, DataTable, Diagnostic
 from evalpipe.tasks.detection.errors import (
     BACKGROUND_IOU,
     KINDS,
@@ -103,8 +104,8 @@ class Diagnosis:
             },
         }
 
-    def record(self, baselines: Mapping[str, DetectionEvidence]) -> Diagnostics:
-        evidence, found = self.evidence, Diagnostics()
+    def figures(self, baselines: Mapping[str, DetectionEvidence]) -> Iterator[Diagnostic]:
+        evidence = self.evidence
         if evidence.score_threshold is not None:
             counted, (predicted, truth) = ~evidence.ignored[:, 0], self.taken_for
             stray = (
@@ -112,27 +113,25 @@ class Diagnosis:
                 & (evidence.outcome == UNMATCHED)
                 & (truth == len(evidence.classes))
             )
-            found = with_confusions(
+            yield confusion_matrix(
                 evidence.classes,
                 np.append(evidence.objects["label"].to_numpy()[counted], truth[stray]),
                 np.append(predicted[counted], evidence.detections["label"].to_numpy()[stray]),
             )
-            found.worst_images = _worst_images(evidence)
-        found.errors, found.thresholds = breakdown(evidence, self.errors), _sweep(evidence)
+            yield DataTable.of("worst_images", _worst_images(evidence))
+        yield breakdown(evidence, self.errors)
+        yield DataTable.of("thresholds", _sweep(evidence))
         if not evidence.support.any():
-            return found
+            return
         precision, ap = _precision_by_recall(evidence), evidence.plain.ap().mean(axis=0)
         weakest = np.argsort(ap, kind="stable")[
             : min(MOST_CLASS_CURVES, np.count_nonzero(evidence.support))
         ]
-        found.class_curves = {
-            evidence.classes[i]: {"pr": _curve(precision[i])} for i in sorted(weakest)
-        }
-        found.curves = {"pr": _mean_curve(evidence), "ap_by_iou": self._ap_by_iou()}
-        found.baseline_curves = {
-            name: {"pr": _mean_curve(other)} for name, other in baselines.items()
-        }
-        return found
+        for index in sorted(weakest):
+            yield CurveSet({"pr": _curve(precision[index])}, evidence.classes[index])
+        yield CurveSet({"pr": _mean_curve(evidence), "ap_by_iou": self._ap_by_iou()})
+        for name, other in baselines.items():
+            yield CurveSet({"pr": _mean_curve(other)}, baseline=name)
 
     def _ap_by_iou(self) -> Curve:
         evidence = self.evidence
@@ -168,7 +167,7 @@ def _mean_curve(evidence: DetectionEvidence) -> Curve:
     return _curve(_precision_by_recall(evidence)[evidence.support > 0].mean(axis=0))
 
 
-def _sweep(evidence: DetectionEvidence) -> list[ThresholdRow]:
+def _sweep(evidence: DetectionEvidence) -> list[dict[str, Any]]:
     score = evidence.detections["score"].to_numpy()
     if not len(score):
         return []
@@ -185,17 +184,17 @@ def _sweep(evidence: DetectionEvidence) -> list[ThresholdRow]:
     )
     objects = int(evidence.support.sum())
     return [
-        ThresholdRow(step, values_at_threshold(tp, fp, objects))
+        {"threshold": step, **values_at_threshold(tp, fp, objects)}
         for step, tp, fp in zip(steps.tolist(), tps.tolist(), fps.tolist(), strict=True)
     ]
 
 
-def _worst_images(evidence: DetectionEvidence) -> list[WorstImage]:
+def _worst_images(evidence: DetectionEvidence) -> list[dict[str, Any]]:
     counted, size = evidence.counted, len(evidence)
     tp, fp = (totals(counted["sample"], which, size) for which in (counted["hit"], ~counted["hit"]))
     fn = totals(evidence.presence("truth")[0], None, size) - tp
     return [
-        WorstImage(evidence.ids[int(i)], {"tp": int(tp[i]), "fp": int(fp[i]), "fn": int(fn[i])})
+        {"id": evidence.ids[int(i)], "tp": int(tp[i]), "fp": int(fp[i]), "fn": int(fn[i])}
         for i in np.lexsort((tp, -(fp + fn)))[:MOST_WORST_IMAGES]
         if fp[i] + fn[i]
     ]

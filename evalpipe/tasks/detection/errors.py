@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, Ints, mean_defined, run_starts, totals
-from evalpipe.model.results.diagnostics import ErrorBreakdown, ErrorKind
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED
 from evalpipe.tasks.detection.object_rules import needed_iou
@@ -66,7 +66,7 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
     return Errors(kind, np.where(np.append(found, True)[target], -1, target), missed)
 
 
-def breakdown(evidence: DetectionEvidence, errors: Errors) -> ErrorBreakdown:
+def breakdown(evidence: DetectionEvidence, errors: Errors) -> DataTable:
     label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
     object_label, protocol = evidence.objects["label"].to_numpy(), evidence.protocol
     counted, hit, positives = (
@@ -96,11 +96,10 @@ def breakdown(evidence: DetectionEvidence, errors: Errors) -> ErrorBreakdown:
     counts = np.bincount(errors.kind, minlength=NONE)
     counts[MISSED] = errors.missed.sum()
     gains = [max(mended(kind) - start, 0.0) if counts[kind] else 0 * start for kind in range(NONE)]
-    return ErrorBreakdown(
-        round(protocol.thresholds[protocol.reference], 12),
-        None if math.isnan(start) else start,
-        {
-            name: ErrorKind(int(count), None if math.isnan(gain) else gain)
-            for name, count, gain in zip(KINDS, counts, gains, strict=False)
-        },
+    rows = (
+        {"kind": name, "count": int(count), "ap_gain": None if math.isnan(gain) else gain}
+        for name, count, gain in zip(KINDS, counts, gains, strict=False)
     )
+    iou = round(protocol.thresholds[protocol.reference], 12)
+    details = {"iou": iou, "map": None if math.isnan(start) else start}
+    return DataTable.of("errors", rows, details=details)

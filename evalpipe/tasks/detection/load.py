@@ -36,7 +36,6 @@ from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.detection.settings import ObjectSettings
 from evalpipe.tasks.detection.written import Written
-from evalpipe.tasks.spec import Loaded
 
 DEFAULT_SCORE_THRESHOLD = 0.5
 
@@ -54,7 +53,7 @@ class Side:
     left_out: int = 0
 
 
-class Inputs(Loaded):
+class Inputs:
     batches: dict[Role, Scene]
 
     def __init__(self, job: Job[ObjectSettings], geometry: Geometry) -> None:

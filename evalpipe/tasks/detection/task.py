@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from evalpipe.config.loading import LoadedConfig
@@ -13,16 +13,16 @@ from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
 from evalpipe.model.errors import shorten
-from evalpipe.model.results import Accounting, Deviation, OperatingPoint, ProtocolResult
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results import Accounting, Deviation
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.model.wording import exact
+from evalpipe.tasks.batches import Accumulator
+from evalpipe.tasks.detection.batches import ObjectAccumulator
 from evalpipe.tasks.detection.bridge import bridge
 from evalpipe.tasks.detection.diagnostics import Diagnosis
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation import HIERARCHY, IMAGE_LABELS
-from evalpipe.tasks.detection.feed import ObjectFeed
 from evalpipe.tasks.detection.geometry import Geometry
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.masks import Masks
@@ -37,9 +37,8 @@ from evalpipe.tasks.detection.operating_points import (
 )
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol, adjusted, thresholds_text
 from evalpipe.tasks.detection.review import review_model, review_truth
-from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.detection.settings import DetectionSettings, InstanceSettings, ObjectSettings
-from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
+from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 
 S = TypeVar("S", bound=ObjectSettings)
 Detected = Scored[Inputs, DetectionEvidence]
@@ -48,11 +47,8 @@ Detected = Scored[Inputs, DetectionEvidence]
 class ObjectTask(Task[S, Inputs, DetectionEvidence]):
     """Finding objects of any geometry."""
 
-    view = View("detection", "boxes", "pr", "pairs")
-    main_metric = "map"
-    guesser = "evalpipe.tasks.detection.guess"
+    wording = "detection"
     geometry: Geometry
-    _diagnosis: Diagnosis | None = None
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -60,14 +56,25 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         rules = adjusted(config.protocol_name, config.iou_thresholds, config.max_detections)
         return replace(rules, group_weight=config.group_weight)
 
-    def load(self, job: Job[S]) -> Inputs:
-        return Inputs(job, self.geometry)
+    def load(self, job: Job[S]) -> Detected:
+        inputs = Inputs(job, self.geometry)
+        models = {role: scene.evidence(self.protocol) for role, scene in inputs.batches.items()}
+        scene, evidence = inputs.batches[PREDICTIONS], models[PREDICTIONS]
+        return Scored(
+            job,
+            models,
+            self._accounting(inputs, evidence),
+            inputs.columns,
+            inputs,
+            self._description(inputs, evidence),
+            View(self.wording, "boxes", "pr", "pairs"),
+            inputs.class_map,
+            [operating_point(evidence, aim) for aim in self.aims],
+            {n: bridge(scene, evidence, PROTOCOLS[n]) for n in self.settings.other_protocols},
+        )
 
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        return ObjectFeed(self.geometry.shape)
-
-    def evidence(self, batch: Scene) -> DetectionEvidence:
-        return batch.evidence(self.protocol)
+    def accumulator(self, loaded: LoadedConfig) -> Accumulator:
+        return ObjectAccumulator(self.geometry.shape)
 
     def catalogue(self, evidence: DetectionEvidence) -> Catalogue:
         return with_operating_points(detection_catalogue(evidence.protocol), self.aims)
@@ -76,9 +83,6 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
     def aims(self) -> list[Aim]:
         aims = (Aim(*point.target) for point in self.settings.operating_points)
         return list({aim.name: aim for aim in aims}.values())
-
-    def operating_points(self, evidence: DetectionEvidence) -> list[OperatingPoint]:
-        return [operating_point(evidence, aim) for aim in self.aims]
 
     def restore(
         self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
@@ -94,8 +98,8 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         for aim in self.aims:
             warn_of_unmet(scored.evidence, aim, scored.job.findings)
 
-    def describe(self, scored: Detected) -> Description:
-        name, protocol, evidence = self.settings.protocol_name, self.protocol, scored.evidence
+    def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
+        name, protocol = self.settings.protocol_name, self.protocol
         official, used = (
             {"iou": thresholds_text(rules.thresholds), "max_detections": str(rules.cap or "none")}
             for rules in (PROTOCOLS[name], protocol)
@@ -112,14 +116,14 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
             described.deviations.append(
                 Deviation("group_of_weight", "1", str(protocol.group_weight))
             )
-        class_map = scored.inputs.class_map
+        class_map = inputs.class_map
         if class_map.left_out(class_map.names):
             chosen = described.settings["only_classes"] = ", ".join(evidence.classes)
             described.deviations.append(Deviation("only_classes", "-", shorten(chosen, 120)))
         only_iou_deviates = [deviation.setting for deviation in described.deviations] == ["iou"]
         if only_iou_deviates and len(PROTOCOLS[name].thresholds) > 1:
             described.equals_standard = {"0.5": "map50", "0.75": "map75"}.get(used["iou"])
-        settings, written = described.settings, scored.inputs.written
+        settings, written = described.settings, inputs.written
         if evidence.score_threshold is not None:
             described.parameters["score_threshold"] = evidence.score_threshold
             settings["score_threshold"] = exact(evidence.score_threshold)
@@ -131,16 +135,15 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         if self.settings.image_list:  # of the images, since their order moves no number
             settings["image_list"] = short_digest(sorted(evidence.ids))
         for role in (IMAGE_LABELS, HIERARCHY):
-            if entry := scored.job.store.entries.get(role):
+            if entry := inputs.job.store.entries.get(role):
                 settings[role.key] = f"#{entry.sha256[:8]}"
         if self.settings.blacklist:
-            settings["blacklist"] = f"#{scored.job.store.entries[Role('blacklist')].sha256[:8]}"
+            settings["blacklist"] = f"#{inputs.job.store.entries[Role('blacklist')].sha256[:8]}"
             if name != "imagenet":
                 described.deviations.append(Deviation("blacklist", "-", settings["blacklist"]))
         return described
 
-    def account(self, scored: Detected) -> Accounting:
-        inputs, evidence = scored.inputs, scored.evidence
+    def _accounting(self, inputs: Inputs, evidence: DetectionEvidence) -> Accounting:
         model, detections = inputs.models[PREDICTIONS], inputs.batches[PREDICTIONS].detections
         kept, admission = len(evidence), inputs.batches[PREDICTIONS].admission(self.protocol)
         copied = {"objects_copied": inputs.federation.copies} if inputs.federation.copies else {}
@@ -164,47 +167,36 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         }
         return inputs.images.samples.accounting(kept - detections["sample"].n_unique(), **counts)
 
-    def protocols(self, scored: Detected) -> dict[str, ProtocolResult]:
-        scene, names = scored.inputs.batches[PREDICTIONS], self.settings.other_protocols
-        return {name: bridge(scene, scored.evidence, PROTOCOLS[name]) for name in names}
-
-    def _diagnosed(self, scored: Detected) -> Diagnosis:
-        """The record and the tables both need it."""
-        if self._diagnosis is None or self._diagnosis.evidence is not scored.evidence:
-            self._diagnosis = Diagnosis(scored.inputs.batches[PREDICTIONS], scored.evidence)
-        return self._diagnosis
-
-    def diagnose(self, scored: Detected) -> Diagnostics:
-        return self._diagnosed(scored).record(scored.baselines)
-
-    def tables(self, scored: Detected) -> Tables:
-        tables, rows = scored.evidence.tables(), scored.inputs.truth.boxes.rows
-        for name, columns in self._diagnosed(scored).columns().items():
-            tables[name] = tables[name].with_columns(**columns)
-        if scored.inputs.sizes is not None:
-            sizes = scored.inputs.sizes.select("width", "height")
-            tables["samples"] = tables["samples"].hstack(sizes)
+    def analyse(self, scored: Detected, headline: list[str]) -> Analysis:
+        inputs, evidence = scored.inputs, scored.evidence
+        diagnosis = Diagnosis(inputs.batches[PREDICTIONS], evidence)
+        columns, rows = diagnosis.columns(), inputs.truth.boxes.rows
+        if inputs.sizes is not None:
+            columns["samples"] = inputs.sizes.select("width", "height").to_dict()
         if "id" in rows:
-            own_ids = rows["id"].gather(scored.evidence.objects["row"])
-            tables["objects"] = tables["objects"].with_columns(annotation_id=own_ids)
-        return tables
-
-    def pictures(self, scored: Detected, diagnostics: Diagnostics) -> Pictures:
-        if photo_folder(scored.job) is None:
-            return {}
-        from evalpipe.tasks.detection.pictures import draw_worst
-
-        names = [image.id for image in diagnostics.worst_images]
-        return draw_worst(scored.inputs, scored.evidence, names)
+            columns["objects"]["annotation_id"] = rows["id"].gather(evidence.objects["row"])
+        figures = list(diagnosis.figures(scored.baselines))
+        return Analysis(figures, partial(_pictures, scored), columns)
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        is_one_threshold = "class_thresholds" not in parameters
-        return object_items(tables, parameters.get("score_threshold") if is_one_threshold else None)
+        threshold = None if "class_thresholds" in parameters else parameters.get("score_threshold")
+        items = object_items(tables, threshold)
+        # The explorer draws plain boxes itself.
+        return items if self.geometry.shape == "box" else replace(items, layers=_layers)
 
-    def layers(self, scored: Detected, sample: int) -> dict[str, bytes]:
-        from evalpipe.tasks.detection.pictures import draw_layers
 
-        return draw_layers(scored.inputs, scored.evidence, sample)
+def _pictures(scored: Detected, ids: list[str]) -> Pictures:
+    if photo_folder(scored.job) is None:
+        return {}
+    from evalpipe.tasks.detection.pictures import draw_worst
+
+    return draw_worst(scored.inputs, scored.evidence, ids)
+
+
+def _layers(scored: Detected, sample: int) -> dict[str, bytes]:
+    from evalpipe.tasks.detection.pictures import draw_layers
+
+    return draw_layers(scored.inputs, scored.evidence, sample)
 
 
 class DetectionTask(ObjectTask[DetectionSettings]):
@@ -213,9 +205,8 @@ class DetectionTask(ObjectTask[DetectionSettings]):
 
 class InstanceTask(ObjectTask[InstanceSettings]):
     geometry = Masks()
-    has_layers = True
     packages = ("pycocotools",)
 
-    def describe(self, scored: Detected) -> Description:
-        described = super().describe(scored)
+    def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
+        described = super()._description(inputs, evidence)
         return described.by_boundary_iou() if self.settings.boundary else described

@@ -5,7 +5,7 @@ import polars as pl
 
 from evalpipe.io.formats.boxes.points import as_column
 from evalpipe.metrics.arrays import Floats
-from evalpipe.model.results.diagnostics import Exhibit
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.poses import Similarity
 from evalpipe.tasks.detection.matching import HIT
@@ -35,7 +35,7 @@ class KeypointErrors:
         position[self.hits] = np.arange(len(self.hits))
         return lists.gather(pl.Series(position).replace(-1, None))
 
-    def exhibits(self, names: list[str]) -> list[Exhibit]:
+    def tables(self, names: list[str]) -> list[DataTable]:
         table: list[list[str | int | float | None]] = []
         spread: list[list[str | int | float | None]] = []
         for k, name in enumerate(names):
@@ -49,15 +49,15 @@ class KeypointErrors:
         if not spread:
             return []
         protocol = self.evidence.protocol
-        details: dict[str, str | int] = {
+        details: dict[str, str | int | float | None] = {
             "poses": len(self.hits),
             "oks": f"{protocol.thresholds[protocol.reference]:.12g}",
         }
         heads = ["keypoint", "percentile_5", "percentile_25", "median_error"]
         heads += ["percentile_75", "percentile_95"]
         return [
-            Exhibit("keypoint_errors", "keypoints", _COLUMNS, table, details=details),
-            Exhibit(
+            DataTable("keypoint_errors", "keypoints", _COLUMNS, table, details=details),
+            DataTable(
                 "keypoint_spread", "keypoints", heads, spread, "boxes", False, axis="keypoint_error"
             ),
         ]

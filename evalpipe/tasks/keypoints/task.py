@@ -2,15 +2,13 @@
 
 import polars as pl
 
-from evalpipe.init.proposal import ConfigProposal
 from evalpipe.metrics.arrays import Floats
-from evalpipe.metrics.evidence import Tables
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import Deviation
-from evalpipe.model.results.diagnostics import Diagnostics
-from evalpipe.model.results.view import View
 from evalpipe.model.roles import TRUTH
+from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
+from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.stated_sizes import compare_areas
 from evalpipe.tasks.detection.task import Detected, ObjectTask
 from evalpipe.tasks.keypoints.by_keypoint import KeypointErrors
@@ -22,21 +20,20 @@ from evalpipe.tasks.keypoints.review import (
     review_tolerance,
 )
 from evalpipe.tasks.keypoints.settings import KeypointSettings
-from evalpipe.tasks.spec import Description
+from evalpipe.tasks.spec import Analysis, Description
 
 _STANDARD = {"sigmas": "coco", "keypoint_area": "field"}
 
 
 class KeypointTask(ObjectTask[KeypointSettings]):
-    view = View("keypoints", "boxes", "pr", "pairs")
-    has_layers = True
+    wording = "keypoints"
 
     def __init__(self, settings: KeypointSettings) -> None:
         super().__init__(settings)
         self.geometry = self.poses = Poses(settings.sigmas, settings.keypoint_area)
 
-    def _sigmas(self, scored: Detected) -> Floats:
-        sigmas = self.poses.sigmas(scored.inputs.truth.boxes)
+    def _sigmas(self, inputs: Inputs) -> Floats:
+        sigmas = self.poses.sigmas(inputs.truth.boxes)
         assert sigmas is not None
         return sigmas
 
@@ -44,23 +41,23 @@ class KeypointTask(ObjectTask[KeypointSettings]):
         super().review(scored)
         inputs, findings = scored.inputs, scored.job.findings
         if own := inputs.truth.boxes.sigmas:
-            findings.add("sigmas_in_data_yaml", own != self._sigmas(scored).tolist())
+            findings.add("sigmas_in_data_yaml", own != self._sigmas(inputs).tolist())
         elif self.settings.sigmas is None:
             review_sigmas(inputs.truth.boxes, findings)
             review_class_files(scored.job.store, findings)
         compare_areas(inputs, scored.evidence.objects.filter(~pl.col("ignore")), findings)
-        review_tolerance(scored.evidence.objects, self._sigmas(scored), findings)
+        review_tolerance(scored.evidence.objects, self._sigmas(inputs), findings)
         for role in scored.models:
-            review_order(inputs, role, self._sigmas(scored), findings.about(role))
+            review_order(inputs, role, self._sigmas(inputs), findings.about(role))
 
-    def describe(self, scored: Detected) -> Description:
-        described, sigmas = super().describe(scored), self._sigmas(scored).tolist()
+    def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
+        described, sigmas = super()._description(inputs, evidence), self._sigmas(inputs).tolist()
         shown = [f"{sigma:.12g}" for sigma in sigmas]
         if shown == [f"{sigma:.12g}" for sigma in PERSON_SIGMAS.values()]:
             described.settings["sigmas"] = "coco"
         else:
             described.settings["sigmas"] = ", ".join(shown if len(set(shown)) > 1 else shown[:1])
-        described.settings["keypoint_area"] = self.poses.area_rule(scored.inputs.written[TRUTH])
+        described.settings["keypoint_area"] = self.poses.area_rule(inputs.written[TRUTH])
         # Either can turn any pose into a hit, so the first page must name them.
         for key, standard in _STANDARD.items():
             if (used := described.settings[key]) != standard:
@@ -69,30 +66,9 @@ class KeypointTask(ObjectTask[KeypointSettings]):
         described.judges += tuple(_STANDARD)
         return described
 
-    def diagnose(self, scored: Detected) -> Diagnostics:
-        found = super().diagnose(scored)
-        errors = KeypointErrors(scored.evidence, self._sigmas(scored))
-        found.exhibits = [
-            *found.exhibits,
-            *errors.exhibits(keypoint_names(scored.inputs.truth.boxes)),
-        ]
+    def analyse(self, scored: Detected, headline: list[str]) -> Analysis:
+        found = super().analyse(scored, headline)
+        errors = KeypointErrors(scored.evidence, self._sigmas(scored.inputs))
+        found.figures += errors.tables(keypoint_names(scored.inputs.truth.boxes))
+        found.columns["detections"]["keypoint_errors"] = errors.column()
         return found
-
-    def tables(self, scored: Detected) -> Tables:
-        tables = super().tables(scored)
-        errors = KeypointErrors(scored.evidence, self._sigmas(scored))
-        tables["detections"] = tables["detections"].with_columns(keypoint_errors=errors.column())
-        return tables
-
-    @classmethod
-    def recognises(cls, proposal: ConfigProposal) -> bool:
-        from evalpipe.tasks.detection import guess_points
-
-        return guess_points.predicts_poses(proposal)
-
-    @classmethod
-    def guess(cls, proposal: ConfigProposal, stated: str | None) -> None:
-        super().guess(proposal, "keypoints")
-        if stated is None:
-            why = "the predictions hold keypoints; write detection to score their boxes"
-            proposal.guess("task", "keypoints", why)

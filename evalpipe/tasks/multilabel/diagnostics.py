@@ -1,12 +1,13 @@
 """Curves, the most confident mistakes, and the task's own tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import totals
-from evalpipe.model.results.diagnostics import Diagnostics, Exhibit, Mistake
+from evalpipe.model.results.diagnostics import CurveSet, DataTable, Diagnostic
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
 from evalpipe.tasks.rows.diagnostics import MOST_MISTAKES, class_curves, curves_of
 from evalpipe.tasks.rows.scores import to_probability
@@ -15,18 +16,18 @@ NO_LABEL = "-"
 _MOST_LABELS_APART = 8
 
 
-def diagnose(evidence: LabelEvidence, baselines: Mapping[str, LabelEvidence]) -> Diagnostics:
-    of_baselines = {n: curves_of(other.plain.pooled_ranking) for n, other in baselines.items()}
-    return Diagnostics(
-        curves=curves_of(evidence.plain.pooled_ranking),
-        class_curves=class_curves(evidence.plain),
-        baseline_curves={name: curves for name, curves in of_baselines.items() if curves},
-        mistakes=_mistakes(evidence),
-        exhibits=_by_number_of_labels(evidence),
-    )
+def figures(
+    evidence: LabelEvidence, baselines: Mapping[str, LabelEvidence]
+) -> Iterator[Diagnostic]:
+    yield CurveSet(curves_of(evidence.plain.pooled_ranking))
+    for name, other in baselines.items():
+        yield CurveSet(curves_of(other.plain.pooled_ranking), baseline=name)
+    yield from class_curves(evidence.plain)
+    yield DataTable.of("mistakes", _mistakes(evidence))
+    yield from _by_number_of_labels(evidence)
 
 
-def _mistakes(evidence: LabelEvidence) -> list[Mistake]:
+def _mistakes(evidence: LabelEvidence) -> list[dict[str, Any]]:
     """The wrong cells that lie farthest from their thresholds, one a sample."""
     scores, thresholds = evidence.scores, evidence.thresholds
     if scores is None or thresholds is None or evidence.score_type is None:
@@ -46,11 +47,11 @@ def _mistakes(evidence: LabelEvidence) -> list[Mistake]:
     for name, number, is_miss, score, _ in worst.iter_rows():
         text = evidence.classes[number]
         truth, predicted = (text, NO_LABEL) if is_miss else (NO_LABEL, text)
-        mistakes.append(Mistake(name, truth, predicted, score))
+        mistakes.append({"id": name, "truth": truth, "predicted": predicted, "score": score})
     return mistakes
 
 
-def _by_number_of_labels(evidence: LabelEvidence) -> list[Exhibit]:
+def _by_number_of_labels(evidence: LabelEvidence) -> list[DataTable]:
     """Shows how much of subset accuracy comes from samples that have no label."""
     if evidence.predicted is None:
         return []
@@ -71,4 +72,4 @@ def _by_number_of_labels(evidence: LabelEvidence) -> list[Exhibit]:
         if size
     ]
     columns = ["true_labels", "labelled_samples", "labels_predicted", "subset_accuracy"]
-    return [Exhibit("by_number_of_labels", "label_counts", columns, rows, section="failures")]
+    return [DataTable("by_number_of_labels", "label_counts", columns, rows, section="failures")]

@@ -25,13 +25,12 @@ from evalpipe.tasks.rows.scores import (
     require_probability,
     settle_score_type,
 )
-from evalpipe.tasks.spec import Loaded
 
 # In a list these say that there is no label, unless `classes` or a model's column makes them one.
 _NO_LABEL = {"none", "no_finding", "no_findings", "no_label", "nan", "-", "없음", "소견없음"}
 
 
-class LabelBatches(Loaded):
+class LabelBatches:
     def __init__(self, job: Job[MultilabelSettings]) -> None:
         self.job, config, problems = job, job.config, Problems()
         declared = read_classes(job.store, CLASSES, config.classes)

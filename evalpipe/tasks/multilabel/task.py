@@ -12,38 +12,42 @@ from evalpipe.metrics.evidence import Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
-from evalpipe.model.results import Accounting, Majority
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS
 from evalpipe.model.wording import exact
 from evalpipe.stats.measure import measure
-from evalpipe.tasks.multilabel.diagnostics import NO_LABEL, diagnose
+from evalpipe.tasks.batches import Accumulator
+from evalpipe.tasks.multilabel.batches import LabelAccumulator
+from evalpipe.tasks.multilabel.diagnostics import NO_LABEL, figures
 from evalpipe.tasks.multilabel.evidence import FP, TN, LabelEvidence
-from evalpipe.tasks.multilabel.feed import LabelFeed
 from evalpipe.tasks.multilabel.items import label_items
 from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
 from evalpipe.tasks.multilabel.review import review_model, review_truth
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
-from evalpipe.tasks.rows.diagnostics import pictures_of_mistakes
-from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
+from evalpipe.tasks.spec import Analysis, Description, Scored, Task
 
 Labelled = Scored[LabelBatches, LabelEvidence]
 
 
 class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
-    view = View("multilabel", "samples", "roc", None)
-    main_metric = "f1_macro"
-    guesser = "evalpipe.tasks.multilabel.guess"
+    def load(self, job: Job[MultilabelSettings]) -> Labelled:
+        inputs = LabelBatches(job)
+        models = {role: batch.decided() for role, batch in inputs.batches.items()}
+        return Scored(
+            job,
+            models,
+            inputs.accounting,
+            inputs.columns,
+            inputs,
+            self._description(inputs, models[PREDICTIONS]),
+            View("multilabel", "samples", "roc", None),
+            inputs.class_map,
+        )
 
-    def load(self, job: Job[MultilabelSettings]) -> LabelBatches:
-        return LabelBatches(job)
-
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        return LabelFeed()
-
-    def evidence(self, batch: LabelEvidence) -> LabelEvidence:
-        return batch.decided()
+    def accumulator(self, loaded: LoadedConfig) -> Accumulator:
+        return LabelAccumulator()
 
     def catalogue(self, evidence: LabelEvidence) -> Catalogue:
         return multilabel_catalogue(evidence)
@@ -54,21 +58,18 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         score_type = None if parameters["scores"] == "labels" else parameters["scores"]
         return LabelEvidence.from_tables(tables, classes, score_type)
 
-    def account(self, scored: Labelled) -> Accounting:
-        return scored.inputs.accounting
-
     def review(self, scored: Labelled) -> None:
         findings = scored.job.findings
         review_truth(scored.inputs, scored.evidence, findings)
         for role, evidence in scored.models.items():
             review_model(scored.inputs, role, evidence, findings.about(role))
 
-    def describe(self, scored: Labelled) -> Description:
-        evidence, config = scored.evidence, self.settings
+    def _description(self, inputs: LabelBatches, evidence: LabelEvidence) -> Description:
+        config = self.settings
         settings = {"scores": evidence.score_type or "labels"}
         parameters: dict[str, Any] = dict(settings)
         if evidence.thresholds is not None:
-            by_class = scored.inputs.class_thresholds
+            by_class = inputs.class_thresholds
             thresholds = zip(evidence.classes, evidence.thresholds.tolist(), strict=True)
             usual = next((value for name, value in thresholds if name not in by_class), None)
             if usual is not None:
@@ -80,21 +81,19 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
             settings["only_classes"] = ", ".join(evidence.classes)
         if config.unknown:
             settings["unknown"] = ", ".join(config.unknown)
-        settings |= scored.inputs.units.settings()
+        settings |= inputs.units.settings()
         settings["on_missing"] = config.on_missing
         covers = ("score_type", "threshold", "class_thresholds")
         return Description(settings, parameters, covers)
 
-    def diagnose(self, scored: Labelled) -> Diagnostics:
-        return diagnose(scored.evidence, scored.baselines)
-
-    def pictures(self, scored: Labelled, diagnostics: Diagnostics) -> Pictures:
-        return pictures_of_mistakes(scored.job, diagnostics)
+    def analyse(self, scored: Labelled, headline: list[str]) -> Analysis:
+        found = list(figures(scored.evidence, scored.baselines))
+        return Analysis(found, majority=self._majority(scored.evidence, headline))
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         return label_items(tables, parameters)
 
-    def majority(self, evidence: LabelEvidence, metrics: list[str]) -> Majority | None:
+    def _majority(self, evidence: LabelEvidence, metrics: list[str]) -> Majority | None:
         """Gives every sample the labels that most samples have, which is often none."""
         if evidence.predicted is None:
             return None

@@ -24,7 +24,6 @@ from evalpipe.tasks.panoptic.evidence import PanopticEvidence
 from evalpipe.tasks.panoptic.matching import excused, outcomes, overlapping
 from evalpipe.tasks.panoptic.reading import PairedImages
 from evalpipe.tasks.panoptic.settings import PanopticSettings
-from evalpipe.tasks.spec import Loaded
 
 _SEGMENT = ["sample", "id"]
 
@@ -36,7 +35,7 @@ class _Side:
     names: Names
 
 
-class Segments(Loaded):
+class Segments:
     def __init__(self, job: Job[PanopticSettings]) -> None:
         self.job = job
         declared = read_classes(job.store, CLASSES, job.config.classes)

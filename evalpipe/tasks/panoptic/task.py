@@ -1,6 +1,7 @@
 """The panoptic task."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,22 +12,23 @@ from evalpipe.data.checks.too_good import check_copy
 from evalpipe.data.job import Job
 from evalpipe.data.photos import find_photos
 from evalpipe.metrics.arrays import ratio, totals
-from evalpipe.metrics.confusions import with_confusions
+from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
 from evalpipe.model.results import Accounting
-from evalpipe.model.results.diagnostics import Diagnostics, WorstImage
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, TRUTH
+from evalpipe.tasks.batches import Accumulator
+from evalpipe.tasks.panoptic.batches import SegmentAccumulator
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
-from evalpipe.tasks.panoptic.feed import SegmentFeed
 from evalpipe.tasks.panoptic.load import Segments
 from evalpipe.tasks.panoptic.metrics import panoptic_catalogue
 from evalpipe.tasks.panoptic.settings import PanopticSettings
-from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
+from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 
 MOST_WORST_IMAGES = 10
 MOST_PICTURES = 4
@@ -35,21 +37,24 @@ _OUTCOME = pl.col("outcome")
 
 
 class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
-    view = View("panoptic", "boxes", None, "pairs")
-    main_metric = "pq"
-    has_layers = True
     packages = ("kornia-rs", "pillow")
-    guesser = "evalpipe.tasks.panoptic.guess"
 
-    def load(self, job: Job[PanopticSettings]) -> Segments:
-        return Segments(job)
+    def load(self, job: Job[PanopticSettings]) -> Matched:
+        inputs = Segments(job)
+        evidence = inputs.batches[PREDICTIONS]
+        return Scored(
+            job,
+            inputs.batches,
+            self._accounting(inputs, evidence),
+            inputs.columns,
+            inputs,
+            self._description(evidence),
+            View("panoptic", "boxes", None, "pairs"),
+            inputs.class_map,
+        )
 
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        return SegmentFeed()
-
-    def evidence(self, batch: PanopticEvidence) -> PanopticEvidence:
-        """The search for a better numbering needs the matches, so `load` has made them."""
-        return batch
+    def accumulator(self, loaded: LoadedConfig) -> Accumulator:
+        return SegmentAccumulator()
 
     def catalogue(self, evidence: PanopticEvidence) -> Catalogue:
         return panoptic_catalogue()
@@ -59,8 +64,8 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
     ) -> PanopticEvidence:
         return PanopticEvidence.from_tables(tables, classes)
 
-    def account(self, scored: Matched) -> Accounting:
-        inputs, tally = scored.inputs, scored.evidence.plain
+    def _accounting(self, inputs: Segments, evidence: PanopticEvidence) -> Accounting:
+        tally = evidence.plain
         counts = {"pixels_read": inputs.pixels_read, "pixels_ignored": inputs.void_pixels}
         for role, word, ignored, kept in (
             (TRUTH, "objects", "crowd", tally.support),
@@ -70,7 +75,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
             counts |= {
                 f"{word}_read": read,
                 f"{word}_left_out": read - len(inputs.sides[role].rows),
-                f"{word}_ignored": len(scored.evidence.segments.filter(outcome=ignored)),
+                f"{word}_ignored": len(evidence.segments.filter(outcome=ignored)),
                 f"{word}_scored": int(kept.sum()),
             }
         return inputs.paired.samples.accounting(**counts)
@@ -88,16 +93,16 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
             if tally.support.any() and tally.called.any() and not tally.tp.any():
                 findings.add("nothing_matched")
 
-    def describe(self, scored: Matched) -> Description:
+    def _description(self, evidence: PanopticEvidence) -> Description:
         described = Description({"on_missing": self.settings.on_missing})
         if self.settings.image_list:  # of the images, since their order moves no number
-            described.settings["image_list"] = short_digest(sorted(scored.evidence.ids))
+            described.settings["image_list"] = short_digest(sorted(evidence.ids))
         return described.by_boundary_iou() if self.settings.boundary else described
 
-    def diagnose(self, scored: Matched) -> Diagnostics:
+    def analyse(self, scored: Matched, headline: list[str]) -> Analysis:
         evidence = scored.evidence
         cells = _answers(evidence.segments, "label").fill_null(len(evidence.classes))
-        found = with_confusions(
+        matrix = confusion_matrix(
             evidence.classes, cells["truth"].to_numpy(), cells["predicted"].to_numpy()
         )
         worst = (
@@ -107,21 +112,17 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
             .sort(pl.col("fp") + pl.col("fn"), "sample", descending=[True, False])
             .head(MOST_WORST_IMAGES)
         )
-        found.worst_images = [
-            WorstImage(evidence.ids[row.pop("sample")], row) for row in worst.to_dicts()
-        ]
-        return found
-
-    def pictures(self, scored: Matched, diagnostics: Diagnostics) -> Pictures:
-        names = [image.id for image in diagnostics.worst_images[:MOST_PICTURES]]
-        photos, ids = find_photos(scored.job, names), scored.evidence.ids.to_list()
-        return {name: _drawn(scored, ids.index(name), photos.get(name)) for name in names}
+        rows = ({"id": evidence.ids[row.pop("sample")], **row} for row in worst.to_dicts())
+        return Analysis([matrix, DataTable.of("worst_images", rows)], partial(_pictures, scored))
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        return Items.of(_answers(tables["segments"], "class"))
+        return Items.of(_answers(tables["segments"], "class"), layers=_drawn)
 
-    def layers(self, scored: Matched, sample: int) -> dict[str, bytes]:
-        return _drawn(scored, sample, None)
+
+def _pictures(scored: Matched, ids: list[str]) -> Pictures:
+    names, samples = ids[:MOST_PICTURES], scored.evidence.ids.to_list()
+    photos = find_photos(scored.job, names)
+    return {name: _drawn(scored, samples.index(name), photos.get(name)) for name in names}
 
 
 def _answers(segments: pl.DataFrame, label: str) -> pl.DataFrame:
@@ -134,7 +135,7 @@ def _answers(segments: pl.DataFrame, label: str) -> pl.DataFrame:
     )
 
 
-def _drawn(scored: Matched, sample: int, photo: Any) -> dict[str, bytes]:
+def _drawn(scored: Matched, sample: int, photo: Any = None) -> dict[str, bytes]:
     from evalpipe.tasks.panoptic.pictures import draw_segments
 
     truth, model = (scored.inputs.paired.decode_again(r, sample) for r in (TRUTH, PREDICTIONS))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import ratio, totals
-from evalpipe.model.results.diagnostics import Exhibit, WorstImage
+from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 
@@ -15,7 +15,7 @@ _QUARTILES = ["least", "lower_quartile", "median", "upper_quartile", "most"]
 Row = list[str | int | float | None]
 
 
-def worst_images(cells: PixelEvidence, most: int) -> list[WorstImage]:
+def worst_images(cells: PixelEvidence, most: int) -> DataTable:
     """By each image's own mean IoU, and then its pixel accuracy."""
     rows = case_rows(cells)
     iou = rows["both"] / (rows["truth"] + rows["predicted"] - rows["both"])
@@ -30,10 +30,10 @@ def worst_images(cells: PixelEvidence, most: int) -> list[WorstImage]:
         .fill_nan(None)
         .sort("miou", "pixel_accuracy", "id")
     )
-    return [WorstImage(row.pop("id"), row) for row in ranked.head(most).to_dicts()]
+    return DataTable.of("worst_images", ranked.head(most).to_dicts())
 
 
-def worst_cases(evidence: CaseEvidence, most: int) -> list[WorstImage]:
+def worst_cases(evidence: CaseEvidence, most: int) -> DataTable:
     """By each case's mean Dice over the classes that it holds."""
     values = {f"mean_{name}": v for name, v in evidence.values.items() if name != "hd"}
     ranked = (
@@ -45,22 +45,22 @@ def worst_cases(evidence: CaseEvidence, most: int) -> list[WorstImage]:
         .sort("mean_case_dice", "sample")
     )
     rows = ranked.head(most).to_dicts()
-    return [WorstImage(evidence.ids[row.pop("sample")], row) for row in rows]
+    return DataTable.of("worst_images", ({"id": evidence.ids[r.pop("sample")], **r} for r in rows))
 
 
-def case_exhibits(evidence: CaseEvidence) -> list[Exhibit]:
+def case_tables(evidence: CaseEvidence) -> list[DataTable]:
     spreads = {name: _spread(evidence, name) for name in evidence.values}
     medians = {name: {row[0]: row[3] for row in rows} for name, rows in spreads.items()}
     return [
         _empty_masks(evidence),
         *(
-            Exhibit(
+            DataTable(
                 f"{name}_spread", _TOPIC, ["class", *_QUARTILES], rows, "boxes", False, axis=name
             )
             for name, rows in spreads.items()
             if name in _CHARTED
         ),
-        Exhibit(
+        DataTable(
             "case_medians",
             _TOPIC,
             ["class", *medians],
@@ -78,12 +78,12 @@ def _spread(evidence: CaseEvidence, name: str) -> list[Row]:
     return rows
 
 
-def _empty_masks(evidence: CaseEvidence) -> Exhibit:
+def _empty_masks(evidence: CaseEvidence) -> DataTable:
     rows, size = evidence.rows, len(evidence.classes)
     kinds = ~evidence.has_one_mask, rows["predicted"] == 0, rows["truth"] == 0
     counts = np.array([totals(rows["class"], kind, size) for kind in kinds], np.int64)
     counts = np.vstack([counts, len(evidence) - counts.sum(axis=0)])
-    return Exhibit(
+    return DataTable(
         "empty_masks",
         _TOPIC,
         ["class", "both_masks", "truth_only", "prediction_only", "neither_mask"],

@@ -152,8 +152,6 @@ def _values(proposal: ConfigProposal, role: str) -> set[int] | None:
         label_map = decode_label_map(entry.read(name), entry.place(name), reading)
         if label_map.is_rgb:
             return None
-        if label_map.pixels.ndim == 3:
-            proposal.main_metric = "mean_case_dice"
         pixels = label_map.pixels.ravel("K")
         values.update(np.unique(pixels[np.append(True, pixels[1:] != pixels[:-1])]).tolist())
     return values

@@ -1,6 +1,7 @@
 """Reads the label maps, and names the class of every pair of pixel values."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,12 +25,11 @@ from evalpipe.tasks.segmentation.regions import Regions
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 from evalpipe.tasks.segmentation.surfaces import Counts, Surfaces
 from evalpipe.tasks.segmentation.values import PixelLabels, PixelReading
-from evalpipe.tasks.spec import Loaded
 
 SAMPLE, TRUE_CODE, PREDICTED_CODE, PIXELS = range(4)
 
 
-class LabelMaps(Loaded):
+class LabelMaps:
     def __init__(self, job: Job[SegmentationSettings]) -> None:
         self.job, config = job, job.config
         self.reading = PixelReading(job)
@@ -57,7 +57,7 @@ class LabelMaps(Loaded):
                 self.reading.refuse_foreground_zero(role)
         self.regions = Regions.of(job, self.class_map)
         batches = try_each(lambda role: self._batch(role, scored[role]), scored)
-        self.batches = dict(zip(scored, batches, strict=True))
+        self.batches: dict[Role, Any] = dict(zip(scored, batches, strict=True))
         self._doubt_truth_map(main, truth, at)
         self.pixels_read = int(main[:, PIXELS].sum())
         self.columns = Columns(len(self.paired.ids))

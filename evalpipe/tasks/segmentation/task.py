@@ -1,6 +1,7 @@
 """The segmentation task."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,54 +14,63 @@ from evalpipe.data.checks.too_good import check_copy
 from evalpipe.data.job import Job
 from evalpipe.data.photos import find_photos
 from evalpipe.metrics.arrays import Floats, ratio, totals
-from evalpipe.metrics.confusions import with_confusions
+from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Tables
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
 from evalpipe.model.results import Accounting
-from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.diagnostics import Diagnostic
 from evalpipe.model.results.view import View
+from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.tasks.batches import Accumulator
 from evalpipe.tasks.segmentation import case_review
+from evalpipe.tasks.segmentation.batches import MapAccumulator
 from evalpipe.tasks.segmentation.case_method import describe_cases
 from evalpipe.tasks.segmentation.case_metrics import case_catalogue
 from evalpipe.tasks.segmentation.cases import CaseEvidence
 from evalpipe.tasks.segmentation.damage import review_maps
-from evalpipe.tasks.segmentation.diagnostics import case_exhibits, worst_cases, worst_images
-from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
-from evalpipe.tasks.segmentation.feed import MapFeed
+from evalpipe.tasks.segmentation.diagnostics import case_tables, worst_cases, worst_images
+from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.grids import shown
 from evalpipe.tasks.segmentation.load import LabelMaps
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
 from evalpipe.tasks.segmentation.misplaced import check_placement
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
-from evalpipe.tasks.spec import Description, Feed, Pictures, Scored, Task
+from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 
 MOST_WORST_IMAGES = 10
 MOST_PICTURES = 4
 _POOLED = {"dice", "mean_dice", "iou", "miou"}
-_OF_VOLUMES = View("volumes", "pixels", None, "by_class")
 
 Either = PixelEvidence | CaseEvidence
 Segmented = Scored[LabelMaps, Either]
 
 
 class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
-    view = View("segmentation", "pixels", None, "by_class")
-    main_metric = "miou"
-    has_layers = True
     packages = ("kornia-rs", "pillow", "tifffile")
-    guesser = "evalpipe.tasks.segmentation.guess"
 
-    def load(self, job: Job[SegmentationSettings]) -> LabelMaps:
-        return LabelMaps(job)
+    def load(self, job: Job[SegmentationSettings]) -> Segmented:
+        inputs = LabelMaps(job)
+        models: dict[Role, Either] = {
+            role: batch if isinstance(batch, CaseEvidence) else PixelEvidence.of(batch)
+            for role, batch in inputs.batches.items()
+        }
+        wording = "volumes" if inputs.files.are_volumes else "segmentation"
+        return Scored(
+            job,
+            models,
+            self._accounting(inputs, _cells(models[PREDICTIONS])),
+            inputs.columns,
+            inputs,
+            self._description(models[PREDICTIONS]),
+            View(wording, "pixels", None, "by_class"),
+            inputs.class_map,
+        )
 
-    def feed(self, loaded: LoadedConfig) -> Feed:
-        return MapFeed(loaded)
-
-    def evidence(self, batch: PixelCells | CaseEvidence) -> Either:
-        return batch if isinstance(batch, CaseEvidence) else PixelEvidence.of(batch)
+    def accumulator(self, loaded: LoadedConfig) -> Accumulator:
+        return MapAccumulator(loaded)
 
     def catalogue(self, evidence: Either) -> Catalogue:
         if isinstance(evidence, CaseEvidence):
@@ -72,9 +82,9 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             return CaseEvidence.from_tables(tables, classes, parameters.get("labels"))
         return PixelEvidence.from_tables(tables, classes)
 
-    def account(self, scored: Segmented) -> Accounting:
-        cells, read = _cells(scored.evidence), scored.inputs.pixels_read
-        kept, others = int(cells.support.sum()), scored.inputs.pixels_of_other_classes
+    def _accounting(self, inputs: LabelMaps, cells: PixelEvidence) -> Accounting:
+        read = inputs.pixels_read
+        kept, others = int(cells.support.sum()), inputs.pixels_of_other_classes
         pixels = {
             "pixels_read": read,
             "pixels_ignored": read - kept - others,
@@ -84,11 +94,8 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         pixels[f"pixels_predicted_as_{unanswered}"] = _unanswered(cells)
         if others:
             pixels["pixels_of_other_classes"] = others
-        accounting = scored.inputs.paired.samples.accounting(**pixels)
-        return replace(accounting, unit="case") if scored.inputs.files.are_volumes else accounting
-
-    def view_of(self, scored: Segmented) -> View:
-        return _OF_VOLUMES if scored.inputs.files.are_volumes else self.view
+        accounting = inputs.paired.samples.accounting(**pixels)
+        return replace(accounting, unit="case") if inputs.files.are_volumes else accounting
 
     def review(self, scored: Segmented) -> None:
         evidence, findings = _cells(scored.evidence), scored.job.findings
@@ -130,43 +137,30 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         if inputs.files.are_volumes and not has_spacing and not inputs.has_distances:
             findings.add("volumes_without_spacing", shape=shown(inputs.files.shapes[0]))
 
-    def describe(self, scored: Segmented) -> Description:
+    def _description(self, evidence: Either) -> Description:
         config = self.settings
         settings = {"ignore": ",".join(config.ignore) or "none", "on_missing": config.on_missing}
         if config.only_classes:
-            settings["only_classes"] = ",".join(scored.evidence.classes)
+            settings["only_classes"] = ",".join(evidence.classes)
         if config.image_list:  # of the images, since their order in the list moves no number
-            settings["image_list"] = short_digest(sorted(scored.evidence.ids))
-        if isinstance(scored.evidence, CaseEvidence):
-            return describe_cases(config, scored.evidence, settings)
+            settings["image_list"] = short_digest(sorted(evidence.ids))
+        if isinstance(evidence, CaseEvidence):
+            return describe_cases(config, evidence, settings)
         return Description(settings)
 
-    def diagnose(self, scored: Segmented) -> Diagnostics:
-        evidence, cells, found = scored.evidence, _cells(scored.evidence), Diagnostics()
+    def analyse(self, scored: Segmented, headline: list[str]) -> Analysis:
+        evidence, cells, found = scored.evidence, _cells(scored.evidence), list[Diagnostic]()
         if scored.inputs.regions is None:  # regions overlap, so one is not taken for another
-            found = with_confusions(cells.classes, cells.truth, cells.predicted, cells.pixels)
+            found += [confusion_matrix(cells.classes, cells.truth, cells.predicted, cells.pixels)]
         if isinstance(evidence, CaseEvidence):
-            found.worst_images = worst_cases(evidence, MOST_WORST_IMAGES)
-            found.exhibits = case_exhibits(evidence)
+            found += [worst_cases(evidence, MOST_WORST_IMAGES), *case_tables(evidence)]
         else:
-            found.worst_images = worst_images(cells, MOST_WORST_IMAGES)
-        return found
-
-    def pictures(self, scored: Segmented, diagnostics: Diagnostics) -> Pictures:
-        from evalpipe.tasks.segmentation.pictures import draw_sample
-
-        if not scored.inputs.files.can_decode_again:
-            return {}
-        names = [image.id for image in diagnostics.worst_images[:MOST_PICTURES]]
-        inputs, photos, pictures = scored.inputs, find_photos(scored.job, names), {}
-        for name in names:
-            index, panels = draw_sample(inputs, inputs.paired.ids.index(name), photos.get(name))
-            pictures[name + index] = panels
-        return pictures
+            found += [worst_images(cells, MOST_WORST_IMAGES)]
+        return Analysis(found, partial(_pictures, scored.inputs))
 
     def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
         if "labels" not in parameters:
-            return Items.of(tables["cells"].rename({"pixels": "weight"}))
+            return Items.of(tables["cells"].rename({"pixels": "weight"}), layers=_layers)
         region, both = pl.col("class"), pl.col("both_pixels")
         kinds = (
             {"truth": region, "predicted": region, "weight": both},
@@ -174,12 +168,25 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             {"predicted": region, "weight": pl.col("predicted_pixels") - both},
         )
         frames = (tables["cases"].select("sample", **kind) for kind in kinds)
-        return Items.of(*(frame.filter(pl.col("weight") > 0) for frame in frames))
+        return Items.of(*(frame.filter(pl.col("weight") > 0) for frame in frames), layers=_layers)
 
-    def layers(self, scored: Segmented, sample: int) -> dict[str, bytes]:
-        from evalpipe.tasks.segmentation.pictures import draw_sample
 
-        return draw_sample(scored.inputs, sample)[1]
+def _pictures(inputs: LabelMaps, ids: list[str]) -> Pictures:
+    from evalpipe.tasks.segmentation.pictures import draw_sample
+
+    if not inputs.files.can_decode_again:
+        return {}
+    photos, pictures = find_photos(inputs.job, ids[:MOST_PICTURES]), {}
+    for name in ids[:MOST_PICTURES]:
+        index, panels = draw_sample(inputs, inputs.paired.ids.index(name), photos.get(name))
+        pictures[name + index] = panels
+    return pictures
+
+
+def _layers(scored: Segmented, sample: int) -> dict[str, bytes]:
+    from evalpipe.tasks.segmentation.pictures import draw_sample
+
+    return draw_sample(scored.inputs, sample)[1]
 
 
 def _cells(evidence: Either) -> PixelEvidence:

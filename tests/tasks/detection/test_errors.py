@@ -137,7 +137,7 @@ def test_pictures_show_truth_and_detections(write, tmp_path, task):
     write("p.json", [found([70, 0, 20, 20], **shape(70))])
     config = {"task": task, "protocol": "coco", "truth": "t.json", "predictions": "p.json"}
     made = Evaluation.prepare(Job(open_config(config | {"images": ".", "diagnostics": True})))
-    panels = made.pictures(made.task.diagnose(made.scored))["im001.jpg"]
+    panels = made.pictures()["im001.jpg"]
     for panel, left in (("truth", 0), ("predicted", 336)):
         red = Image.open(io.BytesIO(panels[panel])).getchannel("R")
         drawn = red.point(lambda value: 255 * (value > 100)).getbbox()

@@ -8,8 +8,7 @@ from evalpipe.io.formats.samples import read_rows
 from evalpipe.metrics.evidence import Evidence, Tally
 from evalpipe.metrics.metric import Catalogue, Proportion, share
 from evalpipe.model.results import Accounting
-from evalpipe.model.results.view import View
-from evalpipe.tasks.spec import Loaded, Task
+from evalpipe.tasks.spec import Scored, Task
 
 
 class Closeness(Tally):
@@ -47,9 +46,6 @@ class Forecasts(Evidence):
 
 
 class ForecastTask(Task):
-    view = View("forecast", "samples", None, None)
-    main_metric = "close"
-
     def load(self, job):
         read = {
             role: read_rows(job.store.open_source(role, source), source)
@@ -57,14 +53,11 @@ class ForecastTask(Task):
         }
         numbers = {role: rows.table.numbers("value").to_numpy() for role, rows in read.items()}
         truth, *models = read
-        loaded = Loaded()
-        loaded.batches = {r: (read[truth].ids, numbers[r] - numbers[truth]) for r in models}
-        loaded.columns = Columns(len(read[truth]))
-        return loaded
-
-    def evidence(self, batch):
-        ids, errors = batch
-        return Forecasts(ids, np.abs(errors) <= self.settings.margin)
+        ids, size = read[truth].ids, len(read[truth])
+        close = {r: np.abs(numbers[r] - numbers[truth]) <= self.settings.margin for r in models}
+        evidence = {role: Forecasts(ids, close[role]) for role in models}
+        accounting = Accounting("sample", size, size, 0, 0, size)
+        return Scored(job, evidence, accounting, Columns(size), None)
 
     def catalogue(self, evidence):
         close = Proportion(lambda t: ((t.weights * t.evidence.close).sum(), t.weights.sum()))
@@ -72,7 +65,3 @@ class ForecastTask(Task):
 
     def restore(self, tables, classes, parameters):
         return Forecasts(tables["samples"]["id"], tables["samples"]["close"].to_numpy())
-
-    def account(self, scored):
-        size = len(scored.evidence)
-        return Accounting("sample", size, size, 0, 0, size)

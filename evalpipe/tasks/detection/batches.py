@@ -9,12 +9,12 @@ from evalpipe.io.formats.boxes import Shape
 from evalpipe.io.formats.boxes.torchvision import ImageObjects, ids_within, objects_in
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import TRUTH, Role
-from evalpipe.tasks.spec import Batch, Feed
+from evalpipe.tasks.batches import Accumulator, Batch
 
 Piece = dict[Role, ImageObjects]
 
 
-class ObjectFeed(Feed[Piece]):
+class ObjectAccumulator(Accumulator[Piece]):
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
 

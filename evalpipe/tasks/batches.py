@@ -1,20 +1,60 @@
-"""Takes an Evaluator's batches of labels or scores."""
+"""How a task takes the batches of an Evaluator."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 import polars as pl
+from typing_extensions import TypeVar
 
 from evalpipe.io.formats.memory import ArrayWithIds, as_array
 from evalpipe.metrics.arrays import Array
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import Role
-from evalpipe.tasks.spec import Batch, Feed
+
+Piece = TypeVar("Piece", default=Any)
 
 
-class RowFeed(Feed[dict[Role, Array]]):
-    """For tasks with a row of labels or scores a sample. `read_rows` reads the result."""
+@dataclass(frozen=True)
+class Batch:
+    """One call of `update`. It is not empty, and its sides and ids are equally long."""
+
+    sides: dict[Role, Any]  # as the caller gave them; no truth where the config names one
+    ids: pl.Series | None
+    number: int  # from 1
+
+    def place(self, role: Role, index: int | None = None) -> str:
+        place = f"{role} (batch {self.number})"
+        return place if index is None else f"{place}, index {index}"
+
+
+class Accumulator(ABC, Generic[Piece]):
+    """How a task takes batches from an Evaluator.
+
+    It reduces each batch to a small piece, and in the end joins the pieces into sources in
+    memory. The task's own `load` reads those as it reads files, so no check or number can differ
+    between them. It is made anew after pickling, so it may keep what it has opened.
+    """
+
+    pairs_by_position: ClassVar[bool] = False  # whether a file can be paired without ids
+
+    def ids_within(self, batch: Batch) -> pl.Series | None:
+        """Ids that the batch itself carries. They serve where the caller gives none."""
+        return None
+
+    @abstractmethod
+    def reduce(self, batch: Batch) -> Piece:
+        """Returns a piece that can be pickled, and shares no memory with the caller."""
+
+    @abstractmethod
+    def join(self, pieces: Sequence[Piece], ids: pl.Series | None) -> dict[Role, Any]:
+        """The `data` of each side's source. The ids are unique. The pieces must stay unchanged."""
+
+
+class RowAccumulator(Accumulator[dict[Role, Array]]):
+    """For tasks with one row of labels or numbers per sample. `read_rows` reads the result."""
 
     pairs_by_position = True
 

@@ -11,11 +11,10 @@ import polars as pl
 from evalpipe.io.formats.memory import as_array
 from evalpipe.metrics.arrays import Array
 from evalpipe.model.roles import Role
-from evalpipe.tasks.rows.feed import RowFeed
-from evalpipe.tasks.spec import Batch
+from evalpipe.tasks.batches import Batch, RowAccumulator
 
 
-class LabelFeed(RowFeed):
+class LabelAccumulator(RowAccumulator):
     """Whether lists are the rows of a matrix shows only once all the batches are in."""
 
     def reduce(self, batch: Batch) -> dict[Role, Array]:

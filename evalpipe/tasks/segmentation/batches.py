@@ -15,13 +15,13 @@ from evalpipe.io.formats.label_maps import PackedMap
 from evalpipe.io.formats.memory import Compared, Reduced, position_names
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import Role
+from evalpipe.tasks.batches import Accumulator, Batch
 from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides, with_empty_maps
 from evalpipe.tasks.segmentation.reading import adopt_side, read_side
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
-from evalpipe.tasks.spec import Batch, Feed
 
 
-class MapFeed(Feed[list[Compared]]):
+class MapAccumulator(Accumulator[list[Compared]]):
     """Compares each sample as it comes, also with its files where the config names folders.
 
     The task's `load` pairs as ever, and then asks `align.file_pairs.outcomes_of` for the counts,

@@ -7,12 +7,12 @@ import polars as pl
 
 from evalpipe.io.formats.panoptic.in_memory import HeldImage, HeldImages, held_image
 from evalpipe.model.roles import Role
-from evalpipe.tasks.spec import Batch, Feed
+from evalpipe.tasks.batches import Accumulator, Batch
 
 Piece = dict[Role, list[HeldImage]]
 
 
-class SegmentFeed(Feed[Piece]):
+class SegmentAccumulator(Accumulator[Piece]):
     def reduce(self, batch: Batch) -> Piece:
         return {
             role: [held_image(value, batch.place(role, at)) for at, value in enumerate(values)]
