@@ -240,9 +240,9 @@ with processes_ready(2, "os"):
 @pytest.mark.parametrize(("before", "status"), [("SIG_DFL", 130), ("SIG_IGN", 0)])
 def test_a_hangup_interrupts_a_command_except_under_nohup(before, status):
     code = f"""
-import signal, evalpipe.cli.actions
+import signal, evalpipe.cli.printing
 signal.signal(signal.SIGHUP, signal.{before})
-evalpipe.cli.actions.benchmarks = lambda: signal.raise_signal(signal.SIGHUP) or 0
+evalpipe.cli.printing.print_benchmarks = lambda: signal.raise_signal(signal.SIGHUP)
 """
     assert in_new_process("benchmarks", before=code).returncode == status
 

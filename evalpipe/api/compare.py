@@ -9,9 +9,31 @@ from evalpipe.config.paths import for_display
 from evalpipe.model.errors import try_each
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.parallel.executor import Executor
+from evalpipe.report.leaderboard import leaderboard_files
+from evalpipe.runs.folder.manifest import stamp, time_of_issue
 from evalpipe.runs.folder.run_folder import RunFolder
+from evalpipe.runs.folder.staging import OutputFolder
+from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.runs.ranking import Contender, paired, rank
 from evalpipe.runs.run_names import names_from_paths
+
+
+def write_comparison(
+    folders: Sequence[Path],
+    metric: str | None,
+    out: Path | None,
+    language: str,
+    force: bool,
+    executor: Executor,
+) -> tuple[Leaderboard, Path]:
+    """Returns the record, and the page that was written."""
+    out = out or unused(Path("reports", "leaderboard", stamp(time_of_issue())))
+    names = [f"leaderboard.{kind}" for kind in ("html", "csv", "json")]
+    inputs = [path for run in try_each(RunFolder.open, folders) for path in input_paths(run.config)]
+    folder = OutputFolder(out, names, force, inputs)
+    board = compare(folders, metric, executor)
+    folder.write(leaderboard_files(board, language))
+    return board, out / names[0]
 
 
 def compare(folders: Sequence[Path], metric: str | None, executor: Executor) -> Leaderboard:

@@ -22,6 +22,9 @@ from evalpipe.model.roles import TRUTH
 from evalpipe.parallel.executor import Executor
 from evalpipe.parallel.processes import map_in_processes
 from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder.manifest import stamp, time_of_issue
+from evalpipe.runs.folder.staging import OutputFolder
+from evalpipe.runs.folder.targets import input_paths, unused
 from evalpipe.runs.ranking import Contender, paired, rank
 from evalpipe.runs.run_names import names_from_paths
 from evalpipe.stats.measure import adjust_for_number
@@ -36,6 +39,26 @@ class _Work:
     address: str
     loaded: LoadedConfig
     scratch: Path  # where its evidence waits for the paired tests; the parent names the sweep
+
+
+def write_sweep(
+    config: Path,
+    predictions: Sequence[str],
+    metric: str | None,
+    overrides: Sequence[str],
+    out: Path | None,
+    force: bool,
+    executor: Executor,
+) -> tuple[Sweep, Path]:
+    """Returns the record, and the page that was written."""
+    from evalpipe.report.sweep import FILES, sweep_files  # workers need no report
+
+    loaded = sweep_config(config, predictions, metric, overrides)
+    out = out or unused(Path("reports", "sweep", stamp(time_of_issue())))
+    folder = OutputFolder(out, FILES, force, [*input_paths(loaded), *predictions])
+    found = sweep(loaded, predictions, metric, executor)
+    folder.write(sweep_files(found, loaded.settings.report.language))
+    return found, out / FILES[0]
 
 
 def sweep_config(

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs, so that `--help` is quick."""
+"""The command line: flags and printing. The work is in api/."""
 
 from evalpipe.cli.app import main
 

@@ -1,16 +1,27 @@
-"""The commands and their flags."""
+"""The commands: each has its flags, calls its work in api/, prints, and returns an exit status.
+
+Each command imports what it needs when it runs, so that `--help` is quick.
+"""
 
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from evalpipe.cli import flags
-from evalpipe.cli.process import cannot_print, discard_output, prepare_process
+from evalpipe.cli import console
+from evalpipe.cli.console import BAD_INPUT, CRITERIA_NOT_MET, progress, say, say_lines, warn
+from evalpipe.model.errors import InputError, nearest
 from evalpipe.version import __version__
+
+if TYPE_CHECKING:
+    from evalpipe.parallel.executor import Executor
+    from evalpipe.runs.folder.signing import SigningKey
 
 app = typer.Typer(
     add_completion=False,
@@ -24,6 +35,73 @@ app = typer.Typer(
 class SchemaKind(StrEnum):
     config = "config"
     results = "results"
+
+
+class Language(StrEnum):
+    en = "en"
+    ko = "ko"
+
+
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+RunDir = Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run folder.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a config key; may be repeated."),
+]
+Formats = Annotated[
+    str | None,
+    typer.Option(
+        "--format", metavar="LIST", help="Any of json,html,pdf,md,junit. Default: html,pdf."
+    ),
+]
+RankBy = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Rank by this. Default: the main metric.")
+]
+OtherLanguage = Annotated[Language | None, typer.Option(help="Default: the run's own.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads. Default: one a core."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="tcp://HOST:PORT", help="Send per-image work to this Dask cluster."),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+Strict = Annotated[
+    bool,
+    typer.Option(
+        "--strict/--no-strict",
+        help="Exit with status 1 on an open doubt. Under criteria, a doubt always does.",
+    ),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace what an earlier command wrote there.")
+]
+
+
+def command(function: Callable[..., int]) -> Callable[..., None]:
+    """Registers a command. An error is printed, and becomes its exit status."""
+
+    @wraps(function)
+    def with_exit_status(**flags: Any) -> None:
+        if flags.get("jobs"):  # Polars reads this when it is imported
+            os.environ.setdefault("POLARS_MAX_THREADS", str(flags["jobs"]))
+        try:
+            raise typer.Exit(console.status_of(partial(function, **flags))[0])
+        except KeyboardInterrupt:
+            say("Interrupted.", err=True)
+            raise typer.Exit(console.INTERRUPTED) from None
+
+    return app.command()(with_exit_status)
+
+
+@contextmanager
+def _working(quiet: bool, jobs: int | None, scheduler: str | None = None) -> Iterator["Executor"]:
+    """An executor that shows its progress until the block ends."""
+    from evalpipe.parallel.executor import executor_for
+
+    with progress(quiet) as report:
+        yield executor_for(jobs, scheduler, report)
 
 
 def _print_version(asked: bool) -> None:
@@ -59,20 +137,15 @@ def root(
     """
 
 
-def _limit_threads(jobs: int | None) -> None:
-    if jobs is not None:
-        os.environ.setdefault("POLARS_MAX_THREADS", str(jobs))
-
-
-@app.command()
+@command
 def run(
     configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run folder; for several configs, their parent."),
     ] = None,
-    formats: flags.Formats = None,
-    overrides: flags.Overrides = None,
+    formats: Formats = None,
+    overrides: Overrides = None,
     sign: Annotated[
         Path | None,
         typer.Option(
@@ -80,12 +153,12 @@ def run(
             help="Sign the PDF. The passphrase comes from EVALPIPE_SIGN_PASSPHRASE or a prompt.",
         ),
     ] = None,
-    force: flags.Force = False,
-    jobs: flags.Jobs = None,
-    scheduler: flags.Scheduler = None,
-    quiet: flags.Quiet = False,
-    strict: flags.Strict = True,
-) -> None:
+    force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+    strict: Strict = True,
+) -> int:
     """Evaluate, and write a run folder with the reports.
 
     \b
@@ -94,37 +167,75 @@ def run(
       evalpipe run coco.yaml --set predictions=epoch12.json --format json,md
       evalpipe run evalpipe.yaml --set report.language=ko --sign lab.p12
     """
-    _limit_threads(jobs)
-    from evalpipe.cli.console import finish
-    from evalpipe.cli.running import RunOptions, run_configs
+    from evalpipe.api.opening import open_config
+    from evalpipe.cli.printing import print_outcome
+    from evalpipe.config.paths import for_display
 
     changes = [*(overrides or []), *([f"report.formats=[{formats}]"] if formats else [])]
-    options = RunOptions(out, changes, force, sign, jobs, scheduler, quiet, strict)
-    finish(lambda: run_configs(configs, options))
+    key = _signing_key(sign) if sign else None
+    parent, is_exact = out or Path("reports"), out is not None and len(configs) == 1
+
+    def run_one(config: Path) -> int:
+        loaded = open_config(config, changes)  # a bad config is refused before the slow imports
+        with _working(quiet, jobs, scheduler) as executor:
+            from evalpipe.api.issuing import Destination
+            from evalpipe.api.run import run
+
+            destination = Destination(parent, is_exact, force)
+            outcome = run(loaded, executor, destination, ["evalpipe", *sys.argv[1:]], key)
+        if len(configs) > 1:
+            index.folders[config] = outcome.folder
+        print_outcome(outcome, quiet)
+        if outcome.lacking:
+            raise outcome.lacking
+        return _status(outcome.results.verdict, strict and bool(outcome.results.open_doubts))
+
+    if len(configs) == 1:
+        return run_one(configs[0])
+    from evalpipe.api.index import Index
+
+    index, statuses = Index(parent, configs, changes), []
+    for config in configs:
+        status, error = console.status_of(partial(run_one, config))
+        index.add(config, status, error)
+        statuses.append(status)
+        if not quiet:
+            say()
+    page = index.write()
+    if not quiet:
+        say(f"Index: {for_display(page)}")
+    return max(statuses)
 
 
-@app.command()
+@command
 def check(
-    config: flags.ConfigFile,
-    overrides: flags.Overrides = None,
-    jobs: flags.Jobs = None,
-    scheduler: flags.Scheduler = None,
-    quiet: flags.Quiet = False,
-    strict: flags.Strict = True,
-) -> None:
+    config: ConfigFile,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+    strict: Strict = True,
+) -> int:
     """Check a config and its inputs, and write nothing.
 
     \b
     Example:
       evalpipe check evalpipe.yaml
     """
-    _limit_threads(jobs)
-    from evalpipe.cli import actions
+    from evalpipe.api.opening import open_config
+    from evalpipe.cli.printing import print_check
 
-    actions.finish(lambda: actions.check(config, overrides or [], jobs, scheduler, quiet, strict))
+    loaded = open_config(config, overrides or [])
+    with _working(quiet, jobs, scheduler) as executor:
+        from evalpipe.api.run import check
+
+        evaluation = check(loaded, executor)
+    print_check(evaluation, quiet)
+    has_doubts = any(finding.is_open_doubt for finding in evaluation.job.findings.found)
+    return _status(None, has_doubts and (strict or bool(loaded.settings.required_criteria)))
 
 
-@app.command()
+@command
 def verify(
     run_dir: Annotated[
         Path, typer.Argument(metavar="RUN_DIR", help="A run folder, or its report.pdf alone.")
@@ -132,10 +243,10 @@ def verify(
     data_root: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the inputs are, if they have moved.")
     ] = None,
-    jobs: flags.Jobs = None,
-    scheduler: flags.Scheduler = None,
-    quiet: flags.Quiet = False,
-) -> None:
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    quiet: Quiet = False,
+) -> int:
     """Check a run's files and signature, and recompute its results.
 
     \b
@@ -143,102 +254,123 @@ def verify(
       evalpipe verify received/run --data-root received/data
       evalpipe verify report.pdf --data-root received/data
     """
-    _limit_threads(jobs)
-    from evalpipe.cli import actions
+    from evalpipe.api.verify import verify_with
+    from evalpipe.cli.printing import print_verification
 
-    actions.finish(lambda: actions.verify(run_dir, data_root, jobs, scheduler, quiet))
+    with _working(quiet, jobs, scheduler) as executor:
+        found = verify_with(run_dir, data_root, executor)
+    print_verification(found, quiet)
+    return CRITERIA_NOT_MET if found.differences else BAD_INPUT if found.unchecked else 0
 
 
-@app.command()
+@command
 def render(
-    run_dir: flags.RunDir,
+    run_dir: RunDir,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: RUN_DIR-<language>, beside it.")
     ] = None,
-    language: flags.OtherLanguage = None,
+    language: OtherLanguage = None,
     template: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Templates that extend the built-in ones.")
     ] = None,
-    formats: flags.Formats = None,
-    force: flags.Force = False,
-    quiet: flags.Quiet = False,
-) -> None:
+    formats: Formats = None,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> int:
     """Make a run's report again, leaving the issued one untouched.
 
     \b
     Example:
       evalpipe render RUN_DIR --language ko
     """
-    from evalpipe.cli import actions
+    from evalpipe.api.render import render_again
+    from evalpipe.config.paths import for_display
+    from evalpipe.config.report import OutputFormat
 
-    actions.finish(lambda: actions.render(run_dir, out, formats, language, template, force, quiet))
+    names = (formats or "html,pdf").split(",")
+    kinds = [_choice("--format", name, get_args(OutputFormat)) for name in names]
+    folder, rendered = render_again(
+        run_dir, out, kinds, language and str(language), template, force
+    )
+    for warning in rendered.warnings:
+        warn(warning)
+    if not quiet:
+        say(f"Rendered to {for_display(folder)}")
+    if rendered.lacking:
+        raise rendered.lacking
+    return 0
 
 
-@app.command()
+@command
 def compare(
     run_dirs: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...", help="Run folders.")],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: reports/leaderboard/<time>.")
     ] = None,
-    metric: flags.RankBy = None,
-    language: Annotated[flags.Language, typer.Option(help="Of the page.")] = flags.Language.en,
-    force: flags.Force = False,
-    quiet: flags.Quiet = False,
-    strict: flags.Strict = True,
-) -> None:
+    metric: RankBy = None,
+    language: Annotated[Language, typer.Option(help="Of the page.")] = Language.en,
+    force: Force = False,
+    quiet: Quiet = False,
+    strict: Strict = True,
+) -> int:
     """Rank finished runs on the same truth, with paired differences.
 
     \b
     Example:
       evalpipe compare runs/v1 runs/v2 runs/v3 --metric map50
     """
-    from evalpipe.cli import actions
+    from evalpipe.api.compare import write_comparison
+    from evalpipe.cli.printing import print_comparison
 
-    actions.finish(lambda: actions.compare(run_dirs, out, metric, language, force, quiet, strict))
+    with _working(quiet, None) as executor:
+        board, page = write_comparison(run_dirs, metric, out, str(language), force, executor)
+    print_comparison(board, page, quiet)
+    return _status(None, strict and any(run.doubts for run in board.runs))
 
 
-@app.command()
+@command
 def sweep(
-    config: flags.ConfigFile,
+    config: ConfigFile,
     predictions: Annotated[
         list[str], typer.Argument(metavar="PREDICTIONS...", help="Each checkpoint's output.")
     ],
-    metric: flags.RankBy = None,
+    metric: RankBy = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: reports/sweep/<time>.")
     ] = None,
-    overrides: flags.Overrides = None,
-    force: flags.Force = False,
-    jobs: flags.Jobs = None,
-    quiet: flags.Quiet = False,
-    strict: flags.Strict = True,
-) -> None:
+    overrides: Overrides = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+    strict: Strict = True,
+) -> int:
     """Score many checkpoints against one truth, and show the trend and the best.
 
     \b
     Example:
       evalpipe sweep coco.yaml runs/epoch*/results.json --metric map50
     """
-    _limit_threads(jobs)
-    from evalpipe.cli.console import finish
     from evalpipe.parallel.executor import usable_cores
     from evalpipe.parallel.processes import processes_ready
 
-    def work() -> int:
-        workers = min(jobs or usable_cores(), len(predictions))
-        with processes_ready(workers, "evalpipe.api.sweep"):
-            from evalpipe.cli.sweeping import run_sweep
+    workers = min(jobs or usable_cores(), len(predictions))
+    with processes_ready(workers, "evalpipe.api.sweep"), _working(quiet, jobs) as executor:
+        from evalpipe.api.sweep import write_sweep
+        from evalpipe.cli.printing import print_sweep
 
-            return run_sweep(
-                config, predictions, metric, out, overrides or [], force, jobs, quiet, strict
-            )
+        found, page = write_sweep(
+            config, predictions, metric, overrides or [], out, force, executor
+        )
+    print_sweep(found, page, quiet)
+    if found.unscored:
+        return BAD_INPUT
+    ranked = found.ranking.runs
+    return _status(ranked[0].verdict, strict and any(run.doubts for run in ranked))
 
-    finish(work)
 
-
-@app.command()
+@command
 def explore(
-    run_dir: flags.RunDir,
+    run_dir: RunDir,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: RUN_DIR-explorer, beside it.")
     ] = None,
@@ -251,26 +383,35 @@ def explore(
     thumbnails: Annotated[
         int, typer.Option(min=0, metavar="N", help="Picture this many samples, worst first.")
     ] = 1000,
-    language: flags.OtherLanguage = None,
-    force: flags.Force = False,
-    jobs: flags.Jobs = None,
-    quiet: flags.Quiet = False,
-) -> None:
+    language: OtherLanguage = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> int:
     """Write a page that shows every sample of a run, and the labels that may be wrong.
 
     \b
     Example:
       evalpipe explore RUN_DIR --out explorer
     """
-    from evalpipe.api.explore import ExploreOptions
-    from evalpipe.cli.console import finish
-    from evalpipe.cli.exploring import explore_run
+    from evalpipe.api.explore import ExploreOptions, explore
+    from evalpipe.config.paths import for_display
 
     options = ExploreOptions(thumbnails, out, data_root, language and str(language), force)
-    finish(lambda: explore_run(run_dir, options, jobs, quiet))
+    with _working(quiet, jobs) as executor:
+        made = explore(run_dir, options, executor)
+    for warning in made.warnings:
+        warn(warning)
+    if not quiet:
+        if 0 < made.pictured < made.samples and made.samples > thumbnails:
+            say(
+                f"Pictured the worst {made.pictured:,} of {made.samples:,}; --thumbnails adds more."
+            )
+        say(f"Explorer: {for_display(made.page)}")
+    return 0
 
 
-@app.command()
+@command
 def init(
     truth: Annotated[
         str | None, typer.Argument(metavar="[TRUTH]", help="A file, folder, pattern or URL.")
@@ -290,9 +431,9 @@ def init(
         str | None,
         typer.Option(metavar="NAME", help="Of the files that are not UTF-8, such as cp949."),
     ] = None,
-    force: flags.Force = False,
-    quiet: flags.Quiet = False,
-) -> None:
+    force: Force = False,
+    quiet: Quiet = False,
+) -> int:
     """Write evalpipe.yaml for your files, or copy a working example.
 
     \b
@@ -300,22 +441,39 @@ def init(
       evalpipe init labels.csv scores.csv
       evalpipe init --task detection
     """
-    from evalpipe.cli import actions
+    from evalpipe.api.init import CONFIG_FILE, copy_example, write_config
+    from evalpipe.registry import TASKS
 
-    actions.finish(lambda: actions.init(truth, predictions, task, force, quiet, encoding))
+    task = None if task is None else _choice("--task", task, tuple(TASKS))
+    next_step = f"Next: evalpipe run {CONFIG_FILE}"
+    if truth is None:
+        copy_example(task or "binary", force)
+        lines = [f"Wrote {CONFIG_FILE} and its data: the {task or 'binary'} example."]
+    else:
+        draft = write_config(truth, predictions or truth, task, force, encoding)
+        lines = [f"Wrote {CONFIG_FILE} for the task {draft.task}."]
+        lines += [f"  guessed {key}: {why}" for key, why in draft.guesses.items()]
+        if draft.open_question:
+            warn(f"{CONFIG_FILE} needs one more thing from you.")
+            say_lines(draft.open_question.split("\n"), "yellow", err=True)
+            next_step = f"It cannot run yet. Fix that, then: evalpipe check {CONFIG_FILE}"
+    if not quiet:
+        say_lines([*lines, next_step])
+    return 0
 
 
-@app.command()
-def benchmarks() -> None:
+@command
+def benchmarks() -> int:
     """List the standard benchmarks that a config can extend.
 
     \b
     Example, in a config:
       extends: coco-val2017@1
     """
-    from evalpipe.cli import actions
+    from evalpipe.cli.printing import print_benchmarks
 
-    actions.finish(actions.benchmarks)
+    print_benchmarks()
+    return 0
 
 
 @app.command()
@@ -334,13 +492,41 @@ def schema(
     typer.echo(schema_text(kind), nl=False)
 
 
+def _status(verdict: str | None, has_doubts: bool) -> int:
+    return CRITERIA_NOT_MET if has_doubts or verdict in ("fail", "inconclusive") else 0
+
+
+def _choice(flag: str, text: str, choices: tuple[str, ...]) -> str:
+    from evalpipe.config.values import as_keyword
+
+    word = str(as_keyword(text))
+    if word not in choices:
+        cause = f"'{text}' is not one of its values"
+        raise InputError(flag, cause, nearest(text, choices), "invalid_setting")
+    return word
+
+
+def _signing_key(path: Path) -> "SigningKey":
+    """Asks for the passphrase if the key needs one and the environment has none."""
+    from evalpipe.runs.folder.signing import PASSPHRASE_VARIABLE, SigningKey
+
+    passphrase = os.environ.get(PASSPHRASE_VARIABLE)
+    try:
+        key = SigningKey(path, passphrase)
+    except InputError:
+        if passphrase is not None or not path.is_file() or not sys.stdin.isatty():
+            raise
+        key = SigningKey(path, typer.prompt(f"Passphrase for {path}", hide_input=True, err=True))
+    for warning in key.warnings():
+        warn(warning)
+    return key
+
+
 def main() -> None:
-    prepare_process()
+    console.prepare_process()
     try:
         app(prog_name="evalpipe")
     except OSError as error:  # from printing the help, the version or a schema
-        from evalpipe.cli.console import MACHINE_LACKS, say_error
-
-        discard_output(sys.stdout)
-        say_error(str(cannot_print(error)))
-        sys.exit(MACHINE_LACKS)
+        console.discard_output(sys.stdout)
+        console.say_error(str(console.cannot_print(error)))
+        sys.exit(console.MACHINE_LACKS)

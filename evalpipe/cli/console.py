@@ -1,28 +1,66 @@
-"""The terminal: results on stdout; progress, warnings and errors on stderr."""
+"""The process and its terminal: results on stdout; progress, warnings and errors on stderr.
 
+`--help` imports this module, so it imports nothing slow.
+"""
+
+import atexit
+import gc
+import os
 import re
+import signal
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
 
 import typer
 
-from evalpipe.cli.process import cannot_print, discard_output
 from evalpipe.model.errors import InputError, MachineError
-from evalpipe.model.wording import printable
 
 CRITERIA_NOT_MET, BAD_INPUT, MACHINE_LACKS, INTERNAL_ERROR, INTERRUPTED = 1, 2, 3, 4, 130
-_PATIENCE = 2.0  # seconds before a pipe hears of progress
+_SILENT_SECONDS = 2.0  # before progress is printed to a pipe
 # CI services take a line that starts with `::`, or holds `##name[`, for a command.
 _CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#[a-z]*\[)", re.IGNORECASE)
 _LINE_BREAK = re.compile("[\n\u2028\u2029]")
 
 
+def prepare_process() -> None:
+    """For a process that only runs the command. The Python API changes none of this."""
+    # A run that is terminated, or loses its terminal, cleans up as an interrupted one does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console that lacks a character must not end a run
+            stream.reconfigure(errors="backslashreplace")
+    # No matrix product is ever computed, and BLAS's idle threads slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pydantic would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
+    # Imports and PDF layout make millions of objects and little garbage.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+
+
+def cannot_print(error: OSError) -> MachineError:
+    return MachineError(
+        f"Cannot print to the standard output: {error.strerror or error}.\n"
+        "  Fix: Free some disk space, or send the output elsewhere."
+    )
+
+
+def discard_output(stream: TextIO) -> None:
+    """Python flushes the stream again at exit, and would change the exit status if that failed."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: str = "", colour: str | None = None, err: bool = False) -> None:
     """One line, whatever users' text it quotes. Leading newlines give empty lines."""
+    from evalpipe.model.wording import printable
+
     line = text.lstrip("\n")
     gap = "\n" * (len(text) - len(line))
     line = _LINE_BREAK.sub(lambda match: ascii(match.group())[1:-1], printable(line))
@@ -49,37 +87,22 @@ def say_error(message: str) -> None:
     say_lines(f"error: {message}".split("\n"), "red", err=True)
 
 
-def status_of(action: Callable[[], int]) -> tuple[int, str | None]:
-    """Runs the action; gives its exit status, and the message if it failed."""
+def status_of(action: Callable[[], int]) -> tuple[int, BaseException | None]:
+    """Runs the action and prints any error. Returns the exit status and that error."""
     try:
         return action(), None
-    except InputError as error:
-        status, message = BAD_INPUT, str(error)
-    except MachineError as error:
-        status, message = MACHINE_LACKS, str(error)
-    except MemoryError:
-        status, message = (
-            MACHINE_LACKS,
-            "Out of memory.\n  Fix: Lower --jobs, or use a larger machine.",
-        )
     except (KeyboardInterrupt, SystemExit, BrokenPipeError, typer.Abort):
         raise
-    except BaseException as error:  # a panic in Polars is no Exception
+    except (InputError, MachineError) as error:
+        say_error(str(error))
+        return BAD_INPUT if isinstance(error, InputError) else MACHINE_LACKS, error
+    except MemoryError as error:
+        say_error("Out of memory.\n  Fix: Lower --jobs, or use a larger machine.")
+        return MACHINE_LACKS, error
+    except BaseException as error:  # a panic in Polars is not an Exception
         say_lines(traceback.format_exc().splitlines(), err=True)
-        status, message = (
-            INTERNAL_ERROR,
-            f"This is a fault in evalpipe; please report it: {error!r}",
-        )
-    say_error(message)
-    return status, message
-
-
-def finish(action: Callable[[], int]) -> None:
-    try:
-        raise typer.Exit(status_of(action)[0])
-    except KeyboardInterrupt:
-        say("Interrupted.", err=True)
-        raise typer.Exit(INTERRUPTED) from None
+        say_error(f"This is a fault in evalpipe; please report it: {error!r}")
+        return INTERNAL_ERROR, error
 
 
 @contextmanager
@@ -113,7 +136,7 @@ def progress(quiet: bool) -> Iterator[Callable[[str, int, int], None] | None]:
         start, told = time.monotonic(), set()
 
         def tell(stage: str, done: int, total: int) -> None:
-            if stage not in told and time.monotonic() - start > _PATIENCE:
+            if stage not in told and time.monotonic() - start > _SILENT_SECONDS:
                 told.add(stage)
                 say(f"{stage}...", err=True)
 

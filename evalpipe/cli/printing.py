@@ -1,10 +1,15 @@
-"""What the commands print."""
+"""What each command prints."""
 
 import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalpipe.cli.console import say, say_lines, warn
+from evalpipe.cli.console import say, say_error, say_lines, warn
 from evalpipe.config.accept import accept_key
+from evalpipe.config.loading import shipped_benchmarks
+from evalpipe.config.paths import for_display
+from evalpipe.config.yaml_text import read_yaml
 from evalpipe.model.results import (
     Accounting,
     CriterionResult,
@@ -16,11 +21,19 @@ from evalpipe.model.results import (
 )
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
+from evalpipe.model.results.sweep import Sweep
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
+from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS
+from evalpipe.runs.verify.verification import Verification
+
+if TYPE_CHECKING:
+    from evalpipe.api.run import Outcome
+    from evalpipe.runs.evaluation import Evaluation
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _MOST_CRITERIA = 20
+_MOST_DIFFERENCES = 40
 
 
 def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
@@ -149,6 +162,114 @@ def print_verdict(results: Results) -> None:
         f"Verdict: {results.verdict} ({passed} of {total} {kind} pass, {rule} rule){reason}",
         _COLOURS[results.verdict],
     )
+
+
+def print_outcome(outcome: "Outcome", quiet: bool) -> None:
+    manifest, folder = outcome.folder.manifest, outcome.folder.path
+    print_findings(outcome.results.findings, notes=not quiet)
+    for warning in (*outcome.warnings, *manifest.warnings):
+        warn(warning)
+    if quiet:
+        return
+    print_results(manifest.name, outcome.results)
+    shown = [
+        name for name in (PDF, HTML, RESULTS, "summary.md", "junit.xml") if name in manifest.outputs
+    ]
+    say_lines(["", f"Run folder: {for_display(folder)}", f"  {', '.join(shown)}"])
+
+
+def print_check(evaluation: "Evaluation", quiet: bool) -> None:
+    config, findings = evaluation.job.config, evaluation.job.findings.ordered()
+    print_findings(findings, notes=not quiet)
+    if quiet:
+        return
+    print_open_doubts(findings)
+    print_accounting(config.name or "", config.task, evaluation.accounting)
+    print_inputs(evaluation.job.store.inputs())
+    counts = {**evaluation.accounting.counts, "classes": len(evaluation.evidence.classes)}
+    print_table([[key.replace("_", " "), f"{n:,}"] for key, n in counts.items() if n], right=[1])
+    warnings = sum(finding.level == "warning" for finding in findings)
+    say(f"The inputs can be scored. Warnings: {warnings}.")
+
+
+def print_comparison(board: Leaderboard, page: Path, quiet: bool) -> None:
+    for standing in board.runs:
+        for doubt in standing.doubts:
+            warn(f"{standing.name}: a doubt [{accept_key(doubt)}]: {doubt.message}")
+    if not quiet:
+        print_leaderboard(board)
+        say(f"\nLeaderboard: {for_display(page)}")
+
+
+def print_sweep(found: Sweep, page: Path, quiet: bool) -> None:
+    concerned: dict[str, list[str]] = {}
+    for run in found.runs:
+        for finding in run.findings:
+            if finding.level == "warning":
+                kind = f"a doubt [{accept_key(finding)}]: " if finding.is_open_doubt else ""
+                whose = f"baseline {finding.baseline}: " if finding.baseline else ""
+                concerned.setdefault(kind + whose + finding.message, []).append(run.name)
+    for message, names in concerned.items():
+        warn(message if len(names) == len(found.runs) else f"{', '.join(names)}: {message}")
+    for entry in found.unscored:
+        say_error(f"{entry.name} was not scored. {entry.error}")
+    if not quiet:
+        print_leaderboard(found.ranking)
+        say()
+        say(f"Best: {found.best}. The best of many reads high; confirm it on other data.")
+        best = next(run for run in found.runs if run.name == found.best)
+        if best.verdict is not None:
+            print_criteria(best.criteria)
+            say(f"Verdict for {best.name}: {best.verdict}")
+        say(f"Sweep: {for_display(page)}")
+
+
+def print_benchmarks() -> None:
+    rows = [["benchmark", "task", "samples", "split"]]
+    for name, path in shipped_benchmarks().items():
+        tree = read_yaml(path, name).tree
+        info = tree["benchmark"]
+        rows.append(
+            [
+                f"{name}@{info['version']}",
+                tree["task"],
+                f"{int(info['samples']):,}" if "samples" in info else "any",
+                info["description"],
+            ]
+        )
+    print_table(rows, right=[2])
+
+
+def print_verification(found: Verification, quiet: bool) -> None:
+    """`quiet` leaves out only the lines on what held."""
+    for name, check in found.checks.items():
+        lines: list[tuple[str, str | None]] = []
+        lines += [(f"ok         {line}", None) for line in check.confirmed if not quiet]
+        lines += [(f"DIFFERS    {line}", "red") for line in check.differences[:_MOST_DIFFERENCES]]
+        if more := len(check.differences[_MOST_DIFFERENCES:]):
+            lines.append((f"           ... and {more:,} more differences", "red"))
+        lines += [(f"UNCHECKED  {line}", "yellow") for line in check.unchecked]
+        lines += [(f"note       {line}", "yellow") for line in check.notes]
+        if lines:
+            say(name.capitalize())
+        for line, colour in lines:
+            say(f"  {line}", colour)
+    _print_recomputed(found.results)
+    outcome, *sentences = found.sentences
+    say(f"\n{outcome}", "green" if found.ok else "red")
+    say_lines(sentences)
+
+
+def _print_recomputed(results: Results | None) -> None:
+    if results is None:
+        say("\nVerdict: unknown, since the results were not recomputed.", "yellow")
+        return
+    say("\nRecomputed from the inputs, under the rules of this release:")
+    for doubt in results.open_doubts:
+        say(f"  doubt [{doubt.code}]: {doubt.message}", "red")
+    if results.verdict is None:
+        say("Verdict: none, since the config has no criteria.")
+    print_verdict(results)
 
 
 def print_leaderboard(board: Leaderboard) -> None:
