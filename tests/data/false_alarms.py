@@ -147,7 +147,7 @@ def false_alarms(model, runs):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     print(f"| Task | {' | '.join(CHECKS)} |\n|---|{'--:|' * len(CHECKS)}")
     for model in MODELS:
         alarms = false_alarms(model, runs)

@@ -94,7 +94,7 @@ def test_cocos_91_ids_against_yolos_80(run, write, named):
     config |= {"truth": {"path": "labels", "format": "yolo"}}
     config |= {"classes": [f"c{i}" for i in range(80)]} if named else {}
     first = run(config | {"predictions": "p.json"})
-    assert first.status == (2 if named else 0)
+    assert first.status == (2 if named else 1)
     mended = run(config | {"predictions": {"path": "p.json"} | line_in(first.stderr)})
     assert mended.value("map") == pytest.approx(1)
 

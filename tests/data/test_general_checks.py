@@ -63,7 +63,7 @@ def test_a_copy_of_the_truth_in_another_order_and_format():
 def test_boxes_and_maps_that_equal_the_truth():
     truth, results = detector()
     assert not detected(truth, results)
-    copies = [found(row["bbox"], 0.9, row["image_id"]) for row in truth["annotations"]]
+    copies = [found(row["bbox"], 1, row["image_id"]) for row in truth["annotations"]]
     assert set(detected(truth, copies)) == {"same_as_truth"}
     truth, predicted = maps(20)
     assert not doubts("segmentation", truth, predicted)

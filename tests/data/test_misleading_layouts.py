@@ -135,8 +135,7 @@ def test_two_swapped_classes_in_detection():
     found = detected(truth, results)
     assert found.metrics["map"].value == pytest.approx(10 / 12)
     mended = detected(truth, {"data": results, **line_of(doubts(found)["classes_swapped"])})
-    assert mended.metrics["map"].value == pytest.approx(1)
-    assert set(doubts(mended)) == {"same_as_truth"}
+    assert mended.metrics["map"].value == pytest.approx(1) and not doubts(mended)
 
 
 def test_yolo_lines_with_the_score_second(write):

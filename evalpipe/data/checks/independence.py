@@ -110,10 +110,9 @@ def _as_keys(values: pl.Series) -> pl.Series | None:
 
 def _without_trend(centred: Floats, groups: Ints) -> Floats:
     """Errors that change smoothly with a column, as with age, show a feature and not groups."""
-    if groups.max() < 2 * _FEWEST_GROUPS - 1:  # a curve through so few would take their differences
-        return centred
+    degree = 1 if groups.max() < 2 * _FEWEST_GROUPS - 1 else 3  # a curve would fit a few groups
     position = pl.Series(groups).rank().to_numpy()
-    return np.asarray(centred - np.polynomial.Polynomial.fit(position, centred, 3)(position))
+    return np.asarray(centred - np.polynomial.Polynomial.fit(position, centred, degree)(position))
 
 
 def _design_effect(centred: Floats, groups: Ints) -> float:

@@ -12,7 +12,7 @@ TOO_MANY_TO_BE_EQUAL = 30
 def check_copy(job: Job, role: Role, equal: Bools, *, may_be_flawless: bool = False) -> None:
     """`equal` says of each value, box or region whether the model has it exactly as the truth.
 
-    A good model can get every class right, so a task sets `may_be_flawless` for labels that do
+    A good model can get every class right, so a task sets `may_be_flawless` for answers that do
     not otherwise look copied. That makes the finding a warning.
     """
     truth, own = job.store.entries[TRUTH], job.store.entries[role]

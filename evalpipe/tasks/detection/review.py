@@ -119,7 +119,8 @@ def review_model(
     hit = evidence.outcome == HIT
     if len(detections) == len(evidence.objects):
         overlaps = evidence.spread(evidence.matches.iou, 0.0)[evidence.outcome != IGNORED]
-        check_copy(inputs.job, role, overlaps > 1 - 1e-9)
+        has_scores = bool((score != 1).any())  # the truth has none to copy
+        check_copy(inputs.job, role, overlaps > 1 - 1e-9, may_be_flawless=has_scores)
     level = np.cumsum(np.append(False, (np.diff(score) != 0) | (np.diff(label) != 0)))
     mixed = np.bincount(level, ~hit) > 0
     tied = int(np.count_nonzero(hit & mixed[level]))
