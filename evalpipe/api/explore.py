@@ -13,7 +13,7 @@ from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
 from evalpipe.io.storage.store import Entry
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored, Tables
 from evalpipe.model import wording
 from evalpipe.model.errors import InputError
 from evalpipe.model.resources.files import TEMPLATES
@@ -63,7 +63,7 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
     folder = OutputFolder(out, expected, options.force, input_paths(job.loaded))
 
     task, classes, samples = task_for(job.config), list(results.classes), tables["samples"]
-    items = task.items(tables, classes, results.method.settled)
+    items = task.items(Stored(tables, classes, results.method.settled))
     made = Explorer(out / INDEX, len(samples))
     language = options.language or job.config.report.language
     with folder.staged() as stage:
@@ -88,7 +88,7 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
         content["model"] = items_content(items, classes, kinds_of(run))
         for number, name in enumerate(results.comparisons, 1):
             parameters = _parameters_of(job.config, name, results.method.settled)
-            theirs = task.items(_tables(run, number), classes, parameters)
+            theirs = task.items(Stored(_tables(run, number), classes, parameters))
             content[f"baseline-{number}"] = items_content(theirs, classes, kinds_of(run))
         write_files(stage, {f"data/{name}.js": script(name, v) for name, v in content.items()})
         write_files(stage, _page(run, language))

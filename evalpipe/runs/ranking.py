@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.config.metric_names import choices
 from evalpipe.config.models import Config
-from evalpipe.metrics.evidence import Evidence, Tables
+from evalpipe.metrics.evidence import Evidence, Stored, Tables, restore
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.findings import with_choices_resolved
 from evalpipe.model.results import Difference, Finding, Results
@@ -133,7 +133,10 @@ def paired(executor: Executor, runs: Sequence[Contender], name: str) -> dict[int
     classes = list(dict.fromkeys(c for run in runs for c in run.results.classes))
     tasks = {i: task_for(runs[i].settings) for i in tables}
     restored = {
-        i: tasks[i].restore(found, classes, runs[i].results.method.settled)
+        i: restore(
+            tasks[i].evidence_types,
+            Stored(found, classes, runs[i].results.method.settled, runs[i].settings),
+        )
         for i, found in tables.items()
     }
     truth = _truth_by_sample(restored[0])

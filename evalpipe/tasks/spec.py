@@ -1,7 +1,7 @@
 """The contract between a task and everything else. docs/architecture.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic
 
@@ -13,7 +13,7 @@ from evalpipe.config.models import Config
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
-from evalpipe.metrics.evidence import Evidence, Tables
+from evalpipe.metrics.evidence import Evidence, Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.results import Accounting, Deviation, Majority, OperatingPoint, ProtocolResult
@@ -87,8 +87,10 @@ class Analysis:
 
 
 class Task(ABC, Generic[S, L, E]):
-    """A task needs `load` and `catalogue`. The other parts are optional."""
+    """A task needs `evidence_types`, `load` and `catalogue`. The other parts are optional."""
 
+    # What `load` may give, so that `compare` and `sweep` can restore it from a run folder.
+    evidence_types: ClassVar[tuple[type[Evidence], ...]]
     packages: ClassVar[tuple[str, ...]] = ()  # that touch the numbers, beside NumPy and Polars
 
     def __init__(self, settings: S) -> None:
@@ -102,10 +104,6 @@ class Task(ABC, Generic[S, L, E]):
     def catalogue(self, evidence: E) -> Catalogue:
         """The metrics. Intervals, slices, baselines and criteria follow from them."""
 
-    @abstractmethod
-    def restore(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> E:
-        """Evidence from a run folder's tables, with its classes numbered as in `classes`."""
-
     def review(self, scored: Scored[L, E]) -> None:
         """Adds findings about what can be scored, but may not be what the user meant."""
         return None
@@ -114,9 +112,9 @@ class Task(ABC, Generic[S, L, E]):
         """Tables and figures for the report. It is skipped under `diagnostics: false`."""
         return Analysis()
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
+    def items(self, stored: Stored) -> Items:
         """What the explorer shows, from a run folder's tables of the model or of a baseline."""
-        return Items.of(tables["samples"].select("sample"))
+        return Items.of(stored.tables["samples"].select("sample"))
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         """How an Evaluator's batches become sources that `load` reads."""

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
+from evalpipe.metrics.evidence import Stored
 from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.tasks.spec import task_for
 from tests.conftest import ROOT
@@ -24,7 +25,7 @@ def top_suspects(done):
     run = RunFolder.open(done.folder)
     tables = {file.stem: pl.read_parquet(file) for file in done.folder.glob("evidence/*.parquet")}
     items = task_for(run.config.settings).items(
-        tables, list(run.results.classes), run.results.method.settled
+        Stored(tables, list(run.results.classes), run.results.method.settled)
     )
     ranked = items.rows.drop_nulls("suspicion").sort(
         "suspicion", "sample", descending=[True, False]

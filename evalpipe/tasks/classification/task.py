@@ -1,7 +1,6 @@
 """The binary and multi-class tasks."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
@@ -11,7 +10,7 @@ from evalpipe.config.metric_names import is_custom
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.errors import InputError, examples
@@ -42,6 +41,7 @@ Classified = Scored[SampleBatches, ClassEvidence]
 
 
 class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
+    evidence_types = (ClassEvidence,)
     view: ClassVar[View]
 
     def load(self, job: Job[S]) -> Classified:
@@ -60,18 +60,6 @@ class ClassificationTask(Task[S, SampleBatches, ClassEvidence]):
 
     @abstractmethod
     def _description(self, inputs: SampleBatches, evidence: ClassEvidence) -> Description: ...
-
-    def restore(
-        self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
-    ) -> ClassEvidence:
-        score_type = None if parameters["scores"] == "labels" else parameters["scores"]
-        evidence = ClassEvidence.from_tables(tables, classes, score_type)
-        evidence.threshold = parameters.get("threshold")
-        if "positive" in parameters:
-            evidence.positive = classes.index(parameters["positive"])
-        if weights := parameters.get("class_weights"):
-            evidence.class_weights = np.array([weights.get(name, 0.0) for name in classes])
-        return evidence
 
     def review(self, scored: Classified) -> None:
         for role, evidence in scored.models.items():
@@ -135,8 +123,8 @@ class BinaryTask(ClassificationTask[BinarySettings]):
         settings |= inputs.units.settings()
         return Description(settings, parameters, covers=("score_type", "threshold"))
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        return binary_items(tables["samples"], classes, parameters)
+    def items(self, stored: Stored) -> Items:
+        return binary_items(stored.tables["samples"], stored.classes, stored.parameters)
 
     def review(self, scored: Classified) -> None:
         super().review(scored)
@@ -156,8 +144,8 @@ class BinaryTask(ClassificationTask[BinarySettings]):
 class MulticlassTask(ClassificationTask[MulticlassSettings]):
     view = View("multiclass", "samples", "roc", "pairs")
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        return multiclass_items(tables["samples"])
+    def items(self, stored: Stored) -> Items:
+        return multiclass_items(stored.tables["samples"])
 
     @property
     def _stated_ks(self) -> list[int]:

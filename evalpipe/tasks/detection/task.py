@@ -1,14 +1,13 @@
 """The detection and instance segmentation tasks."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
@@ -47,6 +46,7 @@ Detected = Scored[Inputs, DetectionEvidence]
 class ObjectTask(Task[S, Inputs, DetectionEvidence]):
     """Finding objects of any geometry."""
 
+    evidence_types = (DetectionEvidence,)
     wording = "detection"
     geometry: Geometry
 
@@ -83,13 +83,6 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
     def aims(self) -> list[Aim]:
         aims = (Aim(*point.target) for point in self.settings.operating_points)
         return list({aim.name: aim for aim in aims}.values())
-
-    def restore(
-        self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
-    ) -> DetectionEvidence:
-        threshold = parameters.get("score_threshold")
-        evidence = DetectionEvidence.from_tables(tables, classes, self.protocol, threshold)
-        return replace(evidence, class_thresholds=parameters.get("class_thresholds", {}))
 
     def review(self, scored: Detected) -> None:
         review_truth(scored.inputs, scored.evidence, scored.job.findings)
@@ -178,9 +171,13 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         figures = list(diagnosis.figures(scored.baselines))
         return Analysis(figures, partial(_pictures, scored), columns)
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        threshold = None if "class_thresholds" in parameters else parameters.get("score_threshold")
-        items = object_items(tables, threshold)
+    def items(self, stored: Stored) -> Items:
+        threshold = (
+            None
+            if "class_thresholds" in stored.parameters
+            else stored.parameters.get("score_threshold")
+        )
+        items = object_items(stored.tables, threshold)
         # The explorer draws plain boxes itself.
         return items if self.geometry.shape == "box" else replace(items, layers=_layers)
 

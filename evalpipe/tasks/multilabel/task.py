@@ -1,6 +1,5 @@
 """The multi-label task."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
@@ -32,6 +31,8 @@ Labelled = Scored[LabelBatches, LabelEvidence]
 
 
 class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
+    evidence_types = (LabelEvidence,)
+
     def load(self, job: Job[MultilabelSettings]) -> Labelled:
         inputs = LabelBatches(job)
         models = {role: batch.decided() for role, batch in inputs.batches.items()}
@@ -51,12 +52,6 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
 
     def catalogue(self, evidence: LabelEvidence) -> Catalogue:
         return multilabel_catalogue(evidence)
-
-    def restore(
-        self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
-    ) -> LabelEvidence:
-        score_type = None if parameters["scores"] == "labels" else parameters["scores"]
-        return LabelEvidence.from_tables(tables, classes, score_type)
 
     def review(self, scored: Labelled) -> None:
         findings = scored.job.findings
@@ -90,8 +85,8 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         found = list(figures(scored.evidence, scored.baselines))
         return Analysis(found, majority=self._majority(scored.evidence, headline))
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        return label_items(tables, parameters)
+    def items(self, stored: Stored) -> Items:
+        return label_items(stored.tables, stored.parameters)
 
     def _majority(self, evidence: LabelEvidence, metrics: list[str]) -> Majority | None:
         """Gives every sample the labels that most samples have, which is often none."""

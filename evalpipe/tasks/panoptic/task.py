@@ -1,6 +1,5 @@
 """The panoptic task."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,7 @@ from evalpipe.data.photos import find_photos
 from evalpipe.metrics.arrays import ratio, totals
 from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
@@ -37,6 +36,7 @@ _OUTCOME = pl.col("outcome")
 
 
 class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
+    evidence_types = (PanopticEvidence,)
     packages = ("kornia-rs", "pillow")
 
     def load(self, job: Job[PanopticSettings]) -> Matched:
@@ -58,11 +58,6 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
 
     def catalogue(self, evidence: PanopticEvidence) -> Catalogue:
         return panoptic_catalogue()
-
-    def restore(
-        self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]
-    ) -> PanopticEvidence:
-        return PanopticEvidence.from_tables(tables, classes)
 
     def _accounting(self, inputs: Segments, evidence: PanopticEvidence) -> Accounting:
         tally = evidence.plain
@@ -115,8 +110,8 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         rows = ({"id": evidence.ids[row.pop("sample")], **row} for row in worst.to_dicts())
         return Analysis([matrix, DataTable.of("worst_images", rows)], partial(_pictures, scored))
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        return Items.of(_answers(tables["segments"], "class"), layers=_drawn)
+    def items(self, stored: Stored) -> Items:
+        return Items.of(_answers(stored.tables["segments"], "class"), layers=_drawn)
 
 
 def _pictures(scored: Matched, ids: list[str]) -> Pictures:

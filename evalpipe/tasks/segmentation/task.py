@@ -1,8 +1,6 @@
 """The segmentation task."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +14,7 @@ from evalpipe.data.photos import find_photos
 from evalpipe.metrics.arrays import Floats, ratio, totals
 from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
-from evalpipe.metrics.evidence import Tables
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
@@ -49,6 +47,7 @@ Segmented = Scored[LabelMaps, Either]
 
 
 class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
+    evidence_types = (CaseEvidence, PixelEvidence)
     packages = ("kornia-rs", "pillow", "tifffile")
 
     def load(self, job: Job[SegmentationSettings]) -> Segmented:
@@ -76,11 +75,6 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         if isinstance(evidence, CaseEvidence):
             return case_catalogue(evidence)
         return segmentation_catalogue()
-
-    def restore(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Either:
-        if "cases" in tables:
-            return CaseEvidence.from_tables(tables, classes, parameters.get("labels"))
-        return PixelEvidence.from_tables(tables, classes)
 
     def _accounting(self, inputs: LabelMaps, cells: PixelEvidence) -> Accounting:
         read = inputs.pixels_read
@@ -158,16 +152,16 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             found += [worst_images(cells, MOST_WORST_IMAGES)]
         return Analysis(found, partial(_pictures, scored.inputs))
 
-    def items(self, tables: Tables, classes: list[str], parameters: Mapping[str, Any]) -> Items:
-        if "labels" not in parameters:
-            return Items.of(tables["cells"].rename({"pixels": "weight"}), layers=_layers)
+    def items(self, stored: Stored) -> Items:
+        if "labels" not in stored.parameters:
+            return Items.of(stored.tables["cells"].rename({"pixels": "weight"}), layers=_layers)
         region, both = pl.col("class"), pl.col("both_pixels")
         kinds = (
             {"truth": region, "predicted": region, "weight": both},
             {"truth": region, "weight": pl.col("truth_pixels") - both},
             {"predicted": region, "weight": pl.col("predicted_pixels") - both},
         )
-        frames = (tables["cases"].select("sample", **kind) for kind in kinds)
+        frames = (stored.tables["cases"].select("sample", **kind) for kind in kinds)
         return Items.of(*(frame.filter(pl.col("weight") > 0) for frame in frames), layers=_layers)
 
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from evalpipe.api.opening import open_config
 from evalpipe.data.job import Job
+from evalpipe.metrics.evidence import Stored, restore
 from evalpipe.model.results import Results
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.stats.measure import measure
@@ -152,7 +153,8 @@ def test_evidence_restored_from_the_tables_gives_the_same_metrics(score, protoco
     record = msgspec.convert(done.results, Results)
     tables = {name: table(done, name) for name in ("samples", "objects", "detections")}
     task = task_for(open_config(done.folder / "config.yaml").settings)
-    evidence = task.restore(tables, list(record.classes)[::-1], record.method.settled)
+    stored = Stored(tables, list(record.classes)[::-1], record.method.settled, task.settings)
+    evidence = restore(task.evidence_types, stored)
     catalogue = task.catalogue(evidence)
     again = measure(evidence, [metric for metric in catalogue.metrics if not metric.per_class])
     values = {name: entry.value for name, entry in again.metrics.items()}

@@ -1,11 +1,12 @@
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
 from evalpipe.data.columns import Columns
 from evalpipe.io.formats.samples import read_rows
-from evalpipe.metrics.evidence import Evidence, Tally
+from evalpipe.metrics.evidence import Measurements, Tally
 from evalpipe.metrics.metric import Catalogue, Proportion, share
 from evalpipe.model.results import Accounting
 from evalpipe.tasks.spec import Scored, Task
@@ -16,36 +17,21 @@ class Closeness(Tally):
         self.evidence = evidence
         self.weights = np.ones(len(evidence)) if weights is None else weights
 
-    @property
-    def support(self):
-        return np.array([self.weights.sum()])
-
 
 @dataclass(eq=False)
-class Forecasts(Evidence):
+class Forecasts(Measurements):
+    per_sample: ClassVar = {"close": "close"}
+
     ids: pl.Series
     close: np.ndarray
-    classes = ("all",)
 
     def tally(self, weights):
         return Closeness(self, weights)
 
-    def take(self, samples):
-        return Forecasts(self.ids.gather(samples), self.close[samples])
-
-    @classmethod
-    def concat(cls, parts):
-        return cls(pl.concat([p.ids for p in parts]), np.concatenate([p.close for p in parts]))
-
-    def presence(self, side):
-        return np.arange(len(self)), np.zeros(len(self), np.int64)
-
-    def tables(self):
-        samples = pl.DataFrame({"id": self.ids, "close": self.close})
-        return {"samples": samples.with_row_index("sample")}
-
 
 class ForecastTask(Task):
+    evidence_types = (Forecasts,)
+
     def load(self, job):
         read = {
             role: read_rows(job.store.open_source(role, source), source)
@@ -61,7 +47,4 @@ class ForecastTask(Task):
 
     def catalogue(self, evidence):
         close = Proportion(lambda t: ((t.weights * t.evidence.close).sum(), t.weights.sum()))
-        return Catalogue([share("close", close, "no_samples")], ["close"], "close")
-
-    def restore(self, tables, classes, parameters):
-        return Forecasts(tables["samples"]["id"], tables["samples"]["close"].to_numpy())
+        return Catalogue([share("close", close, "no_samples")], ["close"])
