@@ -71,12 +71,13 @@ def _read_by_format(request: Request) -> BoxSet:
     what, usable = _FORMATS_BY_SHAPE[request.shape]
     try:
         if found.format == "dota" and found.format not in usable:
-            raise InputError(entry.place(), "DOTA's boxes are rotated", ROTATED_TASK)
+            raise InputError(entry.place(), "DOTA's boxes are rotated", ROTATED_TASK, "wrong_task")
         if found.format not in usable:
             raise InputError(
                 entry.place(),
                 f"{what} cannot be read from the format '{found.format}'",
                 f"Check `task`, or set `format` to {', '.join(f for f in usable if f != 'frame')}.",
+                "unsupported_format",
             )
         _refuse_unused_keys(request, found.format)
         entry.format = found.format
@@ -105,4 +106,5 @@ def _refuse_unused_keys(request: Request, name: str) -> None:
                 request.entry.place(),
                 f"`{key}` belongs to the format '{owner}', and would do nothing here",
                 f"Remove `{key}` from this source.",
+                "invalid_setting",
             )

@@ -102,7 +102,10 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     measure = "score" if request.scored else "area"
     if len(bad := (~rows[measure].is_finite()).arg_true()):
         raise InputError(
-            place(bad[0]), f"the {measure} is not a finite number", "Correct that value."
+            place(bad[0]),
+            f"the {measure} is not a finite number",
+            "Correct that value.",
+            "invalid_value",
         )
     boxes = BoxSet(rows, place, "xywh", numbered=True, segments=segments, refers_to_ids=True)
     if len(kinds := {bool(file.images): file.place for file in files}) > 1:
@@ -110,6 +113,7 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
             kinds[False],
             f"this lists no images, but {kinds[True]} does",
             "Use either data sets or results lists, not both.",
+            "no_data",
         )
     file_of_row = np.repeat(np.arange(len(files)), np.diff(starts)) if len(files) > 1 else None
     _add_categories(boxes, files, file_of_row)
@@ -139,6 +143,7 @@ def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _Fil
             place,
             "COCO truth needs `images` and `annotations`, but this lists no image",
             "Check that `truth` and `predictions` are not swapped.",
+            "no_data",
         )
     return file
 
@@ -151,6 +156,7 @@ def _with_other_keys(data: bytes, place: str, log: FieldLog) -> _DataSet:
             place,
             f"there is no `annotations`; the keys are {examples(parts)}",
             "Set `format`, or map the fields with `records` and `columns`.",
+            "missing_column",
         )
     values = {k: decode_json(v, Any, place) if may_matter(k) else None for k, v in parts.items()}
     log.check_file(values, _PlainDataSet.__struct_fields__, "")
@@ -284,6 +290,7 @@ def _join_files(
             files[clash["file"][0]].place,
             f"the image '{clash['name'][0]}' has a different size in another file",
             "Give different images different names, or correct the size.",
+            "size_mismatch",
         )
     pairs = images.select("id", "name").unique(maintain_order=True)
     boxes.rows = boxes.rows.drop("id", strict=False).with_columns(image=names)
@@ -309,12 +316,15 @@ def _refuse_unlisted(boxes: BoxSet, found: Sequence[str | None], key: str) -> No
             boxes.place(found.index(None)),
             f"its id is not listed under `{key}` in its file",
             "Add the entry.",
+            "invalid_value",
         )
 
 
 def _refuse_repeats(values: list[Any], what: str, place: str) -> None:
     if twice := repeated(values):
-        raise InputError(place, f"{what} are repeated: {examples(twice)}", "Make each unique.")
+        raise InputError(
+            place, f"{what} are repeated: {examples(twice)}", "Make each unique.", "duplicate"
+        )
 
 
 class _Searched(msgspec.Struct, gc=False):
@@ -380,6 +390,7 @@ def _with_truth_image_names(
                 "Give each results file the name of its truth file, as in `truth: [gt/day.json, "
                 "gt/night.json]` with `predictions: [pred/day.json, pred/night.json]`, or add "
                 "`file_name` to each result.",
+                "ambiguous_input",
             )
         names += found
     named = rows.join(
@@ -412,4 +423,5 @@ def _refuse_shared_names(request: Request, rows: pl.DataFrame, files: Collection
             f"the truth files {examples(files)} may give that name to different images",
             "Give different images different values of `file_name`, such as day/1.jpg and "
             "night/1.jpg, or merge the results of one image into one file.",
+            "ambiguous_input",
         )

@@ -159,6 +159,7 @@ def _rotated_boxes(batch: list[Any], length: int, place: Place) -> dict[str, Any
                 f"`bbox` has {len(box)} numbers",
                 "Give every rotated box five numbers that end in its angle, or give every one "
                 "the eight numbers of its corners. For upright boxes, use `task: detection`.",
+                "wrong_shape",
             )
     columns = list(np.array(boxes, np.float64).reshape(-1, length).T)
     return dict(zip(cell_names(columns), columns, strict=True))
@@ -170,9 +171,15 @@ def _box_of_mask(box: Sequence[float], segment: bytes, place: str) -> Extent:
             place,
             f"`bbox` has {len(box)} numbers",
             f"Give x, y, width and height. {ROTATED_TASK}",
+            "wrong_shape",
         )
     if (found := extent(segment, place)) is None:
-        raise InputError(place, "there is no `bbox`, and no `segmentation`", "Give one of them.")
+        raise InputError(
+            place,
+            "there is no `bbox`, and no `segmentation`",
+            "Give one of them.",
+            "missing_column",
+        )
     return found
 
 
@@ -333,14 +340,18 @@ class KeypointReader:
             self._sized_by = "bbox" if batch[0].bbox else "mask" if has_mask else "keypoints"
             if self._sized_by != "bbox" and self.request.source.box_format not in (None, "xywh"):
                 cause = "there is no `bbox`, so `box_format` would do nothing"
-                raise InputError(place(0), cause, "Remove `box_format` from this source.")
+                raise InputError(
+                    place(0), cause, "Remove `box_format` from this source.", "wrong_shape"
+                )
         has_box = np.array([bool(record.bbox) for record in batch], bool)
         boxes, areas = np.zeros((len(batch), len(NUMBERS))), np.full(len(batch), np.nan)
         is_sized = has_box & (self._sized_by == "bbox")
         if given := np.flatnonzero(is_sized).tolist():
             if odd := [i for i in given if len(batch[i].bbox) != len(NUMBERS)]:
                 cause = f"`bbox` has {len(batch[odd[0]].bbox)} numbers"
-                raise InputError(place(odd[0]), cause, "Give x, y, width and height.")
+                raise InputError(
+                    place(odd[0]), cause, "Give x, y, width and height.", "invalid_value"
+                )
             boxes[given] = [batch[i].bbox for i in given]
         elif self._sized_by == "mask":
             for i, segment in enumerate(reader.raw(batch, "segmentation")):
@@ -365,6 +376,7 @@ class KeypointReader:
                 self.request.entry.place(),
                 "no annotation has `keypoints`",
                 "Name the file with the keypoints, such as person_keypoints_val2017.json.",
+                "missing_column",
             )
         usual = int(np.bincount(lengths, lengths > 0, 1).argmax())
         count = known[0] if known else usual // 3 or 1
@@ -374,11 +386,14 @@ class KeypointReader:
             return count, numbers
         row = int(misfits.argmax())
         if not lengths[row]:
-            raise InputError(place(row), "there is no `keypoints`", "Add it, or check `task`.")
+            raise InputError(
+                place(row), "there is no `keypoints`", "Add it, or check `task`.", "missing_column"
+            )
         is_certain = known or usual == count * numbers
         skeleton = f", but the skeleton has {count} keypoints" if is_certain else ""
         raise InputError(
             place(row),
             f"`keypoints` has {lengths[row]} numbers{skeleton}",
             "Give x, y and v for each keypoint. All objects must have the same skeleton.",
+            "wrong_shape",
         )

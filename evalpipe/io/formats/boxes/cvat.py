@@ -32,6 +32,7 @@ def read_cvat(request: Request) -> BoxSet:
                     entry.place(name),
                     "this holds video tracks, or no <image>",
                     "Export the task as 'CVAT for images 1.1'.",
+                    "unsupported_format",
                 )
             drawing.fields.check_file({child.tag: child.text for child in root}, _ROOT, "")
             if root.findtext("meta/task/flipped", "").strip().lower() == "true":
@@ -92,7 +93,7 @@ def _outline(shape: Element, place: str) -> tuple[Corners, Outline]:
             "ellipse": "`cx`, `cy`, `rx` and `ry` are not all numbers",
             "mask": "the runs of `rle` do not fill `width` by `height` pixels",
         }.get(shape.tag, "the points are not `x,y;x,y`")
-        raise InputError(place, cause, "Export the task again.") from None
+        raise InputError(place, cause, "Export the task again.", "invalid_value") from None
     return box_around(points), Outline.through(points)
 
 

@@ -120,6 +120,7 @@ def _detect_folder(request: Request) -> Detected:
             entry.place(),
             "the folder holds no .xml, .json or .txt file",
             f"{fix} If the model found nothing, set `format: yolo`." if request.scored else fix,
+            "no_data",
         )
     by_ending = {end: [name for name in names if name.lower().endswith(end)] for end in _ENDINGS}
     commonest = max(by_ending, key=lambda ending: len(by_ending[ending])) if names else ".txt"
@@ -148,7 +149,10 @@ def _detect_folder(request: Request) -> Detected:
         return Detected("text", "it holds .txt files, and `box_format` is set")
     if not request.scored and "data.yaml" in entry.listing([".yaml"]):
         raise InputError(
-            entry.place(), "this folder holds a whole data set", "Name its data.yaml as `truth`."
+            entry.place(),
+            "this folder holds a whole data set",
+            "Name its data.yaml as `truth`.",
+            "ambiguous_input",
         )
     if beside_project:
         return Detected("yolo", "it holds .txt files, and the truth is an Ultralytics data set")
@@ -161,4 +165,5 @@ def _detect_folder(request: Request) -> Detected:
         "a folder of .txt files does not say what its numbers are",
         "Add `format: yolo` (class cx cy w h [score]), `format: text` with `box_format` "
         "(class [score] a b c d), `format: kitti` or `format: voc_results`.",
+        "missing_setting",
     )

@@ -181,6 +181,9 @@ def read_xml(entry: Entry, name: str = "") -> Element:
             root: Element = ElementTree.fromstring(content)
         except DefusedXmlException:
             raise InputError(
-                place, "XML entities are refused", "Remove the <!ENTITY> declarations."
+                place,
+                "XML entities are refused",
+                "Remove the <!ENTITY> declarations.",
+                "unsupported_format",
             ) from None
     return root

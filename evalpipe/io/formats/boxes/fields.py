@@ -104,6 +104,7 @@ class FieldLog:
                 place,
                 f"the box is rotated (`{name}` is {shorten(str(angle))})",
                 f"{ROTATED_TASK} If the field is not the box's rotation, rename it.",
+                "wrong_task",
             )
         if self.request.shape in ("rotated_box", "keypoint") and not is_upright(angle):
             self.doubt(name)

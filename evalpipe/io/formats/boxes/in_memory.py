@@ -74,12 +74,14 @@ def _ids_of(request: Request, images: Sequence[Any]) -> pl.Series | None:
             place,
             "the dicts have no `image_id`, so they cannot be paired with the truth's images",
             "Add `image_id` to each dict.",
+            "unmatched_samples",
         )
     if len(images) != len(truth.given):
         raise InputError(
             place,
             f"it has {len(images):,} images, and the truth has {len(truth.given):,}",
             "Give a dict for every image, including those without objects.",
+            "size_mismatch",
         )
     return truth.given
 
@@ -122,6 +124,7 @@ def _read_results_array(request: Request, array: Array) -> BoxSet:
             "score "
             "and category id. Give truth and other shapes as COCO's dicts, or as one dict per "
             "image.",
+            "wrong_shape",
         )
 
     def place(row: int) -> str:
@@ -142,10 +145,14 @@ def _read_results_array(request: Request, array: Array) -> BoxSet:
                 f"ids, "
                 f"or too large for {array.dtype} to hold exactly",
                 "Give image id, x, y, width, height, score and category id, in float64.",
+                "invalid_value",
             )
         columns[name] = values.astype(np.int64)
     if len(bad := np.flatnonzero(~np.isfinite(columns["score"]))):
         raise InputError(
-            place(int(bad[0])), "the score is not a finite number", "Correct that value."
+            place(int(bad[0])),
+            "the score is not a finite number",
+            "Correct that value.",
+            "invalid_value",
         )
     return BoxSet(pl.DataFrame(columns), place, "xywh", numbered=True, refers_to_ids=True)

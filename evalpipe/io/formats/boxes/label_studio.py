@@ -151,6 +151,7 @@ def _select_annotations(request: Request, tasks: Sequence[Task]) -> list[Annotat
                 f"{request.entry.place()}, task {task.id}",
                 f"the image was labelled {len(annotations)} times, and only one can be scored",
                 f"Add `annotator` to this source: first, last, or one of {examples(authors)}.",
+                "ambiguous_input",
             )
         chosen.append(annotations[0] if annotations else None)
     if tasks and not any(chosen):
@@ -159,6 +160,7 @@ def _select_annotations(request: Request, tasks: Sequence[Task]) -> list[Annotat
             request.entry.place(),
             f"no task has a {what}" + (f" by '{wanted}'" if wanted else ""),
             f"Set `annotator` to one of {examples(authors)}." if authors else "Check the export.",
+            "no_data",
         )
     passed_over = sum(map(len, offered)) - sum(annotation is not None for annotation in chosen)
     request.entry.findings.add("annotations_passed_over", passed_over, side=request.entry.role.side)
@@ -305,6 +307,7 @@ def _read_task(drawing: Drawing, file: int, task: Task, annotation: Annotation) 
             place,
             "its regions lie on several images, or on a video",
             "Export a project that has one image per task.",
+            "unsupported_format",
         )
     image = _image_name(task, place)
     drawing.add_image(image, *next(iter(sizes), (None, None)))
@@ -321,7 +324,10 @@ def _read_task(drawing: Drawing, file: int, task: Task, annotation: Annotation) 
         labels = result.labels or labels_by_id.get(result.id or "", [])
         if len(labels) != 1:
             raise InputError(
-                at, f"it needs one label, and has {examples(labels)}", "Give it exactly one."
+                at,
+                f"it needs one label, and has {examples(labels)}",
+                "Give it exactly one.",
+                "invalid_value",
             )
         if result.image_rotation:
             drawing.fields.doubt("image_rotation")
@@ -347,6 +353,7 @@ def _geometry(result: Result, place: str, keeps_corners: bool) -> tuple[Corners,
             "`original_width` and `original_height` are missing, so its percentages cannot be "
             "converted to pixels",
             "Export the project again.",
+            "missing_value",
         )
 
     def pixels(x: float, y: float) -> Point:
@@ -381,6 +388,7 @@ def _image_name(task: Task, place: str) -> str:
             place,
             f"`data` does not say which image this is; it has {examples(task.data)}",
             "Give the image's path under the key `image`.",
+            "missing_column",
         )
     return tidy(candidates[0])
 
@@ -420,7 +428,10 @@ def _brush_patch(coded: list[int], width: int, height: int, place: str) -> Patch
         values, lengths = _runs(_Bits(bytes(coded)), width * height * _CHANNELS)
     except ValueError:
         raise InputError(
-            place, "the brush's `rle` does not cover its image", "Export the project again."
+            place,
+            "the brush's `rle` does not cover its image",
+            "Export the project again.",
+            "invalid_value",
         ) from None
     # Alpha is the last byte of a pixel, so a run holds one alpha per pixel that ends in it.
     alphas = np.diff(np.cumsum(lengths) // _CHANNELS, prepend=0)

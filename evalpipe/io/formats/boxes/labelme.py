@@ -79,7 +79,9 @@ def _figure(
 ) -> DrawnShape:
     place, kind, points = drawing.place(file, position), shape.kind, shape.points
     if len(points) < _FEWEST_POINTS[kind]:
-        raise InputError(place, f"the {kind} has too few points", "Draw it again, or remove it.")
+        raise InputError(
+            place, f"the {kind} has too few points", "Draw it again, or remove it.", "wrong_shape"
+        )
     attributes = shape.attributes if isinstance(shape.attributes, dict) else {}
     marks = drawing.fields.read_attributes(fields | attributes | (shape.flags or {}), _SHAPE, place)
     corners, outline = box_around(points), None
@@ -109,6 +111,6 @@ def _patch(encoded: str, corners: Corners, place: str) -> Patch:
     try:
         data, left, top = base64.b64decode(encoded), int(corners[0]), int(corners[1])
     except ValueError:
-        raise InputError(place, "the mask is damaged", "Draw it again.") from None
+        raise InputError(place, "the mask is damaged", "Draw it again.", "invalid_value") from None
     with opened(data, place) as picture:
         return Patch.of(left, top, np.asarray(picture.convert("L")) > 0)

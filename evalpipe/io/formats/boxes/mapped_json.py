@@ -122,6 +122,7 @@ def _image_in(result: Any, place: str) -> str:
         place,
         "this list of results does not name the image of each result",
         "Save a mapping from each image's name to its result, or one file per image.",
+        "missing_column",
     )
 
 
@@ -147,12 +148,14 @@ def read_record_boxes(request: Request, writer: Writer | None) -> BoxSet:
                 table.place(table.outlines[0]),
                 "the box has four corners, so it is a rotated one",
                 ROTATED_TASK,
+                "wrong_task",
             )
     if request.shape == "rotated_box" and table.outlines:
         raise InputError(
             table.place(table.outlines[0]),
             "`box` would read this outline as the upright box around it",
             "Map each corner instead: `columns: {x1: …, y1: …}` up to y4.",
+            "wrong_task",
         )
     boxes = boxes_in_table(request, table)
     log = FieldLog(request, boxes.box_format)

@@ -30,6 +30,7 @@ def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
             entry.place(),
             "the root has no `Subcategory`",
             "Nest the classes under one root, each with `LabelName` and maybe `Subcategory`.",
+            "no_data",
         )
     ancestors: dict[str, set[str]] = {}
     waiting: list[tuple[_Node, list[str]]] = [(node, []) for node in root.children]
@@ -38,7 +39,10 @@ def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
         name = tidy(node.name)
         if name in above:
             raise InputError(
-                entry.place(), f"'{name}' is listed as its own subcategory", "Remove one of them."
+                entry.place(),
+                f"'{name}' is listed as its own subcategory",
+                "Remove one of them.",
+                "invalid_value",
             )
         ancestors.setdefault(name, set()).update(above)
         waiting += [(child, [*above, name]) for child in node.children]

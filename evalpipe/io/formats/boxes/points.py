@@ -77,6 +77,7 @@ def centre_or_corner(place: str) -> InputError:
         "the file does not say whether x and y are the centre of a rotated box",
         "Add `box_format` to this source: cxcywh if they are, or xywh if they are the top left "
         "corner before the box is rotated about its centre.",
+        "missing_setting",
     )
 
 
@@ -98,6 +99,7 @@ def resolve_rotation(request: Request, boxes: BoxSet) -> None:
                     place,
                     f"the boxes are read by their corners, so `{key}` would do nothing",
                     f"Remove `{key}` from this source.",
+                    "invalid_setting",
                 )
     elif source.angle_unit and source.angle_direction:
         boxes.turn = Turn(source.angle_unit, source.angle_direction)
@@ -107,6 +109,7 @@ def resolve_rotation(request: Request, boxes: BoxSet) -> None:
             "the file does not say what its angles mean",
             "Add to this source `angle_unit` (degrees or radians) and `angle_direction` (clockwise "
             "or counterclockwise, as seen in the image).",
+            "missing_setting",
         )
 
 
@@ -117,7 +120,10 @@ def add_drawn_corners(
     turns = [as_number(turn or 0) for turn in degrees]
     if None in turns:
         raise InputError(
-            boxes.place(turns.index(None)), "the rotation is not a number", "Correct that value."
+            boxes.place(turns.index(None)),
+            "the rotation is not a number",
+            "Correct that value.",
+            "invalid_value",
         )
     low, high = np.hsplit(boxes.rows.select(NUMBERS).to_numpy().astype(float), 2)
     with np.errstate(all="ignore"):  # unusable numbers are refused later, with their place
@@ -137,6 +143,7 @@ def _four_corners(outline: Outline, place: str) -> list[float]:
             place,
             "the shape is neither a box nor a polygon of four corners",
             "Draw it as one of them, or score outlines with `task: instance_segmentation`.",
+            "wrong_shape",
         )
     return numbers
 

@@ -140,6 +140,7 @@ def _check_other_columns(request: Request, table: Table, image: pl.Series, box_f
             entry.place(),
             "the columns x3 and y3 show that the rows are polygons or rotated boxes",
             f"{ROTATED_TASK} Or give the corners of the upright box around each.",
+            "wrong_task",
         )
     for name in table.unused(HARMLESS):
         column = table.frame[name]
@@ -202,14 +203,17 @@ def _box_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Series]]:
             table.entry.place(),
             f"no columns hold a box; the columns are {examples(table.frame.columns, most=12)}",
             "Name them x1 y1 x2 y2, x y w h or cx cy w h, or map them with `columns`.",
+            "missing_column",
         )
     if stated is None:
         cause = f"the column '{box}' does not say what its four numbers are"
-        raise InputError(table.entry.place(), cause, STATE_THE_LAYOUT)
+        raise InputError(table.entry.place(), cause, STATE_THE_LAYOUT, "invalid_value")
     cells = table.number_lists(box) if table.frame.height else [table.frame[box].cast(pl.Null)] * 4
     if len(cells) != len(NUMBERS):
         fix = f"Give four numbers. {ROTATED_TASK}" if len(cells) in (5, 8) else "Give four numbers."
-        raise InputError(table.entry.place(), f"'{box}' has {len(cells)} numbers per box", fix)
+        raise InputError(
+            table.entry.place(), f"'{box}' has {len(cells)} numbers per box", fix, "wrong_shape"
+        )
     return stated, cells
 
 
@@ -235,6 +239,7 @@ def _rotated_cells(table: Table, stated: str | None) -> tuple[str, list[pl.Serie
             "no columns hold four corners, or a box and its angle; "
             f"the columns are {examples(table.frame.columns, most=12)}",
             "Name them x1 y1 … x4 y4, or cx cy w h angle, or map them with `columns`.",
+            "missing_column",
         )
     else:
         table.entry.columns.pop("box", None)

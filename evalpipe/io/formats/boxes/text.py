@@ -22,7 +22,7 @@ _NOTE_FILES = {"classes", "labels", "names", "readme", "notes", "train", "val", 
 def read_text(request: Request) -> BoxSet:
     if request.source.box_format is None:
         cause = "the files do not say what their four numbers are"
-        raise InputError(request.entry.place(), cause, STATE_THE_LAYOUT)
+        raise InputError(request.entry.place(), cause, STATE_THE_LAYOUT, "invalid_value")
     fields = ["label", *(["score"] if request.scored else []), *NUMBERS]
     layout = "class score a b c d" if request.scored else "class a b c d"
     files = files_by_image(request)
@@ -59,6 +59,7 @@ def boxes_by_class(
                 entry.place(name),
                 f"'{by_label[label]}' also holds results for the class '{label}'",
                 "Keep one run's result files in the folder.",
+                "duplicate",
             )
     cells = read_cells(entry, files, ["image", "score", *numbers], layout)
     cells = cells.with_columns(label=pl.Series(list(by_label)).gather(cells["file"]))
@@ -165,6 +166,7 @@ def refuse_lines(entry: Entry, files: Sequence[str], bad: pl.DataFrame, layout: 
             f"'{shorten(row['line'].strip())}' is not `{layout}` ({len(bad):,} such lines)",
             "Write exactly those values. Predictions need a score (YOLO's save_conf); "
             "truth has none.",
+            "invalid_value",
         )
 
 

@@ -83,6 +83,7 @@ def objects_in(images: Sequence[Any], shape: Shape, scored: bool, place: str) ->
                 f"a {type(image).__name__} does not describe an image",
                 "Give one dict per image, with `boxes` or `masks`, `labels` and a model's "
                 "`scores`.",
+                "wrong_shape",
             )
         shapes, fields = _SHAPES[shape](image, where), _fields(image, scored, where)
         if shape == "keypoint" and not scored and len(fields["label"]):
@@ -104,7 +105,10 @@ def read_image_objects(request: Request, objects: ImageObjects) -> BoxSet:
     ids = pl.int_range(len(counts), eager=True) if objects.ids is None else objects.ids
     if len(repeated := ids.filter(~ids.is_first_distinct())):
         raise InputError(
-            entry.place(), f"ids are repeated: {examples(repeated)}", "Give one dict per image."
+            entry.place(),
+            f"ids are repeated: {examples(repeated)}",
+            "Give one dict per image.",
+            "duplicate",
         )
     names, starts = ids.cast(pl.String), running(counts)
     image_of_row = np.repeat(np.arange(len(counts)), counts)
@@ -121,7 +125,12 @@ def read_image_objects(request: Request, objects: ImageObjects) -> BoxSet:
             poses = np.zeros((0, *request.truth.keypoint_shape))
         rows = rows.with_columns(keypoint_columns(request, poses))
     if request.scored and len(bad := (~rows["score"].is_finite()).arg_true()):
-        raise InputError(place(bad[0]), "the score is not a finite number", "Correct that value.")
+        raise InputError(
+            place(bad[0]),
+            "the score is not a finite number",
+            "Correct that value.",
+            "invalid_value",
+        )
     if "area" in rows:
         rows = rows.with_columns(pl.col("area").fill_nan(None))
     if "score" in rows and not request.scored:
@@ -166,6 +175,7 @@ def required(image: Image, key: str, place: str) -> Array:
             place,
             f"there is no `{key}`; the keys are {examples(image, most=12)}",
             "Add it. For an image without objects it is empty.",
+            "missing_column",
         )
     return as_array(image[key], f"{place}, `{key}`")
 
@@ -215,6 +225,7 @@ def _covered(mask: Array, place: str) -> Array:
         place,
         f"a mask has values from {lowest:g} to {highest:g}",
         "Give booleans or probabilities. For logits, pass `masks > 0`.",
+        "invalid_value",
     )
 
 
@@ -242,7 +253,9 @@ def _poses(image: Image, place: str) -> Shapes:
         box = dict(zip(NUMBERS, bounds(poses[:, :, :2]), strict=True))
     if len(box["a"]) != len(poses):
         cause = f"there are {len(poses):,} poses, but {len(box['a']):,} boxes"
-        raise InputError(place, cause, "Apply the same filter to all of the image's arrays.")
+        raise InputError(
+            place, cause, "Apply the same filter to all of the image's arrays.", "invalid_value"
+        )
     return Shapes({"keypoints": poses, **box})
 
 
@@ -263,14 +276,19 @@ def _fields(image: Image, scored: bool, place: str) -> dict[str, Array]:
     if "area" in image:
         fields["area"] = numbers(image, "area", place)
         if not np.isfinite(fields["area"]).all():
-            raise InputError(place, "an `area` is not a finite number", "Correct that value.")
+            raise InputError(
+                place, "an `area` is not a finite number", "Correct that value.", "invalid_value"
+            )
     for key, column in _TRUTH_FLAGS.items():
         if key in image:
             flags = numbers(image, key, place)
             fields[column] = flags == 1
             if np.count_nonzero(flags) != np.count_nonzero(fields[column]):
                 raise InputError(
-                    place, f"`{key}` holds values other than 0 and 1", "Correct that value."
+                    place,
+                    f"`{key}` holds values other than 0 and 1",
+                    "Correct that value.",
+                    "invalid_value",
                 )
     return fields
 
@@ -288,7 +306,9 @@ def _labels(image: Image, place: str) -> Array:
 
 
 def _wrong_shape(array: Array, key: str, place: str, fix: str) -> InputError:
-    return InputError(place, f"`{key}` holds {array.dtype} in the shape {array.shape}", fix)
+    return InputError(
+        place, f"`{key}` holds {array.dtype} in the shape {array.shape}", fix, "wrong_shape"
+    )
 
 
 def _refuse_other_lengths(shapes: Shapes, fields: dict[str, Array], place: str) -> None:
@@ -300,6 +320,7 @@ def _refuse_other_lengths(shapes: Shapes, fields: dict[str, Array], place: str) 
                 place,
                 f"there are {len(drawn):,} objects, but {len(column):,} values of {name}",
                 "Apply the same filter to all of the image's arrays.",
+                "size_mismatch",
             )
 
 
@@ -321,6 +342,7 @@ def _joined(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
                 f"`{name}`",
                 f"some objects have the shape {example.shape[1:]}, and others {min(others)}",
                 "Give every object the same skeleton.",
+                "wrong_shape",
             )
         absent = False if example.dtype == bool else np.nan
         joined[name] = np.concatenate(

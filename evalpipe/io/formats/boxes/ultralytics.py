@@ -64,6 +64,7 @@ class DataYaml:
                 entry.place(),
                 "a YAML file is read as an Ultralytics data set, but this has no `names`",
                 "Name the data.yaml that the model was trained with.",
+                "missing_column",
             )
         return cls(entry, tree)
 
@@ -114,7 +115,7 @@ class DataYaml:
                 fix = "Correct `path`. If the data lies beside this file, write `path: .`."
             if present := self.splits_present():
                 fix = f"Set `split` on `truth` to one of {examples(present)}."
-            raise InputError(self.entry.place(), cause, fix)
+            raise InputError(self.entry.place(), cause, fix, "file_not_found")
         return [file for file in found if file]
 
     def listed_photos(self, listing: Entry) -> list[str]:
@@ -127,7 +128,10 @@ class DataYaml:
                 folders[folder] = self._find(folder or ".", listing.file().child(".."))
             if (found := folders[folder]) is None:
                 raise InputError(
-                    listing.place(), f"the folder of '{line}' was not found", "Correct the path."
+                    listing.place(),
+                    f"the folder of '{line}' was not found",
+                    "Correct the path.",
+                    "file_not_found",
                 )
             photos.append(join(found.address, name))
         return photos
@@ -162,7 +166,9 @@ class DataYaml:
             yield from map(root.child, reversed(forms) if "roboflow" in self.tree else forms)
 
     def _error(self, cause: str) -> InputError:
-        return InputError(self.entry.place(), cause, "Correct that key in the file.")
+        return InputError(
+            self.entry.place(), cause, "Correct that key in the file.", "invalid_value"
+        )
 
 
 def labels_of(address: str) -> str:
@@ -195,7 +201,9 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
     unused = [*_KEYS_OF_OTHER_FORMATS, *(["box_format"] if shape == "rotated_box" else [])]
     if key := next((key for key in unused if getattr(source, key)), None):
         cause = f"this data set's labels are YOLO lines, so `{key}` would do nothing"
-        raise InputError(project.entry.place(), cause, f"Remove `{key}` from this source.")
+        raise InputError(
+            project.entry.place(), cause, f"Remove `{key}` from this source.", "invalid_setting"
+        )
     name, classes = source.split or "val", project.classes()
     folders, listed = [], []
     for number, file in enumerate(project.split(name)):
@@ -218,6 +226,7 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
             project.entry.place(),
             f"the split `{name}` has images of a type that cannot be read: {examples(unreadable)}",
             "Convert them to JPEG or PNG.",
+            "unsupported_format",
         )
     with_photos = {join(photo, "..") for photo in photos} or parents
     present = _outermost(map(labels_of, with_photos), project.entry.cache_key)
@@ -226,6 +235,7 @@ def read_project(store: Store, source: Source, shape: Shape, lends_images: bool)
             project.entry.place(),
             f"the split `{name}` has no labels",
             "Put the labels at the images' path, with the last `images` replaced by `labels`.",
+            "no_data",
         )
     entry = store.open(TRUTH, present, source.encoding)
     entry.pinned, entry.format = source.sha256, "ultralytics"
@@ -257,6 +267,7 @@ def _read_labels(request: Request, photos: list[str], is_whole: bool) -> BoxSet:
                 entry.place(),
                 f"the images '{other}' and '{name}' share a label file",
                 "Rename one.",
+                "duplicate",
             )
     owners = {
         file: wanted.get(tidy(address.rpartition(".")[0]))
@@ -268,6 +279,7 @@ def _read_labels(request: Request, photos: list[str], is_whole: bool) -> BoxSet:
             entry.place(),
             f"no label file has the name of any of the images {examples(names)}",
             "Give each label file its image's name.",
+            "unmatched_samples",
         )
     if is_whole:
         orphans = [file for file in files if file not in used]

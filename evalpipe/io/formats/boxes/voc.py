@@ -46,6 +46,7 @@ def read_voc_results(request: Request) -> BoxSet:
             entry.place(),
             "VOC result files hold predictions, not truth",
             "Check that `truth` and `predictions` are not swapped.",
+            "unsupported_format",
         )
     if entry.files([".txt"]) == [""] and _IMAGENET_LINE.match(entry.text()):
         fields = ["image", "label", "score", *NUMBERS]
@@ -62,6 +63,7 @@ def _annotation(root: Element, place: str) -> Element:
             place,
             f"the root is <{root.tag}>, not VOC's <annotation>",
             "Move the file out of the folder, or set `format`.",
+            "unsupported_format",
         )
     misplaced = [
         c.tag for c in root if c.tag != "object" and next(c.iter("xmin"), None) is not None
@@ -71,6 +73,7 @@ def _annotation(root: Element, place: str) -> Element:
             place,
             f"there is a box within <{misplaced[0] if misplaced else 'object><object'}>",
             "Make each box an <object> directly under <annotation>.",
+            "unsupported_format",
         )
     return root
 
@@ -89,6 +92,7 @@ def _figures(
             place,
             "it has several names or corners for one box",
             "Give each <object> one <name> and one <bndbox>.",
+            "ambiguous_input",
         )
     fields = {child.tag: child.text for child in (*item, *item.findall("robndbox/*"))}
     # CVAT writes a box's rotation, and the user's own attributes, as names and values.

@@ -250,7 +250,7 @@ def _pose_shape(request: Request, values: pl.Series) -> tuple[int, int]:
         return stated[0], stated[1]
     known = request.truth.keypoint_shape if request.truth else None
     if values.is_empty() and not request.scored:
-        raise InputError(request.entry.place(), "no file holds a pose", "Check `path`.")
+        raise InputError(request.entry.place(), "no file holds a pose", "Check `path`.", "no_data")
     if values.is_empty():
         return known or (1, 3)
     length = int(values.list.len().mode().to_numpy().max())
@@ -275,4 +275,5 @@ def _pose_shape(request: Request, values: pl.Series) -> tuple[int, int]:
         f"most lines have {length} numbers after the class, which is not a box and its keypoints",
         "Write `class cx cy w h`, then x y or x y v (0, 1 or 2) for each keypoint; or check "
         "`task`. `kpt_shape` states the layout.",
+        "wrong_shape",
     )

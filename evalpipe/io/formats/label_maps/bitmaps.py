@@ -96,7 +96,12 @@ def _channels(image: "ImageFile", layout: str, place: str) -> LabelMap:
 
 def _refuse_unsupported(image: "ImageFile", layout: str, place: str) -> None:
     if image.format not in ("PNG", "BMP", "GIF", *_JPEG):
-        raise InputError(place, f"a {image.format} file may not preserve label values", SAVE_AS_PNG)
+        raise InputError(
+            place,
+            f"a {image.format} file may not preserve label values",
+            SAVE_AS_PNG,
+            "unsupported_format",
+        )
     if getattr(image, "is_animated", False):
         raise several_images(place)
     if image.mode in ("RGB", "RGBA") and ";16" in layout:  # Pillow would drop the low bytes

@@ -65,6 +65,7 @@ def _one_volume(voxels: Array, place: str, reading: Reading) -> LabelMap:
             f"it has the shape {voxels.shape}, so it holds several volumes, and they are neither "
             "one-hot channels nor probabilities that sum to 1",
             SAVE_CLASS_VALUES,
+            "wrong_shape",
         )
     return from_class_axis(voxels, -1, place, reading)
 
@@ -82,6 +83,7 @@ def _unreadable(place: str, cause: str) -> InputError:
         place,
         f"not a readable NIfTI file ({cause})",
         "Check that the file is complete, and save it as one .nii or .nii.gz file.",
+        "unreadable_file",
     )
 
 
@@ -106,6 +108,7 @@ def _voxels(data: bytes, header: Any, place: str) -> Array:
             place,
             f"its voxels are {header.get_value_label('datatype')}, not class values",
             "Save one whole number per voxel.",
+            "unsupported_format",
         )
     refuse_large_volume(shape, place)
     if (spare := len(data) - start - math.prod(shape) * dtype.itemsize) < 0:

@@ -101,7 +101,9 @@ def _channels(page: Page, samples: Array, place: str) -> LabelMap:
     count, is_rgb = samples.shape[2], page.photometric == PHOTOMETRIC.RGB
     if not is_rgb and page.photometric not in _ONE_CHANNEL:
         name = getattr(page.photometric, "name", page.photometric)
-        raise InputError(place, f"a {name} image holds no labels", SAVE_AS_PNG)
+        raise InputError(
+            place, f"a {name} image holds no labels", SAVE_AS_PNG, "unsupported_format"
+        )
     if is_rgb and samples.dtype == np.uint8:
         return from_array(samples, place)
     values = samples[..., 0]
@@ -112,11 +114,15 @@ def _channels(page: Page, samples: Array, place: str) -> LabelMap:
             place,
             f"it holds {count} bands that differ",
             SAVE_CLASS_VALUES,
+            "unsupported_format",
         )
     if count in (2, 4):
         if count == 2 and not any(page.extrasamples) and (samples[..., 1] != values).any():
             raise InputError(
-                place, "it holds 2 bands that differ", "Save only the band that holds the labels."
+                place,
+                "it holds 2 bands that differ",
+                "Save only the band that holds the labels.",
+                "unsupported_format",
             )
         refuse_labels_in_alpha(values, samples[..., -1], place)
     found = from_array(values, place)
@@ -156,7 +162,12 @@ def _samples(data: bytes, page: Page, place: str) -> Array:
 
 def _refuse_unsupported(page: Page, size: int, place: str) -> None:
     if page.compression in _JPEG:
-        raise InputError(place, "JPEG compression invents labels at every edge", SAVE_AS_PNG)
+        raise InputError(
+            place,
+            "JPEG compression invents labels at every edge",
+            SAVE_AS_PNG,
+            "unsupported_format",
+        )
     tile = page.tilewidth * page.tilelength
     if max(page.imagewidth * page.imagelength, tile) > limits.IMAGE_PIXELS:
         raise too_many_pixels(place)
@@ -165,6 +176,7 @@ def _refuse_unsupported(page: Page, size: int, place: str) -> None:
             place,
             f"{page.samplesperpixel} bands of {page.bitspersample} bits are not a label map",
             SAVE_CLASS_VALUES,
+            "unsupported_format",
         )
     # tifffile would fill what is missing with zeros.
     ends = [at + count for at, count in zip(page.dataoffsets, page.databytecounts, strict=True)]
@@ -203,7 +215,10 @@ def _by_libtiff(data: bytes, page: Page, place: str, changes: dict[str, Any]) ->
     if page.compression not in COMPRESSION_INFO:
         name = getattr(page.compression, "name", page.compression)
         raise InputError(
-            place, f"the compression {name} is not supported", "Save it with Deflate, LZW or ZSTD."
+            place,
+            f"the compression {name} is not supported",
+            "Save it with Deflate, LZW or ZSTD.",
+            "unsupported_format",
         )
     neutral: dict[str, Any] = {"Orientation": UPRIGHT, "XMP": b""}
     if page.photometric in _ONE_CHANNEL:

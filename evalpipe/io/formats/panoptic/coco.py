@@ -70,6 +70,7 @@ def read_coco_panoptic(entry: Entry, source: Source, columns: Collection[str]) -
             place,
             "there are no `annotations` with `segments_info`",
             "Use COCO's panoptic format, or `task: instance_segmentation` for polygons and RLE.",
+            "missing_column",
         )
     document: _Document = convert_json(tree, _Document, place)
     annotations, categories = document.annotations, document.categories or []
@@ -117,6 +118,7 @@ def json_file(entry: Entry) -> str:
             entry.place(),
             f"panoptic segments need one JSON file beside their maps, but it has {examples(found)}",
             f"{NAME_BOTH} For label maps alone, use `task: segmentation`.",
+            "file_not_found",
         )
     return found[0]
 
@@ -130,7 +132,9 @@ def _image_id(value: object) -> str:
 
 def _refuse_repeats(place: str, what: str, values: Iterable[str]) -> None:
     if twice := repeated(values):
-        raise InputError(place, f"a {what} is repeated: {examples(twice)}", "Make each one unique.")
+        raise InputError(
+            place, f"a {what} is repeated: {examples(twice)}", "Make each one unique.", "duplicate"
+        )
 
 
 def _report_other_fields(tree: dict[str, Any], log: FieldLog, image_keys: Collection[str]) -> None:

@@ -45,7 +45,9 @@ def held_image(value: Any, place: str) -> HeldImage:
     if isinstance(value, list | tuple) and len(value) == len(_KEYS):
         value = dict(zip(_KEYS, value, strict=True))
     if not isinstance(value, Mapping) or any(key not in value for key in _KEYS):
-        raise InputError(place, "this is not a map of ids with its list of segments", _FORM)
+        raise InputError(
+            place, "this is not a map of ids with its list of segments", _FORM, "wrong_shape"
+        )
     segments = decode_json(json_of(value["segments_info"], place), list[dict[str, Any]], place)
     for segment in segments:
         if "category_id" not in segment and "label_id" in segment:
@@ -81,4 +83,6 @@ def _held(data: Any, entry: Entry) -> HeldImages:
         return HeldImages(images, list(map(str, data)))
     if isinstance(data, Sequence) and data:
         return HeldImages([held_image(v, entry.place(str(i))) for i, v in enumerate(data)], None)
-    raise InputError(entry.place(), "this is neither a list nor a dict of images", _FORM)
+    raise InputError(
+        entry.place(), "this is neither a list nor a dict of images", _FORM, "wrong_shape"
+    )

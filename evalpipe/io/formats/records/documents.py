@@ -50,11 +50,14 @@ def _parse(entry: Entry, name: str, text: str, line: int | None) -> Document:
             f"{entry.place(name)}, line {line or error.lineno}, column {error.colno}",
             f"this is not valid JSON ({error.msg.lower()})",
             "Check that the file is complete, and has no comments or trailing commas.",
+            "unreadable_file",
         ) from None
     except RecursionError:
         raise too_deep(entry.place(name)) from None
     except ValueError as error:
-        raise InputError(entry.place(name), first_line(error), "Correct that value.") from None
+        raise InputError(
+            entry.place(name), first_line(error), "Correct that value.", "unreadable_file"
+        ) from None
     if _SURROGATE.search(text):  # only msgspec refuses a lone surrogate, which is not valid text
         decode_json(text.encode(), Any, entry.place(name))
     return document

@@ -100,6 +100,7 @@ def _check_records(gathered: Gathered) -> None:
             f"`records: {gathered.records_text}` matches nothing; the fields are "
             f"{examples(sorted(map(written, fields[False])), most=12)}",
             "Correct `records`. `evalpipe init` proposes a mapping.",
+            "no_data",
         )
     # Fields that only these files have may be their objects, under another name.
     own = sorted(map(written, fields[False] - fields[True]))
@@ -123,6 +124,7 @@ def _check_columns(gathered: Gathered, mapping: dict[str, str]) -> None:
                 gathered.locate(gathered.is_record.index(True)),
                 f"`columns` names '{mapping[role]}' as the {role}, which no record has",
                 nearest(mapping[role], choices),
+                "missing_column",
             )
     problems.raise_any()
 

@@ -175,12 +175,17 @@ class Gathered:
         try:
             self._add(document)
         except Ambiguous as error:
-            raise InputError(self.entry.place(document.name), *error.args) from None
+            cause, fix = error.args
+            raise InputError(
+                self.entry.place(document.name), cause, fix, "ambiguous_input"
+            ) from None
         except RecursionError:
             raise too_deep(self.entry.place(document.name)) from None
         except JSONPathError as error:
             place = self.entry.place(document.name)
-            raise InputError(place, first_line(error), "Write out each step of the path.") from None
+            raise InputError(
+                place, first_line(error), "Write out each step of the path.", "invalid_setting"
+            ) from None
 
     def locate(self, row: int) -> str:
         name, line, location = self.places[row]
@@ -250,4 +255,5 @@ class Gathered:
                     f"{self.entry.place(document.name)}, at {written(row.location)}",
                     "`records` leads to a list of objects, not to each of them",
                     f"Write `records: {self.records_text}[*]`.",
+                    "invalid_setting",
                 )

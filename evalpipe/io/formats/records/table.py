@@ -231,6 +231,7 @@ def single_values(values: Sequence[Any], name: str, locate: Callable[[int], str]
                 locate(row),
                 f"'{name}' holds {_quoted(value)}, which is not a single value",
                 "Extend its path in `columns` to the value itself.",
+                "wrong_shape",
             )
     return singles
 
@@ -247,6 +248,7 @@ def one_side(
                 locate(row),
                 f"'{name}' holds {_quoted(value)}, which is not a width and a height",
                 "Give separate paths for `image_width` and `image_height`.",
+                "wrong_shape",
             )
         sides.append(match[side + 1] if match else None)
     return sides
@@ -261,10 +263,12 @@ def read_boxes(
             box = None if value is MISSING or is_empty(value) else read_box(value, stated)
         except NotABox as error:
             cause, fix = error.args
-            raise InputError(locate(row), f"{_quoted(value)} in '{name}' {cause}", fix) from None
+            raise InputError(
+                locate(row), f"{_quoted(value)} in '{name}' {cause}", fix, "invalid_value"
+            ) from None
         if box and box.layout is None:
             cause = f"'{name}' does not say what its four numbers are"
-            raise InputError(locate(row), cause, STATE_THE_LAYOUT)
+            raise InputError(locate(row), cause, STATE_THE_LAYOUT, "invalid_value")
         boxes.append(box)
     return boxes
 
