@@ -76,7 +76,7 @@ def pair_files(
     lacks = "the truth has no label map for"
     if on_missing == "empty":
         truth = _with_unlabelled_images(job, listings)
-        lacks = "no source has a label map, and so no size is known, for"
+        lacks = "the size is unknown, because no source has a label map for"
     names = sorted(truth)
     index = ImageIndex(names)
     samples = SampleSet(job, "image", pl.Series(names, dtype=pl.String), index)
@@ -98,7 +98,7 @@ def pair_files(
 
 
 def _with_unlabelled_images(job: Job, listings: dict[Role, Listing]) -> Listing:
-    """The truth's listing, and every image that only a model has a map for."""
+    """Add to the truth's listing every image that only a model has a map for."""
     truth = dict(listings[TRUTH])
     for role in job.config.models:
         own = list(listings[role])
@@ -110,6 +110,7 @@ def _with_unlabelled_images(job: Job, listings: dict[Role, Listing]) -> Listing:
                 f"none of its names, such as {examples(own)}, is among the truth's, such as "
                 f"{examples(listings[TRUTH])}",
                 "If only the ends of the names differ, set `suffix` on each source.",
+                "unmatched_samples",
             )
         found = ImageIndex(list(truth)).find(own)
         truth |= {name: NO_FILE for name, at in zip(own, found, strict=True) if at < 0}
@@ -177,6 +178,7 @@ def outcomes_of(job: Job, paired: Paired) -> list[Any] | None:
                     entry.place(name),
                     "this file was paired differently when its batch arrived",
                     "Use the files' own names as ids, and leave the folders unchanged.",
+                    "unmatched_samples",
                 )
             if name != NO_FILE:
                 entry.record(name, sample.digests[role])
@@ -194,6 +196,7 @@ def _names_in_memory(job: Job, role: Role) -> list[str]:
             place,
             "this holds no label maps",
             "Pass a list, an array or a tensor of them, or name a folder.",
+            "no_data",
         )
     others = [data_of(source) for source in job.config.sources.values()]
     if not all(isinstance(o, Sized) and not isinstance(o, Mapping) for o in others):
@@ -201,12 +204,14 @@ def _names_in_memory(job: Job, role: Role) -> list[str]:
             place,
             "these label maps have no names, but those of another source do",
             "Pass {'data': {name: label map}}.",
+            "unmatched_samples",
         )
     if len(lengths := {len(other) for other in others}) > 1:
         raise InputError(
             place,
             f"the sources hold from {min(lengths):,} to {max(lengths):,} label maps",
             "Give every source the same images, in the same order.",
+            "size_mismatch",
         )
     return position_names(len(data))
 
@@ -222,6 +227,7 @@ def listing_of(job: Job, role: Role) -> Listing:
             entry.place(),
             "label maps are read from files",
             "Name a folder of PNG, TIFF, NIfTI or .npy files.",
+            "unsupported_format",
         )
     entry.format = "masks"
     files = _of_one_kind(job, role, entry.files((".nii",) if source.format == "nifti" else endings))
@@ -239,5 +245,5 @@ def listing_of(job: Job, role: Role) -> Listing:
     for name in (name for name in chosen if name not in copies):
         if (other := listing.setdefault(entry.stem(name).removesuffix(suffix), name)) != name:
             cause = f"'{other}' has the same name"
-            raise InputError(entry.place(name), cause, "Keep one file per image.")
+            raise InputError(entry.place(name), cause, "Keep one file per image.", "duplicate")
     return listing

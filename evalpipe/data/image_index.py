@@ -1,4 +1,4 @@
-"""Finds images by whatever name or number another file calls them."""
+"""Finds the image that another file refers to by path, file name or number."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ import polars as pl
 
 from evalpipe.metrics.arrays import Ints
 
-# All endings go, since the stem of b.png.jpg would otherwise lose one more than the name does.
+# Every extension is removed, so that b.png.jpg and its stem, b.png, have the same key.
 _ENDING = re.compile(
     r"(\.(jpe?g|jpe|jfif|jp2|jpeg2000|png|bmp|tiff?|webp|gif|avif|hei[cf]|dng|mpo|p[bfgnp]m|npy|dcm"
     r"|xml|txt|json))+$",
@@ -32,7 +32,7 @@ def _tail_key(name: str) -> str:
 
 
 def _number_key(name: str) -> str:
-    """`000042` as `42`, which is how a results list has to write it."""
+    """Turn `000042` into `42`, as COCO results must write it."""
     stem = name if name.isdigit() else stem_key(name)
     return stem.lstrip("0") or "0" if stem.isdigit() else stem
 
@@ -46,7 +46,7 @@ class ImageIndex:
         self._tables: dict[Callable[[str], str], dict[str, int]] = {}
 
     def find(self, references: Sequence[str], ids_first: bool = False) -> Ints:
-        """Each reference's image, or -1. One rule serves them all: the strictest that fits most."""
+        """Return each reference's image, or -1, by the strictest rule that finds the most."""
         ways: list[Callable[[Sequence[str]], Ints]] = [partial(self._by_name, r) for r in _RULES]
         if self.ids is not None:
             ways.insert(0 if ids_first else len(ways) - 1, self._by_id)
@@ -55,18 +55,18 @@ class ImageIndex:
             found = way(references)
             if (found >= 0).sum() > (best >= 0).sum():
                 best = found
-            # A results list with half of its ids known holds ids; its other ids are faults.
+            # If half of the references are known ids, all are ids, and the others are errors.
             if (best >= 0).all() or (way == self._by_id == ways[0] and (best >= 0).mean() >= 0.5):
                 break
         return best
 
     def find_rows(self, references: pl.Series) -> Ints:
-        """As `find`, for a column in which references repeat."""
+        """Like `find`, for a column in which references repeat."""
         distinct = references.unique(maintain_order=True)
         return looked_up(references, distinct, self.find(distinct.cast(pl.String).to_list()))
 
     def doubt(self, references: Sequence[str], found: Ints, ids_first: bool) -> str | None:
-        """A finding's code, when the references fit both as names and as other images' ids."""
+        """Return a finding's code if the references fit as names and as other images' ids."""
         if self.ids is None or not references:
             return None
         by_id = self._by_id(references)
@@ -91,13 +91,13 @@ class ImageIndex:
             for index, key in enumerate(map(rule, self.names)):
                 table[key] = _AMBIGUOUS if key in table else index
         found = np.array([self._tables[rule].get(rule(r), -1) for r in references], np.int64)
-        # Two names for one image are two images, such as a/1.jpg and b/1.jpg.
+        # Two references that find one image, such as a/1.jpg and b/1.jpg, are different images.
         shared = np.bincount(found[found >= 0], minlength=len(self.names) + 1) > 1
         return np.where((found >= 0) & ~shared[np.maximum(found, 0)], found, -1)
 
 
 def looked_up(column: pl.Series, keys: pl.Series, values: Ints) -> Ints:
-    """The value of each row's key."""
+    """Return the value of each row's key."""
     # With nothing to replace, Polars keeps the column's type whatever `return_dtype` says.
     return column.replace_strict(keys, values, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 

@@ -20,7 +20,7 @@ _HEADER_BYTES = 128 << 10
 
 
 def photo_folder(job: Job) -> Entry | None:
-    """The config's `images`, or those that the truth brought along."""
+    """Return the config's `images`, or the image folder of an Ultralytics data set."""
     if job.config.images is None:
         return job.store.entries.get(IMAGES)
     return job.store.open(IMAGES, job.config.images)
@@ -42,7 +42,7 @@ def find_photos(job: Job, names: Sequence[str]) -> dict[str, "Image"]:
 
 
 def photo_size(entry: Entry, name: str) -> tuple[int, int] | None:
-    """The upright size, from the header alone where that suffices. None for a damaged file."""
+    """Return the size after EXIF rotation, from the header if possible; None if it is damaged."""
     with suppress(InputError):
         return upright_size(entry.file(name).head(_HEADER_BYTES), "")
     try:
@@ -53,7 +53,7 @@ def photo_size(entry: Entry, name: str) -> tuple[int, int] | None:
 
 
 def photo_warnings(job: Job) -> list[str]:
-    """They are no findings, since results.json is the same with or without the photographs."""
+    """These are not findings, because results.json must not depend on the photographs."""
     entry = job.store.entries.get(IMAGES)
     if entry is None or not (count := len(entry.unreadable)):
         return []

@@ -13,7 +13,7 @@ def in_precision_of(scores: Array, threshold: float) -> float:
     The values show the precision and the array's type does not, because scores keep these digits
     when they are widened or written to JSON.
     """
-    sample = scores[:_SCORES_SAMPLED]
+    sample = scores.flat[:_SCORES_SAMPLED]
     # Above these limits, a rounded threshold can be an ordinary number such as 8208 or 128.375.
     for narrow, limit in ((np.float16, 1), (np.float32, 2**13)):
         if abs(threshold) >= limit:

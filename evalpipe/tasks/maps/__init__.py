@@ -1,1 +1,1 @@
-"""What the tasks with a map of pixels an image share: segmentation and panoptic."""
+"""What segmentation and panoptic segmentation share: reading pairs of label maps."""

@@ -1,39 +1,26 @@
 """Reduces an image's maps to the pixels that each pair of segments shares. This runs on workers."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe.io.formats.panoptic.id_maps import VOID, IdMap, PackedMap, decode_id_map
-from evalpipe.io.storage.files import File
+from evalpipe.io.formats.panoptic.id_maps import VOID, IdMap
 from evalpipe.metrics.arrays import Array, Ints, stable_order, totals
 from evalpipe.metrics.bands import Canvas, Runs, meeting
 from evalpipe.model.errors import InputError, try_each
-from evalpipe.tasks.maps.workers import Uncounted, attempted
+from evalpipe.tasks.maps.pairs import Side
 
 _CELLS_IN_A_TABLE = 1 << 16
-
-
-class Stored(NamedTuple):
-    content: File | PackedMap
-    place: str
-
-
-class Batch(NamedTuple):
-    images: list[list[Stored]]  # each has the truth first, then each model
-    boundary: bool
 
 
 @dataclass
 class Counted:
     """One image. `cells` has, for each model, rows of true id, predicted id and shared pixels.
 
-    With `boundary` there follow the pixels that their bands share, and those of either band.
+    With `boundary`, three more columns give the overlap of the two boundary bands and their areas.
     """
 
-    digests: list[str | None]
     turned: list[bool]
     cells: list[Ints]
 
@@ -44,29 +31,12 @@ class _Bands(NamedTuple):
     areas: Ints
 
 
-def count_batch(batch: Batch) -> list[Counted | Uncounted]:
-    return [
-        attempted(
-            partial(_count_image, sides, batch.boundary),
-            [content for content, _ in sides if isinstance(content, File)],
-        )
-        for sides in batch.images
-    ]
-
-
-def _read(side: Stored) -> tuple[IdMap, str | None]:
-    if isinstance(side.content, PackedMap):
-        return side.content.unpacked(side.place), None
-    data, digest = side.content.read()
-    return decode_id_map(data, side.place), digest
-
-
-def _count_image(sides: list[Stored], boundary: bool) -> Counted:
-    maps, digests = zip(*try_each(_read, sides), strict=True)
-    truth, models = maps[0], range(1, len(maps))
+def count_sides(sides: list[Side[IdMap]], boundary: bool) -> Counted:
+    """Count one image's overlaps. The truth comes first, then each model."""
+    truth = sides[0].label_map
     bands = _bands(truth, whole_void=True) if boundary else None
-    cells = try_each(lambda at: _cells(truth, bands, maps[at], sides[at].place), models)
-    return Counted(list(digests), [id_map.is_turned for id_map in maps], cells)
+    cells = try_each(lambda model: _cells(truth, bands, model.label_map, model.place), sides[1:])
+    return Counted([side.label_map.is_turned for side in sides], cells)
 
 
 def _cells(truth: IdMap, true_bands: _Bands | None, model: IdMap, place: str) -> Ints:
@@ -76,6 +46,7 @@ def _cells(truth: IdMap, true_bands: _Bands | None, model: IdMap, place: str) ->
             f"its size is {model.width}×{model.height}, "
             f"but the truth's is {truth.width}×{truth.height}",
             "Predict at the truth's size; resize maps of ids only by nearest neighbour.",
+            "size_mismatch",
         )
     size = len(model.ids)
     ours, theirs, both = meeting(truth.runs, model.runs)
@@ -99,7 +70,7 @@ def _cells(truth: IdMap, true_bands: _Bands | None, model: IdMap, place: str) ->
 
 
 def _bands(id_map: IdMap, whole_void: bool) -> _Bands:
-    """The bands of all segments, in their places in the image."""
+    """Return the boundary bands of all segments, at their positions in the image."""
     canvas, order = Canvas(id_map.height, id_map.width), stable_order(id_map.at)
     void = order[:0]
     if whole_void and id_map.ids[0] == VOID:

@@ -63,12 +63,15 @@ class Segments:
         ).filter(pl.col("sample") >= 0)
         if len(again := rows.filter(~pl.struct(_SEGMENT).is_first_distinct())):
             place = written.place(again["row"][0])
-            raise InputError(place, "the image lists this id twice", "Give each segment its own.")
+            raise InputError(
+                place, "the image lists this id twice", "Give each segment its own id.", "duplicate"
+            )
         if role == TRUTH and len(void := rows.filter(id=VOID)):
             raise InputError(
                 written.place(void["row"][0]),
                 "the id 0 marks void pixels in the truth, and cannot be a segment too",
                 "Remove the entry, or give the segment another id.",
+                "invalid_value",
             )
         texts, codes = distinct(rows["label"], self.job.store.entries[role].place())
         place_of = first_place(codes, lambda at: written.place(rows["row"][at]))
@@ -86,7 +89,7 @@ class Segments:
         return _Side(rows.with_columns(code=codes), labels, names)
 
     def _things(self) -> pl.Series:
-        """By class, what the truth's categories say, or else its segments, or else a model's."""
+        """Whether each class is a thing, from the truth's categories, its segments or a model's."""
         truth, labels = self.paired.sets[TRUTH], self.sides[TRUTH].labels
         statements: list[list[tuple[str | None, bool | None]]] = []
         if truth.categories:
@@ -106,7 +109,7 @@ class Segments:
         return pl.Series([*map(things.get, self.classes), None], dtype=pl.Boolean)
 
     def _with_pixels(self, role: Role, cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The listed segments, and the ids that only the maps hold."""
+        """Return the listed segments with their areas, and the ids that only the maps hold."""
         side, own_id = self.sides[role], "true_id" if role == TRUTH else "id"
         areas = cells.group_by("sample", id=own_id).agg(pl.col("pixels").sum())
         label = self.class_map.numbers(side.names)[side.rows["code"].to_numpy()]
@@ -117,7 +120,7 @@ class Segments:
         return rows.with_columns(pl.col("pixels").fill_null(0)), unlisted.sort(_SEGMENT)
 
     def _true_segments(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """panopticapi checks nothing of the truth. It is scored alike, but with doubts."""
+        """panopticapi does not check the truth. We give the same numbers, but raise doubts."""
         (rows, unlisted), findings = self._with_pixels(TRUTH, cells), self.job.findings
         absent = rows.filter(pixels=0)
         if len(absent) == len(rows) and len(unlisted):
@@ -125,9 +128,9 @@ class Segments:
         other_area = rows.filter(
             ~pl.col("crowd"), pl.col("pixels") > 0, pl.col("area") != pl.col("pixels")
         )
-        findings.add("segments_not_listed", len(unlisted), segments=self._shown(unlisted))
-        findings.add("segments_without_pixels", len(absent), segments=self._shown(absent))
-        findings.add("segment_areas_differ", len(other_area), segments=self._shown(other_area))
+        findings.add("segments_not_listed", len(unlisted), segments=self._examples(unlisted))
+        findings.add("segments_without_pixels", len(absent), segments=self._examples(absent))
+        findings.add("segment_areas_differ", len(other_area), segments=self._examples(other_area))
         return rows.with_columns(pl.col("area").fill_null(pl.col("pixels")))
 
     def _merged(self, role: Role, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -152,6 +155,7 @@ class Segments:
                 self.job.loaded.place("class_map"),
                 "boundaries are measured before `class_map` joins or removes segments",
                 "Remove `boundary`, or apply the class map to the label maps themselves.",
+                "conflicting_settings",
             )
         left_out = rows.filter(is_left_out)["code"]
         shown = examples(dict.fromkeys(names[code] for code in left_out))
@@ -175,7 +179,7 @@ class Segments:
 
         false = rows.filter(outcome="fp").select("sample", id="predicted_id")
         spared = false.join(excused(self.truth.filter("crowd"), model, cells), on=_SEGMENT)
-        findings.add("only_last_crowd", len(spared), segments=self._shown(spared))
+        findings.add("only_last_crowd", len(spared), segments=self._examples(spared))
         findings.add("void_id_listed", len(model.filter(id=VOID)))
         stuff = model.filter(~pl.col("is_thing"))
         split = len(stuff) - stuff.select("sample", "label").n_unique()
@@ -190,12 +194,12 @@ class Segments:
             (absent, "these ids are in `segments_info`, but not in the maps"),
         ):
             if len(segments):
-                place = self.paired.stored(role, segments["sample"][0]).place
-                problems.add(place, f"{cause}: {self._shown(segments)}", fix)
+                place = self.paired.place(role, segments["sample"][0])
+                problems.add(place, f"{cause}: {self._examples(segments)}", fix, "invalid_value")
         problems.raise_any()
 
     def _refuse_impossible(self, pairs: pl.DataFrame) -> None:
-        """Only an `area` below the segment's pixels leads here."""
+        """An IoU above 1 or a second match can only come from an `area` that is too small."""
         true = ["sample", "true_id"]
         odd = pairs.filter((pl.col("mask_iou") > 1) | pl.struct(true).is_duplicated())
         if len(odd):
@@ -205,10 +209,11 @@ class Segments:
                 self.paired.sets[TRUTH].place(segment["row"]),
                 f"its `area` is {segment['area']:g}, but it has {segment['pixels']} pixels, "
                 "which gives it an IoU above 1 or two matches",
-                "Mend `area`, or remove it so that the pixels are counted.",
+                "Correct `area`, or remove it so that the pixels are counted.",
+                "invalid_value",
             )
 
-    def _shown(self, segments: pl.DataFrame) -> str:
+    def _examples(self, segments: pl.DataFrame) -> str:
         ordered = segments.select(_SEGMENT).sort(_SEGMENT).iter_rows()
         return examples((f"{self.paired.ids[at]}: {id_}" for at, id_ in ordered), len(segments))
 

@@ -1,29 +1,35 @@
-"""Pairs the sources' images, sends their maps to workers, and gathers the counts."""
+"""Pairs the sources' images, finds their maps of segment ids, and collects the overlaps."""
 
 from array import array
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from evalpipe.config.addresses import is_url
-from evalpipe.data.image_index import ImageIndex
+from evalpipe.config.sources import Source
+from evalpipe.data.image_index import ImageIndex, path_key, without_suffix
 from evalpipe.data.job import Job
 from evalpipe.data.sample_set import Partners, SampleSet, shown
-from evalpipe.io.formats.panoptic.coco import open_with_maps, read_coco_panoptic
+from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS
+from evalpipe.io.formats.panoptic.coco import (
+    NAME_BOTH,
+    json_file,
+    open_with_maps,
+    read_coco_panoptic,
+)
 from evalpipe.io.formats.panoptic.id_maps import IdMap, PackedMap, decode_id_map
 from evalpipe.io.formats.panoptic.in_memory import read_in_memory
 from evalpipe.io.formats.panoptic.segment_set import SegmentSet
-from evalpipe.metrics.arrays import Ints, spans
+from evalpipe.io.storage.store import Entry
+from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.roles import TRUTH, Role
-from evalpipe.tasks.maps.workers import Uncounted, gathered
-from evalpipe.tasks.panoptic.counting import Batch, Stored, count_batch
-from evalpipe.tasks.panoptic.map_files import NO_FILE, with_files
+from evalpipe.tasks.maps.pairs import ImagePairs, MapSource, Side
+from evalpipe.tasks.panoptic.counting import count_sides
 from evalpipe.tasks.panoptic.settings import PanopticSettings
 
-_IMAGES_AT_ONCE = 25
-# Decoding PNG holds the interpreter lock. Fewer pixels take less time than processes to start.
-_PIXELS_FOR_PROCESSES = 150_000_000
+_NO_FILE = ""
 _CELL_COLUMNS = ("true_id", "id", "pixels")
 _BAND_COLUMNS = ("band_pixels", "true_band", "band")
 
@@ -48,26 +54,25 @@ class PairedImages:
         self.ids = self.samples.ids.filter(self.samples.kept)
         self.images: dict[Role, Ints] = {r: at[self.samples.kept] for r, at in partners.items()}
         for role, source in self.sets.items():
-            if lacking := [at for at in self.images[role].tolist() if source.maps[at] == NO_FILE]:
+            if lacking := [at for at in self.images[role].tolist() if source.maps[at] == _NO_FILE]:
                 problems.add(
                     source.image_place(lacking[0]),
                     f"there is no single map named {examples(source.names[at] for at in lacking)}",
-                    "Add the files, or mend `file_name`.",
+                    "Add the files, or correct `file_name`.",
+                    "file_not_found",
                 )
         problems.raise_any()
+        self.pairs = ImagePairs(job.executor, {role: self._source(role) for role in roles})
 
     def count(self) -> dict[Role, pl.DataFrame]:
-        """For each model, a row for each pair of ids that meet in an image."""
+        """Return, for each model, one row per pair of segments that overlap in an image."""
         job = self.job
-        batches = [self._batch(span) for span in spans(len(self.ids), _IMAGES_AT_ONCE)]
-        done = job.executor.distribute(count_batch, batches, "Reading segments", self._is_heavy())
         rows = {role: array("i") for role in job.config.models}  # these grow without a copy
         sizes = {role: list[int]() for role in rows}
         turned = {role: list[str]() for role in self.sets}
-        for sample, counted in gathered(image for batch in done for image in batch):
+        count = partial(count_sides, boundary=job.config.boundary)
+        for sample, counted in self.pairs.map(count, "Reading segments"):
             for at, role in enumerate(self.sets):
-                if digest := counted.digests[at]:
-                    job.store.entries[role].record(str(self._map(role, sample)), digest)
                 if counted.turned[at]:
                     turned[role].append(self.ids[sample])
             for role, cells in zip(rows, counted.cells, strict=True):
@@ -87,36 +92,29 @@ class PairedImages:
         }
 
     def decode_again(self, role: Role, sample: int) -> IdMap:
-        content, entry = self._map(role, sample), self.job.store.entries[role]
-        if isinstance(content, PackedMap):
-            return content.unpacked(entry.place())
-        return decode_id_map(entry.consult(content), entry.place(content))
+        id_map = self.pairs.decode(role, sample)
+        assert id_map is not None
+        return id_map
 
-    def stored(self, role: Role, sample: int) -> Stored:
-        content = self._map(role, sample)
-        if isinstance(content, PackedMap):
-            return Stored(content, self.sets[role].image_place(self.images[role][sample]))
-        file = self.job.store.entries[role].file(content)
-        return Stored(file, file.place)
+    def place(self, role: Role, sample: int) -> str:
+        """Return the location of an image's map, for a message."""
+        own, image = self.sets[role], int(self.images[role][sample])
+        name = own.maps[image]
+        is_file = isinstance(name, str)
+        return self.job.store.entries[role].place(str(name)) if is_file else own.image_place(image)
 
-    def _map(self, role: Role, sample: int) -> str | PackedMap:
-        return self.sets[role].maps[int(self.images[role][sample])]
+    def _source(self, role: Role) -> MapSource[IdMap]:
+        maps = [self.sets[role].maps[image] for image in self.images[role].tolist()]
 
-    def _batch(self, span: slice) -> Batch:
-        samples = range(span.start, span.stop)
-        images = [[self.stored(role, sample) for role in self.sets] for sample in samples]
-        return Batch(images, self.job.config.boundary)
+        def from_memory(sample: int) -> Side[IdMap]:
+            packed, place = maps[sample], self.place(role, sample)
+            assert isinstance(packed, PackedMap)
+            return Side(packed.unpacked(place), place)
 
-    def _is_heavy(self) -> bool:
-        """Judged by the first image. A bucket is mostly waited for, which threads do as well."""
-        addresses = [self.job.store.entries[role].address for role in self.sets]
-        if len(self.ids) <= _IMAGES_AT_ONCE or any(not a or is_url(a) for a in addresses):
-            return False
-        [first] = count_batch(self._batch(slice(0, 1)))
-        if isinstance(first, Uncounted):
-            return False
-        pixels = int(first.cells[0][:, _CELL_COLUMNS.index("pixels")].sum())
-        return pixels * len(self.ids) * len(self.sets) >= _PIXELS_FOR_PROCESSES
+        names = [name if isinstance(name, str) else "" for name in maps]
+        is_in_memory = self.job.config.sources[role].data is not None
+        entry = self.job.store.entries[role]
+        return MapSource(entry, names, decode_id_map, from_memory if is_in_memory else None)
 
     def _read(self, role: Role) -> SegmentSet:
         source, store = self.job.config.sources[role], self.job.store
@@ -128,19 +126,21 @@ class PairedImages:
                 entry.place(),
                 "panoptic segments are read only in COCO's panoptic format",
                 "Remove `format`, `records` and `columns` from this source.",
+                "unsupported_format",
             )
         written = read_coco_panoptic(entry, source, self.job.config.named_columns)
-        return with_files(written, entry, source)
+        return _with_files(written, entry, source)
 
     def _partners(self, role: Role) -> Partners:
-        """By `image_id`. The files' names only cast doubt."""
+        """Pair by `image_id`, and raise a doubt if the file names would pair differently."""
         truth, own = self.sets[TRUTH], self.sets[role]
         lacks_ids = own.image_ids is None or truth.image_ids is None
         if lacks_ids and (own.image_ids, len(own.names)) != (truth.image_ids, len(truth.names)):
             raise InputError(
                 self.job.store.entries[role].place(),
-                "images without ids pair only with as many others without ids",
+                "images without ids can only be paired with the same number of images without ids",
                 "Pass {'data': {image id: image}}, or the same images in the same order.",
+                "unmatched_samples",
             )
         references = own.image_ids or own.names
         found = self.index.find(references, ids_first=True)
@@ -153,9 +153,37 @@ class PairedImages:
         of_sample = np.full(len(truth.names), -1)
         of_sample[found[found >= 0]] = np.flatnonzero(found >= 0)
 
-        def lacking(ids: pl.Series, strangers: pl.Series) -> str:
-            theirs = f"; it has the image ids {shown(strangers)}" if len(strangers) else ""
+        def lacking(ids: pl.Series, unmatched: pl.Series) -> str:
+            theirs = f"; it has the image ids {shown(unmatched)}" if len(unmatched) else ""
             return f"there is no prediction for the images {shown(ids)}{theirs}"
 
         ids = pl.Series(references, dtype=pl.String)
         return Partners(of_sample, ids, own.image_place, lacking, "the truth has no image")
+
+
+def _with_files(written: SegmentSet, entry: Entry, source: Source) -> SegmentSet:
+    """Find each `file_name` among the folder's files, so that no other path is ever opened."""
+    files, wanted = entry.listing(LABEL_MAP_ENDINGS), written.names
+    if not files:
+        raise InputError(
+            entry.place(json_file(entry)),
+            "its maps of segment ids were not found",
+            f"Put them in a folder named like the JSON file, without .json. Or: {NAME_BOTH}",
+            "file_not_found",
+        )
+    # Photographs of the same names may lie beside the maps.
+    endings = tuple({name[name.rfind(".") :].lower() for name in wanted})
+    files = [name for name in files if name.lower().endswith(endings)] or files
+    folder = _common_folder(files)
+    found = ImageIndex([name.removeprefix(folder) for name in files]).find(wanted).tolist()
+    maps = [files[at] if at >= 0 else _NO_FILE for at in found]
+    unused = [name.removeprefix(folder) for name in sorted(set(files).difference(maps))]
+    side = entry.role.side
+    entry.findings.add("maps_not_listed", len(unused), side=side, files=examples(unused))
+    names = without_suffix(list(map(path_key, wanted)), source.suffix)
+    return replace(written, names=names, maps=maps)
+
+
+def _common_folder(files: list[str]) -> str:
+    folder = files[0][: files[0].find("/") + 1]
+    return folder if all(name.startswith(folder) for name in files) else ""

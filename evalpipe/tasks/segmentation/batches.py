@@ -1,4 +1,4 @@
-"""Counts label maps as their batches come, so that a map is kept only for surface distances."""
+"""Counts label maps as their batches arrive. A map is kept only for surface distances."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,21 +11,22 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.file_pairs import Listing, listing_of
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
-from evalpipe.io.formats.label_maps import PackedMap
+from evalpipe.io.formats.label_maps import LabelMap, PackedMap
 from evalpipe.io.formats.memory import Compared, Reduced, position_names
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import Role
 from evalpipe.tasks.batches import Accumulator, Batch
-from evalpipe.tasks.segmentation.counting import Counted, Side, count_sides, with_empty_maps
+from evalpipe.tasks.maps.pairs import Side
+from evalpipe.tasks.segmentation.counting import Counted, count_sides, with_empty_maps
 from evalpipe.tasks.segmentation.reading import adopt_side, read_side
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
 
 class MapAccumulator(Accumulator[list[Compared]]):
-    """Compares each sample as it comes, also with its files where the config names folders.
+    """Counts each sample when it arrives, reading its files if the config names folders.
 
-    The task's `load` pairs as ever, and then asks `align.file_pairs.outcomes_of` for the counts,
-    in place of reading files.
+    The task's `load` pairs the samples as usual, and then takes these counts from
+    `data.file_pairs.outcomes_of` instead of reading the maps.
     """
 
     def __init__(self, loaded: LoadedConfig) -> None:
@@ -39,11 +40,11 @@ class MapAccumulator(Accumulator[list[Compared]]):
             sides = {role: read_side(self.job, role, name) for role, name in files.items()}
             for role, value in zip(batch.sides, values, strict=True):
                 sides[role] = adopt_side(self.job, role, value, batch.place(role, index))
-            # Pairing will refuse a sample that some source lacks, or leave it out.
+            # Pairing will refuse a sample that a source lacks, or leave it out.
             outcome = None
             if len(sides) == len(roles) or self.job.config.on_missing == "empty":
                 outcome = self._counted(with_empty_maps([sides.get(role) for role in roles]))
-            digests = {role: side.digest for role, side in sides.items()}
+            digests = {role: side.digest or "" for role, side in sides.items()}
             samples.append(Compared(outcome, files, digests))
         return samples
 
@@ -54,8 +55,8 @@ class MapAccumulator(Accumulator[list[Compared]]):
         sources = self.job.config.sources
         return {role: reduced for role in sources if isinstance(sources[role].data, Awaited)}
 
-    def _counted(self, sides: list[Side]) -> Counted:
-        counted = count_sides(sides)
+    def _counted(self, sides: list[Side[LabelMap]]) -> Counted:
+        counted = count_sides([*sides])
         if self.job.config.wants_distances(has_header_spacing=sides[0].label_map.grid is not None):
             counted.kept = [PackedMap.of(side.label_map) for side in sides]
         return counted
@@ -73,7 +74,8 @@ class MapAccumulator(Accumulator[list[Compared]]):
                 raise InputError(
                     self.job.store.entries[role].place(),
                     f"batches cannot be paired with the single file {examples(listing)}",
-                    "Name a folder with a file a sample.",
+                    "Name a folder with one file per sample.",
+                    "unmatched_samples",
                 )
         return {role: (listing, ImageIndex(list(listing))) for role, listing in listings.items()}
 

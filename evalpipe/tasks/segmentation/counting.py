@@ -1,6 +1,6 @@
 """Reduces pairs of label maps to counts of (truth, prediction) values. This runs on workers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +9,13 @@ from evalpipe.io.formats.images import UPRIGHT
 from evalpipe.io.formats.label_maps import (
     LabelMap,
     PackedMap,
-    Reading,
     Spacing,
-    decode_label_map,
     looks_continuous,
 )
-from evalpipe.io.storage.files import File
 from evalpipe.metrics.arrays import Array, Ints, totals
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, try_each
-from evalpipe.tasks.maps.workers import Uncounted, attempted
+from evalpipe.tasks.maps.pairs import Side
 from evalpipe.tasks.segmentation.grids import aligned, remarks_on_pair, require_same_grid
 
 # A code says what a pixel stores: a plain value, a colour, or a palette index and its colour.
@@ -27,25 +24,9 @@ _PIXELS_IN_CACHE = 1 << 17
 _MANY_VALUES = 16  # with fewer, a map is not tested for being continuous
 
 
-class Batch(NamedTuple):
-    """Each list has the truth first, then each model."""
-
-    folders: list[File]
-    names: list[list[str | None]]  # None where a source has no file
-    readings: list[Reading]
-
-
-class Side(NamedTuple):
-    """One source's map of one image."""
-
-    label_map: LabelMap
-    place: str
-    digest: str
-
-
 class FileFacts(NamedTuple):
-    values: list[int]  # those that occur, unless they are colours
-    shades: list[int]  # the grey of each, if the file shows them so
+    values: list[int]  # the pixel values that occur, unless they are colours
+    shades: list[int]  # the grey level of each value, if the file has a grey palette
     nodata: tuple[int, int] | None  # the value marked as missing and its code, if it occurs
     is_turned: bool
     remarks: frozenset[str]  # codes of the findings about the file
@@ -55,26 +36,21 @@ class FileFacts(NamedTuple):
 class Counted:
     """One image. `cells` has, for each model, rows of truth code, predicted code and pixels."""
 
-    digests: list[str] = field(default_factory=list)
     facts: list[FileFacts] = field(default_factory=list)
     cells: list[Ints] = field(default_factory=list)
     shape: tuple[int, ...] = ()
-    spacing: Spacing | None = None  # by the truth's header
-    kept: list[PackedMap] = field(default_factory=list)  # where they cannot be read again
-
-
-def count_batch(batch: Batch) -> list[Counted | Uncounted]:
-    return [_count_image(batch, names) for names in zip(*batch.names, strict=True)]
+    spacing: Spacing | None = None  # from the truth's header
+    kept: list[PackedMap] = field(default_factory=list)  # for maps that cannot be read again
 
 
 def empty_like(label_map: LabelMap) -> LabelMap:
     return LabelMap(np.zeros_like(label_map.pixels, np.uint8), grid=label_map.grid)
 
 
-def with_empty_maps(sides: list[Side | None]) -> list[Side]:
+def with_empty_maps(sides: list[Side[LabelMap] | None]) -> list[Side[LabelMap]]:
     """A source without a file gets a map of zeros, on the grid of the first source with one."""
     first = next(side for side in sides if side)
-    return [side or Side(empty_like(first.label_map), first.place, "") for side in sides]
+    return [side or Side(empty_like(first.label_map), first.place) for side in sides]
 
 
 def codes_of(label_map: LabelMap, values: Array) -> Ints:
@@ -85,17 +61,17 @@ def codes_of(label_map: LabelMap, values: Array) -> Ints:
 
 
 def values_of(codes: Ints) -> Ints:
-    """What `codes_of` was given."""
+    """The inverse of `codes_of`."""
     return np.select([codes >= PALETTE, codes >= RGB], [codes >> 24 & 0xFF, codes - RGB], codes)
 
 
-def count_sides(sides: list[Side]) -> Counted:
-    """The truth comes first."""
-    truth = sides[0]
-    models = [m._replace(label_map=aligned(truth.label_map, m.label_map)) for m in sides[1:]]
+def count_sides(sides: list[Side[LabelMap] | None]) -> Counted:
+    """Count one image's pixels. The truth comes first, then each model."""
+    truth, *models = with_empty_maps(sides)
+    models = [replace(m, label_map=aligned(truth.label_map, m.label_map)) for m in models]
     try_each(lambda m: require_same_grid(truth.label_map, m.label_map, m.place), models)
     found = try_each(lambda m: _cells(truth.label_map, m.label_map, truth.place, m.place), models)
-    counted = Counted([side.digest for side in sides], [_facts(truth.label_map, found[0][1])])
+    counted = Counted([_facts(truth.label_map, found[0][1])])
     grid = truth.label_map.grid
     counted.shape, counted.spacing = truth.label_map.pixels.shape, grid.spacing if grid else None
     for model, (cells, _, values) in zip(models, found, strict=True):
@@ -104,22 +80,6 @@ def count_sides(sides: list[Side]) -> Counted:
             _facts(model.label_map, values, remarks_on_pair(grid, model.label_map.grid))
         )
     return counted
-
-
-def read_file(file: File, reading: Reading) -> Side:
-    data, digest = file.read()
-    return Side(decode_label_map(data, file.place, reading), file.place, digest)
-
-
-def _count_image(batch: Batch, names: tuple[str | None, ...]) -> Counted | Uncounted:
-    files = {at: batch.folders[at].child(name) for at, name in enumerate(names) if name is not None}
-
-    def read(at: int) -> Side | None:
-        return read_file(files[at], batch.readings[at]) if at in files else None
-
-    return attempted(
-        lambda: count_sides(with_empty_maps(try_each(read, range(len(names))))), files.values()
-    )
 
 
 def _facts(label_map: LabelMap, values: Array, remarks: frozenset[str] = frozenset()) -> FileFacts:
@@ -137,7 +97,7 @@ def _facts(label_map: LabelMap, values: Array, remarks: frozenset[str] = frozens
 def _cells(
     truth: LabelMap, predicted: LabelMap, truth_place: str, place: str
 ) -> tuple[Ints, Array, Array]:
-    """The rows, and the value of each row in either map."""
+    """Return the rows of counts, and each row's value in the truth and in the prediction."""
     ours, theirs = truth.pixels, predicted.pixels
     if ours.flags.f_contiguous:  # as NIfTI is stored, so that nothing is copied
         ours, theirs = ours.T, theirs.T
@@ -162,7 +122,7 @@ def _cells(
 
 
 def _run_starts(ours: Array, theirs: Array) -> Ints:
-    """Where either changes. Label maps are mostly flat, so runs are far fewer than pixels."""
+    """Find where either map changes. Label maps have far fewer runs than pixels."""
     starts = [np.zeros(1, np.int64)]
     for first in range(0, len(ours), _PIXELS_IN_CACHE):
         a, b = (pixels[first : first + _PIXELS_IN_CACHE + 1] for pixels in (ours, theirs))
@@ -182,5 +142,6 @@ def _distinct(values: Array, place: str | None) -> tuple[Array, Ints]:
             place,
             f"it holds more than the limit of {limits.VALUES_IN_A_LABEL_MAP:,} distinct values",
             "Check that this is a label map, not a photograph.",
+            "too_large",
         )
     return distinct, at

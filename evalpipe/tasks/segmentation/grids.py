@@ -70,6 +70,7 @@ def require_same_grid(truth: LabelMap, predicted: LabelMap, place: str) -> None:
             place,
             f"its size is {theirs[1]}×{theirs[0]}, but the truth's is {ours[1]}×{ours[0]}",
             "Predict at the truth's size; resize label maps only by nearest neighbour.",
+            "size_mismatch",
         )
     if ours != theirs:
         raise InputError(
@@ -78,13 +79,17 @@ def require_same_grid(truth: LabelMap, predicted: LabelMap, place: str) -> None:
             "Put the axes in the truth's order. SimpleITK's arrays have them reversed."
             if sorted(ours) == sorted(theirs)
             else _FIX,
+            "size_mismatch",
         )
     if truth.grid is None or predicted.grid is None:
         return
     own, other = truth.grid.spacing, predicted.grid.spacing
     if own and other and not is_same_spacing(own, other):
         raise InputError(
-            place, f"its voxels are {shown(other)} mm, but the truth's are {shown(own)} mm", _FIX
+            place,
+            f"its voxels are {shown(other)} mm, but the truth's are {shown(own)} mm",
+            _FIX,
+            "size_mismatch",
         )
     first, second = truth.grid.affine, predicted.grid.affine
     if first is None or second is None:
@@ -96,6 +101,7 @@ def require_same_grid(truth: LabelMap, predicted: LabelMap, place: str) -> None:
             place,
             f"its affine differs from the truth's by up to {gap:.3g} mm, so it covers other voxels",
             _FIX,
+            "size_mismatch",
         )
 
 

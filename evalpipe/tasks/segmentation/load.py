@@ -45,7 +45,7 @@ class LabelMaps:
         for role, rows in cells.items():
             self.reading.refuse_misnamed_colours(role, self._codes(role, rows)[0])
         truth, at = self._labels(TRUTH, main)
-        # What is predicted where the truth is ignored is never looked at.
+        # Predictions are never read where the truth is ignored.
         true_names = self.class_map.add_as_written(truth)[: len(true_codes)]
         ignored_codes = true_codes[[name in self.class_map.ignored for name in true_names]]
         self.files.notes.report(job.findings, ignored_codes.tolist())
@@ -69,8 +69,9 @@ class LabelMaps:
             if config.only_classes:
                 raise InputError(
                     job.loaded.place("only_classes"),
-                    "scoring case by case takes its classes from `regions`",
-                    "Name each class there instead, such as `regions: {liver: [1]}`.",
+                    "per-case scoring takes its classes from `regions`, not from `only_classes`",
+                    "List the classes under `regions` instead, such as `regions: {liver: [1]}`.",
+                    "conflicting_settings",
                 )
             self.batches = self._by_case(scored)
         self.pixels_of_other_classes = 0
@@ -78,7 +79,7 @@ class LabelMaps:
             self._keep_only(config.only_classes)
 
     def _keep_only(self, labels: list[str]) -> None:
-        """The others become no class, on both sides. So a class keeps its false pixels."""
+        """Turn the other classes into "no class" on both sides, which keeps all false positives."""
         before = self.class_map.ordered()
         self.class_map.keep_only(labels, self.job.loaded.place("only_classes"))
         classes = self.class_map.ordered()
@@ -117,7 +118,7 @@ class LabelMaps:
         }
 
     def _codes(self, role: Role, rows: Ints) -> tuple[Ints, Ints]:
-        """One side's distinct codes in order, and each row's position among them."""
+        """Return one side's distinct codes in order, and each row's position among them."""
         column = rows[:, TRUE_CODE if role == TRUTH else PREDICTED_CODE]
         occurs = np.zeros(len(self.files.codes), bool)
         occurs[column] = True
@@ -126,7 +127,7 @@ class LabelMaps:
         return codes, positions[column]
 
     def _labels(self, role: Role, rows: Ints) -> tuple[PixelLabels, Ints]:
-        """As `_codes`, with the labels that they store."""
+        """Like `_codes`, but return the labels that the codes stand for."""
         codes, at = self._codes(role, rows)
         entry, files = self.job.store.entries[role], self.paired.files[role]
 
@@ -173,7 +174,7 @@ class LabelMaps:
             self.job.findings.about(role).add("class_order", line=line, **better.fits)
 
     def _doubt_truth_map(self, rows: Ints, truth: PixelLabels, at: Ints) -> None:
-        """A benchmark's `label_map` garbles a truth that was converted already."""
+        """Raise a doubt if a benchmark's `label_map` is applied to truth that is already mapped."""
         unmapped = replace(truth, source=truth.source.model_copy(update={"label_map": {}}))
         if not truth.source.label_map or not self.class_map.would_score(unmapped):
             return
@@ -191,8 +192,8 @@ class LabelMaps:
 
         now, then = agreement(truth), agreement(unmapped)
         if then > 0.5 and fits_far_better(now, then):
-            shares = {"now": percent(now), "then": percent(then)}
-            self.job.findings.add("truth_numbering", 1, line="label_map: null", **shares)
+            fits = {"now": percent(now), "then": percent(then)}
+            self.job.findings.add("truth_numbering", 1, line="label_map: null", **fits)
 
     def _locate(self, ids: pl.Series | None, size: int) -> Ints:
         if ids is None:

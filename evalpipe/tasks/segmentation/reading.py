@@ -1,13 +1,14 @@
-"""Sends the paired label maps to workers, and collects their counts."""
+"""Reads the paired label maps, and collects their pixel counts and what their headers say."""
 
-import math
 from array import array
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from evalpipe.config.addresses import is_url
 from evalpipe.data.file_pairs import NO_FILE, Paired, outcomes_of
 from evalpipe.data.job import Job
 from evalpipe.io.formats.label_maps import (
@@ -19,46 +20,31 @@ from evalpipe.io.formats.label_maps import (
 )
 from evalpipe.io.formats.labels import whole
 from evalpipe.io.formats.memory import as_array, digest_of_arrays, sample_in
-from evalpipe.metrics.arrays import Array, Ints, spans
-from evalpipe.model.errors import InputError
-from evalpipe.model.roles import TRUTH, Role
-from evalpipe.tasks.maps.workers import Uncounted, gathered
-from evalpipe.tasks.segmentation.counting import (
-    Batch,
-    Counted,
-    Side,
-    count_batch,
-    count_sides,
-    empty_like,
-    read_file,
-    with_empty_maps,
-)
-from evalpipe.tasks.segmentation.file_notes import FileNotes
+from evalpipe.metrics.arrays import Array, Ints
+from evalpipe.model.errors import InputError, examples
+from evalpipe.model.findings import Findings
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
+from evalpipe.tasks.maps.pairs import ImagePairs, MapSource, Side
+from evalpipe.tasks.segmentation.counting import Counted, FileFacts, count_sides, empty_like
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 
-_IMAGES_AT_ONCE = 8
-# Decoding PNG holds the interpreter lock. Fewer pixels take less time than processes to start.
-PIXELS_FOR_PROCESSES = 200_000_000
+# No one would pick greys this close to tell classes apart by eye.
+_CLOSEST_FOR_DISPLAY = 4
+_OF_DISTANCES = ("spacing_against_affine", "volumes_sheared", "volumes_without_unit")
 
 
 class MapFiles:
-    """`names` has each role's files in the order of the images, with the truth first."""
+    """The paired label maps. `names` has each source's files in the order of the images."""
 
     def __init__(self, job: Job[SegmentationSettings], paired: Paired) -> None:
         self.job, self.names = job, (names := paired.files)
         self.outcomes: list[Counted] | None = outcomes_of(job, paired)
         self.entries = {role: job.store.entries[role] for role in names}
-        self.readings = {role: _reading(job, role) for role in names}
+        self.pairs = ImagePairs(job.executor, {role: self._source(role) for role in names})
         self.notes = FileNotes(list(names))
-        self.codes: Ints = np.zeros(0, np.int64)  # all that occur
+        self.codes: Ints = np.zeros(0, np.int64)  # every pixel code that occurs
         self.shapes: list[tuple[int, ...]] = []
         self.spacings: list[Spacing | None] = []
-
-    @property
-    def are_all_stored(self) -> bool:
-        """Whether a worker can read every map."""
-        are_files = all(e.address and NO_FILE not in self.names[r] for r, e in self.entries.items())
-        return self.outcomes is None and are_files
 
     @property
     def can_decode_again(self) -> bool:
@@ -69,12 +55,7 @@ class MapFiles:
         return any(len(shape) == 3 for shape in self.shapes)
 
     @property
-    def at_once(self) -> int:
-        """The number of pairs in a batch. One volume is enough work."""
-        return 1 if self.are_volumes or self._are_nifti else _IMAGES_AT_ONCE
-
-    @property
-    def _are_nifti(self) -> bool:
+    def are_nifti(self) -> bool:
         return self.entries[TRUTH].format == "nifti"
 
     def count(self) -> dict[Role, Array]:
@@ -84,12 +65,13 @@ class MapFiles:
         """
         models, positions = list(self.names)[1:], dict[int, int]()
         rows = {role: array("i") for role in models}  # these grow in place, without a copy
-        for sample, counted in gathered(self._counted()):
-            for role, digest, facts in zip(self.names, counted.digests, counted.facts, strict=True):
-                if self.names[role][sample] == NO_FILE:
-                    continue
-                self.entries[role].record(self.names[role][sample], digest)
-                self.notes.add(role, self.names[role][sample], facts)
+        images: Iterable[tuple[int, Counted]] = enumerate(self.outcomes or ())
+        if self.outcomes is None:
+            images = self.pairs.map(count_sides, "Reading label maps", self.are_nifti)
+        for sample, counted in images:
+            for role, facts in zip(self.names, counted.facts, strict=True):
+                if (name := self.names[role][sample]) != NO_FILE:
+                    self.notes.add(role, name, facts)
             self.shapes.append(counted.shape)
             self.spacings.append(counted.spacing)
             for role, cells in zip(models, counted.cells, strict=True):
@@ -103,7 +85,7 @@ class MapFiles:
 
     def _refuse_threshold_beyond_truth(self) -> None:
         """Masks that a threshold has emptied or filled would agree perfectly."""
-        threshold, values = self.readings[TRUTH].threshold, self.notes.values[TRUTH]
+        threshold, values = self.job.config.truth.threshold, self.notes.values[TRUTH]
         if threshold is not None and values and not {0, 1} <= values:
             raise InputError(
                 self.entries[TRUTH].place(),
@@ -111,72 +93,108 @@ class MapFiles:
                 "in any of the truth's maps",
                 "Give the threshold in the pixels' own units, such as 0.5 for probabilities or 128 "
                 "for 8-bit images.",
+                "invalid_setting",
             )
 
     def decode_again(self, role: Role, sample: int) -> LabelMap:
-        if self.outcomes is not None:
-            return self.outcomes[sample].kept[list(self.names).index(role)].unpacked()
-        entry, name = self.entries[role], self.names[role][sample]
-        if name == NO_FILE:
-            other = next(role for role, names in self.names.items() if names[sample] != NO_FILE)
-            return empty_like(self.decode_again(other, sample))
-        if entry.address is None:
-            return read_side(self.job, role, name).label_map
-        return decode_label_map(entry.consult(name), entry.place(name), self.readings[role])
+        if (label_map := self.pairs.decode(role, sample)) is not None:
+            return label_map
+        other = next(role for role, names in self.names.items() if names[sample] != NO_FILE)
+        return empty_like(self.decode_again(other, sample))
 
-    def _counted(self) -> Iterator[Counted | Uncounted]:
-        if self.outcomes is not None:
-            yield from self.outcomes
-        elif any(entry.address is None for entry in self.entries.values()):
-            for names in zip(*self.names.values(), strict=True):
-                sides = [
-                    None if name == NO_FILE else read_side(self.job, role, name)
-                    for role, name in zip(self.names, names, strict=True)
-                ]
-                yield count_sides(with_empty_maps(sides))
-        else:
-            yield from self._counted_by_workers()
+    def _source(self, role: Role) -> MapSource[LabelMap]:
+        entry, names, position = self.entries[role], self.names[role], list(self.names).index(role)
 
-    def _counted_by_workers(self) -> Iterator[Counted | Uncounted]:
-        images = min(map(len, self.names.values()))
-        batches = [self._batch(span) for span in spans(images, self.at_once)]
-        executor, stage = self.job.executor, "Reading label maps"
-        for batch in executor.distribute(count_batch, batches, stage, self._is_heavy(batches)):
-            yield from batch
+        def from_memory(sample: int) -> Side[LabelMap]:
+            if self.outcomes is None:
+                return read_side(self.job, role, names[sample])
+            return Side(self.outcomes[sample].kept[position].unpacked(), entry.place(names[sample]))
 
-    def _batch(self, span: slice) -> Batch:
-        return Batch(
-            [entry.file() for entry in self.entries.values()],
-            [
-                [None if n == NO_FILE else entry.stored_name(n) for n in self.names[role][span]]
-                for role, entry in self.entries.items()
-            ],
-            list(self.readings.values()),
+        return MapSource(
+            entry,
+            [None if name == NO_FILE else name for name in names],
+            partial(decode_label_map, reading=_reading(self.job, role)),
+            from_memory if self.outcomes is not None or entry.address is None else None,
         )
 
-    def _is_heavy(self, batches: list[Batch]) -> bool:
-        """Whether processes would help, judging by the first image. Downloads need only threads."""
-        if len(batches) < 2 or any(is_url(folder.address) for folder in batches[0].folders):
-            return False
-        if self._are_nifti:  # zlib and NumPy release the lock
-            return False
-        [first] = count_batch(self._batch(slice(1)))
-        if isinstance(first, Uncounted) or len(first.shape) == 3:
-            return False
-        pixels = math.prod(first.shape)
-        return pixels * sum(map(len, self.names.values())) >= PIXELS_FOR_PROCESSES
+
+class FileNotes:
+    """Collects what the files state besides their pixel values, and reports it as findings."""
+
+    def __init__(self, roles: list[Role]) -> None:
+        self.values = {role: set[int]() for role in roles}
+        self.unshaded = {role: set[int]() for role in roles}  # of files that store plain values
+        self.shades = {role: defaultdict[int, set[int]](set) for role in roles}
+        self.turned = {role: list[str]() for role in roles}
+        self.remarks = defaultdict[tuple[Role, str], list[str]](list)
+        self.nodata: set[tuple[int, int]] = set()  # the truth's, each with its code
+
+    def add(self, role: Role, name: str, facts: FileFacts) -> None:
+        self.values[role].update(facts.values)
+        if not facts.shades:
+            self.unshaded[role].update(facts.values)
+        for value, shade in zip(facts.values, facts.shades, strict=False):
+            self.shades[role][value].add(shade)
+        if facts.is_turned:
+            self.turned[role].append(name)
+        for code in sorted(facts.remarks):
+            self.remarks[role, code].append(name)
+        if role == TRUTH and facts.nodata is not None:
+            self.nodata.add(facts.nodata)
+
+    def report(self, findings: Findings, ignored_codes: Collection[int]) -> None:
+        for role, names in self.turned.items():
+            about = findings.about(role)
+            about.add(f"{role.side}_maps_not_turned", len(names), files=examples(names))
+            if shown := self._greys_that_may_be_labels(role):
+                about.add(f"{role.side}_maps_in_greys", 1, greys=shown, line="palette: color")
+        # Many writers mark the background, 0, as missing only to make it transparent.
+        scored = sorted({v for v, code in self.nodata if v != 0 and code not in ignored_codes})
+        findings.add("nodata_scored", len(scored), line=f"ignore: {scored}")
+
+    def report_headers(self, findings: Findings, uses_header_spacing: bool) -> None:
+        """Only the truth's spacing is used, and only for distances."""
+        for (role, code), names in self.remarks.items():
+            if code in _OF_DISTANCES and not (role == TRUTH and uses_header_spacing):
+                continue
+            files = examples([f"{role.side}/{name}".rstrip("/") for name in names])
+            findings.about(role).add(code, len(names), files=files)
+
+    def _greys_that_may_be_labels(self, role: Role) -> str | None:
+        """A PNG optimiser may store a grey image in fewer bits, or with a palette in any order."""
+        shades = self.shades[role]
+        pairs = sorted((value, shade) for value in shades for shade in shades[value])
+        moved = [(value, shade) for value, shade in pairs if value != shade]
+        if not moved:
+            return None
+        others = self.values[PREDICTIONS if role == TRUTH else TRUTH]
+        greys = sorted({shade for _, shade in pairs})
+        varies_by_file = len(pairs) > len(shades)
+        look_alike = any(b - a < _CLOSEST_FOR_DISPLAY for a, b in pairwise(greys))
+        are_values_elsewhere = any(
+            shade not in shades and shade in elsewhere and value not in elsewhere
+            for elsewhere in (others, self.unshaded[role])
+            for value, shade in moved
+        )
+        if varies_by_file or look_alike or are_values_elsewhere:
+            return ", ".join(f"{value} → {shade}" for value, shade in moved[:5])
+        return None
 
 
-def read_side(job: Job[SegmentationSettings], role: Role, name: str) -> Side:
+def read_side(job: Job[SegmentationSettings], role: Role, name: str) -> Side[LabelMap]:
     entry, source = job.store.entries[role], job.config.sources[role]
     if source.data is not None:
         return adopt_side(job, role, sample_in(source, name), entry.place(name))
-    return read_file(entry.file(name), _reading(job, role))
+    file = entry.file(name)
+    data, digest = file.read()
+    return Side(decode_label_map(data, file.place, _reading(job, role)), file.place, digest)
 
 
-def adopt_side(job: Job[SegmentationSettings], role: Role, value: Any, place: str) -> Side:
+def adopt_side(
+    job: Job[SegmentationSettings], role: Role, value: Any, place: str
+) -> Side[LabelMap]:
     pixels = as_array(value, place)
-    # `argmax` gives 64 bits a pixel, which are slow to hash and to count.
+    # `argmax` gives 64 bits per pixel, which are slow to hash and to count.
     is_wide = pixels.dtype.kind in "iu" and pixels.itemsize > 1 and pixels.size > 0
     is_flat = pixels.ndim == 2 or 1 in pixels.shape  # three channels of bytes would be colours
     if is_wide and is_flat and pixels.min() >= 0 and pixels.max() <= 0xFF:

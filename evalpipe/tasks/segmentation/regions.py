@@ -32,11 +32,14 @@ class Regions:
                     members[labels.index(name), column] = True
                 elif name is not None:
                     raise InputError(
-                        place, f"'{label}' is not scored", "Remove it here, or score it."
+                        place,
+                        f"'{label}' is not scored",
+                        "Remove it here, or score it.",
+                        "conflicting_settings",
                     )
                 elif class_map.declared or whole(label) is None:  # a value need not occur
                     fix = nearest(label, labels) if class_map.declared else "List `classes`."
-                    raise InputError(place, f"'{label}' is not a class", fix)
+                    raise InputError(place, f"'{label}' is not a class", fix, "unknown_class")
         return cls(list(stated), members)
 
     def as_predicted(self, truth: Ints, predicted: Ints) -> Ints:

@@ -1,28 +1,40 @@
-"""A second pass over the label maps, for distances, whose masks need the settled classes."""
+"""Measures surface distances in a second pass over the label maps, once the classes are known."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evalpipe.data.class_map import ClassMap
-from evalpipe.io.formats.label_maps import Spacing
-from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
+from evalpipe.io.formats.label_maps import LabelMap, Spacing
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
 from evalpipe.model.errors import InputError, examples, nearest
 from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.tasks.maps.pairs import Side
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, OF_SURFACES, Columns, foreground
-from evalpipe.tasks.segmentation.distances import Distances, kd_tree
+from evalpipe.tasks.segmentation.counting import with_empty_maps
+from evalpipe.tasks.segmentation.distances import Distances, kd_tree, surface_distances
 from evalpipe.tasks.segmentation.evidence import PixelCells
-from evalpipe.tasks.segmentation.grids import is_same_spacing, shown
-from evalpipe.tasks.segmentation.measuring import (
-    Case,
-    Masks,
-    StoredCase,
-    measure_case,
-    measure_stored,
-)
+from evalpipe.tasks.segmentation.grids import aligned, is_same_spacing, shown
 from evalpipe.tasks.segmentation.reading import MapFiles
 from evalpipe.tasks.segmentation.regions import Regions
+
+_MOST_COMPARISONS = 16  # past this many values, a table is quicker
+
+
+class Masks(NamedTuple):
+    """The stored values that make up one class in a case."""
+
+    truth: list[int]
+    predicted: list[int]
+    tolerance: float | None
+
+
+class Case(NamedTuple):
+    spacing: Spacing
+    scored: list[int] | None  # the truth's values that count; None when all do
+    masks: list[list[Masks]]  # for each model
+    pooled_hd95: bool
 
 
 @dataclass
@@ -60,10 +72,14 @@ class Surfaces:
         return {"diagonal_mm": diagonal, "penalty_mm": penalty}
 
     def measure(self, models: dict[Role, Counts]) -> dict[Role, Columns]:
-        """For each model, the columns to add to its rows."""
+        """Return, for each model, the columns to add to its rows."""
         kd_tree()  # its absence is reported from here, not from a worker
         found = {role: list[Distances]() for role in models}
-        for of_models in self._measured(self._cases(models)):
+        files, cases = self.files, self._cases(models)
+        are_volumes = files.are_volumes or files.are_nifti
+        for of_models in files.pairs.map_again(
+            _measure_case, cases, "Measuring surfaces", are_volumes
+        ):
             for role, distances in zip(models, of_models, strict=True):
                 found[role] += distances
         return {role: self._columns(models[role], found[role]) for role in models}
@@ -77,7 +93,7 @@ class Surfaces:
         return dict(zip(names, values.T, strict=False))
 
     def _cases(self, models: dict[Role, Counts]) -> dict[int, Case]:
-        """Those in which some class has both its masks."""
+        """Return the cases in which some class has both a true and a predicted mask."""
         masks = [self._masks(counts) for counts in models.values()]
         main, cases = models[PREDICTIONS], {}
         for sample in sorted(set[int]().union(*masks)):
@@ -109,33 +125,8 @@ class Surfaces:
             )
         return masks
 
-    def _measured(self, cases: dict[int, Case]) -> Iterator[list[list[Distances]]]:
-        files, stage = self.files, "Measuring surfaces"
-        if not files.are_all_stored:
-
-            def measure(sample: int) -> list[list[Distances]]:
-                maps = [files.decode_again(role, sample) for role in files.names]
-                return measure_case(cases[sample], maps)
-
-            yield from self.job.executor.map(measure, list(cases), stage)
-            return
-        stored = [self._stored(sample, case) for sample, case in cases.items()]
-        batches = [stored[span] for span in spans(len(stored), files.at_once)]
-        for batch in self.job.executor.distribute(measure_stored, batches, stage):
-            yield from batch
-
-    def _stored(self, sample: int, case: Case) -> StoredCase:
-        files = self.files
-        named = [(files.entries[role], names[sample]) for role, names in files.names.items()]
-        return StoredCase(
-            case,
-            [entry.file(name) for entry, name in named],
-            [entry.digests[entry.stored_name(name)] for entry, name in named],
-            list(files.readings.values()),
-        )
-
     def _tolerances(self, class_map: ClassMap) -> Floats:
-        """By class; NaN where there is none."""
+        """Return each class's tolerance, or NaN where it has none."""
         stated = self.config.tolerance_mm
         classes = self.regions.names if self.regions else class_map.ordered()
         if not isinstance(stated, dict):
@@ -144,11 +135,18 @@ class Surfaces:
         for label, tolerance in stated.items():
             name = label if self.regions else class_map.find(label)
             if name is None or name not in classes:
-                raise InputError(place, f"'{label}' is not a class", nearest(label, classes))
+                raise InputError(
+                    place, f"'{label}' is not a class", nearest(label, classes), "unknown_class"
+                )
             tolerances[classes.index(name)] = tolerance
         if (lacking := np.isnan(tolerances) & foreground(classes)).any():
             names = examples(np.array(classes, object)[lacking])
-            raise InputError(place, f"there is no tolerance for {names}", "Give each its own.")
+            raise InputError(
+                place,
+                f"there is no tolerance for {names}",
+                "Give every foreground class a tolerance.",
+                "missing_setting",
+            )
         return tolerances
 
     def _spacings(self) -> list[Spacing]:
@@ -165,7 +163,8 @@ class Surfaces:
                 raise InputError(
                     self.job.loaded.place("spacing"),
                     f"there are {len(stated)} numbers, but '{name}' has the shape {shown(shape)}",
-                    "Give one for each axis, in that order.",
+                    "Give one number per axis, in the order of that shape.",
+                    "invalid_setting",
                 )
             spacings.append(tuple(np.broadcast_to(stated, len(shape)).tolist()))
             if own not in (None, ones) and own and not is_same_spacing(own, spacings[-1]):
@@ -173,3 +172,30 @@ class Surfaces:
         findings.add("spacing_assumed", len(assumed), cases=examples(assumed))
         findings.add("spacing_replaced", len(replaced), cases=examples(replaced))
         return spacings
+
+
+def _measure_case(sides: list[Side[LabelMap] | None], case: Case) -> list[list[Distances]]:
+    """Measure each class of each model. This runs on workers."""
+    maps = [side.label_map for side in with_empty_maps(sides)]
+    truth, *models = (maps[0].pixels, *(aligned(maps[0], own).pixels for own in maps[1:]))
+    scored = None if case.scored is None else _mask(truth, case.scored)
+
+    def measure(predicted: Array, masks: Masks) -> Distances:
+        ours, theirs = _mask(truth, masks.truth), _mask(predicted, masks.predicted)
+        if scored is not None:
+            theirs &= scored
+        return surface_distances(ours, theirs, case.spacing, masks.tolerance, case.pooled_hd95)
+
+    return [
+        [measure(pixels, masks) for masks in own]
+        for pixels, own in zip(models, case.masks, strict=True)
+    ]
+
+
+def _mask(pixels: Array, values: list[int]) -> Bools:
+    if len(values) > _MOST_COMPARISONS:
+        return np.isin(pixels, values)
+    mask: Bools = pixels == values[0]
+    for value in values[1:]:
+        mask |= pixels == value
+    return mask

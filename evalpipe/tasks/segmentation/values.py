@@ -17,8 +17,65 @@ from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError, examples, nearest
 from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.cases import foreground
-from evalpipe.tasks.segmentation.colours import Colours
+from evalpipe.tasks.segmentation.counting import PALETTE, RGB
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
+
+
+class Colours:
+    """Finds the value that a pixel stores. The value of a colour is its row in `colors`."""
+
+    def __init__(self, by_name: dict[str, int]) -> None:
+        self.rows = Numbering.from_zero(list(by_name))
+        self._row_of = {colour: row for row, colour in enumerate(by_name.values())}
+
+    def are_used(self, source: Source, code: int) -> bool:
+        """Whether the pixel is read by its colour, and not by its value or palette index."""
+        if code < PALETTE:
+            return code >= RGB
+        return (source.palette or ("color" if self._row_of else "index")) == "color"
+
+    def as_classes(self, truth: Source, ignore: list[str]) -> Numbering | None:
+        """The colours' names serve as the classes, unless the truth renumbers them."""
+        targets = [target for target in truth.label_map.values() if target not in ignore]
+        if not self._row_of or any(whole(target) is not None for target in targets):
+            return None
+        names = list(dict.fromkeys([*self.rows.names, *targets]))
+        return Numbering(names, [str(i + truth.label_offset) for i in range(len(names))])
+
+    def stored(
+        self, source: Source, codes: Ints, ignored: Collection[str], place: Callable[[int], str]
+    ) -> list[str]:
+        values = []
+        for position, code in enumerate(codes.tolist()):
+            index, colour = code >> 24 & 0xFF, code & 0xFFFFFF
+            if not self.are_used(source, code):
+                values.append(index if code >= PALETTE else code)
+            elif colour in self._row_of:
+                values.append(self._row_of[colour])
+            elif code >= PALETTE and str(index) in ignored:
+                values.append(index)
+            else:
+                raise self._unlisted(code, place(position))
+        return [str(value) for value in values]
+
+    def _unlisted(self, code: int, place: str) -> InputError:
+        if not self._row_of:
+            return InputError(
+                place,
+                "the label map is RGB, but the config does not say which colour is which class",
+                "Add `colors`, or save the class values as a grey or palette PNG. For a volume "
+                "of three or four slices, give `spacing` three numbers.",
+                "missing_setting",
+            )
+        rgb = [code >> shift & 0xFF for shift in (16, 8, 0)]
+        return InputError(
+            place,
+            f"the colour {rgb} is not in `colors`",
+            "Add it to `colors`, or set `palette: index` on this source."
+            if code >= PALETTE
+            else "Add it to `colors`. Resizing or JPEG blends colours at the edges.",
+            "unknown_class",
+        )
 
 
 @dataclass(frozen=True)
@@ -103,6 +160,7 @@ class PixelReading:
                 nearest(label, numbering.names)
                 if numbering
                 else "Give a value, or list `classes`.",
+                "unknown_class",
             )
         return name or str(number)
 
@@ -156,6 +214,7 @@ class PixelReading:
                 f"a colour's value is its row, so the colour of {found[0]}",
                 "List `classes` in the order of `colors`. A source that numbers them another way "
                 "can have `classes` of its own.",
+                "conflicting_settings",
             )
 
     def _refuse_unknown_map_keys(self, role: Role, source: Source) -> None:
@@ -168,6 +227,7 @@ class PixelReading:
                     self.job.store.open_source(role, source).place(),
                     f"its `label_map` has '{key}', which is neither a pixel value nor a class",
                     nearest(key, known) if known else "Give a value, or list `classes`.",
+                    "unknown_class",
                 )
 
     def refuse_foreground_zero(self, role: Role) -> None:
@@ -182,6 +242,7 @@ class PixelReading:
                 f"a missing map of `{role}` would be filled with the value 0, which is "
                 + ("ignored" if is_void else f"the class '{name}'"),
                 "Make 0 the background, or save a label map for every image.",
+                "conflicting_settings",
             )
 
     def lenient(self, role: Role, codes: Ints) -> Ints:

@@ -14,7 +14,8 @@ from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import IMAGES
 from evalpipe.parallel import executor
-from evalpipe.tasks.segmentation import counting, reading
+from evalpipe.tasks.maps import pairs
+from evalpipe.tasks.segmentation import counting
 
 LABELS = np.array([[0, 1, 2, 2], [2, 1, 0, 0]], np.uint8)
 
@@ -137,7 +138,7 @@ def test_processes_give_the_results_of_threads(save, run, monkeypatch):
         save(name, rng.integers(0, 3, (4, 4), np.uint8))
     config = {"task": "segmentation", "truth": "t", "predictions": "p", "intervals": False}
     on_threads, start = run(config, "--jobs", "2").results, executor.map_in_processes
-    monkeypatch.setattr(reading, "PIXELS_FOR_PROCESSES", 0)
+    monkeypatch.setattr(pairs, "PIXELS_FOR_PROCESSES", 0)
     monkeypatch.setattr(
         executor, "map_in_processes", lambda *given: started.append(start(*given)) or started[0]
     )

@@ -24,7 +24,7 @@ from evalpipe.io.formats.label_maps.label_map import (
 )
 from evalpipe.io.formats.npy_layout import array_in
 from evalpipe.metrics.arrays import Array
-from evalpipe.metrics.score_precision import in_precision_of
+from evalpipe.metrics.score_precision import meets
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError
 
@@ -111,6 +111,7 @@ def _stored_in_array(array: Array, place: str, reading: Reading) -> LabelMap:
                 place,
                 f"either end of the shape {array.shape} could be the axis of the classes",
                 "Take the argmax first. If it is a volume, give `spacing` three numbers.",
+                "ambiguous_input",
             )
         if class_axes:
             return from_class_axis(array, class_axes[0], place, reading)
@@ -127,6 +128,7 @@ def _interpreted(stored: LabelMap, place: str, reading: Reading) -> LabelMap:
             place,
             "JPEG compression invents labels at every edge",
             f"{SAVE_AS_PNG} For masks of two classes, set `threshold: 128` on this source.",
+            "missing_setting",
         )
     if not stored.is_rgb:
         stored = replace(stored, pixels=_whole_numbers(stored.pixels, place))
@@ -159,6 +161,7 @@ def _whole_numbers(pixels: Array, place: str) -> Array:
             f"the value {pixels[whole != pixels][0]} is not a class value",
             "Save whole numbers, or set `threshold` on this source: 0.5 for probabilities, or 0 "
             "for logits.",
+            "invalid_value",
         )
     return whole
 
@@ -172,6 +175,7 @@ def _scores(stored: LabelMap, place: str, reading: Reading) -> Array:
             place,
             "`threshold` needs grey levels, but the image has colours",
             "Save the scores as a grey image, or remove `threshold`.",
+            "conflicting_settings",
         )
     return grey.pixels
 
@@ -182,7 +186,7 @@ def _thresholded(scores: Array, reading: Reading, place: str) -> Array:
     assert threshold is not None
     is_void = np.isin(scores, reading.void_values) if reading.void_values else np.False_
     if scores.dtype.kind == "f" and np.isnan(scores).any():
-        raise InputError(place, "a score is NaN", "Give every pixel a score.")
+        raise InputError(place, "a score is NaN", "Give every pixel a score.", "missing_value")
     if scores.dtype.kind != "f" and 0 < threshold < 1:
         levels = scores[(scores > 0) & ~is_void]
         if levels.size and levels.min() < levels.max():
@@ -191,8 +195,9 @@ def _thresholded(scores: Array, reading: Reading, place: str) -> Array:
                 f"its pixels are whole numbers up to {levels.max()}, so `threshold: {threshold:g}` "
                 "would make all but 0 foreground",
                 "Give the threshold in the pixels' own units, such as 128 for half of 255.",
+                "invalid_setting",
             )
-    mask: Array = (scores >= in_precision_of(scores.ravel("K"), threshold)).view(np.uint8)
+    mask: Array = meets(scores, threshold).view(np.uint8)
     if is_void.any():
         mask = mask.astype(np.int32)
         mask[is_void] = scores[is_void]

@@ -46,6 +46,10 @@ class LabelMap:
     grid: Grid | None = None
     remarks: frozenset[str] = frozenset()  # codes of the findings about this file
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -90,6 +94,7 @@ def from_array(pixels: Array, place: str, as_volume: bool = False) -> LabelMap:
             place,
             f"an array of {pixels.dtype} with the shape {pixels.shape} is not a label map",
             f"{SAVE_CLASS_VALUES} If it is a volume, give `spacing` three numbers.",
+            "wrong_shape",
         )
     if pixels.dtype.kind == "b":
         return LabelMap((pixels.view(np.uint8) > 0).view(np.uint8))
@@ -120,6 +125,7 @@ def from_class_axis(array: Array, axis: int, place: str, reading: Reading) -> La
             place,
             f"it has {count} class channels, but `threshold` separates only two classes",
             "Remove `threshold`, so that each pixel takes its most probable class.",
+            "conflicting_settings",
         )
     return from_array(array.take(1, axis), place, as_volume=True)
 
@@ -147,6 +153,7 @@ def refuse_large_volume(shape: tuple[int, ...], place: str) -> None:
             place,
             f"it holds more than the limit of {limits.VOLUME_VOXELS:,} voxels",
             "Crop the volumes, or split them into parts.",
+            "too_large",
         )
 
 
@@ -162,16 +169,22 @@ def refuse_labels_in_alpha(values: Array, alpha: Array, place: str) -> None:
             place,
             "pixels of the same value differ in alpha, so the alpha channel may hold the labels",
             "Save the channel that holds the labels as a grey PNG, without alpha.",
+            "ambiguous_input",
         )
 
 
 def several_images(place: str) -> InputError:
-    return InputError(place, "the file holds several images", "Save one label map per file.")
+    return InputError(
+        place, "the file holds several images", "Save one label map per file.", "unsupported_format"
+    )
 
 
 def deep_colour(place: str) -> InputError:
     return InputError(
-        place, "an image with several 16-bit channels is not a label map", "Save a single channel."
+        place,
+        "an image with several 16-bit channels is not a label map",
+        "Save a single channel.",
+        "unsupported_format",
     )
 
 

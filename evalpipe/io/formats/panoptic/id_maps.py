@@ -29,6 +29,10 @@ class IdMap:
     at: Ints  # each run's index in `ids`
     is_turned: bool = False
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.height, self.width
+
     def sampled(self, rows: Ints, columns: Ints) -> Ints:
         positions = rows[:, None] * self.width + columns
         return self.ids[self.at[np.searchsorted(self.runs.stops, positions, "right")]]
@@ -75,7 +79,9 @@ def decode_id_map(data: bytes, place: str) -> IdMap:
 
 def _from_label_map(found: LabelMap, place: str) -> IdMap:
     if found.pixels.ndim != 2:
-        raise InputError(place, "this is a volume", "Give one 2-D map of segment ids per image.")
+        raise InputError(
+            place, "this is a volume", "Give one 2-D map of segment ids per image.", "wrong_shape"
+        )
     flat = found.pixels.ravel()
     starts = run_starts(flat)
     ids = flat[starts].astype(np.int64)
@@ -87,6 +93,7 @@ def _from_label_map(found: LabelMap, place: str) -> IdMap:
             place,
             f"{ids.min()} is not a segment id",
             "Number the segments from 1, and use 0 for void.",
+            "invalid_value",
         )
     return _from_runs(found.pixels.shape, starts, ids, place, found.orientation != UPRIGHT)
 
@@ -101,6 +108,7 @@ def _from_runs(
             place,
             f"it holds more than the limit of {limits.VALUES_IN_A_LABEL_MAP:,} distinct values",
             "Check that this is a map of segment ids, not a photograph.",
+            "too_large",
         )
     runs = Runs(starts, np.append(starts[1:], shape[0] * shape[1]))
     return IdMap(shape[0], shape[1], runs, distinct, np.searchsorted(distinct, ids), is_turned)
