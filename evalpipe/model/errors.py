@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
-from typing import Literal, TypeVar
+from typing import Literal, SupportsInt, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -161,6 +161,11 @@ def shorten(text: str, most: int = 80) -> str:
     """Fit to quote on one line: short, and with control characters made visible."""
     text = text if len(text) <= most else text[: most - 1] + "…"
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match.group())[1:-1], text)
+
+
+def counted(count: SupportsInt, singular: str, plural: str | None = None) -> str:
+    """For English messages: "1 row", "1,200 rows", or "2 boxes have" with both forms given."""
+    return f"{int(count):,} {singular if int(count) == 1 else plural or singular + 's'}"
 
 
 def examples(values: Iterable[object], total: int | None = None, most: int = 5) -> str:

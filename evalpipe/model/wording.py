@@ -13,6 +13,7 @@ from evalpipe.model.resources.files import TEMPLATES
 ANY_LANGUAGE = "any"
 # In the name of a family of metrics, {k} stands for a number and any other field for a metric.
 _FIELD = re.compile(r"\{(\w+)\}")
+_PLURAL = re.compile(r"\{(\w+):([^{}|]*)\|([^{}|]*)\}")
 _NUMBER = r"-?[\d.]+(?:e-?\d+)?"
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -38,8 +39,14 @@ def _merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
 
 
 def fill(sentence: str, details: Mapping[str, object]) -> str:
+    """Fills in each {field}. `{count:box has|boxes have}` takes the first form if count is 1."""
+
+    def singular_or_plural(match: re.Match[str]) -> str:
+        field, singular, plural = match.groups()
+        return singular if str(details[field]) == "1" else plural
+
     shown = {k: f"{v:,}" if type(v) is int else v for k, v in details.items()}
-    return sentence.format_map(shown)
+    return _PLURAL.sub(singular_or_plural, sentence).format_map(shown)
 
 
 def finding_text(language: str, code: str, count: int, details: Mapping[str, object]) -> str:
