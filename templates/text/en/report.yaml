@@ -35,6 +35,11 @@ topics:
   confusions: "Confusions"
   mistakes: "Most confident mistakes"
   worst_images: "Worst images"
+  cases: "Over the cases"
+  worst_images_volumes: "Worst cases"
+  decision_curve: "Decision curve"
+  label_counts: "By number of labels"
+  keypoints: Error by keypoint
 
 # The first page
 report_id: "Report id"
@@ -85,11 +90,19 @@ tasks:
   detection: "Object detection"
   instance_segmentation: "Instance segmentation"
   segmentation: "Semantic segmentation"
+  multilabel: "Multi-label classification"
+  panoptic: "Panoptic segmentation"
+  keypoints: Keypoint detection
+  rotated_detection: Rotated object detection
 protocols:
   coco: "COCO"
   voc2007: "VOC2007"
   voc2012: "VOC2012"
   imagenet: "ImageNet"
+  lvis: "LVIS"
+  openimages: "Open Images"
+  dota: DOTA v1.0
+  coco_keypoints: COCO keypoints
 verdict_titles:
   pass: "Pass"
   fail: "Fail"
@@ -190,10 +203,36 @@ counts:
   pixels_ignored: "Pixels ignored"
   pixels_scored: "Pixels scored"
   pixels_predicted_as_ignore: "Pixels predicted as the ignore value"
+  pixels_read_volumes: "Voxels read"
+  pixels_ignored_volumes: "Voxels ignored"
+  pixels_scored_volumes: "Voxels scored"
+  pixels_predicted_as_ignore_volumes: "Voxels predicted as the ignore value"
+  pixels_of_other_classes: "Pixels outside the chosen classes"
+  pixels_predicted_as_no_class: "Pixels predicted as none of the chosen classes"
+  zero_weight: "Excluded for a weight of 0"
+  other_classes: "Excluded as outside the chosen classes"
+  labels_true: "Labels in the truth"
+  samples_without_labels: "Samples that have no label (scored)"
+  cells_unknown: "Unknown cells left out"
+  classes_left_out: "Classes left out"
+  pixels_ignored_panoptic: "Pixels that are void in the truth"
+  objects_read_panoptic: "True segments read"
+  objects_left_out_panoptic: "True segments of images not scored"
+  objects_ignored_panoptic: "Crowds ignored"
+  objects_scored_panoptic: "True segments scored"
+  detections_read_panoptic: "Predicted segments read"
+  detections_left_out_panoptic: "Predicted segments of images not scored"
+  detections_ignored: "Predictions ignored, on void or a crowd"
+  detections_scored_panoptic: "Predicted segments scored"
+  objects_copied: "Copies for the classes above"
+  detections_unusable: "Empty or unusable detections"
+  detections_unverified: "Detections of unverified classes"
 support:
   samples: "Samples"
   boxes: "Objects"
   pixels: "Pixels"
+  volumes: "Voxels"
+  panoptic: "Segments"
 
 # Method
 setting: "Setting"
@@ -224,6 +263,32 @@ settings:
   exclude: "Exclusions (count and digest)"
   image_list: "Image list"
   blacklist: "Blacklist"
+  boundary: "Boundary IoU"
+  overlap: "IoU of a pair"
+  regions: "Regions"
+  background: "Background, outside the means by case"
+  empty_masks: "Empty masks"
+  empty_distance_mm: "Distance if one mask is empty (mm)"
+  surface: "Surface"
+  hd95_variant: "HD95"
+  spacing: "Pixel or voxel size (mm)"
+  tolerance_mm: "Tolerance of NSD (mm)"
+  class_thresholds: "Thresholds by class"
+  ordered: "Order of the grades"
+  only_classes: "Classes scored"
+  predictions.cuts: "Cuts between the grades"
+  weights: "Sampling weights"
+  aggregate: "Samples are joined by"
+  aggregate_score: "Their joint score"
+  unknown: "Marks of an unknown cell"
+  max_detections_lvis: "Most detections per image"
+  image_labels: "Image labels"
+  hierarchy: "Class hierarchy"
+  group_of_weight: "Weight of a group-of box"
+  sigmas: Sigmas
+  keypoint_area: Area for OKS
+  iou_keypoints: OKS thresholds
+  counts_iou_keypoints: OKS for counts and errors
 setting_values:
   labels: "labels"
   probability: "probabilities"
@@ -235,17 +300,38 @@ setting_values:
   empty: "has no foreground"
   support: "samples in the truth"
   none: "none"
+  mask_and_boundary: "the smaller of mask IoU and Boundary IoU, which compares the bands within 2% of the image's diagonal of each mask's edge"
+  skip_if_both: "If both are empty, the case is outside that class's means. If one is, Dice and NSD are 0"
+  diagonal: "the diagonal of the case's image or volume"
+  border_voxels: "points of a mask with a face neighbour outside it, each counting the same, as in Metrics Reloaded; distances run between their centres"
+  directed: "the larger of the two directions' percentiles, as in Metrics Reloaded and MONAI"
+  pooled: "one percentile of both directions together, as in MedPy"
+  header: "from the truth's header, or 1 where there is none"
+  max: "the highest"
+  mean: "the mean"
+  keypoint_area_field: "the truth's 'area' field"
+  keypoint_area_box: "a share of the box"
+  sigmas_coco: "COCO's, for a person"
 protocol_rules:
   coco: "Under COCO's rules, detections go in order of score, and each takes the free object of its class that it overlaps most. A detection on a crowd region is ignored. AP is the mean interpolated precision at 101 recall levels. Equal scores go by image id, then file order."
   voc2007: "Under VOC2007's rules, detections go in order of score, and each goes to the object of its class that it overlaps most; if that is taken, it is a false positive. Widths and heights include both end pixels. Difficult objects neither count nor penalise. AP is the mean interpolated precision at 11 recall levels. Equal scores keep their file order."
   voc2012: "Under VOC2012's rules, detections go in order of score, and each goes to the object of its class that it overlaps most; if that is taken, it is a false positive. Widths and heights include both end pixels. Difficult objects neither count nor penalise. AP is the area under the whole interpolated curve. Equal scores keep their file order."
   imagenet: "Under ImageNet's rules, an object of size w × h needs an IoU of only wh / ((w + 10)(h + 10)) where that is below the threshold. Detections go in order of score, and each takes the free object that it overlaps most. Widths and heights include both end pixels. AP is the area under the whole interpolated curve. Equal scores go by image, then file order."
+  lvis: "Under LVIS's rules, the cap on detections applies to each image over all its classes. A detection is then scored only if its class has an object in the image or is known to be absent from it. Detections go in order of score, and each takes the free object of its class that it overlaps most. One that takes none is ignored where its class is not exhaustively labelled. AP is the mean interpolated precision at 101 recall levels. Equal scores go by image id, then file order."
+  openimages: "Under the Open Images challenge's rules, a detection is scored only if its class has a box or a verified label in the image. Detections go in order of score, and each goes to the single object of its class that it overlaps most. One that is no hit there is absorbed by a group-of box that covers enough of it. A group-of box is one object, found by the best detection that it absorbs, unless its weight is 0. A hierarchy applies to the truth alone. AP is the area under the whole interpolated curve. Equal scores keep their file order."
+  dota: Under DOTA v1.0's rules, detections go in order of score, and each goes to the object of its class that it overlaps most; if that is taken, it is a false positive. The IoU must be above the threshold. Difficult objects are ignored. AP is the mean interpolated precision at 11 recall levels. Equal scores keep file order.
+  coco_keypoints: Under COCO's rules, detections go in order of score, and each takes the free object of its class with the highest OKS. A detection on a crowd, or on an object without keypoints, is ignored. AP is the mean interpolated precision at 101 recall levels. Equal scores go by image, then file order.
 task_rules:
   binary: "A sample is predicted positive when its score is at or above the threshold. Equal scores form one step of each curve. A value that is undefined is shown as n/a with its reason, never as 0."
   multiclass: "Per-class metrics take each class against the rest. Equal scores go to the earlier class. A class that occurs in neither truth nor predictions is outside every mean. Precision of a class that is never predicted, and recall of one without truth, are shown as n/a and count as 0 in averages."
   detection: "An IoU equal to the threshold matches. Boxes are never shifted or clipped. Every image is scored, with or without detections. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts."
   instance_segmentation: "IoU is that of the masks. An IoU equal to the threshold is a match. Detections are sized by mask area. Every image is scored, with or without detections. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts."
   segmentation: "All images add to one confusion matrix of pixels. Only the truth can ignore a pixel; predicting the ignore value is a miss. A class that occurs in neither truth nor predictions is n/a and outside every mean; one that is only predicted has an IoU of 0."
+  segmentation_volumes: "Metrics by case are computed in each case, and then averaged with every case counting once. Pooled metrics, precision and recall sum the voxels of all cases first. Only the truth can ignore a voxel, which then leaves both masks."
+  multilabel: "Each label is judged by itself, and is predicted when its score is at or above its threshold. A sample may have several labels, or none. An unknown cell is left out for its label only. Weighted averages go by each label's positives. A label without positives has no ROC AUC or average precision, and is outside those means. Precision of a label that is never predicted, and recall of one without positives, are shown as n/a and count as 0 in averages, unless both hold."
+  panoptic: "As in COCO's panopticapi, a true and a predicted segment of one class match when their IoU is above 0.5; predicted pixels on void truth are outside the union. An unmatched prediction is ignored when more than half of it lies on void or a crowd of its class. Counts are pooled over all images. A class with no TP, FP or FN is n/a and outside every mean; one that is only predicted scores 0. Mean PQ is not mean SQ times mean RQ."
+  rotated_detection: IoU is that of the two polygons, which are never clipped or made rectangular. Every image is scored, with or without detections. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts.
+  keypoints: A keypoint at distance d has the similarity exp(−d² / (8 × sigma² × area)). Object keypoint similarity (OKS) is its mean over the truth's labelled keypoints, hidden or visible. An OKS equal to the threshold is a match. Every image is scored. A class without objects has no AP (n/a) and is outside the mean. AP uses all scores; the score threshold applies only to counts.
 drawn_sample: "samples"
 drawn_image: "whole images"
 drawn_groups: "whole groups"
@@ -342,9 +428,19 @@ bridge_rules:
   matching: "Matching rule"
   flags: "Difficult and crowd objects"
   cap: "Cap on detections"
+  verified: "Unverified classes"
+  dropped: "Empty shapes"
 
 # A task's own tables and charts: captions by name, and the heads that are not metrics
-exhibits: {}
+exhibits:
+  empty_masks: "Cases by which of their masks hold anything"
+  case_dice_spread: "Dice over the cases: least, quartiles, median and most."
+  hd95_spread: "HD95 over the cases: least, quartiles, median and most. A case with one empty mask has the stated distance."
+  case_medians: "Medians over the cases"
+  decision_curve: "Net benefit of treating those whose risk reaches the threshold. The model helps where it lies above both treating all and treating none."
+  by_number_of_labels: "Samples by their number of true labels"
+  keypoint_errors: Distance from the truth in the {poses} poses matched at OKS {oks}, over all scores. Objects that were missed are not in it.
+  keypoint_spread: 'Each keypoint''s error in the matched poses: the median, the quartiles, and the 5th and 95th percentiles.'
 columns:
   class: "Class"
   value: "Value"
@@ -356,6 +452,25 @@ columns:
   median: "Median"
   upper_quartile: "Upper quartile"
   most: "Most"
+  both_masks: "Both"
+  truth_only: "Truth only"
+  prediction_only: "Prediction only"
+  neither_mask: "Neither"
+  risk_threshold: "Risk threshold"
+  net_benefit: "Net benefit"
+  this_model: "This model"
+  treat_all: "Treat all"
+  treat_none: "Treat none"
+  true_labels: "True labels"
+  labelled_samples: "Samples"
+  labels_predicted: "Labels predicted, mean"
+  keypoint: Keypoint
+  sigma: Sigma
+  keypoints_compared: Points
+  mean_error: Mean error (px)
+  median_error: Median error (px)
+  similarity: Mean similarity
+  keypoint_error: Error (px)
 rows_cut: "{shown} of {total} rows are shown; {file} holds all."
 
 # Failure analysis
@@ -379,6 +494,9 @@ error_meanings:
   duplicate: "On an object that was already found"
   background: "On no object (IoU up to 0.1)"
   missed: "An object that no hit, class error or localisation error covers"
+  background_keypoints: On no object (OKS up to 0.1)
+  localisation_keypoints: The right class, but too low an OKS
+  both_keypoints: The wrong class and too low an OKS
 truth: "Truth"
 predicted: "Predicted"
 no_object: "(background)"
@@ -419,6 +537,11 @@ roles:
   images: "Images"
   image_list: "Image list"
   blacklist: "Blacklist"
+  data_yaml: "Data set file"
+  split_list: "Image list of the split"
+  class_thresholds: "Thresholds by class"
+  image_labels: "Image labels"
+  hierarchy: "Class hierarchy"
 results_id: "Results id"
 signature_line: "Settings in one line"
 software: "Software"
@@ -469,3 +592,179 @@ leads_tied: "{name} shares the lead, with {metric} {value}."
 leaderboard_intro: "Runs on the same {samples} samples with the same method, ranked by {metric}."
 leader_minus_run: "Leader minus run"
 leaderboard_note: "A difference is tested where both runs stored the evidence for it. p (Holm) allows for the number of runs, so an interval, which does not, is shown only for a single test. The leader was picked on this data, which favours it."
+
+by_boundary_iou: "Matched by Boundary IoU"
+
+scored_case: "{scored} cases scored, {excluded} excluded"
+drawn_case: "whole cases"
+unit_case: "Cases"
+image_volumes: "Case"
+case_accounting:
+  read: "Cases read from the truth"
+  matched: "Matched with a prediction"
+  missing: "Missing a prediction"
+  excluded: "Excluded"
+  scored: "Scored"
+figure_matrix_pixels_volumes: "Confusion matrix in percent of each true class's voxels; rows = truth."
+gallery_pixels_volumes: "Each case's slice with the most wrong voxels, by its index from 0, cropped and not turned to any anatomical view. White is ignored; in the third picture, wrong voxels are orange"
+
+scored_aggregated: "{units} scored by '{column}', from {scored} samples; {excluded} samples excluded"
+leaderboard_intro_aggregated: "Runs on the same {units} values of '{column}' with the same method, ranked by {metric}."
+matrix_unweighted: "The counts are not weighted, unlike the metrics."
+drawn_aggregated: "values of '{column}'"
+unit_aggregated: "Units ({column})"
+interval_methods:
+  log_ratio: "Log method (Katz)"
+  rates_mover: "MOVER, from both rates' intervals"
+  gap_mover: "MOVER over all pairs of slices"
+  wilson: "Wilson"
+  clopper_pearson: "Clopper–Pearson"
+  effective_wilson: "Wilson, effective n"
+  korn_graubard: "Korn–Graubard"
+  delong: "DeLong"
+  t: "Student's t"
+  log_t: "Student's t, log scale"
+  order_statistics: "order statistics"
+  woodruff: "Woodruff"
+  percentile: "percentile bootstrap"
+  tango: "Tango"
+  paired_t: "paired t"
+  mcnemar_asymptotic: "McNemar test"
+  delong_z: "DeLong test"
+  # In run folders of releases 1.0.0 and 1.1.0
+  wilson_groups: "Wilson, on groups"
+  influence: "influence function"
+  bootstrap: "bootstrap"
+  newcombe: "Newcombe"
+  reconciled: "adjusted to agree with its test and with each model's own interval"
+  delong_score: "score interval, from DeLong"
+  influence_score: "score interval, from the influence function"
+  jackknife_score: "score interval, by jackknife"
+  bootstrap_score: "score interval, by bootstrap"
+  units_score: "score interval, from the sample size"
+  mcnemar: "exact McNemar test"
+  delong_t: "DeLong t test"
+  influence_t: "influence function t test"
+  jackknife_t: "jackknife t test"
+  bootstrap_t: "bootstrap t test"
+  sign: "sign test"
+scope_gap: "gap by {column}"
+gaps: "Gaps by {column}: the highest slice's value minus the lowest's."
+gap: "Gap"
+gap_highest: "Highest"
+gap_lowest: "Lowest"
+gap_slice: "{name}: {value} (n = {count})"
+gap_reads_high: "The largest gap among {count} slices reads high, even where none truly differ. The interval allows for that."
+
+majority_note_multilabel: "The majority baseline is the score of always giving the answer that most samples have for each label."
+predicted_score_multilabel: "Score for that label"
+figure_roc_multilabel: "ROC curve, with all labels pooled."
+figure_pr_multilabel: "Precision-recall curve, with all labels pooled."
+figure_class_roc_multilabel: "Each label's ROC curve: recall (up) and false positive rate (across), from 0 to 1."
+
+classes_with_own_threshold: "Classes with a threshold of their own: {count}"
+thresholds_used: "The threshold used for each class"
+thresholds_chosen: "The threshold chosen for each class: {target}"
+thresholds_file: "{file} holds them, for a test on other data. The overall value is the mean over classes, each at its own threshold."
+
+panoptic_accounting:
+  read: "Images read from the truth"
+  matched: "Paired with a prediction"
+  missing: "Missing a prediction"
+  excluded: "Images excluded"
+  scored: "Images scored"
+no_object_panoptic: "(no match)"
+figure_matrix_boxes_panoptic: "Confusion matrix of segments; rows = truth. The last column is true segments that no prediction of any class matches, and the last row is such predictions."
+gallery_boxes_panoptic: "Segments. Blue is matched, orange is missed or false, grey is ignored, and white is void"
+
+box_readings:
+  corners: "four corners"
+  normalized: "normalised"
+  degrees: "angle in degrees"
+  radians: "angle in radians"
+  clockwise: "clockwise"
+  counterclockwise: "counterclockwise"
+
+at_iou_keypoints: OKS {iou}
+iou_threshold_keypoints: OKS threshold
+figure_ap_by_iou_keypoints: mAP against the OKS threshold.
+figure_class_pr_keypoints: Each class's precision (up) against recall (across), from 0 to 1, at OKS {iou}.
+errors_intro_keypoints: Errors over all scores at OKS {iou}, where mAP is {map}, in the six kinds of TIDE (Bolya et al., 2020). Each gain comes from mending one kind alone, so the gains do not add up.
+figure_pr_keypoints: Interpolated precision against recall at OKS {iou}, averaged over classes.
+
+# Confidence intervals and tests
+intervals: "Each {level}% confidence interval shows how the value would vary over other test sets of the same size from the same source. It does not cover wrong labels, retraining or a change of conditions. A note under each table names the methods."
+intervals_on_groups: "The {groups} groups of '{column}' count as the independent units."
+no_intervals: "Confidence intervals were turned off for this run."
+bootstrap: "The bootstrap resamples {drawn} {draws} times (seed {seed}, stream {stream})."
+method_sentences:
+  wilson: "Proportions have Wilson's score interval (Wilson 1927)."
+  clopper_pearson: "Clopper–Pearson is the exact binomial interval (Clopper and Pearson 1934)."
+  effective_wilson: "Wilson on the effective n takes n = v(1 − v)/SE² for a value v scaled to lie between 0 and 1, with Student's t in place of z (after Korn and Graubard 1998). Where the standard error (SE) is 0, n is the number of units."
+  korn_graubard: "Korn–Graubard is the Clopper–Pearson interval on the effective sample size (Korn and Graubard 1998)."
+  delong: "DeLong's interval is the value ± z × SE (DeLong et al. 1988)."
+  t: "Student's t interval is the value ± t × SE (Student 1908)."
+  log_t: "On the log scale, the limits are the value divided and multiplied by exp(t × SE / d), where d is its distance from the metric's bound (Student 1908)."
+  order_statistics: "The limits of a quantile are two of the sorted values, chosen by the binomial distribution (Conover 1999)."
+  woodruff: "The limits of a quantile are two of the sorted values, chosen for the effective sample size (after Woodruff 1952)."
+  percentile: "Percentile limits are quantiles of the bootstrap values (Efron and Tibshirani 1993)."
+  log_ratio: "A ratio of rates has the log interval (Katz et al. 1978)."
+  rates_mover: "MOVER combines the intervals of two rates into one for their ratio (Donner and Zou 2012)."
+  gap_mover: "The interval of a gap combines those of each pair of slices (MOVER; Zou and Donner 2008), with Bonferroni's correction for its lower limit."
+  tango: "Differences of paired proportions have Tango's score interval (Tango 1998)."
+  mcnemar_asymptotic: "Their p-value is that of the same test, which is McNemar's without continuity correction."
+  paired_t: "Paired t is the difference ± t × its SE on the same units, with the p-value of that test (Student 1908)."
+standard_errors_from: "Standard errors come from {sources}."
+standard_error_sources:
+  delong: "DeLong's method (DeLong et al. 1988)"
+  delta: "the delta method (Binder 1983)"
+  jackknife: "the jackknife, over random blocks of units when there are many (Kott 2001; seed {seed})"
+  bootstrap: "the bootstrap (Efron 1979)"
+standard_error_names:
+  delong: "DeLong"
+  delta: "delta method"
+  jackknife: "jackknife"
+  bootstrap: "bootstrap"
+interval_inputs: "What the intervals were computed from"
+interval_inputs_note: "tables/intervals.csv holds these for every interval, with all digits."
+standard_error: "SE"
+effective_n: "Effective n"
+degrees_of_freedom: "df"
+independent_units: "Units"
+only_one_model: "{model} only in the model, {baseline} only in the baseline"
+sample_size_rule: "An interval cannot show a kind of failure that the test set lacks. So under a default method, a criterion passes only if its value would also meet the limit with z² more units (3.84 at 95%) at the worst possible result."
+could_be_as_low: "{metric} rests on {units} independent units, and with failures that they may have missed it could be as low as {bound}."
+could_be_as_high: "{metric} rests on {units} independent units, and with failures that they may have missed it could be as high as {bound}."
+sample_size_bound: "allowing for unseen failures: {bound}"
+samples_needed: "about {count} samples would settle it"
+units_needed: "about {what} are needed for 80% power"
+groups_needed: "{count} groups of '{column}'"
+groups_needed_with: "{count} groups of '{column}' with {what}"
+counted_units:
+  sample: "samples"
+  image: "images"
+  case: "cases"
+counted_aggregated: "values of '{column}'"
+number_of: "{count} {what}"
+samples_counted:
+  samples: "{units}"
+  positives: "positives"
+  negatives: "negatives"
+  predicted_positives: "predicted positives"
+  predicted_negatives: "predicted negatives"
+  class: "{units} of this class"
+  predicted_class: "{units} predicted as this class"
+  other_classes: "{units} of other classes"
+  class_and_others: "{units} of this class, and as many of others,"
+  each_class: "{units} of each class"
+figure_gaps_adjusted: "How far each run is from the leader in {metric}, on the same samples. The dashed line is no difference."
+
+sweep_title: "Checkpoints"
+figure_trend: "{metric} by checkpoint. Orange is the best, and blue cannot be told from it."
+best_reads_high: "The best of {count} was chosen on this data, so its value reads high, and so do its leads. Confirm it on other data."
+other_samples: "The runs were not scored on the same samples, so this ranking may mislead. Samples were left out of: {names}."
+sweep_doubts: "Doubts about the inputs"
+sweep_doubt: "Doubt"
+unscored: "Not scored"
+sweep_error: "Cause"
+leads_shortened: "Scored on fewer samples, and so ranked last whatever their value: {names}."

@@ -35,6 +35,11 @@ topics:
   confusions: "혼동 행렬"
   mistakes: "확신도가 높은 오분류"
   worst_images: "오류가 많은 이미지"
+  cases: "증례별 분포"
+  worst_images_volumes: "성능이 낮은 증례"
+  decision_curve: "결정 곡선"
+  label_counts: "레이블 수별 결과"
+  keypoints: 키포인트별 오차
 
 # 첫 쪽
 report_id: "보고서 ID"
@@ -85,11 +90,19 @@ tasks:
   detection: "객체 검출"
   instance_segmentation: "인스턴스 분할"
   segmentation: "의미론적 분할"
+  multilabel: "다중 레이블 분류"
+  panoptic: "파놉틱 분할"
+  keypoints: 키포인트 검출
+  rotated_detection: 회전 박스 검출
 protocols:
   coco: "COCO"
   voc2007: "VOC2007"
   voc2012: "VOC2012"
   imagenet: "ImageNet"
+  lvis: "LVIS"
+  openimages: "Open Images"
+  dota: DOTA v1.0
+  coco_keypoints: COCO 키포인트
 verdict_titles:
   pass: "합격"
   fail: "불합격"
@@ -190,10 +203,36 @@ counts:
   pixels_ignored: "무시한 픽셀"
   pixels_scored: "평가한 픽셀"
   pixels_predicted_as_ignore: "무시 값으로 예측된 픽셀"
+  pixels_read_volumes: "읽은 복셀"
+  pixels_ignored_volumes: "무시한 복셀"
+  pixels_scored_volumes: "평가한 복셀"
+  pixels_predicted_as_ignore_volumes: "무시 값으로 예측된 복셀"
+  pixels_of_other_classes: "선택한 클래스에 속하지 않는 픽셀"
+  pixels_predicted_as_no_class: "선택한 클래스 밖으로 예측한 픽셀"
+  zero_weight: "가중치가 0이어서 제외"
+  other_classes: "선택한 클래스가 아니어서 제외"
+  labels_true: "정답의 레이블 수"
+  samples_without_labels: "레이블이 하나도 없는 표본(평가에 포함)"
+  cells_unknown: "제외한 미확인 칸"
+  classes_left_out: "제외한 클래스"
+  pixels_ignored_panoptic: "정답의 무시 영역 픽셀"
+  objects_read_panoptic: "읽은 정답 세그먼트"
+  objects_left_out_panoptic: "평가하지 않은 이미지의 정답 세그먼트"
+  objects_ignored_panoptic: "무시한 군집 영역"
+  objects_scored_panoptic: "평가한 정답 세그먼트"
+  detections_read_panoptic: "읽은 예측 세그먼트"
+  detections_left_out_panoptic: "평가하지 않은 이미지의 예측 세그먼트"
+  detections_ignored: "무시 영역이나 군집 영역에 있어 무시한 예측"
+  detections_scored_panoptic: "평가한 예측 세그먼트"
+  objects_copied: "상위 클래스로 복사한 객체"
+  detections_unusable: "비었거나 쓸 수 없는 검출"
+  detections_unverified: "조사하지 않은 클래스의 검출"
 support:
   samples: "표본 수"
   boxes: "객체 수"
   pixels: "픽셀 수"
+  volumes: "복셀 수"
+  panoptic: "세그먼트 수"
 
 # 시험 방법
 setting: "설정"
@@ -224,6 +263,32 @@ settings:
   exclude: "지정 제외(개수와 해시)"
   image_list: "이미지 목록"
   blacklist: "블랙리스트"
+  boundary: "경계 IoU"
+  overlap: "두 마스크의 IoU"
+  regions: "영역"
+  background: "배경(증례별 지표의 평균에서 제외)"
+  empty_masks: "빈 마스크"
+  empty_distance_mm: "한쪽 마스크가 빈 경우의 거리 (mm)"
+  surface: "표면"
+  hd95_variant: "HD95"
+  spacing: "픽셀·복셀 크기 (mm)"
+  tolerance_mm: "NSD 허용 오차 (mm)"
+  class_thresholds: "클래스별 임계값"
+  ordered: "등급 순서"
+  only_classes: "평가한 클래스"
+  predictions.cuts: "등급 경계값"
+  weights: "표본 추출 가중치"
+  aggregate: "표본을 묶는 열"
+  aggregate_score: "묶은 단위의 점수"
+  unknown: "미확인 칸의 표시"
+  max_detections_lvis: "이미지당 최대 검출 수"
+  image_labels: "이미지 레이블"
+  hierarchy: "클래스 계층"
+  group_of_weight: "group-of 박스의 가중치"
+  sigmas: 시그마
+  keypoint_area: OKS에 쓴 넓이
+  iou_keypoints: OKS 임계값
+  counts_iou_keypoints: 개수 및 오류 분석에 쓴 OKS
 setting_values:
   labels: "레이블"
   probability: "확률"
@@ -235,17 +300,38 @@ setting_values:
   empty: "전경이 없는 것으로 평가"
   support: "정답 표본 수"
   none: "없음"
+  mask_and_boundary: "마스크 IoU와 경계 IoU 중 작은 값. 경계 IoU는 마스크 가장자리에서 이미지 대각선의 2% 이내인 띠끼리 비교한 값"
+  skip_if_both: "양쪽이 모두 비면 그 클래스의 평균에서 제외, 한쪽만 비면 Dice와 NSD는 0"
+  diagonal: "해당 이미지 또는 볼륨의 대각선 길이"
+  border_voxels: "면으로 맞닿은 이웃이 마스크 밖에 있는 점. 모든 점의 가중치가 같고 거리는 중심 사이로 측정(Metrics Reloaded 방식)"
+  directed: "두 방향의 백분위수 중 큰 값(Metrics Reloaded, MONAI 방식)"
+  pooled: "두 방향의 거리를 모두 모아 구한 백분위수(MedPy 방식)"
+  header: "정답 헤더의 값(없으면 1)"
+  max: "최댓값"
+  mean: "평균"
+  keypoint_area_field: "정답의 'area' 필드"
+  keypoint_area_box: "박스 넓이의 일정 비율"
+  sigmas_coco: "COCO의 사람 기준값"
 protocol_rules:
   coco: "COCO 규칙에서는 점수가 높은 검출부터, 같은 클래스의 아직 매칭되지 않은 객체 중 IoU가 가장 큰 것과 매칭합니다. 군집 영역에 대한 검출은 무시합니다. AP는 101개 재현율 지점에서의 보간 정밀도 평균입니다. 동점은 이미지 ID, 파일 내 순서로 정렬합니다."
   voc2007: "VOC2007 규칙에서는 점수가 높은 검출부터 같은 클래스에서 IoU가 가장 큰 객체와 매칭하며, 그 객체가 이미 매칭되었으면 오검출입니다. 너비와 높이는 양 끝 픽셀을 포함합니다. difficult 객체는 평가에서 제외합니다. AP는 11개 재현율 지점에서의 보간 정밀도 평균입니다. 동점은 파일 내 순서를 따릅니다."
   voc2012: "VOC2012 규칙에서는 점수가 높은 검출부터 같은 클래스에서 IoU가 가장 큰 객체와 매칭하며, 그 객체가 이미 매칭되었으면 오검출입니다. 너비와 높이는 양 끝 픽셀을 포함합니다. difficult 객체는 평가에서 제외합니다. AP는 보간 곡선 전체의 아래 넓이입니다. 동점은 파일 내 순서를 따릅니다."
   imagenet: "ImageNet 규칙에서는 크기가 w × h인 객체에 IoU 임계값과 wh / ((w + 10)(h + 10)) 중 작은 값을 적용합니다. 점수가 높은 검출부터 아직 매칭되지 않은 객체 중 IoU가 가장 큰 것과 매칭합니다. 너비와 높이는 양 끝 픽셀을 포함합니다. AP는 보간 곡선 전체의 아래 넓이입니다. 동점은 이미지, 파일 내 순서로 정렬합니다."
+  lvis: "LVIS 규칙에서는 검출 수 제한을 이미지마다 모든 클래스를 합쳐 적용합니다. 그다음 해당 이미지에 객체가 있는 클래스와, 없다고 확인된 클래스의 검출만 평가합니다. 검출은 점수순으로, 아직 매칭되지 않은 같은 클래스의 객체 중 가장 많이 겹치는 것과 매칭됩니다. 레이블이 빠짐없이 붙지 않은 클래스에서는 매칭되지 않은 검출을 무시합니다. AP는 101개 재현율 지점에서 보간한 정밀도의 평균입니다. 점수가 같으면 이미지 ID, 파일 내 순서를 따릅니다."
+  openimages: "Open Images 챌린지 규칙에서는 해당 이미지에 박스나 검증된 레이블이 있는 클래스의 검출만 평가합니다. 검출은 점수순으로, 같은 클래스의 단일 객체 중 가장 많이 겹치는 것에 배정됩니다. 여기서 맞지 않은 검출은 그것을 충분히 덮는 group-of 박스에 흡수됩니다. group-of 박스는 가중치가 0이 아니면 객체 하나로 계산하며, 흡수한 검출 중 점수가 가장 높은 것이 이를 찾은 것으로 봅니다. 클래스 계층은 정답에만 적용합니다. AP는 보간한 곡선 전체의 아래 넓이입니다. 점수가 같으면 파일 내 순서를 따릅니다."
+  dota: DOTA v1.0 규칙에서는 점수가 높은 검출부터 같은 클래스에서 IoU가 가장 큰 객체와 매칭하며, 그 객체가 이미 매칭되었으면 오검출입니다. IoU는 임계값을 초과해야 합니다. difficult 객체는 무시합니다. AP는 11개 재현율 지점에서의 보간 정밀도 평균입니다. 동점은 파일 내 순서를 따릅니다.
+  coco_keypoints: COCO 규칙에서는 점수가 높은 검출부터, 같은 클래스의 아직 매칭되지 않은 객체 중 OKS가 가장 큰 것과 매칭합니다. 군집 영역이나 키포인트가 없는 객체에 대한 검출은 무시합니다. AP는 101개 재현율 지점에서의 보간 정밀도 평균입니다. 동점은 이미지 순서, 파일 내 순서를 차례로 따릅니다.
 task_rules:
   binary: "점수가 임계값 이상이면 양성으로 예측합니다. 동점인 점수는 곡선에서 하나의 단계로 처리합니다. 정의되지 않는 값은 0이 아니라 n/a로 표시하고 그 이유를 밝힙니다."
   multiclass: "클래스별 지표는 일대다(one-vs-rest) 방식으로 구합니다. 동점이면 앞 순서의 클래스를 택합니다. 정답과 예측 어디에도 없는 클래스는 모든 평균에서 제외합니다. 한 번도 예측되지 않은 클래스의 정밀도와 정답이 없는 클래스의 재현율은 n/a로 표시하고 평균에는 0으로 반영합니다."
   detection: "IoU가 임계값과 같으면 매칭으로 봅니다. 박스는 이동하거나 잘라내지 않습니다. 검출이 없는 이미지도 모두 평가합니다. 객체가 없는 클래스는 AP가 정의되지 않으며(n/a) 평균에서 제외합니다. AP는 모든 점수를 사용하고, 점수 임계값은 개수 집계에만 적용합니다."
   instance_segmentation: "IoU는 마스크로 계산하며 임계값과 같으면 매칭으로 봅니다. 검출의 크기는 마스크 넓이입니다. 검출이 없는 이미지도 모두 평가합니다. 객체가 없는 클래스는 AP가 정의되지 않으며(n/a) 평균에서 제외합니다. AP는 모든 점수를 사용하고, 점수 임계값은 개수 집계에만 적용합니다."
   segmentation: "모든 이미지의 픽셀을 하나의 혼동 행렬로 합산합니다. 정답이 무시 값인 픽셀만 제외하며, 무시 값으로 예측한 픽셀은 오답입니다. 정답과 예측 어디에도 없는 클래스는 n/a로 표시하고 모든 평균에서 제외합니다. 예측에만 있는 클래스의 IoU는 0입니다."
+  segmentation_volumes: "증례별 지표는 증례마다 계산한 뒤 모든 증례를 같은 가중치로 평균합니다. 합산 지표와 정밀도, 재현율은 모든 증례의 복셀을 먼저 합산합니다. 복셀의 무시 여부는 정답으로만 정하며, 무시한 복셀은 양쪽 마스크에서 모두 뺍니다."
+  multilabel: "레이블마다 따로 평가하며, 점수가 그 레이블의 임계값 이상이면 있다고 예측한 것으로 봅니다. 한 표본에 레이블이 여러 개이거나 없을 수 있습니다. 미확인 칸은 해당 레이블에서만 제외합니다. 가중 평균은 레이블별 양성 수를 가중치로 씁니다. 양성이 없는 레이블은 ROC AUC와 평균 정밀도가 정의되지 않아 해당 평균에서 제외합니다. 한 번도 예측되지 않은 레이블의 정밀도와 양성이 없는 레이블의 재현율은 n/a로 표시하고 평균에는 0으로 반영하되, 둘 다 해당하면 평균에서 제외합니다."
+  panoptic: "COCO의 panopticapi와 같이, 같은 클래스의 정답 세그먼트와 예측 세그먼트는 IoU가 0.5를 넘을 때 매칭됩니다. 정답의 무시 영역 위에 있는 예측 픽셀은 합집합에서 뺍니다. 매칭되지 않은 예측은 절반을 넘는 부분이 무시 영역이나 같은 클래스의 군집 영역 위에 있으면 무시합니다. 개수는 모든 이미지에 걸쳐 합산합니다. TP, FP, FN이 모두 없는 클래스는 값이 없으며 평균에서 빠지고, 예측만 있는 클래스는 0입니다. 평균 PQ는 평균 SQ와 평균 RQ의 곱이 아닙니다."
+  rotated_detection: IoU는 두 다각형으로 계산하며, 다각형을 잘라내거나 직사각형으로 바꾸지 않습니다. 검출이 없는 이미지도 모두 평가합니다. 객체가 없는 클래스는 AP가 정의되지 않으며(n/a) 평균에서 제외합니다. AP는 모든 점수를 사용하고, 점수 임계값은 개수 집계에만 적용합니다.
+  keypoints: 거리가 d인 키포인트의 유사도는 exp(−d² / (8 × 시그마² × 넓이))입니다. 객체 키포인트 유사도(OKS)는 가려진 점을 포함하여 정답에 레이블이 있는 키포인트의 유사도 평균이며, 임계값과 같으면 매칭으로 봅니다. 모든 이미지를 평가합니다. 객체가 없는 클래스는 AP가 정의되지 않으며(n/a) 평균에서 제외합니다. AP는 모든 점수를 사용하고, 점수 임계값은 개수 집계에만 적용합니다.
 drawn_sample: "표본"
 drawn_image: "이미지"
 drawn_groups: "그룹"
@@ -342,9 +428,19 @@ bridge_rules:
   matching: "매칭 규칙"
   flags: "difficult·군집 객체"
   cap: "최대 검출 수"
+  verified: "조사하지 않은 클래스"
+  dropped: "빈 도형"
 
 # 시험 유형별 표와 그림: 이름별 설명, 지표가 아닌 열의 제목
-exhibits: {}
+exhibits:
+  empty_masks: "마스크 유무에 따른 증례 수"
+  case_dice_spread: "증례별 Dice의 분포(최솟값, 사분위수, 중앙값, 최댓값)."
+  hd95_spread: "증례별 HD95의 분포(최솟값, 사분위수, 중앙값, 최댓값). 한쪽 마스크가 빈 증례에는 명시한 거리를 적용했습니다."
+  case_medians: "증례별 값의 중앙값"
+  decision_curve: "위험도가 임계값 이상인 대상을 치료할 때의 순편익. 모두 치료할 때와 치료하지 않을 때보다 높은 구간에서 모델이 유용합니다."
+  by_number_of_labels: "정답 레이블 수에 따른 표본"
+  keypoint_errors: 모든 점수에 걸쳐 OKS {oks}에서 매칭된 자세 {poses}개의 키포인트와 정답 사이의 거리. 찾지 못한 객체는 포함하지 않습니다.
+  keypoint_spread: '매칭된 자세의 키포인트별 오차: 중앙값, 사분위수, 5·95백분위수.'
 columns:
   class: "클래스"
   value: "값"
@@ -356,6 +452,25 @@ columns:
   median: "중앙값"
   upper_quartile: "제3사분위수"
   most: "최댓값"
+  both_masks: "양쪽 모두 있음"
+  truth_only: "정답만 있음"
+  prediction_only: "예측만 있음"
+  neither_mask: "양쪽 모두 없음"
+  risk_threshold: "위험도 임계값"
+  net_benefit: "순편익"
+  this_model: "시험 대상 모델"
+  treat_all: "모두 치료"
+  treat_none: "치료 안 함"
+  true_labels: "정답 레이블 수"
+  labelled_samples: "표본 수"
+  labels_predicted: "예측 레이블 수(평균)"
+  keypoint: 키포인트
+  sigma: 시그마
+  keypoints_compared: 점 개수
+  mean_error: 평균 오차(px)
+  median_error: 오차 중앙값(px)
+  similarity: 평균 유사도
+  keypoint_error: 오차(px)
 rows_cut: "전체 {total}개 행 중 {shown}개를 표시했습니다. 전체는 {file} 파일에 있습니다."
 
 # 오류 분석
@@ -379,6 +494,9 @@ error_meanings:
   duplicate: "이미 찾은 객체를 다시 검출함"
   background: "객체가 없는 곳을 검출함(IoU 0.1 이하)"
   missed: "정검출, 분류 오류, 위치 오류 어디에도 해당하지 않는 객체"
+  background_keypoints: 객체가 없는 곳을 검출함(OKS 0.1 이하)
+  localisation_keypoints: 클래스는 맞지만 OKS가 낮음
+  both_keypoints: 클래스가 틀리고 OKS도 낮음
 truth: "정답"
 predicted: "예측"
 no_object: "(배경)"
@@ -419,6 +537,11 @@ roles:
   images: "이미지"
   image_list: "이미지 목록"
   blacklist: "블랙리스트"
+  data_yaml: "데이터 세트 파일"
+  split_list: "평가 대상 이미지 목록"
+  class_thresholds: "클래스별 임계값"
+  image_labels: "이미지 레이블"
+  hierarchy: "클래스 계층"
 results_id: "결과 ID"
 signature_line: "설정 요약"
 software: "소프트웨어"
@@ -469,3 +592,179 @@ leads_tied: "공동 1위: {name} ({metric} {value})"
 leaderboard_intro: "동일한 표본 {samples}개와 동일한 방법으로 평가한 결과를 {metric} 기준으로 정렬했습니다."
 leader_minus_run: "1위와의 차이"
 leaderboard_note: "두 실행 모두 근거 데이터가 저장된 경우에만 차이를 검정합니다. p값은 실행 수에 따라 Holm 방법으로 보정하며, 보정하지 않는 신뢰구간은 검정이 하나일 때만 표시합니다. 1위는 이 데이터에서 선택되었으므로 유리하게 나올 수 있습니다."
+
+by_boundary_iou: "경계 IoU로 매칭"
+
+scored_case: "증례 {scored}건 평가, {excluded}건 제외"
+drawn_case: "증례"
+unit_case: "증례 수"
+image_volumes: "증례"
+case_accounting:
+  read: "정답에서 읽은 증례"
+  matched: "예측과 대응된 증례"
+  missing: "예측이 없는 증례"
+  excluded: "제외한 증례"
+  scored: "평가한 증례"
+figure_matrix_pixels_volumes: "혼동 행렬(정답 클래스의 복셀 대비 %). 행은 정답입니다."
+gallery_pixels_volumes: "증례마다 틀린 복셀이 가장 많은 단면(번호는 0부터, 일부 확대, 해부학적 방향으로 회전하지 않음). 흰색은 무시된 복셀, 세 번째 그림의 주황색은 틀린 복셀"
+
+scored_aggregated: "표본 {scored}개를 '{column}' 단위 {units}개로 묶어 평가, 표본 {excluded}개 제외"
+leaderboard_intro_aggregated: "동일한 '{column}' 단위 {units}개와 동일한 방법으로 평가한 결과를 {metric} 기준으로 정렬했습니다."
+matrix_unweighted: "지표와 달리 이 개수에는 가중치를 적용하지 않았습니다."
+drawn_aggregated: "'{column}' 단위"
+unit_aggregated: "단위 수({column})"
+interval_methods:
+  log_ratio: "로그 방법(Katz)"
+  rates_mover: "두 비율의 신뢰구간을 결합한 MOVER"
+  gap_mover: "모든 하위 집단 쌍에 대한 MOVER"
+  wilson: "Wilson"
+  clopper_pearson: "Clopper–Pearson"
+  effective_wilson: "Wilson(유효 표본 수)"
+  korn_graubard: "Korn–Graubard"
+  delong: "DeLong"
+  t: "t 구간"
+  log_t: "t 구간(로그 척도)"
+  order_statistics: "순서통계량"
+  woodruff: "Woodruff"
+  percentile: "백분위수 부트스트랩"
+  tango: "Tango"
+  paired_t: "대응 t"
+  mcnemar_asymptotic: "McNemar 검정"
+  delong_z: "DeLong 검정"
+  # 1.0.0과 1.1.0의 실행 폴더에 기록된 방법
+  wilson_groups: "Wilson(그룹 수 기준)"
+  influence: "영향 함수"
+  bootstrap: "부트스트랩"
+  newcombe: "Newcombe"
+  reconciled: "검정 및 각 모델의 구간과 맞도록 조정"
+  delong_score: "스코어 구간(DeLong)"
+  influence_score: "스코어 구간(영향 함수)"
+  jackknife_score: "스코어 구간(잭나이프)"
+  bootstrap_score: "스코어 구간(부트스트랩)"
+  units_score: "스코어 구간(표본 수 기준)"
+  mcnemar: "McNemar 정확 검정"
+  delong_t: "DeLong t 검정"
+  influence_t: "영향 함수 t 검정"
+  jackknife_t: "잭나이프 t 검정"
+  bootstrap_t: "부트스트랩 t 검정"
+  sign: "부호 검정"
+scope_gap: "{column} 간 격차"
+gaps: "{column} 간 격차: 가장 높은 하위 집단의 값에서 가장 낮은 값을 뺀 것입니다."
+gap: "격차"
+gap_highest: "최고"
+gap_lowest: "최저"
+gap_slice: "{name}: {value} (n = {count})"
+gap_reads_high: "하위 집단 {count}개 사이의 최대 격차는 실제 차이가 없어도 크게 나옵니다. 신뢰구간은 이를 고려한 것입니다."
+
+majority_note_multilabel: "최빈 클래스 기준은 레이블마다 가장 많은 표본에 해당하는 답을 항상 냈을 때의 값입니다."
+predicted_score_multilabel: "해당 레이블의 점수"
+figure_roc_multilabel: "모든 레이블을 합산한 ROC 곡선."
+figure_pr_multilabel: "모든 레이블을 합산한 정밀도-재현율 곡선."
+figure_class_roc_multilabel: "레이블별 ROC 곡선. 세로축은 재현율, 가로축은 위양성률이며 범위는 0~1입니다."
+
+classes_with_own_threshold: "별도 임계값을 쓴 클래스: {count}개"
+thresholds_used: "클래스별로 사용한 임계값"
+thresholds_chosen: "클래스별로 선택한 임계값: {target}"
+thresholds_file: "다른 데이터로 시험할 수 있도록 {file}에 저장했습니다. 전체 값은 클래스마다 각자의 임계값에서 구한 값의 평균입니다."
+
+panoptic_accounting:
+  read: "정답에서 읽은 이미지"
+  matched: "예측과 대응된 이미지"
+  missing: "예측이 없는 이미지"
+  excluded: "제외한 이미지"
+  scored: "평가한 이미지"
+no_object_panoptic: "(매칭 없음)"
+figure_matrix_boxes_panoptic: "세그먼트의 혼동 행렬(행 = 정답). 마지막 열은 어느 클래스의 예측과도 매칭되지 않은 정답, 마지막 행은 어느 정답과도 매칭되지 않은 예측입니다."
+gallery_boxes_panoptic: "세그먼트. 파란색은 매칭, 주황색은 미검출·오검출, 회색은 무시된 항목, 흰색은 무시 영역"
+
+box_readings:
+  corners: "네 꼭짓점"
+  normalized: "정규화 좌표"
+  degrees: "각도 단위 도"
+  radians: "각도 단위 라디안"
+  clockwise: "시계 방향"
+  counterclockwise: "반시계 방향"
+
+at_iou_keypoints: OKS {iou}
+iou_threshold_keypoints: OKS 임계값
+figure_ap_by_iou_keypoints: OKS 임계값에 따른 mAP.
+figure_class_pr_keypoints: OKS {iou}에서의 클래스별 정밀도(세로)-재현율(가로) 곡선. 축의 범위는 0~1입니다.
+errors_intro_keypoints: OKS {iou}(mAP {map})에서 모든 점수에 걸친 오류를 TIDE(Bolya 외, 2020)의 여섯 유형으로 분류했습니다. 상승폭은 한 유형만 바로잡았을 때의 값이므로 서로 더할 수 없습니다.
+figure_pr_keypoints: OKS {iou}에서 클래스 평균을 낸 보간 정밀도-재현율 곡선.
+
+# 신뢰구간과 검정
+intervals: "{level}% 신뢰구간은 같은 출처에서 같은 크기로 다시 뽑은 시험 데이터에서 값이 얼마나 달라질지를 나타냅니다. 레이블 오류, 재학습, 사용 환경의 변화는 반영하지 않습니다. 산출 방법은 각 표 아래에 표시했습니다."
+intervals_on_groups: "'{column}' 그룹 {groups}개를 독립 단위로 보았습니다."
+no_intervals: "이 시험에서는 신뢰구간을 계산하지 않았습니다."
+bootstrap: "부트스트랩은 {drawn} 단위로 {draws}회 재표집했습니다(시드 {seed}, 난수열 {stream})."
+method_sentences:
+  wilson: "비율에는 Wilson 스코어 구간을 사용했습니다(Wilson 1927)."
+  clopper_pearson: "Clopper–Pearson 구간은 이항분포에 따른 정확 구간입니다(Clopper and Pearson 1934)."
+  effective_wilson: "유효 표본 수에 대한 Wilson 구간은 0과 1 사이로 환산한 값 v에 대해 n = v(1 − v)/SE²으로 두고, z 대신 t 분포의 값을 사용합니다(Korn and Graubard 1998 참고). 표준오차(SE)가 0이면 n은 독립 단위의 수입니다."
+  korn_graubard: "Korn–Graubard 구간은 유효 표본 수에 대한 Clopper–Pearson 구간입니다(Korn and Graubard 1998)."
+  delong: "DeLong 구간은 값 ± z × SE입니다(DeLong et al. 1988)."
+  t: "t 구간은 값 ± t × SE입니다(Student 1908)."
+  log_t: "로그 척도의 t 구간은 값을 exp(t × SE / d)로 나누고 곱하여 구하며, d는 지표의 경계에서 값까지의 거리입니다(Student 1908)."
+  order_statistics: "분위수의 신뢰구간은 정렬한 값 가운데 이항분포로 정한 두 값입니다(Conover 1999)."
+  woodruff: "분위수의 신뢰구간은 정렬한 값 가운데 유효 표본 수에 따라 정한 두 값입니다(Woodruff 1952 참고)."
+  percentile: "백분위수 구간은 부트스트랩 값들의 분위수입니다(Efron and Tibshirani 1993)."
+  log_ratio: "두 비율의 비에는 로그 방법을 사용했습니다(Katz et al. 1978)."
+  rates_mover: "MOVER는 두 비율의 신뢰구간을 결합하여 그 비의 신뢰구간을 구합니다(Donner and Zou 2012)."
+  gap_mover: "격차의 신뢰구간은 각 하위 집단 쌍의 신뢰구간을 결합하여 구하고(MOVER; Zou and Donner 2008), 하한에는 Bonferroni 보정을 적용했습니다."
+  tango: "대응 비율의 차이에는 Tango 스코어 구간을 사용했습니다(Tango 1998)."
+  mcnemar_asymptotic: "그 p값은 같은 검정, 즉 연속성 보정을 하지 않은 McNemar 검정으로 구했습니다."
+  paired_t: "대응 t 구간은 같은 단위에서 구한 차이 ± t × SE이며, p값도 같은 검정으로 구했습니다(Student 1908)."
+standard_errors_from: "표준오차의 산출 방법: {sources}."
+standard_error_sources:
+  delong: "DeLong 방법(DeLong et al. 1988)"
+  delta: "델타 방법(Binder 1983)"
+  jackknife: "잭나이프(단위가 많으면 무작위 블록별로 제외; Kott 2001; 시드 {seed})"
+  bootstrap: "부트스트랩(Efron 1979)"
+standard_error_names:
+  delong: "DeLong"
+  delta: "델타 방법"
+  jackknife: "잭나이프"
+  bootstrap: "부트스트랩"
+interval_inputs: "신뢰구간의 산출 근거"
+interval_inputs_note: "모든 신뢰구간의 산출 근거는 반올림 없이 tables/intervals.csv 파일에 있습니다."
+standard_error: "표준오차"
+effective_n: "유효 표본 수"
+degrees_of_freedom: "자유도"
+independent_units: "단위 수"
+only_one_model: "시험 모델만 {model}개, 기준 모델만 {baseline}개"
+sample_size_rule: "시험 데이터에 없는 유형의 실패는 신뢰구간에 드러나지 않습니다. 따라서 기본 산출 방법에서는 가장 나쁜 결과를 낸 단위 z²개(신뢰수준 95%에서 3.84개)를 더해도 값이 기준을 만족해야 충족으로 판정합니다."
+could_be_as_low: "{metric} 값은 독립 단위 {units}개에서 구한 것으로, 드러나지 않은 실패를 감안하면 {bound}까지 낮을 수 있습니다."
+could_be_as_high: "{metric} 값은 독립 단위 {units}개에서 구한 것으로, 드러나지 않은 실패를 감안하면 {bound}까지 높을 수 있습니다."
+sample_size_bound: "드러나지 않은 실패 감안 시: {bound}"
+samples_needed: "판정에는 약 {count}개의 표본이 필요함"
+units_needed: "검정력 80%에 필요한 수: {what}"
+groups_needed: "'{column}' 그룹 약 {count}개"
+groups_needed_with: "{what} 포함 '{column}' 그룹 약 {count}개"
+counted_units:
+  sample: "표본"
+  image: "이미지"
+  case: "증례"
+counted_aggregated: "'{column}' 단위"
+number_of: "{what} 약 {count}개"
+samples_counted:
+  samples: "{units}"
+  positives: "양성"
+  negatives: "음성"
+  predicted_positives: "양성 예측"
+  predicted_negatives: "음성 예측"
+  class: "이 클래스의 {units}"
+  predicted_class: "이 클래스로 예측한 {units}"
+  other_classes: "다른 클래스의 {units}"
+  class_and_others: "이 클래스와 나머지 각각의 {units}"
+  each_class: "클래스마다 {units}"
+figure_gaps_adjusted: "같은 표본에서 구한 1위와의 {metric} 차이. 점선은 차이가 0인 위치입니다."
+
+sweep_title: "체크포인트 비교"
+figure_trend: "체크포인트별 {metric}. 주황색은 최고값이고, 파란색은 최고값과 구별되지 않습니다."
+best_reads_high: "{count}개 중 최고값을 이 데이터에서 골랐으므로 그 값과 차이는 실제보다 높게 나타납니다. 다른 데이터에서 확인하십시오."
+other_samples: "실행마다 평가한 표본이 달라 이 순위는 실제와 다를 수 있습니다. 표본이 제외된 실행: {names}."
+sweep_doubts: "입력에 대한 의심 사항"
+sweep_doubt: "의심 사항"
+unscored: "평가하지 못한 파일"
+sweep_error: "원인"
+leads_shortened: "평가한 표본이 더 적어 값과 관계없이 뒤 순위에 둔 실행: {names}."

@@ -1,4 +1,0 @@
-roles:
-  class_thresholds: "Thresholds by class"
-settings:
-  class_thresholds: "Thresholds by class"
