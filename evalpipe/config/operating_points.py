@@ -1,4 +1,4 @@
-"""What a threshold is to be chosen for."""
+"""The targets for which a threshold is chosen."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -26,7 +26,7 @@ class OperatingTarget(Model):
 
     @property
     def target(self) -> tuple[str, float | None]:
-        """A metric and its limit. The one that is to be best has none."""
+        """A metric and its limit, which is None for the metric named by `best`."""
         if self.best:
             return self.best, None
         return next(iter(self.model_dump(exclude_none=True).items()))

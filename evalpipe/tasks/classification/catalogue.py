@@ -7,6 +7,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.metric import Catalogue
+from evalpipe.metrics.operating_points import targets_of
 from evalpipe.tasks.classification.clinical_metrics import clinical_metrics
 from evalpipe.tasks.classification.count_metrics import binary_counts, multiclass_counts
 from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally
@@ -32,7 +33,7 @@ def binary_catalogue(
     is_custom: Callable[[str], bool] = lambda name: False,
 ) -> Catalogue[ClassTally]:
     assert evidence.positive is not None
-    points = [achieved_at(*target, evidence.positive) for target in dict.fromkeys(targets)]
+    points = [achieved_at(target, evidence.positive) for target in targets_of(targets)]
     predictive = [
         f"{name}_at_prevalence_{np.format_float_positional(prevalence, 12, trim='-')}"
         for prevalence in prevalences

@@ -10,7 +10,7 @@ from evalpipe.metrics.arrays import Bools, Floats, ratio
 from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, share
 from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.classification import logistic
-from evalpipe.tasks.classification.count_metrics import kappa
+from evalpipe.tasks.classification.count_metrics import class_rate, kappa
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.classification.score_metrics import why_no_probabilities, why_unranked
 from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
@@ -24,14 +24,11 @@ _UNBOUNDED = (-np.inf, np.inf)
 def clinical_metrics(positive: int, names: Iterable[str]) -> list[ClassMetric]:
     """Those without a number in their name, and those among `names` that have one."""
     selected = Proportion[ClassTally](lambda t: (t.called[positive], t.n))
-    missed = Proportion[ClassTally](
-        lambda t: (t.fn[positive], t.support[positive]), "truth", positive
-    )
     return [
         _likelihood_ratio("lr_positive", positive, positive),
         replace(_likelihood_ratio("lr_negative", positive, 1 - positive), direction="lower"),
         Metric("kappa", kappa, if_decided("one_class_only"), bounds=(-1, 1), from_counts=True),
-        share("fnr", missed, if_decided("no_positives"), direction="lower", from_counts=True),
+        class_rate("fnr", positive, "no_positives"),
         share("selection_rate", selected, "no_threshold", from_counts=True),
         _calibration("calibration_slope", logistic.slope, 1.0),
         _calibration("calibration_intercept", logistic.intercept, 0.0),
@@ -48,7 +45,7 @@ def numbered(names: Iterable[str]) -> Iterator[tuple[str, str, float]]:
 
 
 def _rate_of_answer(answer: int, truth: int) -> ClassMetric:
-    """The share of one true class that gets this answer."""
+    """The proportion of one true class that gets this answer."""
 
     def parts(tally: ClassTally) -> tuple[float, float]:
         return (tally.tp if answer == truth else tally.fn)[truth], tally.support[truth]

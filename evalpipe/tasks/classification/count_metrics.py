@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, mean_defined, ratio, totals
-from evalpipe.metrics.counts import class_f1, f1_of
 from evalpipe.metrics.metric import Basis, Metric, Proportion, count, share
+from evalpipe.metrics.rates import RATES, rate_metric
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import if_decided
 
@@ -34,12 +34,15 @@ def _both_rejected(a: ClassTally, b: ClassTally) -> Floats:
 
 
 def balanced_accuracy(tally: ClassTally) -> float:
-    """The mean of TP / (TP + FN) over the classes in the truth."""
-    return mean_defined(ratio(tally.tp, tally.support))
+    """The mean recall of the classes in the truth (Brodersen et al. 2010)."""
+    return mean_defined(RATES["recall"].of(tally))
 
 
 def mcc(t: ClassTally) -> float:
-    """(n·ΣTP - Σ support·called) / √((n² - Σ called²)(n² - Σ support²))."""
+    """Matthews correlation for any number of classes (Gorodkin 2004).
+
+    (n·ΣTP - Σ support·predicted) / √((n² - Σ predicted²)(n² - Σ support²)).
+    """
     chance = (t.support * t.called).sum()
     answers = np.append(t.called, t.outside)
     spread = (answers.sum() ** 2 - (answers**2).sum()) * (t.n**2 - (t.support**2).sum())
@@ -47,7 +50,7 @@ def mcc(t: ClassTally) -> float:
 
 
 def kappa(t: ClassTally) -> float:
-    """(n·ΣTP - Σ support·called) / (n² - Σ support·called)."""
+    """Cohen's kappa (1960): (n·ΣTP - Σ support·predicted) / (n² - Σ support·predicted)."""
     chance = (t.support * t.called).sum()
     return float(ratio(t.tp.sum() * t.n - chance, t.n**2 - chance))
 
@@ -55,12 +58,8 @@ def kappa(t: ClassTally) -> float:
 _ACCURACY = Proportion[ClassTally](
     lambda t: (t.tp.sum(), t.n), both=lambda a, b: _both_right(a, b).sum()
 )
-_RATES: dict[str, tuple[Proportion[ClassTally], str]] = {
-    "precision": (Proportion(lambda t: (t.tp, t.called), "predicted"), "never_predicted"),
-    "recall": (Proportion(lambda t: (t.tp, t.support), "truth", both=_both_right), "no_truth"),
-    "specificity": (Proportion(lambda t: (t.tn, t.negatives), both=_both_rejected), "no_negatives"),
-    "fpr": (Proportion(lambda t: (t.fp, t.negatives), both=_both_false), "no_negatives"),
-}
+# For paired tests: how many samples are in the numerator of both models.
+_IN_BOTH = {"recall": _both_right, "specificity": _both_rejected, "fpr": _both_false}
 _COUNTS: dict[str, ByClass] = {
     "tp": lambda t: t.tp,
     "fp": lambda t: t.fp,
@@ -73,21 +72,14 @@ def _basis_of_count(name: str, positive: int | None = None) -> Basis:
     return Basis(of_class=positive, part="rest" if name in ("fp", "tn") else "class")
 
 
-def _direction(name: str) -> dict[str, Any]:
-    return {"direction": "lower" if name == "fpr" or name.endswith("error") else "higher"}
+def _per_class(*names: str) -> list[Metric[ClassTally]]:
+    def metric(name: str) -> Metric[ClassTally]:
+        if name in _COUNTS:
+            return count(name, _COUNTS[name], if_decided("no_samples"), basis=_basis_of_count(name))
+        why = _why_for_class(RATES[name].undefined)
+        return rate_metric(name, undefined=why, both=_IN_BOTH.get(name))
 
-
-def _per_class(names: tuple[str, ...]) -> list[Metric[ClassTally]]:
-    metrics = {
-        name: share(name, rate, _why_for_class(code), **_direction(name))
-        for name, (rate, code) in _RATES.items()
-    }
-    metrics["f1"] = Metric("f1", class_f1, _why_for_class("class_absent"))
-    metrics |= {
-        name: count(name, compute, if_decided("no_samples"), basis=_basis_of_count(name))
-        for name, compute in _COUNTS.items()
-    }
-    return [replace(metrics[name], per_class=True) for name in names]
+    return [replace(metric(name), per_class=True) for name in names]
 
 
 def _agreement() -> list[Metric[ClassTally]]:
@@ -99,18 +91,19 @@ def _agreement() -> list[Metric[ClassTally]]:
     ]
 
 
-def binary_counts(positive: int) -> list[Metric[ClassTally]]:
-    def of_class(name: str, index: int, shown: str, code: str) -> Metric[ClassTally]:
-        rate = _RATES[name][0]
-        both = rate.both
-        picked = Proportion[ClassTally](
-            lambda t: (rate.parts(t)[0][index], rate.parts(t)[1][index]),
-            rate.side or "truth",
-            index if rate.side else 1 - index,
-            (lambda a, b: both(a, b)[index]) if both else None,
-        )
-        return share(shown, picked, if_decided(code), **_direction(name))
+def class_rate(name: str, index: int, code: str) -> Metric[ClassTally]:
+    """In a binary task, a proportion of `RATES` with the class `index` as the positive one."""
+    rate, both = RATES[name], _IN_BOTH.get(name)
+    picked = Proportion[ClassTally](
+        lambda t: (rate.parts(t)[0][index], rate.parts(t)[1][index]),
+        rate.side or "truth",
+        index if rate.side else 1 - index,
+        (lambda a, b: both(a, b)[index]) if both else None,
+    )
+    return share(name, picked, if_decided(code), direction=rate.direction, from_counts=True)
 
+
+def binary_counts(positive: int) -> list[Metric[ClassTally]]:
     def of_positive(compute: ByClass) -> Callable[[ClassTally], float]:
         return lambda tally: float(compute(tally)[positive])
 
@@ -120,16 +113,19 @@ def binary_counts(positive: int) -> list[Metric[ClassTally]]:
             for name, compute in _COUNTS.items()
         ),
         share("accuracy", _ACCURACY, "no_threshold"),
-        of_class("precision", positive, "precision", "no_predicted_positives"),
-        of_class("recall", positive, "recall", "no_positives"),
+        class_rate("precision", positive, "no_predicted_positives"),
+        class_rate("recall", positive, "no_positives"),
         Metric(
-            "f1", of_positive(class_f1), if_decided("no_positives"), basis=Basis(of_class=positive)
+            "f1",
+            of_positive(RATES["f1"].of),
+            if_decided("no_positives"),
+            basis=Basis(of_class=positive),
         ),
-        of_class("specificity", positive, "specificity", "no_negatives"),
-        of_class("fpr", positive, "fpr", "no_negatives"),
-        of_class("precision", 1 - positive, "npv", "no_predicted_negatives"),
+        class_rate("specificity", positive, "no_negatives"),
+        class_rate("fpr", positive, "no_negatives"),
+        replace(class_rate("precision", 1 - positive, "no_predicted_negatives"), name="npv"),
         *_agreement(),
-        *_per_class(("precision", "recall", "f1")),
+        *_per_class("precision", "recall", "f1"),
     ]
     return [replace(metric, from_counts=True) for metric in metrics]
 
@@ -138,7 +134,7 @@ def multiclass_counts(
     ks: list[int], class_weights: Floats | None, is_subset: bool = False
 ) -> list[Metric[ClassTally]]:
     """In a subset of the classes, a sample may be predicted as none of them."""
-    per_class = _per_class(("precision", "recall", "f1", "specificity", "fpr", *_COUNTS))
+    per_class = _per_class("precision", "recall", "f1", "specificity", "fpr", *_COUNTS)
     metrics = [
         share("accuracy", _ACCURACY, "no_samples", companion="recall"),
         *(_top(k, is_error) for k in ks for is_error in (False, True)),
@@ -154,13 +150,13 @@ def multiclass_counts(
 
 
 def _pooled_in_subset() -> list[Metric[ClassTally]]:
-    """ΣTP / Σ(TP + FP), and 2·ΣTP / Σ(2·TP + FP + FN)."""
-    called = Proportion[ClassTally](lambda t: (t.tp.sum(), t.called.sum()), "predicted")
+    """Precision and F1 of the counts summed over the classes."""
+    pooled = Proportion[ClassTally](lambda t: RATES["precision"].parts(t.pooled()), "predicted")
     return [
-        share("precision_micro", called, "never_predicted", companion="precision"),
+        share("precision_micro", pooled, "never_predicted", companion="precision"),
         Metric(
             "f1_micro",
-            lambda t: float(f1_of(t.tp.sum(), t.n, t.called.sum())),
+            lambda t: float(RATES["f1"].of(t.pooled())),
             companion="f1",
             basis=Basis("samples"),
         ),
@@ -168,7 +164,7 @@ def _pooled_in_subset() -> list[Metric[ClassTally]]:
 
 
 def _top(k: int, is_error: bool) -> Metric[ClassTally]:
-    """The share of samples whose true class is, or is not, among the k highest scores."""
+    """The proportion of samples whose true class is, or is not, among the k highest scores."""
 
     def parts(tally: ClassTally) -> tuple[float, float]:
         within = tally.within_top(k)
@@ -178,7 +174,9 @@ def _top(k: int, is_error: bool) -> Metric[ClassTally]:
         return int(np.count_nonzero((a.within_top(k) != is_error) & (b.within_top(k) != is_error)))
 
     name = f"top{k}_{'error' if is_error else 'accuracy'}"
-    return share(name, Proportion(parts, both=both), "no_scores", **_direction(name))
+    return share(
+        name, Proportion(parts, both=both), "no_scores", direction="lower" if is_error else "higher"
+    )
 
 
 def _averages(metric: Metric[ClassTally], class_weights: Floats | None) -> list[Metric[ClassTally]]:
@@ -194,7 +192,7 @@ def _averages(metric: Metric[ClassTally], class_weights: Floats | None) -> list[
         assert metric.proportion is not None
         return float(ratio(*(part.sum() for part in metric.proportion.parts(tally))))
 
-    shared = {"companion": metric.name, **_direction(metric.name)}
+    shared: dict[str, Any] = {"companion": metric.name, "direction": metric.direction}
     name, code = metric.name, "no_samples" if of_hits else "no_negatives"
     return [
         Metric(f"{name}_macro", lambda t: mean_defined(values(t)), code, **shared),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
-from evalpipe.metrics.counts import f1_of
-from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, Proportion, count, share
+from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, count
+from evalpipe.metrics.rates import rate_metric
 from evalpipe.tasks.detection.evidence import DetectionTally
 from evalpipe.tasks.detection.protocols import FREQUENCIES, Protocol
 
@@ -150,7 +150,7 @@ def _why_no_band(band: str) -> Callable[[DetectionTally, int], str]:
 
 
 def _at_score_threshold(per_class: bool) -> list[Metric[DetectionTally]]:
-    """TP / (TP + FP), TP / (TP + FN), F1 and Σ IoU / TP. Overall values pool the classes."""
+    """The counts, their rates, and Σ IoU / TP. Overall values pool the classes."""
 
     def pool(values: Floats) -> Any:
         return values if per_class else values.sum(axis=-1)
@@ -158,24 +158,22 @@ def _at_score_threshold(per_class: bool) -> list[Metric[DetectionTally]]:
     def why(code: str) -> Callable[[DetectionTally, int], str]:
         return lambda t, _: "no_score_threshold" if t.evidence.score_threshold is None else code
 
-    def f1(t: DetectionTally) -> Any:
-        return f1_of(pool(t.tp), pool(t.support), pool(t.called))
-
-    precision = Proportion[DetectionTally](
-        lambda t: (pool(t.tp), pool(t.called)), "predicted", independent=False
-    )
-    recall = Proportion[DetectionTally](
-        lambda t: (pool(t.tp), pool(t.support)), "truth", independent=False
-    )
     no_truth, scope = why("no_truth" if per_class else "no_objects"), {"per_class": per_class}
+
+    def rate(name: str, undefined: Any, basis: Basis | None = None) -> Metric[DetectionTally]:
+        counts = (lambda t: t) if per_class else DetectionTally.pooled
+        return rate_metric(
+            name, counts, undefined, independent=False, basis=basis, per_class=per_class
+        )
+
     objects = Basis(pooled=not per_class)
     return [
         count("tp", lambda t: pool(t.tp), no_truth, basis=objects, **scope),
-        count("fp", lambda t: pool(t.called - t.tp), no_truth, basis=objects, **scope),
-        count("fn", lambda t: pool(t.support - t.tp), no_truth, basis=objects, **scope),
-        share("precision", precision, why("no_detections"), **scope),
-        share("recall", recall, no_truth, **scope),
-        Metric("f1", f1, no_truth, per_class, basis=objects),
+        count("fp", lambda t: pool(t.fp), no_truth, basis=objects, **scope),
+        count("fn", lambda t: pool(t.fn), no_truth, basis=objects, **scope),
+        rate("precision", why("no_detections")),
+        rate("recall", no_truth),
+        rate("f1", no_truth, objects),
         Metric(
             "matched_iou",
             lambda t: ratio(pool(t.iou_sum), pool(t.tp)),

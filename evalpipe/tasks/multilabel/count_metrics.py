@@ -4,53 +4,18 @@ Every rate is one sum of these counts over another. Its derivative by a sample's
 has a closed form, which gives a standard error that allows for labels that go together.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Array, Floats, Ints, mean_defined, ratio
-from evalpipe.metrics.counts import f1_of
+from evalpipe.metrics.arrays import Array, Floats, Ints, mean_defined
 from evalpipe.metrics.metric import Basis, Influence, Metric, Proportion, count
+from evalpipe.metrics.rates import RATES, Counts, rate_metric
 from evalpipe.tasks.multilabel.evidence import FN, FP, OUTCOMES, TN, TP, LabelTally, cells_of
 from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
 
-
-@dataclass(frozen=True)
-class Rate:
-    """How often each of TP, FP, FN and TN counts above the line, and below it."""
-
-    above: tuple[int, int, int, int]
-    below: tuple[int, int, int, int]
-
-    def parts(self, counts: Floats) -> tuple[Any, Any]:
-        """Of outcome × class, or of one count an outcome."""
-        above, below = (np.dot(factors, counts) for factors in (self.above, self.below))
-        return above, below
-
-    def of(self, counts: Floats) -> Any:
-        return ratio(*self.parts(counts))
-
-    def slopes(self, counts: Floats) -> Floats:
-        """Outcome × class: the derivative by each count; 0 where the rate is undefined."""
-        rises = np.array(self.above)[:, None] - np.outer(self.below, self.of(counts))
-        slopes: Floats = np.nan_to_num(ratio(rises, self.parts(counts)[1]))
-        return slopes
-
-
-RATES = {
-    "precision": Rate((1, 0, 0, 0), (1, 1, 0, 0)),
-    "recall": Rate((1, 0, 0, 0), (1, 0, 1, 0)),
-    "f1": Rate((2, 0, 0, 0), (2, 1, 1, 0)),
-    "specificity": Rate((0, 0, 0, 1), (0, 1, 0, 1)),
-}
-_HAMMING_LOSS = Rate((0, 1, 1, 0), (1, 1, 1, 1))
-_WHY_UNDEFINED = {
-    "precision": "never_predicted",
-    "recall": "no_truth",
-    "f1": "class_absent",
-    "specificity": "no_negatives",
-}
+_PER_LABEL = ("precision", "recall", "f1", "specificity")
 
 
 def count_metrics(has_unknown: bool) -> list[Metric[LabelTally]]:
@@ -59,10 +24,10 @@ def count_metrics(has_unknown: bool) -> list[Metric[LabelTally]]:
     bases = {"precision": Basis("predicted"), "specificity": negatives}
     return [
         _subset_accuracy(),
-        _pooled("hamming_loss", _HAMMING_LOSS, "no_samples", Basis("samples"), direction="lower"),
+        _pooled("hamming_loss", "no_samples", Basis("samples")),
         mean_of_samples("f1_samples", _row_f1, if_decided("no_samples")),
         *(average for name in ("precision", "recall", "f1") for average in _averages(name)),
-        *(_per_class(name, bases.get(name, Basis())) for name in RATES),
+        *(_per_class(name, bases.get(name, Basis())) for name in _PER_LABEL),
         *(_count(outcome, negatives if outcome in (FP, TN) else Basis()) for outcome in range(4)),
     ]
 
@@ -86,23 +51,18 @@ def _per_class(name: str, basis: Basis) -> Metric[LabelTally]:
 
     def why(tally: LabelTally, index: int) -> str:
         is_absent = name != "specificity" and not tally.occurs[index]
-        return if_decided("class_absent" if is_absent else _WHY_UNDEFINED[name])(tally, index)
+        return if_decided("class_absent" if is_absent else rate.undefined)(tally, index)
 
     def both(a: LabelTally, b: LabelTally) -> Floats:
         outcome = TP if name == "recall" else TN
         return a.by_class(a.evidence.outcomes[outcome] & b.evidence.outcomes[outcome])
 
-    proportions = {
-        "precision": Proportion[LabelTally](lambda t: rate.parts(t.counts), "predicted"),
-        "recall": Proportion[LabelTally](lambda t: rate.parts(t.counts), "truth", both=both),
-        "specificity": Proportion[LabelTally](lambda t: rate.parts(t.counts), both=both),
-    }
-    return Metric(
+    return rate_metric(
         name,
-        lambda t: rate.of(t.counts),
+        lambda t: Counts.of_outcomes(t.counts),
         why,
+        both if name in ("recall", "specificity") else None,
         per_class=True,
-        proportion=proportions.get(name),
         influence=Influence(lambda t, index: _by_sample(t, rate.slopes(t.counts), index)),
         basis=basis,
     )
@@ -124,22 +84,20 @@ def _count(outcome: int, basis: Basis) -> Metric[LabelTally]:
     )
 
 
-def _pooled(name: str, rate: Rate, code: str, basis: Basis, **rest: Any) -> Metric[LabelTally]:
+def _pooled(name: str, code: str, basis: Basis) -> Metric[LabelTally]:
     """The rate of the counts summed over all labels."""
 
     def influence(tally: LabelTally, _: int) -> Floats:
-        slopes = rate.slopes(tally.counts.sum(axis=1, keepdims=True))
+        slopes = RATES[name].slopes(tally.counts.sum(axis=1, keepdims=True))
         return _by_sample(tally, np.broadcast_to(slopes, tally.counts.shape))
 
-    cells = Proportion[LabelTally](lambda t: rate.parts(t.counts.sum(axis=1)), independent=False)
-    return Metric(
+    return rate_metric(
         name,
-        lambda t: float(rate.of(t.counts.sum(axis=1))),
+        lambda t: Counts.of_outcomes(t.counts.sum(axis=1)),
         if_decided(code),
-        proportion=None if rate is RATES["f1"] else cells,
+        independent=False,
         influence=Influence(influence),
         basis=basis,
-        **rest,
     )
 
 
@@ -151,7 +109,8 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
         if tally.evidence.predicted is None:
             return tally.tp
         # Skipping a label that is never predicted would flatter the model.
-        return np.where(tally.occurs, np.nan_to_num(rate.of(tally.counts)), np.nan)
+        own = rate.of(Counts.of_outcomes(tally.counts))
+        return np.where(tally.occurs, np.nan_to_num(own), np.nan)
 
     def of_macro(tally: LabelTally, _: int) -> Floats:
         return _by_sample(tally, rate.slopes(tally.counts) / tally.occurs.sum())
@@ -173,7 +132,9 @@ def _averages(name: str) -> list[Metric[LabelTally]]:
             companion=name,
             basis=Basis(holder),
         ),
-        _pooled(f"{name}_micro", rate, code, Basis(holder, pooled=True), companion=name),
+        replace(
+            _pooled(name, code, Basis(holder, pooled=True)), name=f"{name}_micro", companion=name
+        ),
         Metric(
             f"{name}_weighted",
             lambda t: mean_defined(values(t), t.support),
@@ -207,5 +168,5 @@ def _row_f1(tally: LabelTally) -> Floats | None:
     if tally.evidence.predicted is None:
         return None
     tp, fp, fn = tally.evidence.row_counts
-    values: Floats = np.nan_to_num(f1_of(tp, tp + fn, tp + fp))
+    values: Floats = np.nan_to_num(RATES["f1"].of(Counts(tp, fp, tp + fn)))
     return values

@@ -1,15 +1,26 @@
 """The multi-label catalogue, and its metrics that need scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evalpipe.metrics.arrays import Ints
 from evalpipe.metrics.metric import Basis, Catalogue
+from evalpipe.metrics.operating_points import Target, with_class_targets
 from evalpipe.tasks.multilabel.count_metrics import count_metrics
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, LabelTally, cells_of
+from evalpipe.tasks.multilabel.operating_points import achieved_by_label
 from evalpipe.tasks.rows.metrics import AVERAGE_PRECISION, ROC_AUC, ranked_family
 
 
-def multilabel_catalogue(evidence: LabelEvidence) -> Catalogue[LabelTally]:
+def multilabel_catalogue(
+    evidence: LabelEvidence, targets: Sequence[Target] = ()
+) -> Catalogue[LabelTally]:
+    why = _why_no_average, _why_unranked
+    return with_class_targets(_without_targets(evidence), list(targets), achieved_by_label, *why)
+
+
+def _without_targets(evidence: LabelEvidence) -> Catalogue[LabelTally]:
     has_unknown = evidence.known is not None
     of_auc = Basis(_rarer_side) if has_unknown else Basis(part="both")
     why = _why_unranked, _why_no_average

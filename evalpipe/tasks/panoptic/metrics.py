@@ -1,4 +1,4 @@
-"""Panoptic quality and its two factors."""
+"""Panoptic quality (PQ) and its factors, segmentation and recognition quality (Kirillov 2019)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes, ratio
-from evalpipe.metrics.counts import class_f1
 from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, count
+from evalpipe.metrics.rates import RATES
 from evalpipe.tasks.panoptic.evidence import PanopticTally
 
 ByClass = Callable[[PanopticTally], Floats]
@@ -28,7 +28,8 @@ def sq(t: PanopticTally) -> Floats:
 
 def rq(t: PanopticTally) -> Floats:
     """TP / (TP + FP/2 + FN/2), for each class."""
-    return class_f1(t)
+    value: Floats = RATES["f1"].of(t)
+    return value
 
 
 def _mean(by_class: ByClass, group: str | None, t: PanopticTally) -> Any:

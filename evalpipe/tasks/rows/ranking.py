@@ -12,6 +12,8 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, run_starts, totals
 from evalpipe.metrics.evidence import Weights
+from evalpipe.metrics.operating_points import Target, best_thresholds
+from evalpipe.metrics.rates import Counts
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,33 @@ class Ranking:
 
     @cached_property
     def precision(self) -> Floats:
-        called = self.tp + self.fp
-        return self.tp / np.where(called > 0, called, 1)
+        predicted = self.tp + self.fp
+        return self.tp / np.where(predicted > 0, predicted, 1)
 
     @cached_property
     def auc(self) -> float:
-        """P(a positive outscores a negative) + P(they tie) / 2."""
+        """P(a positive outscores a negative) + P(they tie) / 2 (Hanley and McNeil 1982)."""
         wins = (self.positives * (self.below + self.tied / 2)).sum()
         return float(ratio(wins, self.total * self.negatives))
 
     @cached_property
     def average_precision(self) -> float:
-        """Σ (rise in recall) · precision, over the distinct scores."""
+        """Σ (rise in recall) · precision, over the distinct scores, as in scikit-learn."""
         return float(ratio((self.positives * self.precision).sum(), self.total))
 
+    def best_level(self, target: Target, first: int = 0) -> tuple[int | None, float]:
+        """The best of the levels from `first` on, if one meets the target, and the value there.
+
+        Of equally good levels, this is the highest.
+        """
+        if not self.total or first == len(self.levels):
+            return None, 0.0
+        curve = Counts(self.tp[first:], self.fp[first:], self.total, self.negatives)
+        [level], [value] = best_thresholds(curve, target, np.zeros(1, np.int64))
+        return None if level < 0 else first + int(level), float(value)
+
     def auc_influence(self) -> tuple[Floats, Floats]:
-        """DeLong's components by bucket, for a positive and for a negative.
+        """The components of DeLong et al. (1988) by bucket, for a positive and for a negative.
 
         They are scaled so that their squares sum to the variance.
         """

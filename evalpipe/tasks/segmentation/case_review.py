@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalpipe.metrics.arrays import ratio, run_starts, totals
-from evalpipe.metrics.counts import class_f1
+from evalpipe.metrics.rates import RATES
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows, foreground
@@ -22,7 +22,8 @@ def warn_of_hidden_misses(evidence: PixelEvidence | CaseEvidence, findings: Find
     rows, size = evidence.rows, len(evidence.classes)
     held = totals(rows["class"], rows["truth"] > 0, size)
     missed = totals(rows["class"], (rows["truth"] > 0) & (rows["both"] == 0), size)
-    pooled, by_case = class_f1(evidence.plain), evidence.plain.mean_over_cases("case_dice")
+    pooled = RATES["dice"].of(evidence.plain)
+    by_case = evidence.plain.mean_over_cases("case_dice")
     hidden = (ratio(missed, held) >= _MANY_MISSED) & (pooled - by_case >= _FAR_HIGHER)
     hidden &= evidence.foreground
     if hidden.any():

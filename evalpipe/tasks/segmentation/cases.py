@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, totals
-from evalpipe.metrics.counts import CountTally, f1_of
+from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
+from evalpipe.metrics.rates import RATES, Counts
 from evalpipe.tasks.segmentation.evidence import PixelCells, PixelEvidence
 
 IN_MILLIMETRES = ("hd", "hd95", "assd")
@@ -75,7 +76,8 @@ class CaseEvidence(Evidence["CaseTally"]):
     def values(self) -> Columns:
         """What each row adds to the means, by metric."""
         rows, lone = self.rows, self.has_one_mask
-        values = {"case_dice": f1_of(rows["both"], rows["truth"], rows["predicted"])}
+        pixels = Counts(rows["both"], rows["predicted"] - rows["both"], rows["truth"])
+        values = {"case_dice": RATES["dice"].of(pixels)}
         for name in filter(rows.__contains__, IN_MILLIMETRES):
             values[name] = np.where(lone, self.by_case["penalty_mm"][rows["sample"]], rows[name])
         return values | ({"nsd": rows["nsd"]} if "nsd" in rows else {})

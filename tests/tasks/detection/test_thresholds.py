@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from evalpipe.metrics.operating_points import targets_of
 from evalpipe.tasks.detection.items import object_items
-from evalpipe.tasks.detection.operating_points import Aim
+from evalpipe.tasks.detection.operating_points import achieved_by_class
 from tests.tasks.detection.scenes import box, data_set, found, random_scene, repeated
 from tests.tasks.detection.stored import evidence_of, tables_of
 from tests.tasks.detection.test_reference import by_class
@@ -69,12 +70,14 @@ def test_the_written_file_gives_the_chosen_counts(score, seed):
     assert second.value("map") == first.value("map")
 
 
-@pytest.mark.parametrize("aim", [Aim("precision", 0.3), Aim("recall", 0.3), Aim("f1", None)])
-def test_a_draw_equals_repeated_images(score, aim):
+@pytest.mark.parametrize(
+    "target", targets_of([("precision", 0.3), ("recall", 0.3), ("f1", None)], has_negatives=False)
+)
+def test_a_draw_equals_repeated_images(score, target):
     truth, results = random_scene(1)
     weights = np.random.default_rng(0).integers(0, 3, len(truth["images"]))
-    drawn = aim.of_classes(evidence_of(score(truth, results)).tally(weights))
-    plain = aim.of_classes(evidence_of(score(*repeated(truth, results, weights))).plain)
+    drawn = achieved_by_class(evidence_of(score(truth, results)).tally(weights), target)
+    plain = achieved_by_class(evidence_of(score(*repeated(truth, results, weights))).plain, target)
     assert np.nansum(plain) > 0
     assert drawn == pytest.approx(plain, nan_ok=True)
 
