@@ -1,12 +1,11 @@
-"""Users' own words for metrics, which are data in templates/text/any/aliases*.yaml."""
+"""Other words for metrics, which are listed in templates/text/any/aliases.yaml."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
-from evalpipe.config.report import Language
 from evalpipe.config.values import as_keyword
 from evalpipe.metrics import ENTRY_POINT_GROUP
 from evalpipe.model.errors import examples
@@ -19,15 +18,15 @@ _PERCENT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:%p?|pp)\s*")
 def own_name(word: str) -> str:
     """Our name for what the user calls a metric; any other word comes back as a keyword."""
     keyword: str = as_keyword(word)
-    if keyword in _worded("en"):
+    if keyword in _metric_names():
         return keyword
     name = _looked_up(_folded(word)) or keyword
-    # A package's own metric of that name wins, as it did before the word meant anything to us.
+    # A package's own metric of that name takes precedence over an alias.
     return keyword if name == keyword or is_custom(keyword) else name
 
 
 def choices(known: Iterable[str]) -> str:
-    """A similar spelling says nothing of meaning: sensitivity is not specificity."""
+    """Lists them all. The nearest spelling could mislead: sensitivity is not specificity."""
     return f"Choose from {examples(known, most=60)}."
 
 
@@ -49,28 +48,18 @@ def _folded(word: str) -> str:
 
 
 @cache
-def _worded(language: str) -> dict[str, list[str]]:
-    """The labels of each metric that has words."""
-    labels: dict[str, list[str]] = {}
-    for group, entries in words(language, "metrics").items():
-        if group not in ("families", "terms"):
-            for name, entry in entries.items():
-                labels.setdefault(name, []).append(entry["label"])
-    return labels
+def _metric_names() -> frozenset[str]:
+    """Every metric has an entry in the wording. Its label there has no meaning in a config."""
+    groups = words("en", "metrics")
+    return frozenset(n for group in groups.keys() - {"families", "terms"} for n in groups[group])
 
 
 @cache
 def _names() -> dict[str, str]:
-    """By folded word. A label that two metrics share names neither."""
-    meanings: dict[str, set[str]] = {}
-    for language in get_args(Language):
-        for name, labels in _worded(language).items():
-            for label in labels:
-                meanings.setdefault(_folded(label), set()).add(name)
-    names = {word: found.pop() for word, found in meanings.items() if len(found) == 1}
+    """Each folded alias or name, and the metric that it means."""
     aliases = words(ANY_LANGUAGE, "aliases")["names"]
-    names |= {_folded(word): name for name, others in aliases.items() for word in others}
-    return names | {_folded(name): name for name in (*aliases, *_worded("en"))}
+    names = {_folded(word): name for name, others in aliases.items() for word in others}
+    return names | {_folded(name): name for name in (*aliases, *sorted(_metric_names()))}
 
 
 def _looked_up(folded: str) -> str | None:

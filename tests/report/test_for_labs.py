@@ -87,7 +87,9 @@ def test_only_shares_become_percentages(run, write):
 
 def test_results_come_before_definitions_and_columns_are_named(run, write):
     text = text_of(read(run(write_case(write), formats="html")))
-    assert text.index("Balanced accuracy | 0.7083") < text.index("TP / (TP + FP)")
+    assert text.index("Balanced accuracy | 0.7083") < text.index(
+        "(true positives + false positives)"
+    )
     assert "Truth | Id: 'id'; Label: 'label' | Predictions | Id: 'id'; Score: 'score' |" in text
 
 

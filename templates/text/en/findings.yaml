@@ -140,7 +140,7 @@ top_k_trivial: "With {classes} classes, top-k accuracy is always 1 for k = {k}."
 
 # Multi-label classification
 blank_as_negative: "`{source}` marks only positives, so its empty cells were read as 0: {count}."
-f1_of_empty_rows: "Samples without any true label count as 0 in F1 by sample, even when none is predicted: {count} of {total}."
+f1_of_empty_rows: "Samples without any true label count as 0 in per-sample F1, even when none is predicted: {count} of {total}."
 label_order: "The labels look to be in another order: {classes}. Their mean ROC AUC is {now}, and would be {then} under another order. Give this source its own `classes`, as the model was trained."
 label_order_with_line: "The labels look to be in another order: {classes}. Their mean ROC AUC is {now}, and would be {then} with `{line}` on this source. The guess was not applied; check it against the model's own list."
 labels_below_chance: "The predictions are far worse than chance for these labels: {classes}. Check that 1, or a high score, means the same in both files."
