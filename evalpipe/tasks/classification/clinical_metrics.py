@@ -8,13 +8,13 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, ratio
 from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, share
+from evalpipe.metrics.ranking import Ranking
 from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.classification import logistic
 from evalpipe.tasks.classification.count_metrics import class_rate, kappa
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.classification.score_metrics import why_no_probabilities, why_unranked
 from evalpipe.tasks.rows.metrics import if_decided, mean_of_samples
-from evalpipe.tasks.rows.ranking import Ranking
 from evalpipe.tasks.rows.scores import to_score
 
 ClassMetric = Metric[ClassTally]

@@ -9,12 +9,7 @@ import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, totals
 from evalpipe.metrics.evidence import Side, Stored, Tables, Weights
-from evalpipe.metrics.score_precision import meets
-from evalpipe.parallel.executor import Executor
-from evalpipe.tasks.classification.calibration import Calibration
-from evalpipe.tasks.classification.score_matrix import ScoreMatrix
-from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
-from evalpipe.tasks.rows.ranking import (
+from evalpipe.metrics.ranking import (
     Ranking,
     ScoredSet,
     Sensitivity,
@@ -23,6 +18,11 @@ from evalpipe.tasks.rows.ranking import (
     rank_against,
     rank_weighted,
 )
+from evalpipe.metrics.score_precision import meets
+from evalpipe.parallel.executor import Executor
+from evalpipe.tasks.classification.calibration import Calibration
+from evalpipe.tasks.classification.score_matrix import ScoreMatrix
+from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
 from evalpipe.tasks.rows.scores import to_logit, to_score
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Array
-from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.metrics.operating_points import Target
+from evalpipe.metrics.rates import values_at_threshold
 from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.classification.evidence import ClassEvidence
-from evalpipe.tasks.classification.operating_points import operating_level
 from evalpipe.tasks.rows.scores import to_score, to_threshold
 
 _ROUND_STEPS = (0.01, 0.05, *(i / 10 for i in range(1, 10)), 0.95, 0.99)
@@ -74,7 +74,7 @@ def _along_the_curve(evidence: ClassEvidence, rows: list[ThresholdRow]) -> Itera
     shown = [row["recall"] or 0 for row in rows]
     falls = [(high, low) for high, low in pairwise([1, *shown, 0]) if high - low > _STEEP_FALL]
     for wanted in _RECALLS if falls else ():
-        level = operating_level(ranking, "recall", wanted)
+        level, _ = ranking.best_level(Target("recall", wanted))
         assert level is not None
         recall = ranking.tp[level] / ranking.total
         is_shown = any(math.isclose(recall, other) for other in shown)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Bools, running
-from evalpipe.tasks.detection.matching import HIT, IGNORED, Matches
+from evalpipe.metrics.matching import HIT, IGNORED, Matches
 
 
 class BandPlan:

@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_defined, renumbering, totals
+from evalpipe.metrics.average_precision import RECALL_LEVELS, envelope
 from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.confusions import confusion_matrix
-from evalpipe.metrics.counts import values_at_threshold
+from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Pairs, match
+from evalpipe.metrics.rates import values_at_threshold
 from evalpipe.metrics.score_precision import in_precision_of
 from evalpipe.model.results.diagnostics import Curve, CurveSet, DataTable, Diagnostic
 from evalpipe.tasks.detection.errors import (
@@ -24,11 +26,8 @@ from evalpipe.tasks.detection.errors import (
     sort_errors,
 )
 from evalpipe.tasks.detection.evidence import DetectionEvidence
-from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, match
 from evalpipe.tasks.detection.object_rules import needed_iou
-from evalpipe.tasks.detection.overlaps import Pairs
-from evalpipe.tasks.detection.precision import envelope
-from evalpipe.tasks.detection.protocols import PROTOCOLS, RECALL_LEVELS
+from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.scene import Scene
 
 MOST_CLASS_CURVES = 200

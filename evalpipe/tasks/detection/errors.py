@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, Ints, mean_defined, run_starts, totals
+from evalpipe.metrics.average_precision import plain_average_precision
+from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Pairs
 from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
-from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED
 from evalpipe.tasks.detection.object_rules import needed_iou
-from evalpipe.tasks.detection.overlaps import Pairs
-from evalpipe.tasks.detection.precision import plain_average_precision
 
 KINDS = ("class", "localisation", "both", "duplicate", "background", "missed")
 CLASS, LOCALISATION, BOTH, DUPLICATE, BACKGROUND, MISSED, NONE = range(7)

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, ratio, renumbering, running, totals
+from evalpipe.metrics.average_precision import average_precision
 from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
+from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.metrics.score_precision import in_precision_of, meets
 from evalpipe.tasks.detection.band_plan import BandPlan
-from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.tasks.detection.object_rules import ignored_objects, in_bands, marked
-from evalpipe.tasks.detection.precision import average_precision
 from evalpipe.tasks.detection.protocols import Protocol, protocol_of
 from evalpipe.tasks.detection.score_levels import ScoreLevels
 

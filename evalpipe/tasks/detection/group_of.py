@@ -3,8 +3,7 @@
 import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, run_starts
-from evalpipe.tasks.detection.matching import HIT, IGNORED, UNMATCHED, Matches
-from evalpipe.tasks.detection.overlaps import Pairs
+from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Matches, Pairs
 from evalpipe.tasks.detection.protocols import Protocol
 
 

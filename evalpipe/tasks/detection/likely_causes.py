@@ -11,7 +11,8 @@ import polars as pl
 from evalpipe.data.checks.matches import Matches
 from evalpipe.data.checks.other_readings import Suggestion, fits_far_better, suggest
 from evalpipe.metrics.arrays import Bools, Ints, run_starts
-from evalpipe.tasks.detection.overlaps import Pairs, box_overlaps
+from evalpipe.metrics.matching import Pairs
+from evalpipe.tasks.detection.overlaps import box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 from evalpipe.tasks.detection.written import BOX_FORMATS, Written
 

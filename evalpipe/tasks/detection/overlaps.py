@@ -1,39 +1,18 @@
 """Which detections overlap which objects, and by how much."""
 
 import typing
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Bools, Floats, Ints, running
+from evalpipe.metrics.matching import Pairs
 from evalpipe.tasks.detection.protocols import Protocol
 
 _PAIRS_AT_ONCE = 250_000
 _PAIRS_WORTH_A_SWEEP = 8  # for each detection
 _GRID = 1 << 20
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Positions in the frames of detections and objects."""
-
-    detection: Ints
-    object: Ints
-    iou: Floats
-
-    def __getitem__(self, which: Bools | Ints) -> "Pairs":
-        return Pairs(self.detection[which], self.object[which], self.iou[which])
-
-    @classmethod
-    def joined(cls, parts: list["Pairs"]) -> "Pairs":
-        parts = parts or [cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-        return cls(
-            np.concatenate([part.detection for part in parts]),
-            np.concatenate([part.object for part in parts]),
-            np.concatenate([part.iou for part in parts]),
-        )
 
 
 Wanted = Bools | bool

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from evalpipe.data.photos import encoded, find_photos, fitted, photo_folder, resized
 from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.metrics.class_numbers import as_names
+from evalpipe.metrics.matching import HIT, IGNORED
 from evalpipe.model.errors import shorten
 from evalpipe.model.resources.fonts import korean_font
 from evalpipe.model.roles import PREDICTIONS
@@ -17,7 +18,6 @@ from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry import Geometry
 from evalpipe.tasks.detection.labels import Rectangle, place_labels, touch
 from evalpipe.tasks.detection.load import Inputs
-from evalpipe.tasks.detection.matching import HIT, IGNORED
 from evalpipe.tasks.spec import Pictures
 
 MOST_PICTURES = 4

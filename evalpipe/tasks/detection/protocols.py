@@ -7,12 +7,6 @@ import numpy as np
 
 SIZE_BANDS = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
 FREQUENCIES = {"rare": "r", "common": "c", "frequent": "f"}  # as LVIS marks its categories
-RECALL_LEVELS = {
-    "101": np.linspace(0, 1, 101),  # as COCO makes them: some lie just above their hundredth
-    # MATLAB's 0:0.1:1, in which only the fourth level lies just above its tenth.
-    "11": np.array([0, 0.1, 0.2, 3 * 0.1, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]),
-    "11_numpy": np.arange(11) * 0.1,  # here 0.3, 0.6 and 0.7 all do
-}
 
 
 @dataclass(frozen=True)

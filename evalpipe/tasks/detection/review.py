@@ -8,6 +8,7 @@ from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.numbering import review_numbering, review_swaps
 from evalpipe.data.checks.too_good import check_copy
 from evalpipe.metrics.arrays import Ints, ratio, totals
+from evalpipe.metrics.matching import HIT, IGNORED
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
@@ -16,7 +17,6 @@ from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation_review import review_searches
 from evalpipe.tasks.detection.likely_causes import best_matches, better_reading, looser_classes
 from evalpipe.tasks.detection.load import Inputs
-from evalpipe.tasks.detection.matching import HIT, IGNORED
 from evalpipe.tasks.detection.misplaced import SomeImages, check_coordinates, check_image_ids
 from evalpipe.tasks.detection.object_rules import flagged, without_area
 from evalpipe.tasks.detection.protocols import PROTOCOLS

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from evalpipe.metrics.arrays import Floats, Ints, rank_in_run, renumbering, stable_order
+from evalpipe.metrics.matching import Pairs, match
 from evalpipe.tasks.detection.admission import Admission, admit
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.group_of import with_groups
-from evalpipe.tasks.detection.matching import match
 from evalpipe.tasks.detection.object_rules import flagged, ignored_objects, needed_iou
-from evalpipe.tasks.detection.overlaps import Overlaps, Pairs
+from evalpipe.tasks.detection.overlaps import Overlaps
 from evalpipe.tasks.detection.protocols import Protocol
 
 

@@ -5,10 +5,10 @@ import polars as pl
 
 from evalpipe.io.formats.boxes.points import as_column
 from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.matching import HIT
 from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.poses import Similarity
-from evalpipe.tasks.detection.matching import HIT
 
 _SPREAD = (0.05, 0.25, 0.5, 0.75, 0.95)
 _COLUMNS = ["keypoint", "sigma", "keypoints_compared", "mean_error", "median_error", "similarity"]

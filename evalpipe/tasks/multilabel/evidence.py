@@ -9,9 +9,9 @@ import polars as pl
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
 from evalpipe.metrics.evidence import Side, Stored, Tables, Weights
+from evalpipe.metrics.ranking import Ranking, ScoredSet, Sensitivity
 from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.rows.evidence import MOST_SCORES_STORED, RowEvidence, RowTally
-from evalpipe.tasks.rows.ranking import Ranking, ScoredSet, Sensitivity
 from evalpipe.tasks.rows.scores import to_score
 
 OUTCOMES = ("tp", "fp", "fn", "tn")

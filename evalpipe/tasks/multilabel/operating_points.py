@@ -6,13 +6,13 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.operating_points import Target
+from evalpipe.metrics.ranking import Ranking
 from evalpipe.metrics.rates import values_at_threshold
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.results import OperatingPoint
 from evalpipe.model.results.parts import ClassPoint
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, LabelTally
-from evalpipe.tasks.rows.ranking import Ranking
 from evalpipe.tasks.rows.scores import to_threshold
 
 

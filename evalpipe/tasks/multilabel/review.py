@@ -12,6 +12,7 @@ from evalpipe.data.checks.renumberings import spellings
 from evalpipe.data.checks.too_good import are_laid_out_alike, check_copy
 from evalpipe.metrics.arrays import Floats, Ints, evenly, mean_defined, ratio
 from evalpipe.metrics.counts import review_classes
+from evalpipe.metrics.ranking import Ranking
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
@@ -20,7 +21,6 @@ from evalpipe.tasks.multilabel.cells import YES
 from evalpipe.tasks.multilabel.evidence import LabelEvidence, cells_of
 from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
-from evalpipe.tasks.rows.ranking import Ranking
 from evalpipe.tasks.rows.scores import to_probability
 
 _MANY_SAMPLES = 30

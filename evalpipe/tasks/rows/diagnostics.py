@@ -3,9 +3,9 @@
 import numpy as np
 
 from evalpipe.metrics.arrays import Array, evenly
+from evalpipe.metrics.ranking import Ranking
 from evalpipe.model.results.diagnostics import Curve, CurveSet
 from evalpipe.tasks.rows.evidence import RowTally
-from evalpipe.tasks.rows.ranking import Ranking
 
 MOST_POINTS = 512
 MOST_CLASS_CURVES = 200

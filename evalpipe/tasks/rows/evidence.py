@@ -8,7 +8,7 @@ import polars as pl
 from evalpipe.metrics.arrays import Array, Floats
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, T, Weights
-from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
+from evalpipe.metrics.ranking import Ranking, Sensitivity
 
 MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few scores a sample
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Array, Floats, mean_defined, ratio
 from evalpipe.metrics.metric import Basis, Holder, Influence, Metric
+from evalpipe.metrics.ranking import Ranking, Sensitivity
 from evalpipe.tasks.rows.evidence import RowTally
-from evalpipe.tasks.rows.ranking import Ranking, Sensitivity
 
 T = TypeVar("T", bound=RowTally)
 Why = Callable[[T, int], str]

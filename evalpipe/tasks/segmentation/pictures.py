@@ -10,11 +10,11 @@ from PIL import Image
 from evalpipe.data.photos import encoded, fitted, resized
 from evalpipe.io.formats.label_maps import LabelMap
 from evalpipe.metrics.arrays import Array, Bools, Ints
+from evalpipe.metrics.distances import bounding_box
 from evalpipe.model.resources.palette import class_colours
 from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.tasks.segmentation.cases import foreground
 from evalpipe.tasks.segmentation.counting import codes_of
-from evalpipe.tasks.segmentation.distances import bounding_box
 from evalpipe.tasks.segmentation.grids import aligned
 from evalpipe.tasks.segmentation.load import LabelMaps
 

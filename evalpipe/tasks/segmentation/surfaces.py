@@ -8,12 +8,12 @@ import numpy as np
 from evalpipe.data.class_map import ClassMap
 from evalpipe.io.formats.label_maps import LabelMap, Spacing
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints
+from evalpipe.metrics.distances import Distances, kd_tree, surface_distances
 from evalpipe.model.errors import InputError, examples, nearest
 from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.tasks.maps.pairs import Side
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, OF_SURFACES, Columns, foreground
 from evalpipe.tasks.segmentation.counting import with_empty_maps
-from evalpipe.tasks.segmentation.distances import Distances, kd_tree, surface_distances
 from evalpipe.tasks.segmentation.evidence import PixelCells
 from evalpipe.tasks.segmentation.grids import aligned, is_same_spacing, shown
 from evalpipe.tasks.segmentation.reading import MapFiles

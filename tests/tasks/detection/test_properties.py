@@ -8,8 +8,9 @@ import pytest
 import evalpipe
 from evalpipe.api.opening import open_config
 from evalpipe.data.job import Job
+from evalpipe.metrics import matching
 from evalpipe.runs.evaluation import Evaluation
-from evalpipe.tasks.detection import matching, overlaps
+from evalpipe.tasks.detection import overlaps
 from tests.tasks.detection.oracles import COCO_NAMES, pycocotools, slow_ap
 from tests.tasks.detection.scenes import random_scene, repeated
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from evalpipe.tasks.segmentation.distances import surface_distances
+from evalpipe.metrics.distances import surface_distances
 
 
 def volume(shape, *places):

@@ -12,11 +12,12 @@ from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.rle import Rle, Segment, filled_runs, to_rles
 from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
 from evalpipe.metrics.bands import Canvas, Runs
+from evalpipe.metrics.matching import Pairs
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.detection.geometry import Geometry, Measured
-from evalpipe.tasks.detection.overlaps import Pairs, Wanted
+from evalpipe.tasks.detection.overlaps import Wanted
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
 from evalpipe.tasks.detection.settings import InstanceSettings
 from evalpipe.tasks.detection.written import Written

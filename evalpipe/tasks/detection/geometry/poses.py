@@ -12,13 +12,14 @@ from evalpipe.data.job import Job
 from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.boxes.points import as_column, bounds, points_of
 from evalpipe.metrics.arrays import Floats, Ints, positions_among, running, spans
+from evalpipe.metrics.matching import Pairs
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
-from evalpipe.tasks.detection.overlaps import Pairs, Wanted
+from evalpipe.tasks.detection.overlaps import Wanted
 from evalpipe.tasks.detection.protocols import Protocol
 from evalpipe.tasks.detection.written import Written
 

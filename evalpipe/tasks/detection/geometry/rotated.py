@@ -10,6 +10,7 @@ from evalpipe.data.job import Job
 from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.boxes.points import as_column, bounds, points_of, turned_corners
 from evalpipe.metrics.arrays import Array, Bools, Floats, spans
+from evalpipe.metrics.matching import Pairs
 from evalpipe.model.errors import InputError, lacks_extra
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
@@ -18,7 +19,7 @@ from evalpipe.tasks.detection.geometry import Geometry, Measured
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.convex import shared_area
 from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
-from evalpipe.tasks.detection.overlaps import Overlaps, Pairs, Wanted, box_overlaps
+from evalpipe.tasks.detection.overlaps import Overlaps, Wanted, box_overlaps
 from evalpipe.tasks.detection.protocols import Protocol
 from evalpipe.tasks.detection.written import Written
 

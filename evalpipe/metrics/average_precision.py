@@ -1,13 +1,25 @@
-"""Average precision from the hits alone, for many classes and thresholds in one pass."""
+"""The average precision (AP) of detections, for many classes and IoU thresholds in one pass.
+
+Detections are ranked by falling score. The interpolated precision at a recall r is the highest
+precision at any recall of r or more. AP is its mean over 101 recall levels (COCO; Lin et al. 2014)
+or 11 (PASCAL VOC 2007), or the area under it (VOC from 2010; Everingham et al. 2010). Recall rises
+only at a true positive, so only those are needed. Classification's AP is in `ranking`.
+"""
 
 import numpy as np
 
 from evalpipe.metrics.arrays import Array, Floats, Ints, ratio, run_starts, running, totals
-from evalpipe.tasks.detection.protocols import RECALL_LEVELS
+
+RECALL_LEVELS = {
+    "101": np.linspace(0, 1, 101),  # as COCO makes them: some lie just above their hundredth
+    # MATLAB's 0:0.1:1, in which only the fourth level lies just above its tenth.
+    "11": np.array([0, 0.1, 0.2, 3 * 0.1, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]),
+    "11_numpy": np.arange(11) * 0.1,  # here 0.3, 0.6 and 0.7 all do
+}
 
 
 def envelope(precision: Floats, segment: Ints) -> Floats:
-    """The highest precision at each hit or any later one in its segment."""
+    """The highest precision at each true positive or any later one in its segment."""
     # Complex numbers compare by their real part first, so the maximum restarts at each segment.
     keyed = np.empty(len(precision), np.complex128)
     np.negative(segment[::-1], out=keyed.real)
@@ -20,8 +32,8 @@ def average_precision(
 ) -> Floats:
     """AP as an array of `repeats` × classes; NaN for a class without objects.
 
-    Each hit has its rising `segment` (repeat × classes + class), a `weight` above zero, and the
-    weight of the detections `seen` up to and including it.
+    Each true positive has its rising `segment` (repeat × classes + class), a `weight` above zero,
+    and the weight of the detections `seen` up to and including it.
     """
     size = repeats * len(positives)
     upto = running(weight)
@@ -53,7 +65,7 @@ def average_precision(
 def plain_average_precision(
     label: Ints, is_hit: Array, positives: Floats, interpolation: str
 ) -> Floats:
-    """Of counted detections in order of class, then falling score."""
+    """AP by class, for detections that are in order of class and then falling score."""
     hits = np.flatnonzero(is_hit)
     seen = hits + 1 - np.searchsorted(label, label[hits])
     weight = np.ones(len(hits), np.int64)

@@ -1,4 +1,4 @@
-"""Distances between the borders of two masks, as Metrics Reloaded defines them."""
+"""Distances between the borders of two masks, as in Metrics Reloaded (Maier-Hein et al. 2024)."""
 
 from typing import Any, NamedTuple
 
@@ -26,8 +26,9 @@ def surface_distances(
 ) -> Distances:
     """Neither mask is empty. Each border voxel gives its distance to the other mask's border.
 
-    HD is the largest of all, ASSD their mean, and NSD the share within the tolerance. HD95 is the
-    larger of the two masks' own 95th percentiles, or else the percentile of all.
+    The Hausdorff distance (HD) is the largest of these, the average symmetric surface distance
+    (ASSD) their mean, and the normalised surface distance (NSD) the proportion within tolerance.
+    HD95 is the larger of the two masks' 95th percentiles, or the percentile of all if pooled.
     """
     if truth.flags.f_contiguous:  # as NIfTI is stored; walking memory in order is much quicker
         truth, predicted, spacing = truth.T, predicted.T, spacing[::-1]

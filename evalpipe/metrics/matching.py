@@ -1,16 +1,64 @@
-"""Greedy matching of detections to objects, for all images, size bands and thresholds at once."""
+"""Matches detections to objects, for all images, size bands and IoU thresholds at once.
+
+Matching is greedy. Within an image and class, detections choose in order of falling score, among
+the objects whose intersection over union (IoU) with them reaches the threshold.
+
+COCO's matching rule (`evaluateImg` in pycocotools; Lin et al. 2014): a detection takes the object
+with the highest IoU that is still free, and the last listed of equals. It takes an ignored object
+only if no other is left, and is then neither a true nor a false positive. A crowd region can be
+taken any number of times.
+
+PASCAL VOC's rule (Everingham et al. 2010): a detection considers only the object with the highest
+IoU, and the first listed of equals. If that one is taken, the detection is a false positive.
+
+tasks/detection/protocols.py says which protocol follows which rule.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal, Protocol
 
 import numpy as np
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, rank_in_run, run_starts
-from evalpipe.tasks.detection.overlaps import Pairs
-from evalpipe.tasks.detection.protocols import Protocol
 
 UNMATCHED, HIT, IGNORED = 0, 1, 2
 _PAIRS_AT_ONCE = 8192
+
+
+class Rules(Protocol):
+    @property
+    def takes(self) -> Literal["best_free", "best"]:
+        """COCO's rule or VOC's."""
+
+    @property
+    def equal_iou(self) -> Literal["first", "last"]:
+        """Which of two objects with the same IoU is taken."""
+
+    @property
+    def reference(self) -> int:
+        """The position of the IoU threshold at which partners are recorded."""
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Positions in the frames of detections and objects."""
+
+    detection: Ints
+    object: Ints
+    iou: Floats
+
+    def __getitem__(self, which: Bools | Ints) -> "Pairs":
+        return Pairs(self.detection[which], self.object[which], self.iou[which])
+
+    @classmethod
+    def joined(cls, parts: list["Pairs"]) -> "Pairs":
+        parts = parts or [cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+        return cls(
+            np.concatenate([part.detection for part in parts]),
+            np.concatenate([part.object for part in parts]),
+            np.concatenate([part.iou for part in parts]),
+        )
 
 
 @dataclass(frozen=True)
@@ -29,15 +77,15 @@ class Matches:
 
 
 def match(
-    pairs: Pairs, needed: Floats, ignored: Bools, reusable: Bools, group: Ints, protocol: Protocol
+    pairs: Pairs, needed: Floats, ignored: Bools, reusable: Bools, group: Ints, rules: Rules
 ) -> Matches:
     """Detections are numbered best score first within each group of objects that they compete for.
 
     By object: `needed` IoU (× threshold), `ignored` (× band), `reusable` and `group`.
     """
-    listed = pairs.object if protocol.equal_iou == "last" else -pairs.object
+    listed = pairs.object if rules.equal_iou == "last" else -pairs.object
     pairs = pairs[_least_preferred_first(pairs, listed)]
-    if protocol.takes == "best":
+    if rules.takes == "best":
         pairs = pairs[
             np.append(pairs.detection[1:] != pairs.detection[:-1], True)[: len(pairs.iou)]
         ]
@@ -71,7 +119,7 @@ def match(
         won = open_ & (priority == np.repeat(best, np.diff(firsts, append=len(step)), axis=0))
         free[objects] &= ~won | reusable[objects, None, None]
         outcomes[owner[firsts]] = (best > 0) * np.int8(IGNORED) - (best > len(step))
-        winners = won[:, 0, protocol.reference]
+        winners = won[:, 0, rules.reference]
         chosen[owner[winners]] = step[winners]
     partner, iou = np.append(pairs.object, -1)[chosen], np.append(pairs.iou, 0.0)[chosen]
     return Matches(pairs.detection[starts], outcomes, partner, iou)
