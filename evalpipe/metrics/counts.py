@@ -20,7 +20,7 @@ class CountTally(Tally, ABC):
 
     @property
     @abstractmethod
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         """The weight of what was predicted."""
 
     @property
@@ -29,7 +29,7 @@ class CountTally(Tally, ABC):
 
     @cached_property
     def fp(self) -> Floats:
-        return self.called - self.tp
+        return self.predicted - self.tp
 
     @cached_property
     def fn(self) -> Floats:
@@ -38,7 +38,7 @@ class CountTally(Tally, ABC):
     @cached_property
     def occurs(self) -> Bools:
         """In the truth or the predictions."""
-        return (self.support > 0) | (self.called > 0)
+        return (self.support > 0) | (self.predicted > 0)
 
     def pooled(self) -> Counts:
         """The counts of all classes added up."""
@@ -49,8 +49,8 @@ def review_classes(tally: CountTally, findings: Findings) -> None:
     """Reports the classes that are missing from the truth, the predictions or both."""
     names = np.array(tally.evidence.classes, object)
     for code, which in (
-        ("never_predicted", (tally.support > 0) & (tally.called == 0)),
-        ("only_predicted", (tally.support == 0) & (tally.called > 0)),
+        ("never_predicted", (tally.support > 0) & (tally.predicted == 0)),
+        ("only_predicted", (tally.support == 0) & (tally.predicted > 0)),
         ("classes_absent", ~tally.occurs),
     ):
         findings.add(code, which.sum(), classes=examples(names[which]))

@@ -34,7 +34,7 @@ class Counts:
         return cls(tp, fp, tp + fn, tn + fp)
 
     @property
-    def called(self) -> Any:
+    def predicted(self) -> Any:
         return self.tp + self.fp
 
     @property
@@ -48,7 +48,7 @@ class Counts:
 
 def precision(c: Counts) -> Fraction:
     """TP / (TP + FP). For the negative class, this is the negative predictive value."""
-    return c.tp, c.called
+    return c.tp, c.predicted
 
 
 def recall(c: Counts) -> Fraction:
@@ -61,12 +61,12 @@ def f1(c: Counts) -> Fraction:
 
     For pixels this is the Dice coefficient (Dice 1945), and for segments recognition quality.
     """
-    return 2 * c.tp, c.support + c.called
+    return 2 * c.tp, c.support + c.predicted
 
 
 def iou(c: Counts) -> Fraction:
     """Intersection over union: TP / (TP + FP + FN) (Jaccard 1912)."""
-    return c.tp, c.support + c.called - c.tp
+    return c.tp, c.support + c.predicted - c.tp
 
 
 def specificity(c: Counts) -> Fraction:

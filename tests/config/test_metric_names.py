@@ -22,6 +22,7 @@ from tests.small_case import write_case
         ("mAP@[.5:.95]", "map50_95"),
         ("mAP50-95", "map50_95"),
         ("Mean IoU", "miou"),
+        ("F1, by sample", "f1_samples"),  # a label that only earlier reports print
         ("macro F1", "f1_macro"),
         ("sensitivity_weighted", "recall_weighted"),
         ("Top-5", "top5_accuracy"),

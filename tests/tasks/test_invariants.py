@@ -27,6 +27,7 @@ CONFIGS = {
 CONFIGS |= {
     "clinical": [*CONFIGS["binary"], "prevalence=[0.1]", f"metrics=[{CLINICAL}]"],
     "binary thresholds": [*CONFIGS["binary"], POINTS],
+    "label thresholds": [*CONFIGS["multilabel"], POINTS],
     "grades": [*CONFIGS["multiclass"], "ordered=true"],
     "imagenet": [*CONFIGS["detection"], "protocol=imagenet", "criteria=null", POINTS],
     "boundary": [*CONFIGS["panoptic"], "boundary=true"],

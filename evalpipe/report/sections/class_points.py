@@ -6,7 +6,7 @@ from evalpipe.report.grid import Cell, Cells, Grid, grid, number, numeric, stack
 from evalpipe.report.page import Page
 from evalpipe.runs.folder.threshold_files import threshold_file
 
-_NAMES = ("recall", "precision", "f1", "tp", "fp")
+_NAMES = ("recall", "specificity", "precision", "f1", "tp", "fp")
 
 
 def _table(
@@ -26,9 +26,11 @@ def used_by_class(page: Page) -> Grid | None:
 
 def chosen_by_class(page: Page, point: OperatingPoint, target: str) -> Grid | None:
     t, rows = page.t, list[Cells]()
-    for name, chosen in (point.classes or {}).items():
+    classes = point.classes or {}
+    names = [name for name in _NAMES if all(name in own.values for own in classes.values())]
+    for name, chosen in classes.items():
         cells: list[Cell | str] = [name, numeric(exact(chosen.threshold), chosen.threshold)]
-        for metric in _NAMES:
+        for metric in names:
             if point.metric.startswith((f"{metric}_at_", f"best_{metric}")):
                 value = page.results.classes[name].metrics[point.metric]
                 cells.append(stacked(t, point.metric, value))
@@ -37,4 +39,4 @@ def chosen_by_class(page: Page, point: OperatingPoint, target: str) -> Grid | No
         rows.append(cells)
     notes = [t("chosen_on_test_data"), t("thresholds_file", file=threshold_file(point))]
     caption = t("thresholds_chosen", target=target)
-    return _table(page, list(map(t.metric, _NAMES)), rows, caption, notes)
+    return _table(page, list(map(t.metric, names)), rows, caption, notes)

@@ -23,7 +23,7 @@ _UNBOUNDED = (-np.inf, np.inf)
 
 def clinical_metrics(positive: int, names: Iterable[str]) -> list[ClassMetric]:
     """Those without a number in their name, and those among `names` that have one."""
-    selected = Proportion[ClassTally](lambda t: (t.called[positive], t.n))
+    selected = Proportion[ClassTally](lambda t: (t.predicted[positive], t.n))
     return [
         _likelihood_ratio("lr_positive", positive, positive),
         replace(_likelihood_ratio("lr_negative", positive, 1 - positive), direction="lower"),
@@ -133,8 +133,8 @@ def treated(tally: ClassTally, threshold: float) -> Bools | None:
     if evidence.score_type == "raw":
         return None
     if evidence.score is None or evidence.score_type is None:
-        called: Bools = np.asarray(evidence.predicted) == evidence.positive
-        return called
+        is_positive: Bools = np.asarray(evidence.predicted) == evidence.positive
+        return is_positive
     return meets(evidence.score, to_score(threshold, evidence.score_type))
 
 

@@ -43,15 +43,15 @@ def mcc(t: ClassTally) -> float:
 
     (n·ΣTP - Σ support·predicted) / √((n² - Σ predicted²)(n² - Σ support²)).
     """
-    chance = (t.support * t.called).sum()
-    answers = np.append(t.called, t.outside)
+    chance = (t.support * t.predicted).sum()
+    answers = np.append(t.predicted, t.outside)
     spread = (answers.sum() ** 2 - (answers**2).sum()) * (t.n**2 - (t.support**2).sum())
     return float(np.clip(ratio(t.tp.sum() * t.n - chance, np.sqrt(spread)), -1, 1))
 
 
 def kappa(t: ClassTally) -> float:
     """Cohen's kappa (1960): (n·ΣTP - Σ support·predicted) / (n² - Σ support·predicted)."""
-    chance = (t.support * t.called).sum()
+    chance = (t.support * t.predicted).sum()
     return float(ratio(t.tp.sum() * t.n - chance, t.n**2 - chance))
 
 

@@ -55,8 +55,8 @@ class ClassEvidence(RowEvidence["ClassTally"]):
         if self.matrix is not None:
             evidence.predicted, evidence.ahead = self.matrix.places(self.truth)
         elif self.score is not None and self.score_type and self.threshold is not None:
-            called = meets(self.score, to_score(self.threshold, self.score_type))
-            evidence.predicted = (called == bool(self.positive)).astype(np.int64)
+            is_positive = meets(self.score, to_score(self.threshold, self.score_type))
+            evidence.predicted = (is_positive == bool(self.positive)).astype(np.int64)
         return evidence
 
     def tally(self, weights: Weights | None) -> "ClassTally":
@@ -119,10 +119,6 @@ class ClassEvidence(RowEvidence["ClassTally"]):
         return frames
 
     @classmethod
-    def from_tables(cls, tables: Tables, classes: list[str], score_type: str | None) -> Self:
-        return cls.from_stored(Stored(tables, classes, {"scores": score_type or "labels"}))
-
-    @classmethod
     def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
         rows, classes, parameters = frames["samples"], stored.classes, stored.parameters
         fields = super().fields_from(frames, stored)
@@ -161,7 +157,7 @@ class ClassTally(RowTally):
         return float(self.support.sum())
 
     @cached_property
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         if self.evidence.predicted is None:
             return np.full(self.size, np.nan)
         return totals(self.evidence.predicted, self.weights, self.size)[: self.size]
@@ -175,7 +171,7 @@ class ClassTally(RowTally):
     @cached_property
     def tp(self) -> Floats:
         if self.evidence.predicted is None:
-            return self.called
+            return self.predicted
         return self.by(self.evidence.truth, self.evidence.correct, self.size)
 
     @cached_property

@@ -22,7 +22,7 @@ def _weighted_kappa(name: str, power: int) -> Metric[ClassTally]:
 
     def compute(tally: ClassTally) -> float:
         steps = np.abs(np.arange(1 - tally.size, tally.size)) ** power
-        by_chance = (steps * np.correlate(tally.support, tally.called, "full")).sum()
+        by_chance = (steps * np.correlate(tally.support, tally.predicted, "full")).sum()
         return float(1 - ratio(tally.total(_steps_off(tally) ** power) * tally.n, by_chance))
 
     basis = Basis("samples")

@@ -20,7 +20,7 @@ def review_labels(inputs: Inputs, role: Role, evidence: ClassEvidence, findings:
     if inputs.class_map.declared is not None:
         return
     tally, names = evidence.plain, np.array(evidence.classes, object)
-    in_truth, called = tally.support > 0, tally.called > 0
+    in_truth, called = tally.support > 0, tally.predicted > 0
     if called.any() and not (in_truth & called).any():
         shown = {"truth": examples(names[in_truth]), "predictions": examples(names[called])}
         findings.add("no_label_shared", 1, **shown)

@@ -81,8 +81,8 @@ def review_model(
         and _fits_better_swapped(evidence)
     ):
         findings.add("labels_look_swapped", 1, first=names[0], second=names[1])
-    elif evidence.predicted is not None and not tally.called.all():
-        findings.add("one_class_predicted", 1, label=names[tally.called.argmax()])
+    elif evidence.predicted is not None and not tally.predicted.all():
+        findings.add("one_class_predicted", 1, label=names[tally.predicted.argmax()])
 
 
 def _review_threshold(evidence: ClassEvidence, findings: Findings) -> None:

@@ -13,6 +13,7 @@ from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
+from evalpipe.metrics.operating_points import targets_of
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
@@ -99,8 +100,8 @@ class BinaryTask(ClassificationTask[BinarySettings]):
     view = View("binary", "samples", "roc", None, one_score=True)
 
     def load(self, job: Job[BinarySettings]) -> Classified:
-        scored, targets = super().load(job), dict.fromkeys(self.settings.targets)
-        scored.operating_points = [operating_point(scored.evidence, *t) for t in targets]
+        scored, targets = super().load(job), targets_of(self.settings.targets)
+        scored.operating_points = [operating_point(scored.evidence, t) for t in targets]
         return scored
 
     def catalogue(self, evidence: ClassEvidence) -> Catalogue:

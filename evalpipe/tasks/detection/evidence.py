@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -192,18 +192,8 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         return {"samples": pl.DataFrame(), "objects": objects, "detections": detections}
 
     @classmethod
-    def from_tables(
-        cls, tables: Tables, classes: list[str], protocol: Protocol, threshold: float | None
-    ) -> Self:
-        return cls.from_stored(Stored(tables, classes, {"score_threshold": threshold}, protocol))
-
-    @classmethod
     def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
-        protocol = (
-            stored.settings
-            if isinstance(stored.settings, Protocol)
-            else protocol_of(stored.settings)
-        )
+        protocol = protocol_of(stored.settings)
         objects, detections = (
             frames[name].with_columns(label="class", row=pl.col("row") - 1) for name in cls.frames
         )
@@ -304,7 +294,7 @@ class DetectionTally(CountTally):
         return totals(counted["label"], weight * counted[column] if column else weight, self.size)
 
     @cached_property
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         return self._counted(None)
 
     @cached_property

@@ -10,6 +10,7 @@ from evalpipe.data.photos import photo_folder
 from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
+from evalpipe.metrics.operating_points import Target, targets_of
 from evalpipe.model.digests import short_digest
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import Accounting, Deviation
@@ -29,7 +30,6 @@ from evalpipe.tasks.detection.items import object_items
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.operating_points import (
-    Aim,
     operating_point,
     warn_of_unmet,
     with_operating_points,
@@ -69,7 +69,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
             self._description(inputs, evidence),
             View(self.wording, "boxes", "pr", "pairs"),
             inputs.class_map,
-            [operating_point(evidence, aim) for aim in self.aims],
+            [operating_point(evidence, target) for target in self.targets],
             {n: bridge(scene, evidence, PROTOCOLS[n]) for n in self.settings.other_protocols},
         )
 
@@ -77,19 +77,19 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         return ObjectAccumulator(self.geometry.shape)
 
     def catalogue(self, evidence: DetectionEvidence) -> Catalogue:
-        return with_operating_points(detection_catalogue(evidence.protocol), self.aims)
+        return with_operating_points(detection_catalogue(evidence.protocol), self.targets)
 
     @cached_property
-    def aims(self) -> list[Aim]:
-        aims = (Aim(*point.target) for point in self.settings.operating_points)
-        return list({aim.name: aim for aim in aims}.values())
+    def targets(self) -> list[Target]:
+        stated = (point.target for point in self.settings.operating_points)
+        return targets_of(stated, has_negatives=False)
 
     def review(self, scored: Detected) -> None:
         review_truth(scored.inputs, scored.evidence, scored.job.findings)
         for role, evidence in scored.models.items():
             review_model(scored.inputs, role, evidence, scored.job.findings.about(role))
-        for aim in self.aims:
-            warn_of_unmet(scored.evidence, aim, scored.job.findings)
+        for target in self.targets:
+            warn_of_unmet(scored.evidence, target, scored.job.findings)
 
     def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
         name, protocol = self.settings.protocol_name, self.protocol

@@ -59,9 +59,14 @@ class LabelEvidence(RowEvidence["LabelTally"]):
     @cached_property
     def outcomes(self) -> list[Bools]:
         """The cells of each of `OUTCOMES`."""
-        truth, called = self.truth, self.predicted
-        assert called is not None
-        return [truth & called, called & ~truth, truth & ~called, self.negative & ~called]
+        truth, predicted = self.truth, self.predicted
+        assert predicted is not None
+        return [
+            truth & predicted,
+            predicted & ~truth,
+            truth & ~predicted,
+            self.negative & ~predicted,
+        ]
 
     @cached_property
     def row_counts(self) -> list[Ints]:
@@ -113,10 +118,6 @@ class LabelEvidence(RowEvidence["LabelTally"]):
             scores = {"sample": sample, "class": label, "score": self.scores.T.ravel()}
             frames["scores"] = pl.DataFrame(scores)
         return frames
-
-    @classmethod
-    def from_tables(cls, tables: Tables, classes: list[str], score_type: str | None) -> Self:
-        return cls.from_stored(Stored(tables, classes, {"scores": score_type or "labels"}))
 
     @classmethod
     def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
@@ -171,9 +172,9 @@ class LabelTally(RowTally):
         return hits
 
     @property
-    def called(self) -> Floats:
-        called: Floats = self.counts[TP] + self.counts[FP]
-        return called
+    def predicted(self) -> Floats:
+        predicted: Floats = self.counts[TP] + self.counts[FP]
+        return predicted
 
     @cached_property
     def class_rankings(self) -> list[Ranking] | None:

@@ -1,7 +1,11 @@
 """The config keys of the multi-label task."""
 
+from typing import Annotated
+
 from evalpipe.config.models import Labels, OnlyClasses, OnMissing
+from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.sources import ClassThresholds
+from evalpipe.config.tags import ANALYSIS
 from evalpipe.config.values import doc
 from evalpipe.tasks.rows.settings import RowSettings
 
@@ -15,6 +19,9 @@ class MultilabelSettings(RowSettings):
     class_thresholds: ClassThresholds | None = doc(
         "A threshold for each class, as {class: threshold} or a file. Other classes take "
         "`threshold` or `score_threshold`."
+    )
+    operating_points: Annotated[list[OperatingTarget], ANALYSIS] = doc(
+        "Targets for which to choose each label's threshold.", []
     )
     unknown: Labels = doc(
         "The truth's marks for a label that was not judged, such as -1 or `empty`. Such a cell "

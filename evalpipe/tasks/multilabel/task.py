@@ -1,6 +1,7 @@
 """The multi-label task."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
+from evalpipe.metrics.operating_points import Target, targets_of
 from evalpipe.model.digests import short_digest
 from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
@@ -23,6 +25,7 @@ from evalpipe.tasks.multilabel.evidence import FP, TN, LabelEvidence
 from evalpipe.tasks.multilabel.items import label_items
 from evalpipe.tasks.multilabel.load import LabelBatches
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
+from evalpipe.tasks.multilabel.operating_points import operating_point, warn_of_unmet
 from evalpipe.tasks.multilabel.review import review_model, review_truth
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
 from evalpipe.tasks.spec import Analysis, Description, Scored, Task
@@ -45,19 +48,26 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
             self._description(inputs, models[PREDICTIONS]),
             View("multilabel", "samples", "roc", None),
             inputs.class_map,
+            [operating_point(models[PREDICTIONS], target) for target in self.targets],
         )
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         return LabelAccumulator()
 
     def catalogue(self, evidence: LabelEvidence) -> Catalogue:
-        return multilabel_catalogue(evidence)
+        return multilabel_catalogue(evidence, self.targets)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        return targets_of(point.target for point in self.settings.operating_points)
 
     def review(self, scored: Labelled) -> None:
         findings = scored.job.findings
         review_truth(scored.inputs, scored.evidence, findings)
         for role, evidence in scored.models.items():
             review_model(scored.inputs, role, evidence, findings.about(role))
+        for target in self.targets:
+            warn_of_unmet(scored.evidence, target, findings)
 
     def _description(self, inputs: LabelBatches, evidence: LabelEvidence) -> Description:
         config = self.settings

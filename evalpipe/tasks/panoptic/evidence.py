@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -65,10 +65,6 @@ class PanopticEvidence(Evidence["PanopticTally"]):
         return super().to_frames() | {"segments": self.segments.rename({"label": "class"})}
 
     @classmethod
-    def from_tables(cls, tables: Tables, classes: list[str]) -> Self:
-        return cls.from_stored(Stored(tables, classes))
-
-    @classmethod
     def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
         rows = frames["segments"].drop("image").rename({"class": "label"})
         confused_with = pl.col("confused_with").replace(len(stored.classes), None)
@@ -94,7 +90,7 @@ class PanopticTally(CountTally):
         return self.tp + self._total("fn")
 
     @cached_property
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         return self.tp + self._total("fp")
 
     @cached_property

@@ -17,7 +17,7 @@ ByClass = Callable[[PanopticTally], Floats]
 
 def pq(t: PanopticTally) -> Floats:
     """Σ IoU of the matches / (TP + FP/2 + FN/2), for each class."""
-    value: Floats = ratio(2 * t.iou_sum, t.support + t.called)
+    value: Floats = ratio(2 * t.iou_sum, t.support + t.predicted)
     return value
 
 

@@ -64,7 +64,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         counts = {"pixels_read": inputs.pixels_read, "pixels_ignored": inputs.void_pixels}
         for role, word, ignored, kept in (
             (TRUTH, "objects", "crowd", tally.support),
-            (PREDICTIONS, "detections", "ignored", tally.called),
+            (PREDICTIONS, "detections", "ignored", tally.predicted),
         ):
             read = len(inputs.paired.sets[role].rows)
             counts |= {
@@ -85,7 +85,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
                 check_copy(scored.job, role, model.ious == 1)
             tally, findings = model.plain, scored.job.findings.about(role)
             review_classes(tally, findings)
-            if tally.support.any() and tally.called.any() and not tally.tp.any():
+            if tally.support.any() and tally.predicted.any() and not tally.tp.any():
                 findings.add("nothing_matched")
 
     def _description(self, evidence: PanopticEvidence) -> Description:

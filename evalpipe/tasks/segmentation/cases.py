@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -41,12 +41,18 @@ def case_rows(cells: PixelCells, members: Bools | None = None) -> Columns:
         parts = [(at, label) for at, label in map(np.nonzero, (ours, theirs, ours & theirs))]
     keys = [sample[at].astype(np.int64) * size + label for at, label in parts]
     present = np.union1d(keys[0], keys[1])
-    true, called, common = (
+    true_pixels, predicted_pixels, common = (
         totals(np.searchsorted(present, own), pixels[at], len(present)).astype(np.int64)
         for own, (at, _) in zip(keys, parts, strict=True)
     )
     case, label = np.divmod(present, max(size, 1))
-    return {"sample": case, "class": label, "truth": true, "predicted": called, "both": common}
+    return {
+        "sample": case,
+        "class": label,
+        "truth": true_pixels,
+        "predicted": predicted_pixels,
+        "both": common,
+    }
 
 
 @dataclass(eq=False)
@@ -114,10 +120,6 @@ class CaseEvidence(Evidence["CaseTally"]):
         return {"samples": pl.DataFrame(self.by_case), "cases": pl.DataFrame(cases).fill_nan(None)}
 
     @classmethod
-    def from_tables(cls, tables: Tables, classes: list[str], labels: list[str] | None) -> Self:
-        return cls.from_stored(Stored(tables, classes, {"labels": labels}))
-
-    @classmethod
     def fields_from(cls, frames: Tables, stored: Stored) -> dict[str, Any]:
         cases = frames["cases"].rename({f"{name}_pixels": name for name in _PIXEL_COUNTS})
         labels = stored.parameters.get("labels")  # what the regions are made of
@@ -149,7 +151,7 @@ class CaseTally(CountTally):
         return self._by_class(self.evidence.rows["truth"])
 
     @cached_property
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         return self._by_class(self.evidence.rows["predicted"])
 
     @cached_property

@@ -80,7 +80,7 @@ def _doubt_greys(inputs: LabelMaps, evidence: PixelEvidence, findings: Findings)
     if inputs.class_map.declared is not None:
         return False
     names, tally, found = np.array(evidence.classes, object), evidence.plain, False
-    for role, pixels in ((TRUTH, tally.support), (PREDICTIONS, tally.called)):
+    for role, pixels in ((TRUTH, tally.support), (PREDICTIONS, tally.predicted)):
         greys = names[(pixels > 0) & ~np.isin(names, ("0", "255"))]
         white, near_white = pixels[names == "255"].sum(), pixels[np.isin(names, _NEAR_WHITE)]
         is_mask = pixels[names == "0"].sum() + white >= _MOSTLY * pixels.sum()

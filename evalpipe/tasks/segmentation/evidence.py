@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpipe.metrics.arrays import Floats, Ints, run_starts, totals
 from evalpipe.metrics.counts import CountTally
-from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
+from evalpipe.metrics.evidence import Evidence, Side, Weights
 
 
 @dataclass(eq=False)
@@ -53,10 +53,6 @@ class PixelEvidence(PixelCells, Evidence[CountTally]):
     def tally(self, weights: Weights | None) -> CountTally:
         return PixelTally(self, weights)
 
-    @classmethod
-    def from_tables(cls, tables: Tables, classes: list[str]) -> Self:
-        return cls.from_stored(Stored(tables, classes))
-
     def presence(self, side: Side) -> tuple[Ints, Ints]:
         return self.sample, self.truth if side == "truth" else self.predicted
 
@@ -81,7 +77,7 @@ class PixelTally(CountTally):
         return totals(self.evidence.truth, self.pixels, self.size + 1)[..., : self.size]
 
     @cached_property
-    def called(self) -> Floats:
+    def predicted(self) -> Floats:
         return totals(self.evidence.predicted, self.pixels, self.size + 1)[..., : self.size]
 
     @cached_property

@@ -26,7 +26,7 @@ def check_placement(
     tally, files = evidence.plain, inputs.files
     background = int(tally.support.argmax())
     overlap, true, predicted = (
-        counts.sum() - counts[background] for counts in (tally.tp, tally.support, tally.called)
+        counts.sum() - counts[background] for counts in (tally.tp, tally.support, tally.predicted)
     )
     is_comparable = files.can_decode_again and len(set(map(len, files.shapes))) == 1
     if not (is_comparable and predicted) or 2 * overlap >= _GOOD_DICE * (true + predicted):

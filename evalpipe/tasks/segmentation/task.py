@@ -109,7 +109,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             )
         classes = evidence.classes
         if "255" in classes and len(classes) > 2 and "254" not in classes:
-            findings.add("void_as_class", minor=evidence.plain.called[classes.index("255")] > 0)
+            findings.add("void_as_class", minor=evidence.plain.predicted[classes.index("255")] > 0)
         review_maps(scored.inputs, evidence, findings)
         self._review_cases(scored)
         if scored.inputs.columns.tables:
