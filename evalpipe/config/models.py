@@ -116,6 +116,10 @@ class Criterion(Model):
     baseline: Label | None = doc("Judge the model's value minus this baseline's, or `each` one's.")
     gap: Label | None = doc("A column. Judge its highest slice's value minus its lowest's.")
     required: bool = doc("Whether it is part of the verdict. If not, it is only shown.", True)
+    over: Annotated[Literal["each", "mean"], Keyword] | None = doc(
+        "In a suite: whether each run or their mean must meet it. Default: each repeat, and the "
+        "mean over folds."
+    )
 
     @property
     def columns(self) -> list[str]:
@@ -286,6 +290,11 @@ class Config(Model):
         {},
     )
     exclude: list[Excluded] = doc("Samples to leave out and count, each with a reason.", [])
+    fold: dict[Label, Label] | None = doc(
+        "Written by a suite with `folds`: {column: value} of the only samples to score.",
+        min_length=1,
+        max_length=1,
+    )
     diagnostics: Annotated[bool | None, DISPLAY] = doc(
         "Whether to compute curves and failure analysis and store the evidence. Default: yes, "
         "unless `metrics` is listed, intervals are off and no HTML or PDF is written."
@@ -329,7 +338,7 @@ class Config(Model):
     @property
     def named_columns(self) -> list[str]:
         """The columns of the truth or of `metadata` that the config gives a use."""
-        named = [entry.column for entry in self.slices]
+        named = [*(entry.column for entry in self.slices), *(self.fold or ())]
         named += [column for criterion in self.criteria for column in criterion.columns]
         if self.intervals and self.intervals.group:
             named.append(self.intervals.group)

@@ -25,6 +25,7 @@ class Job(Generic[Settings]):
     memo: Memo = field(default_factory=Memo)  # a sweep keeps the truth here
     is_earlier_run: bool = False  # recomputes a run of an earlier release, which checked less
     truth_ids: list["pl.Series"] = field(default_factory=list)  # as read, scored or not
+    other_folds: "pl.Series | None" = None  # the ids that `fold` leaves out, as text
 
     @property
     def config(self) -> Settings:

@@ -60,6 +60,10 @@ class SampleSet:
             self._wanted = self.kept
             named = ids.filter(~self.kept)
             job.findings.add("excluded_by_id", len(named), total=len(ids), ids=shown(named))
+        if job.other_folds is not None:
+            elsewhere = ids.cast(pl.String).is_in(job.other_folds.implode())
+            self._drop("other_folds", elsewhere.to_numpy())
+            self._wanted = self.kept
 
     def keep_on_list(self, image_list: TextFile | None, lacks: str, problems: Problems) -> None:
         """`lacks` is the cause, up to the listed images that the truth does not have."""

@@ -24,6 +24,7 @@ from evalpipe.model.results.view import View
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
+from evalpipe.runs.folds import require_one_fold, within_its_fold
 from evalpipe.runs.method import describe, results_id, signature
 from evalpipe.runs.plan import Plan, make_plan
 from evalpipe.runs.small_samples import flag_small_samples
@@ -63,7 +64,7 @@ class Evaluation:
     @classmethod
     def prepare(cls, job: Job) -> "Evaluation":
         job.executor.progress("Reading and checking", 0, 0)
-        task = task_for(job.config)
+        job, task = within_its_fold(job), task_for(job.config)
         try:
             scored = task.load(job)
         finally:
@@ -71,6 +72,7 @@ class Evaluation:
             whole = [e for e in job.store.used() if not e.is_folder]
             try_each(lambda entry: entry.check(), whole)
         try_each(lambda entry: entry.check(), job.store.used())
+        require_one_fold(scored)
         return cls.of(task, scored)
 
     @classmethod

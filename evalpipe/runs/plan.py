@@ -133,6 +133,7 @@ def _check_names(scored: Scored, catalogue: Catalogue, problems: Problems) -> No
                 scored.job.loaded.place(*path),
                 f"{config.metrics_owner} has no metric '{name}'",
                 choices(known),
+                "unknown_metric",
             )
 
 

@@ -33,6 +33,7 @@ class Criterion:
     gap: str | None = None
     untested: frozenset[str] = frozenset()  # declared classes without samples, which `each` covers
     required: bool = True
+    over: str | None = None
 
     @property
     def key(self) -> Key:
@@ -86,6 +87,7 @@ def judge(
                     verdict="inconclusive",
                     skipped=[] if position else skipped,
                     required=criterion.required,
+                    over=criterion.over,
                 )
                 if name in criterion.untested:
                     result.reason_code = "class_not_tested"
@@ -141,13 +143,13 @@ def _decide(
     if result.value is None:
         return undecided(entry.reason_code)
     if rule is None:
-        result.verdict = _verdict((result.value, result.value), result.min, result.max)
+        result.verdict = verdict_on((result.value, result.value), result.min, result.max)
         return None
     if entry.ci is None:
         undecided(entry.ci_reason_code)
-    elif (verdict := _verdict(entry.ci, result.min, result.max)) == "inconclusive":
+    elif (verdict := verdict_on(entry.ci, result.min, result.max)) == "inconclusive":
         undecided("straddles")
-    elif verdict == "pass" and _verdict(_widest(entry), result.min, result.max) != "pass":
+    elif verdict == "pass" and verdict_on(_widest(entry), result.min, result.max) != "pass":
         undecided("sample_too_small")
     else:
         result.verdict = verdict
@@ -249,7 +251,7 @@ def _what_units_are(metric: Metric, rule: IntervalRule) -> str:
     return "each_class" if is_of_two else "samples"
 
 
-def _verdict(span: Interval, lowest: float | None, highest: float | None) -> Verdict:
+def verdict_on(span: Interval, lowest: float | None, highest: float | None) -> Verdict:
     low = float("-inf") if lowest is None else lowest - _ROUNDING
     high = float("inf") if highest is None else highest + _ROUNDING
     if low <= span[0] and span[1] <= high:

@@ -204,6 +204,7 @@ class CriterionResult(Part, kw_only=True, rename={"class_name": "class"}):
     ] = None
     skipped: Annotated[list[str], about("Classes that `each` skipped for having no truth.")] = []
     required: Annotated[bool, about("False if the outcome is no part of the verdict.")] = True
+    over: Annotated[str | None, about("How a suite combines its runs, if the config says.")] = None
 
 
 class Finding(Part):

@@ -59,6 +59,8 @@ class Manifest(msgspec.Struct):
     signer: Signer | None = None
     warnings: list[str] = []  # from rendering, such as characters that no font has
     not_written: list[str] = []  # asked for, but the machine could not make them
+    is_suite: bool = False
+    listed_in: str | None = None  # a relative link to the suite's report or the index
 
 
 def this_release() -> str:

@@ -1,0 +1,68 @@
+"""Cross-validation folds that a column of the truth or of `metadata` defines."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from evalpipe.data.job import Job
+from evalpipe.data.sample_set import shown
+from evalpipe.io.formats.labels import natural_order
+from evalpipe.model.errors import InputError, nearest
+from evalpipe.tasks.spec import Scored, task_for
+
+
+def fold_of_each_sample(job: Job, column: str, place: str) -> pl.DataFrame:
+    """The columns `id` and `fold`. It reads the inputs whole, and leaves the job as it was."""
+    changes: dict[str, object] = {"fold": {column: ""}, "baselines": {}, "criteria": []}
+    changes["aggregate"] = None  # folds are of samples
+    known = {key: value for key, value in changes.items() if hasattr(job.config, key)}
+    config = job.config.model_copy(update=known)
+    whole = Job(replace(job.loaded, settings=config), job.executor)
+    scored = task_for(config).load(whole)
+    ids, folds = scored.evidence.ids.cast(pl.String), scored.columns.get(column, place)
+    if folds.has_nulls():
+        cause = f"these samples have no '{column}': {shown(ids.filter(folds.is_null()))}"
+        raise InputError(place, cause, "Give every sample its fold.", "missing_value")
+    grouping = getattr(job.config, "aggregate", None), job.config.intervals
+    private = {getattr(part, key, None) for part in grouping for key in ("by", "group")}
+    private |= {entry.columns.get("id") for entry in whole.store.inputs()}
+    if config.report.anonymize and column in private:
+        raise InputError(
+            place,
+            f"the folds would be named after '{column}', which `report.anonymize` must hide",
+            "Add a column that numbers the folds.",
+            "conflicting_settings",
+        )
+    return pl.DataFrame({"id": ids, "fold": folds})
+
+
+def fold_names(folds: pl.DataFrame) -> list[str]:
+    return natural_order(folds["fold"].unique())
+
+
+def ids_outside(folds: pl.DataFrame, name: str) -> pl.Series:
+    return folds.filter(pl.col("fold") != name)["id"]
+
+
+def within_its_fold(job: Job) -> Job:
+    """The job, knowing which samples its config's `fold` leaves out."""
+    if job.config.fold is None or job.other_folds is not None:
+        return job
+    [(column, name)], place = job.config.fold.items(), job.loaded.place("fold")
+    folds = fold_of_each_sample(job, column, place)
+    if name not in (names := fold_names(folds)):
+        cause = f"no sample has '{name}' in the column '{column}'"
+        raise InputError(place, cause, nearest(name, names), "invalid_setting")
+    return replace(job, other_folds=ids_outside(folds, name))
+
+
+def require_one_fold(scored: Scored) -> None:
+    """A task that did not leave the other folds out would report all samples as one fold."""
+    others = scored.job.other_folds
+    if others is not None and scored.accounting.counts.get("other_folds", 0) != len(others):
+        raise InputError(
+            scored.job.loaded.place("fold"),
+            "these samples cannot be split into folds by a column",
+            "Give each fold its own files, and write $fold in their paths.",
+            "invalid_setting",
+        )

@@ -1,0 +1,3 @@
+all_runs: "← All runs"
+counts:
+  other_folds: "In other folds"
