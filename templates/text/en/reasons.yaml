@@ -1,32 +1,49 @@
-# Why a value or an interval is undefined.
-class_absent: the class occurs in neither truth nor predictions
-custom: the custom metric gave no value
+# Why a value or an interval is undefined, or a criterion is inconclusive.
+class_absent: the class occurs in neither the truth nor the predictions
+class_not_tested: the test set has no sample of this class; add some, or map it to null in class_map
+custom: the custom metric returned no value
 empty_slice: the slice has no samples
-iou_not_used: this IoU threshold is not among those used
+extreme_value: a minimum or maximum has no confidence interval
+iou_not_used: this IoU threshold was not evaluated
+kinds_unknown: some classes have no isthing flag to mark them as things or stuff
+lists_too_short: the predictions list only the top few classes
 never_predicted: the class is never predicted
+no_common_classes: no class with objects is marked as common
 no_detections: no detection reaches the score threshold
-no_image_sizes: boxes are normalised and image sizes are unknown
-no_large_objects: no large objects
-no_matches: no detection is matched
-no_medium_objects: no medium objects
+no_false_positives: there are no false positives to divide by
+no_foreground: the only class is the background
+no_frequent_classes: no class with objects is marked as frequent
+no_image_sizes: the boxes are normalised and the image sizes are unknown
+no_large_objects: there are no large objects
+no_logistic_fit: the scores are all equal, or separate the classes perfectly
+no_logit: some scores are exactly 0 or 1
+no_matches: no detection matches an object
+no_medium_objects: there are no medium objects
 no_negatives: the truth has no negatives
 no_objects: the truth has no objects
-no_pixels: no pixel is scored
+no_pixels: there are no pixels to score
 no_positives: the truth has no positives
 no_predicted_negatives: nothing is predicted negative
 no_predicted_positives: nothing is predicted positive
-no_samples: no samples
-no_score_threshold: scores are not in [0, 1] and no score_threshold is set
+no_rare_classes: no class with objects is marked as rare
+no_samples: there are no samples
+no_score_threshold: the scores are not between 0 and 1, and no score_threshold is set
 no_scores: the predictions are labels without scores
-no_small_objects: no small objects
+no_segments: there are no segments to score
+no_small_objects: there are no small objects
 no_spread: the standard error is zero, so this sample cannot show the uncertainty
-no_threshold: scores are raw and no threshold is set
-class_not_tested: the test set has no sample of this class; add some, or map it to null in class_map
-no_truth: the class has no truth
-no_weight: no class with a value has a weight
-not_probabilities: scores are raw, not probabilities
+no_stuff: there are no segments of a stuff class to score
+no_things: there are no segments of a thing class to score
+no_threshold: the scores are not probabilities, and no threshold is set
+no_tolerance: no tolerance is set for the class
+no_true_negatives: there are no true negatives to divide by
+no_truth: the class does not occur in the truth
+no_weight: every class that has a value has a weight of 0
+not_probabilities: the scores are not probabilities
 one_class_only: the truth or the predictions hold only one class
-extreme_value: a minimum or maximum has no confidence interval
-sample_too_small: the test set is too small to rule out failures that it lacks
-straddles: the interval lies on both sides of the limit
-too_few: too few samples to estimate an interval
+one_slice: the column has only one slice
+open_doubts: a check found that a number may be wrong, and this doubt has not been fixed or accepted
+sample_too_small: the test set is too small to rule out rare failures
+slice_undefined: the value is undefined in a slice
+straddles: the confidence interval includes the limit
+too_few: there are too few samples to estimate a confidence interval

@@ -1,1 +1,0 @@
-lists_too_short: the predictions list only the top few classes
