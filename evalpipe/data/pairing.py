@@ -5,8 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.sample_set import Partners, SampleSet, shown
+from evalpipe.io.formats.column_roles import ID, MAYBE_ID, NEVER_ID
+from evalpipe.io.formats.pipeline_output import FORMAT as PIPELINE_OUTPUT
 from evalpipe.io.formats.samples import Rows
+from evalpipe.io.formats.tables import Table
 from evalpipe.metrics.arrays import Bools, Ints
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
@@ -28,7 +32,8 @@ def refuse_repeated_ids(rows: Rows) -> None:
     raise InputError(
         rows.table.place(again[0]),
         f"ids are repeated: {shown(repeated)}",
-        "Keep one row an id, or name the column that is unique with `columns: {id: ...}`.",
+        "Keep one row per id, or name the column that is unique with `columns: {id: ...}`.",
+        "duplicate",
     )
 
 
@@ -49,18 +54,60 @@ def positions(wanted: pl.Series, among: pl.Series) -> Ints:
     return joined["index"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
-def pair(truth: Rows, other: Rows, findings: Findings) -> Ints:
+def choose_ids(truth: Rows, model: Rows) -> None:
+    """Gives ids to a side that lacks them if it has a column for them, and spells both alike."""
+    arrays = [rows for rows in (truth, model) if rows.is_array]
+    are_batches = any(rows.has_own_ids for rows in arrays)
+    if (any(rows.ids is None for rows in arrays) and not are_batches) or same_file(truth, model):
+        return
+    for rows, other in ((truth, model), (model, truth)):
+        if rows.ids is None and other.ids is not None:
+            column = rows.table.find("id", MAYBE_ID)
+            rows.ids = None if column is None else rows.table.texts(column)
+        if rows.ids is None and are_batches:  # they come in any order, so their ids name its rows
+            rows.ids = ids_of(rows)
+    if truth.ids is not None and model.ids is None and _is_pipeline_output(model.table):
+        _lend_ids(truth, model)
+    elif truth.ids is not None and model.ids is not None and (truth.of_files or model.of_files):
+        model.ids = as_image_names(model.ids, truth.ids)
+    elif not arrays and "id" not in truth.table.named and "id" not in model.table.named:
+        _refuse_rival_ids(truth, model)
+
+
+def ignore_ids(truth: Rows, model: Rows) -> None:
+    """For `pair_by: position`. The model's ids may be row numbers, but must not contradict it."""
+    ours, theirs, model.ids = truth.ids, model.ids, None
+    if ours is None or theirs is None or len(ours) != len(theirs):
+        return
+    numbers, order = theirs.cast(pl.Int64, strict=False), np.arange(len(theirs))
+    if not numbers.has_nulls() and np.array_equal(numbers.to_numpy() - numbers[0], order):
+        return
+    found = positions(ours, theirs.unique(maintain_order=True))
+    if len(moved := np.flatnonzero((found >= 0) & (found != order))):
+        raise InputError(
+            model.table.place(int(found[moved[0]])),
+            f"`pair_by` is position, but {len(moved):,} ids are in other rows than in the truth",
+            "Remove `pair_by` to pair the rows by id.",
+            "conflicting_settings",
+        )
+
+
+def pair(truth: Rows, other: Rows, findings: Findings, by_position: bool = False) -> Ints:
     """Each truth row's partner in the other table, or -1."""
     if truth.ids is not None and other.ids is not None:
         return positions(truth.ids, other.ids)
     without = other if other.ids is None else truth
-    if (truth.ids is None) != (other.ids is None) and not without.is_array:
-        raise without.table.lacks("id", "id")
+    if (truth.ids is None) != (other.ids is None) and not (without.is_array or by_position):
+        [problem] = without.table.lacks("id", "id").problems
+        fix = " If both files list the same samples in the same order, add `pair_by: position`."
+        fix = problem.fix + (fix if len(truth) == len(other) else "")
+        raise InputError(problem.place, problem.cause, fix, problem.code)
     if len(truth) != len(other):
         raise InputError(
             other.table.entry.place(),
             f"it has {len(other):,} rows and the truth has {len(truth):,}, and no ids pair them",
             "Give both an `id` column, or save the same samples in the same order.",
+            "size_mismatch",
         )
     if not (truth.is_array and other.is_array) and not same_file(truth, other):
         findings.add("paired_by_position", len(truth))
@@ -75,14 +122,14 @@ def ids_of(rows: Rows) -> pl.Series:
 def row_partners(rows: Rows, paired: Ints, empty: Bools) -> Partners:
     """What `pair` found, for a `SampleSet`."""
 
-    def lacking(ids: pl.Series, strangers: pl.Series) -> str:
+    def lacking(ids: pl.Series, unmatched: pl.Series) -> str:
         return (
             f"there is no prediction for {len(ids):,} of the truth's {len(paired):,} ids: "
-            f"{shown(ids)}.{_why_ids_differ(ids, strangers)}"
+            f"{shown(ids)}.{_why_ids_differ(ids, unmatched)}"
         )
 
-    strangers = "these ids are not in the truth:"
-    return Partners(paired, ids_of(rows), rows.table.place, lacking, strangers, empty)
+    unmatched = "these ids are not in the truth:"
+    return Partners(paired, ids_of(rows), rows.table.place, lacking, unmatched, empty)
 
 
 def mask_excluded(samples: SampleSet, truth: Rows, models: Iterable[Rows]) -> None:
@@ -114,15 +161,15 @@ def same_file(truth: Rows, other: Rows) -> bool:
 def _why_ids_differ(missing: pl.Series, unknown: pl.Series) -> str:
     """A likely reason why the truth's ids and the predictions' do not meet, or ''."""
     ours, theirs = (ids.head(10_000).cast(pl.String) for ids in (missing, unknown))
-    slips = {
+    patterns = {
         "a file ending; `suffix` on that source removes it": r"\.[A-Za-z]{3,4}$",
         "leading zeros, which spreadsheets drop": r"^0+",
         "a trailing .0": r"\.0+$",
         "a folder": r"^.*[/\\]",
     }
-    for slip, pattern in slips.items():
+    for reason, pattern in patterns.items():
         if set(ours.str.replace(pattern, "")) & set(theirs.str.replace(pattern, "")):
-            return f" The ids seem to differ by {slip}."
+            return f" The ids seem to differ by {reason}."
     if set(ours.str.to_lowercase()) & set(theirs.str.to_lowercase()):
         return " The ids seem to differ by letter case."
     return ""
@@ -138,3 +185,69 @@ def _dense_span(ids: pl.Series) -> tuple[int, int] | None:
     if isinstance(low, int) and isinstance(high, int) and high - low < 4 * len(ids):
         return low, high - low + 1
     return None
+
+
+def as_image_names(ids: pl.Series, names: pl.Series) -> pl.Series:
+    """`val/cat/a.jpg` and `a` as the `a.jpg` that they stand for; other ids stay."""
+    known, given = (series.cast(pl.String).to_list() for series in (names, ids))
+    found = ImageIndex(known).find(given)
+    return pl.Series(
+        ids.name, [known[i] if i >= 0 else g for i, g in zip(found, given, strict=True)]
+    )
+
+
+def _is_pipeline_output(table: Table) -> bool:
+    is_json = table.entry.format in ("json", "jsonl")
+    is_top_one = is_json and table.frame.columns == ["label", "score"]
+    return is_top_one or table.entry.format == PIPELINE_OUTPUT
+
+
+def _lend_ids(truth: Rows, model: Rows) -> None:
+    """A pipeline returns no ids: its output is in the order of its input."""
+    if len(truth) != len(model):
+        raise InputError(
+            model.table.entry.place(),
+            f"it has {len(model):,} outputs without ids, and the truth has {len(truth):,} rows",
+            'Save a mapping from id to list, or records such as {"id": ..., "predictions": [...]}.',
+            "size_mismatch",
+        )
+    model.ids = truth.ids
+    model.table.entry.findings.add("paired_by_position", len(truth))
+
+
+def _refuse_rival_ids(truth: Rows, model: Rows) -> None:
+    """Beside row numbers, or with no ids at all, a column of names may pair the rows otherwise."""
+    if (truth.ids is None) != (model.ids is None):
+        return
+    used = truth.table.entry.columns.get("id")
+    for column in truth.table.frame.columns:
+        is_likely = column in ID or column in MAYBE_ID
+        if column == used or column in NEVER_ID or not (is_likely or used is None):
+            continue
+        partner = model.table.column(column)
+        ours = None if partner is None else _unique_keys(truth.table, column)
+        theirs = None if partner is None or ours is None else _unique_keys(model.table, partner)
+        if ours is None or theirs is None or (rival := positions(ours, theirs)).min() < 0:
+            continue
+        paired = pl.int_range(len(truth), eager=True).to_numpy()
+        if truth.ids is not None and model.ids is not None:
+            paired = positions(truth.ids, model.ids)
+        if differing := int(((paired != rival) & (paired >= 0)).sum()):
+            how = "their order" if used is None else f"the column '{used}'"
+            raise InputError(
+                model.table.entry.place(),
+                f"rows could be paired with the truth's by {how} or by the column '{column}', "
+                f"and these differ for {differing:,} of them",
+                f"Choose one: add, say, `columns: {{id: {column}}}` to both sources.",
+                "ambiguous_input",
+            )
+        for table, name in ((truth.table, column), (model.table, partner)):
+            table.used.add(name or "")
+
+
+def _unique_keys(table: Table, column: str) -> pl.Series | None:
+    dtype = table.frame[column].dtype
+    if not (dtype.is_integer() or dtype == pl.String) or table.has_fractions(column):
+        return None
+    keys = table.keys(column)
+    return keys if not keys.has_nulls() and keys.n_unique() == len(keys) else None

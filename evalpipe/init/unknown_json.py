@@ -9,7 +9,7 @@ from evalpipe.init.json_mapping import Mapping, box_mapping, sample_mapping
 from evalpipe.init.json_survey import Survey, survey
 from evalpipe.init.proposal import ConfigProposal
 from evalpipe.io.formats.boxes import read_boxes
-from evalpipe.io.formats.samples import class_in_header
+from evalpipe.io.formats.column_roles import class_in_header
 from evalpipe.model.errors import InputError
 
 _ROWS_COMPARED = 100_000

@@ -1,6 +1,5 @@
-"""Classification data: one row a sample, from a table or an array."""
+"""Reads a table or an array that has one row per sample."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.sources import Source
+from evalpipe.io.formats.column_roles import ID, KNOWN
 from evalpipe.io.formats.image_folder import IMAGE_ENDINGS, read_image_folder
 from evalpipe.io.formats.memory import ArrayWithIds, as_array, data_of, is_frame, is_records
 from evalpipe.io.formats.npy import adopt_array, map_array
@@ -21,44 +21,8 @@ from evalpipe.metrics.arrays import Array
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import METADATA, TRUTH
 
-ID_HEADERS = (
-    "id", "sample_id", "image_id", "image", "image_name", "file", "filename", "file_name", "path",
-    "아이디", "파일명",
-)  # fmt: skip
-# These name the id only where the other side has ids, and so needs a partner.
-FURTHER_ID_HEADERS = (
-    "image_path", "img", "img_id", "img_name", "img_path", "file_path", "filepath", "fname", "name",
-    "이미지", "이미지명", "이미지파일명", "파일", "파일이름", "시료번호", "검체번호", "관리번호",
-)  # fmt: skip
-EITHER_HEADERS = ("label", "class", "라벨", "레이블", "클래스")
-# Beside one of these, `label` is the prediction.
-SURE_TRUTH_HEADERS = ("truth", "ground_truth", "true_label", "y_true", "actual", "정답")
-LIKELY_TRUTH_HEADERS = (
-    "label", "target", "class", "라벨", "레이블", "클래스", "gt", "gt_label", "groundtruth",
-    "true_class", "actual_label", "actual_class", "실제", "실제값", "실제라벨", "실제클래스",
-    "참값", "정답값", "정답라벨", "정답레이블", "정답클래스",
-)  # fmt: skip
-TRUTH_HEADERS = (*SURE_TRUTH_HEADERS, *LIKELY_TRUTH_HEADERS)
-SURE_PREDICTED_HEADERS = (
-    "predicted", "prediction", "predicted_label", "pred_label", "y_pred", "pred", "예측",
-    "prediction_label", "predicted_class", "pred_class", "예측값", "예측결과", "예측라벨",
-    "예측레이블", "예측클래스", "모델예측", "추론결과", "predict",
-)  # fmt: skip
-PREDICTED_HEADERS = (*SURE_PREDICTED_HEADERS, *EITHER_HEADERS)
-# Beside a predicted label these are usually its own probability, and so are not read.
-CONFIDENCE_HEADERS = ("confidence", "conf", "prediction_score", "신뢰도", "확신도")
-FURTHER_SCORE_HEADERS = (*CONFIDENCE_HEADERS, "y_prob", "y_proba", "예측확률", "예측점수")
-SCORE_HEADERS = ("score", "probability", "prob", "proba", "y_score", "logit", "점수", "확률")
-SCORE_LIST_HEADERS = ("scores", "probabilities", "probs", "logits")
-_ALL_HEADERS = (
-    *ID_HEADERS,
-    *TRUTH_HEADERS,
-    *PREDICTED_HEADERS,
-    *SCORE_HEADERS,
-    *SCORE_LIST_HEADERS,
-    *FURTHER_SCORE_HEADERS,
-)
-_SCORE_PREFIX = re.compile(r"^(?:score|prob|proba|probability|logit|class|p)[_ :.-](?=.)", re.I)
+_SMALLEST_IMAGE, _PIXELS_JUDGED = 16, 1024  # along each side
+_SPACED_DECIMALS = r"^\s*(?:[-+]?\d*\.\d+(?:[eE][-+]?\d+)?(?:\s+|$)){2,}$"
 
 
 @dataclass
@@ -75,7 +39,8 @@ class Rows:
 
     @property
     def is_array(self) -> bool:
-        return self.table.entry.format == "npy"
+        """Whether its values have no headers."""
+        return self.matrix is not None or self.table.entry.format == "npy"
 
     @property
     def of_files(self) -> bool:
@@ -96,14 +61,15 @@ def read_rows(entry: Entry, source: Source) -> Rows:
     if source.data is None and (source.format or format_by_ending(entry)) == "npy":
         return _from_array(entry, map_array(entry))
     table = _read_table(entry, source)
-    column = table.find("id", ID_HEADERS)
+    column = table.find("id", ID)
+    matrix = _matrix_without_header(table, column)
     if column is None:
-        return Rows(table)
+        return Rows(table, matrix=matrix)
     if entry.role not in (TRUTH, METADATA):
         table = grouped_by_rank(table, column)
     ids = with_plain_digits(table.keys(column))
     table.refuse(ids.is_null(), ids, "is not an id", "Give every row an id, or remove the row.")
-    return Rows(table, _without_suffix(ids, source))
+    return Rows(table, _without_suffix(ids, source), matrix)
 
 
 def _without_suffix(ids: pl.Series, source: Source) -> pl.Series:
@@ -124,7 +90,7 @@ def _read_table(entry: Entry, source: Source) -> Table:
         if outputs:
             return _read_records(entry, source)
     try:
-        return read_table(entry, source, _ALL_HEADERS)
+        return read_table(entry, source, KNOWN)
     except InputError:
         is_json = entry.format in ("json", "jsonl") and not entry.is_folder
         table = read_pipeline_file(entry) if is_json and entry.role != TRUTH else None
@@ -136,16 +102,37 @@ def _read_table(entry: Entry, source: Source) -> Table:
 def _read_records(entry: Entry, source: Source) -> Table:
     from evalpipe.io.formats.records.reader import read_records
 
-    table = read_records(entry, source, _ALL_HEADERS, "id")
+    table = read_records(entry, source, KNOWN, "id")
     if table.frame.is_empty():
-        raise InputError(entry.place(), "`records` leads to no record", "Check `records`.")
+        raise InputError(
+            entry.place(), "`records` leads to no record", "Check `records`.", "no_data"
+        )
     return table
 
 
-def class_in_header(header: str) -> str:
-    """`prob_cat` and `P(cat)` are columns for the class `cat`."""
-    inner = re.fullmatch(r"[pP]\((.+)\)", header)
-    return inner.group(1) if inner else _SCORE_PREFIX.sub("", header)
+def _matrix_without_header(table: Table, id_column: str | None) -> Array | None:
+    """Scores, or marks of 0 and 1. Other whole numbers could be ids or labels, and need a role."""
+    if table.has_header or set(table.named) - {"id"} or table.entry.role == METADATA:
+        return None
+    columns = [cells for cells in table.frame if cells.name != id_column]
+    if len(columns) == 1 and columns[0].head(100).str.contains(_SPACED_DECIMALS).all():
+        return score_matrix(table, table.number_lists(columns[0].name))  # from numpy.savetxt
+    if len(columns) < 2 or not all(table.is_numeric(cells.name) for cells in columns):
+        return None
+    matrix = score_matrix(table, columns)
+    are_scores = (matrix % 1 > 0).any(axis=0).all() or np.allclose(matrix.sum(axis=1), 1, atol=0.02)
+    is_matrix = np.isin(matrix, (0, 1)).all() or (are_scores and table.entry.role != TRUTH)
+    return matrix if is_matrix else None
+
+
+def looks_like_image(matrix: Array) -> bool:
+    """Whether neighbouring cells are alike in both directions, as only pixels are."""
+    if min(matrix.shape) < _SMALLEST_IMAGE:
+        return False
+    part = np.nan_to_num(matrix[:_PIXELS_JUDGED, :_PIXELS_JUDGED].astype(np.float64))
+    # Between independent cells, the mean squared step is twice the variance.
+    steps = [np.mean(np.diff(part, axis=axis) ** 2) for axis in (0, 1)]
+    return bool(max(steps) < 0.5 * part.var())
 
 
 def score_matrix(table: Table, columns: Sequence[pl.Series]) -> Array:
@@ -164,12 +151,16 @@ def _from_array(entry: Entry, array: Array) -> Rows:
 
     if array.ndim == 2 and array.shape[1] > 1:
         if array.dtype.kind == "U":
-            raise InputError(entry.place(), "the matrix holds text", "Save scores as numbers.")
+            raise InputError(
+                entry.place(), "the matrix holds text", "Save scores as numbers.", "invalid_value"
+            )
         return Rows(Table(pl.DataFrame(), entry, locate), matrix=array)
     values = array.ravel()
     values = values.astype(np.float32) if values.dtype == np.float16 else values
     if values.dtype.kind == "U":
         points = values.view(np.uint32)
         if ((points > 0x10FFFF) | (points >> 11 == 0xD800 >> 11)).any():
-            raise InputError(entry.place(), "the text is not valid Unicode", "Save it again.")
+            raise InputError(
+                entry.place(), "the text is not valid Unicode", "Save it again.", "wrong_encoding"
+            )
     return Rows(Table(pl.DataFrame({"values": values}), entry, locate))

@@ -13,7 +13,7 @@ from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.classification.settings import ClassificationSettings
-from evalpipe.tasks.rows.paired_rows import unit_scores
+from evalpipe.tasks.rows.reading import unit_scores
 
 
 def review_truth(
@@ -33,6 +33,7 @@ def review_truth(
             f"the samples of one '{column}' are of different classes: {shown(mixed)}",
             "Give them one class or, if the classes are grades, set `ordered: true` to take the "
             f"highest. To score each sample, use `intervals: {{group: {column}}}` instead.",
+            "invalid_value",
         )
 
 
@@ -44,10 +45,14 @@ def by_unit(
     if job.config.aggregate is None:
         kept = samples.take(np.flatnonzero(units.of_sample >= 0))
         return replace(kept, weights=units.weights)
-    truth = _gravest(units, samples, samples.truth)
+    truth = _most_severe(units, samples, samples.truth)
     joined = replace(samples, ids=units.ids, truth=truth, weights=units.weights)
     if samples.score is not None and samples.score_type:
         joined.score, joined.score_type = unit_scores(units, samples.score, samples.score_type)
+        if samples.predicted is not None:
+            joined.predicted = (
+                None if units.averages else _most_severe(units, samples, samples.predicted)
+            )
     elif samples.matrix is not None:
         joined.matrix = _unit_matrix(units, samples.matrix, samples.truth, job.config.has_grades)
         joined.score_type = joined.matrix.score_type
@@ -56,15 +61,16 @@ def by_unit(
             job.store.entries[role].place(),
             "`aggregate` needs scores here, but these are labels",
             "Give scores. Binary labels and ordered grades can also be joined by `score: max`.",
+            "conflicting_settings",
         )
     else:
         assert samples.predicted is not None
-        joined.predicted = _gravest(units, samples, samples.predicted)
+        joined.predicted = _most_severe(units, samples, samples.predicted)
         joined.ahead = joined.ranks_known = None
     return joined
 
 
-def _gravest(units: ScoredUnits, samples: ClassEvidence, classes: Ints) -> Ints:
+def _most_severe(units: ScoredUnits, samples: ClassEvidence, classes: Ints) -> Ints:
     """Positive if any is, or the highest grade."""
     return units.lowest(classes) if samples.positive == 0 else units.highest(classes)
 

@@ -11,16 +11,15 @@ from evalpipe.metrics.arrays import Array, Floats, Ints
 from evalpipe.model.errors import InputError, examples, nearest, try_each
 from evalpipe.model.roles import Role
 from evalpipe.tasks.classification.aggregation import by_unit, review_truth
+from evalpipe.tasks.classification.class_scores import Predictions
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.load import Inputs, read_inputs
-from evalpipe.tasks.classification.model_source import Predictions
 from evalpipe.tasks.classification.other_columns import review_other_columns
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
 from evalpipe.tasks.classification.settings import (
     ClassificationSettings,
     MulticlassSettings,
 )
-from evalpipe.tasks.rows.paired_rows import scored_units
 from evalpipe.tasks.rows.scores import DEFAULT_THRESHOLD, require_probability, settle_score_type
 
 
@@ -37,7 +36,7 @@ class SampleBatches:
             weights = self._class_weights(config.class_weights)
             for batch in samples:
                 batch.class_weights = weights
-        self.units = units = scored_units(job, joined.truth_rows, joined.kept, joined.ids)
+        self.units = units = joined.scored.units
         self.columns = units.columns
         review_truth(job, units, samples[0])
         self.batches = {role: by_unit(job, role, units, s) for role, s in self.by_sample.items()}
@@ -48,7 +47,9 @@ class SampleBatches:
             name = self.joined.class_map.find(label)
             if name is None:
                 place = self.job.loaded.place("class_weights", label)
-                raise InputError(place, f"'{label}' is not a class", nearest(label, classes))
+                raise InputError(
+                    place, f"'{label}' is not a class", nearest(label, classes), "unknown_class"
+                )
             by_name[name] = weight
         self.unweighed = [name for name in classes if name not in by_name]
         return np.array([by_name.get(name, 0.0) for name in classes])
@@ -57,13 +58,18 @@ class SampleBatches:
 def _samples_of(job: Job[ClassificationSettings], inputs: Inputs, role: Role) -> ClassEvidence:
     model, rows = inputs.models[role]
     findings, classes = job.findings.about(role), inputs.class_map.ordered()
-    samples = ClassEvidence(inputs.ids, classes, inputs.truth, positive=inputs.positive)
+    samples = ClassEvidence(inputs.scored.ids, classes, inputs.truth, positive=inputs.positive)
     if model.confidence is not None:
         _add_binary_scores(job, role, samples, _as_positive_score(inputs, model), rows)
     elif model.scores is None:
         _add_labels(job, inputs, role, samples)
     elif inputs.positive is not None:
         _add_binary_scores(job, role, samples, model, rows)
+        if samples.threshold is None and model.stated and None not in model.stated[1]:
+            # Raw scores have no default threshold, so the model's own labels give the counts.
+            _, names, codes = model.stated
+            predicted = inputs.class_map.numbers(names)[codes[rows]]
+            samples.predicted = predicted if (predicted >= 0).all() else None
         if model.names is None:  # one score has no label to replace
             idle = job.config.models[role].label_map
             findings.add("label_map_unused", len(idle), side="predictions", labels=examples(idle))
@@ -94,6 +100,7 @@ def _add_labels(
             model.rows.table.place(int(rows[others[0]])),
             f"{len(others):,} samples are predicted as {labels}, which `class_map` leaves out",
             "Map that class to one that is scored, since every prediction must count.",
+            "unknown_class",
         )
     findings.add("predicted_other_class", len(others))
     if model.ranked is not None and inputs.positive is None:
@@ -130,6 +137,7 @@ def _add_binary_scores(
             place,
             f"there is a score for {examples(names)}, but none for the positive class '{positive}'",
             "Add that column, or change `positive`.",
+            "missing_column",
         )
     scores = model.scores.take(rows, axis=0).astype(np.float64, copy=False)
     samples.score_type = settle_score_type(scores, job.config.score_type_of(role), place, findings)
@@ -166,6 +174,7 @@ def _add_class_scores(
             "If a sample can have several labels, use `task: multilabel`."
             if joined_labels(samples.classes, USUAL_MARKS)
             else "Add a column for each class, or score the labels with `columns: {label: ...}`.",
+            "missing_column",
         )
     in_order = len(rows) == len(model.scores) and bool((rows == np.arange(len(rows))).all())
     used = model.scores if len(rows) == len(model.scores) else model.scores[rows]
@@ -199,6 +208,7 @@ def _with_classes_merged(
             place,
             "`class_map` merges classes whose scores are not probabilities, and cannot add them",
             "If they are logits or log-probabilities, say so with `score_type: logit`.",
+            "conflicting_settings",
         )
     add = np.add if score_type == "probability" else np.logaddexp
     sums = [add.reduce(scores[:, own], axis=1, dtype=np.float64) for own in columns.values()]

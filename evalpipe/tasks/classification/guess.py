@@ -6,26 +6,26 @@ import polars as pl
 from evalpipe.init.nearby_files import class_lists
 from evalpipe.init.proposal import ROLES, ConfigProposal
 from evalpipe.init.unknown_json import map_samples
-from evalpipe.io.formats.labels import plain_numbers, whole
-from evalpipe.io.formats.ranked_lists import find_ranked_lists
-from evalpipe.io.formats.samples import (
-    CONFIDENCE_HEADERS,
-    FURTHER_SCORE_HEADERS,
-    PREDICTED_HEADERS,
-    SCORE_HEADERS,
-    SCORE_LIST_HEADERS,
-    TRUTH_HEADERS,
-    Rows,
+from evalpipe.io.formats.column_roles import (
+    ANY_PREDICTED,
+    ANY_TRUTH,
+    CONFIDENCE,
+    NEVER_ID,
+    SCORE,
+    SCORE_LIST,
     class_in_header,
 )
+from evalpipe.io.formats.labels import plain_numbers, whole
+from evalpipe.io.formats.ranked_lists import find_ranked_lists
+from evalpipe.io.formats.samples import Rows
 from evalpipe.io.formats.tables import Table
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.metrics.arrays import Array
 from evalpipe.model.errors import InputError, examples
 from evalpipe.tasks.classification.truth import label_series
 
 _SLACK = 1e-4
-_NEVER_IDS = (*TRUTH_HEADERS, *PREDICTED_HEADERS, *SCORE_HEADERS)
 
 
 def recognises(proposal: ConfigProposal) -> bool:
@@ -84,9 +84,7 @@ def _unique_columns(rows: Rows) -> dict[str, pl.Series]:
     return {
         name: keys
         for name, keys in _key_columns(rows.table).items()
-        if keys.n_unique() == len(keys)
-        and not _has_fractions(keys)
-        and fold(name) not in _NEVER_IDS
+        if keys.n_unique() == len(keys) and not _has_fractions(keys) and fold(name) not in NEVER_ID
     }
 
 
@@ -105,7 +103,7 @@ def _has_fractions(keys: pl.Series) -> bool:
 
 def _truth_labels(proposal: ConfigProposal, truth: Rows, model: Rows) -> pl.Series:
     table = truth.table
-    column = None if truth.is_array else table.find("label", TRUTH_HEADERS)
+    column = None if truth.is_array else table.find("label", ANY_TRUTH)
     if column is None:
         try:
             labels, numbering = label_series(truth, model.table.frame.columns)
@@ -117,7 +115,7 @@ def _truth_labels(proposal: ConfigProposal, truth: Rows, model: Rows) -> pl.Seri
         else:
             return labels if numbering is None else pl.Series(numbering.names).gather(labels)
     elif not truth.of_files:
-        _state_unless_rivalled(proposal, "truth", "label", table, TRUTH_HEADERS)
+        _state_unless_rivalled(proposal, "truth", "label", table, ANY_TRUTH)
     if proposal.path("truth") == proposal.path("predictions"):
         model.table.frame = pl.DataFrame([c for c in model.table.frame if c.name != column])
     return table.keys(column)
@@ -127,7 +125,7 @@ def _column_of_fewest_values(table: Table) -> str | None:
     sizes = {
         name: keys.drop_nulls().n_unique()
         for name, keys in _key_columns(table).items()
-        if not _has_fractions(keys) and fold(name) not in PREDICTED_HEADERS
+        if not _has_fractions(keys) and fold(name) not in ANY_PREDICTED
     }
     fewest = min((size for size in sizes.values() if size > 1), default=0)
     likely = [name for name, size in sizes.items() if size == fewest]
@@ -135,7 +133,7 @@ def _column_of_fewest_values(table: Table) -> str | None:
 
 
 def _state_unless_rivalled(
-    proposal: ConfigProposal, role: str, column_role: str, table: Table, usual: tuple[str, ...]
+    proposal: ConfigProposal, role: str, column_role: str, table: Table, usual: Headers
 ) -> None:
     """Naming one of two columns would make the choice that is the user's."""
     if column_role in table.named:
@@ -147,8 +145,8 @@ def _state_unless_rivalled(
 
 def _settle_confidence(proposal: ConfigProposal, table: Table) -> bool:
     """Whether the score is that of the predicted label, as in PyCaret and Hugging Face."""
-    label = next(table.candidates(PREDICTED_HEADERS), None)
-    score = next(table.candidates((*SCORE_HEADERS, *CONFIDENCE_HEADERS)), None)
+    label = next(table.candidates(ANY_PREDICTED), None)
+    score = next(table.candidates(SCORE | CONFIDENCE), None)
     if label is None or score is None or not table.is_numeric(score):
         return False
     is_paired = table.keys(label).drop_nulls().n_unique() == 2
@@ -180,19 +178,19 @@ def _settle_positive(proposal: ConfigProposal, names: list[str], counts: list[in
 def _scores(proposal: ConfigProposal, model: Rows, names: list[str]) -> Array | None:
     """A table's scores, where it has any. Names the predictions' column if its header is odd."""
     table, binary = model.table, proposal.task == "binary"
-    if listed := table.find("scores", SCORE_LIST_HEADERS):
+    if listed := table.find("scores", SCORE_LIST):
         return _matrix(table, table.number_lists(listed))
     columns, folded = _key_columns(table), {name.casefold() for name in names}
     by_class = [c for c in columns if {c.casefold(), class_in_header(c).casefold()} & folded]
-    score = table.find("score", SCORE_HEADERS) if binary else None
+    score = table.find("score", SCORE) if binary else None
     if by_class and score is None:
         return _matrix(table, [table.frame[column] for column in by_class])
     if score is None and not model.is_array:
-        if table.find("label", PREDICTED_HEADERS):
+        if table.find("label", ANY_PREDICTED):
             return None
         score = _odd_column(proposal, table, columns, names)
     elif score is not None:
-        _state_unless_rivalled(proposal, "predictions", "score", table, SCORE_HEADERS)
+        _state_unless_rivalled(proposal, "predictions", "score", table, SCORE)
     column = "values" if model.is_array and binary else score
     if column not in columns or columns[column].str.contains("[", literal=True).any():
         return None
@@ -210,7 +208,7 @@ def _odd_column(
     role, likely = (
         ("score", numeric) if proposal.task == "binary" and numeric else ("label", labels)
     )
-    likely = [name for name in likely if fold(name) in FURTHER_SCORE_HEADERS] or likely
+    likely = [name for name in likely if fold(name) in CONFIDENCE] or likely
     if len(likely) > 1 and not all(whole(name) is not None for name in likely):
         raise InputError(
             table.entry.place(),

@@ -1,24 +1,22 @@
-"""Reads truth and predictions, settles the classes, and accounts for every sample."""
+"""Reads truth and predictions, finds the classes, and accounts for every sample."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from evalpipe.data.checks.matches import Matches
 from evalpipe.data.checks.numbering import review_numbering
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.job import Job
-from evalpipe.data.pairing import pair, row_partners
+from evalpipe.data.row_join import Joined, RowJoin
 from evalpipe.io.formats.class_lists import read_classes
-from evalpipe.io.formats.labels import Lookup
+from evalpipe.io.formats.labels import Lookup, whole
 from evalpipe.io.formats.samples import Rows
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError, Problems, examples, nearest
 from evalpipe.model.results import Accounting
 from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
-from evalpipe.tasks.classification.grades import refuse_unknown_order
-from evalpipe.tasks.classification.model_source import Predictions
+from evalpipe.tasks.classification.class_scores import Predictions
 from evalpipe.tasks.classification.predictions import PredictionReader
 from evalpipe.tasks.classification.settings import (
     BinarySettings,
@@ -26,7 +24,6 @@ from evalpipe.tasks.classification.settings import (
     MulticlassSettings,
 )
 from evalpipe.tasks.classification.truth import truth_labels
-from evalpipe.tasks.rows.paired_rows import PairedRows
 
 _USUAL_PAIRS = (("0", "1"), ("false", "true"))
 
@@ -34,13 +31,19 @@ _USUAL_PAIRS = (("0", "1"), ("false", "true"))
 @dataclass
 class Inputs:
     class_map: ClassMap
-    truth_rows: Rows
-    kept: Ints  # the truth rows that are scored
-    ids: pl.Series
+    join: RowJoin
+    scored: Joined
     truth: Ints
     positive: int | None
     models: dict[Role, tuple[Predictions, Ints]]  # each with the row of every scored sample
-    accounting: Accounting
+
+    @property
+    def truth_rows(self) -> Rows:
+        return self.join.truth
+
+    @property
+    def accounting(self) -> Accounting:
+        return self.scored.samples.accounting()
 
 
 def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
@@ -48,36 +51,39 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
     with problems.collect():
         declared = read_classes(job.store, CLASSES, config.classes)
         class_map = ClassMap(declared, job.findings, config.class_map)
-    paired = PairedRows(job, problems)
-    truth_rows, tables, samples = paired.truth, paired.models, paired.samples
-    headers, ids = tables[PREDICTIONS].table.frame.columns, samples.ids
+    join = RowJoin(job, problems)
+    truth_rows, samples = join.truth, join.samples
+    headers = join.models[PREDICTIONS].table.frame.columns
 
     models: dict[Role, Predictions] = {}
-    partners: dict[Role, Ints] = {}
     truth_names = None
     with problems.collect():
         labels, codes = truth_labels(job, truth_rows, declared.names if declared else headers)
         names = class_map.add_truth(labels)
         positive = None
         if isinstance(config, BinarySettings):
-            positive = _settle_positive(job, config.positive, class_map, labels.texts)
+            positive = _positive_class(job, config.positive, class_map, labels.texts)
         truth_names = names
-    for role, rows in tables.items():
-        with problems.collect():
-            if truth_names is not None:
-                models[role] = PredictionReader(job, role, rows, class_map).read(truth_rows)
-        with problems.collect():
-            if paired.ids_are_unique:
-                partners[role] = pair(truth_rows, rows, job.findings.about(role))
     if truth_names is None:
         problems.raise_any()
     assert truth_names is not None
+    truth_column = truth_rows.table.column(truth_rows.table.entry.columns.get("label", ""))
+    for role, rows in join.models.items():
+        with problems.collect():
+            reader = PredictionReader(job, role, rows, class_map, join.taken(role))
+            shared = join.shares_table(role)
+            models[role] = reader.read(truth_column if shared else None, shared)
     if (
         positive is not None
         and len(class_map.names) == 1
         and not class_map.ensure(f"not {positive}")
     ):
-        problems.add(job.loaded.place("classes"), "a binary task has two classes", "List both.")
+        problems.add(
+            job.loaded.place("classes"),
+            "a binary task has two classes",
+            "List both.",
+            "invalid_setting",
+        )
 
     class_map.warn_of_twins()
     class_map.report_unused_merges()
@@ -86,7 +92,7 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
     samples.keep_labelled((truth >= 0) | np.isin(codes, class_map.left_out(truth_names)))
     for role, model in models.items():
         with problems.collect():
-            _check_labels(job, class_map, role, model, truth, partners.get(role))
+            _check_labels(job, class_map, role, model, truth, join.partners.get(role))
     if isinstance(config, MulticlassSettings) and config.only_classes:
         class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         truth = class_map.numbers(truth_names)[codes]
@@ -95,27 +101,36 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
         left_out = (samples.kept & (truth < 0)).sum()
         job.findings.add("samples_of_other_classes", left_out, classes=examples(others))
         samples.keep_of_classes((truth >= 0) | ~samples.kept)
-    for role, model in models.items():
-        if role in partners:
-            found = row_partners(model.rows, partners[role], model.empty)
-            samples.join(role, found, config.on_missing, problems)
-    problems.raise_any()
+    scored = join.finish({role: model.empty for role, model in models.items()})
+    classes = class_map.ordered()
     if config.has_grades:
-        refuse_unknown_order(job, class_map.ordered())
-    classes, kept, whole = class_map.ordered(), paired.kept(), bool(samples.kept.all())
+        _refuse_unknown_order(job, classes)
     return Inputs(
         class_map,
-        truth_rows,
-        kept,
-        ids if whole else ids.gather(kept),
-        truth if whole else truth[kept],
+        join,
+        scored,
+        scored.of_truth(truth),
         None if positive is None else classes.index(positive),
-        {r: (m, partners[r] if whole else partners[r][kept]) for r, m in models.items()},
-        samples.accounting(),
+        {role: (model, scored.rows[role]) for role, model in models.items()},
     )
 
 
-def _settle_positive(
+def _refuse_unknown_order(job: Job, classes: list[str]) -> None:
+    """Names have no order of their own, and a grade that no sample has still counts as a step."""
+    if job.config.classes is not None:
+        return
+    numbers = [whole(name) for name in classes]
+    first = numbers[0]
+    if first is None or numbers != list(range(first, first + len(numbers))):
+        raise InputError(
+            job.loaded.place("ordered"),
+            f"the labels {examples(classes)} do not give the whole scale in order",
+            "List every grade in `classes`, from the lowest to the highest.",
+            "missing_setting",
+        )
+
+
+def _positive_class(
     job: Job[ClassificationSettings], stated: str | None, class_map: ClassMap, in_truth: list[str]
 ) -> str:
     """Also completes the pair of classes when the truth holds only one of them."""
@@ -126,6 +141,7 @@ def _settle_positive(
             f"a binary task has two classes, but there are {len(class_map.names):,}: "
             f"{examples(class_map.ordered())}",
             "Use `task: multiclass`, or merge classes with `class_map`. Case and spelling count.",
+            "wrong_task",
         )
     for usual in _USUAL_PAIRS:
         lookup = Lookup((label, index) for index, label in enumerate(usual))
@@ -143,12 +159,15 @@ def _settle_positive(
             job.loaded.place("task"),
             f"the labels {examples(class_map.ordered())} do not say which class is positive",
             f"Add `positive:` with one of them, such as `positive: {class_map.ordered()[-1]}`.",
+            "missing_setting",
         )
     name = class_map.find(stated) or (
         class_map.ensure(stated) if len(class_map.names) < 2 else None
     )
     if name is None or name in class_map.ignored:
-        raise InputError(place, f"'{stated}' is not a class", nearest(stated, class_map.names))
+        raise InputError(
+            place, f"'{stated}' is not a class", nearest(stated, class_map.names), "unknown_class"
+        )
     return name
 
 
@@ -182,6 +201,7 @@ def _check_labels(
         raise InputError(
             model.rows.table.entry.place(),
             f"a binary task has two classes, but these make {examples(class_map.ordered())}",
-            "Mend the labels. If they are scores, name them with `columns: {score: ...}` or, for "
-            "an array, set `score_type`.",
+            "Correct the labels. If they are scores, name them with `columns: {score: ...}` or, "
+            "for an array, set `score_type`.",
+            "unknown_class",
         )

@@ -1,25 +1,15 @@
 """The columns that filled no role: which of them cast doubt, and a note of the rest."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from evalpipe.config.sources import Source
 from evalpipe.data.job import Job
 from evalpipe.data.label_columns import distinct
-from evalpipe.data.pairing import same_file
 from evalpipe.data.source_labels import Labels
-from evalpipe.io.formats.samples import (
-    CONFIDENCE_HEADERS,
-    EITHER_HEADERS,
-    SCORE_HEADERS,
-    TRUTH_HEADERS,
-    Rows,
-)
+from evalpipe.io.formats.column_roles import ANY_TRUTH, CONFIDENCE, LABEL, SCORE, says_truth
 from evalpipe.io.formats.tables import Table
-from evalpipe.io.formats.tables.table import fold, same_labels
+from evalpipe.io.formats.tables.table import same_labels
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import Role
@@ -30,51 +20,13 @@ _TOO_MANY_TO_MATCH_BY_CHANCE = 6
 
 
 def review_other_columns(job: Job[ClassificationSettings], inputs: Inputs) -> None:
-    files: list[Rows] = [inputs.truth_rows]
-    for model, _ in inputs.models.values():
-        first = next((rows for rows in files if _same_table(rows, model.rows)), None)
-        if first is None:
-            files.append(model.rows)
-        else:
-            first.table.used.update(model.table_columns)
-            _drop_repeated_findings(job, first, model.rows)
-    named = _texts_in(
-        job.config.model_dump(exclude={"truth", "predictions", "baselines", "metadata"})
-    )
-    harmless = set(named)  # such as the columns of slices and groups
+    join, harmless = inputs.join, set(job.config.named_columns)
+    join.note_unused()
     _doubt_rival_truth(inputs, harmless)
-    for role, (model, _) in inputs.models.items():
-        if _same_table(inputs.truth_rows, model.rows):
+    for role in inputs.models:
+        if join.shares_table(role):
             _doubt_truth_from_scores(inputs, role, harmless)
-        else:
-            _doubt_copy_of_truth(job, inputs, role)
-    for rows in files:
-        if not rows.is_array:
-            rows.table.note_unused(harmless)
-
-
-def _same_table(first: Rows, second: Rows) -> bool:
-    return same_file(first, second) and first.table.frame.columns == second.table.frame.columns
-
-
-def _drop_repeated_findings(job: Job[ClassificationSettings], first: Rows, again: Rows) -> None:
-    """A file that serves twice is read twice, and its titles and totals are told once."""
-    found, roles = job.findings.found, [str(rows.table.entry.role) for rows in (first, again)]
-    told = [(f.code, f.details) for f in found if f.details.get("source") == roles[0]]
-    found[:] = [
-        finding
-        for finding in found
-        if finding.details.get("source") != roles[1]
-        or (finding.code, finding.details | {"source": roles[0]}) not in told
-    ]
-
-
-def _texts_in(tree: Any) -> Iterator[str]:
-    if isinstance(tree, str):
-        yield tree
-    elif isinstance(tree, dict | list):
-        for value in tree.values() if isinstance(tree, dict) else tree:
-            yield from _texts_in(value)
+        _doubt_copy_of_truth(job, inputs, role, harmless)
 
 
 def _doubt_rival_truth(inputs: Inputs, harmless: set[str]) -> None:
@@ -85,17 +37,18 @@ def _doubt_rival_truth(inputs: Inputs, harmless: set[str]) -> None:
         return
     predicted = [
         model.rows.table.entry.columns.get("label")
-        for model, _ in inputs.models.values()
-        if _same_table(inputs.truth_rows, model.rows)
+        for role, (model, _) in inputs.models.items()
+        if inputs.join.shares_table(role)
     ]
     labels = table.keys(column).cast(pl.String).unique().implode()
     for rival in table.unused(harmless):
-        if fold(rival) not in TRUTH_HEADERS or table.frame[rival].dtype.is_nested():
+        if not (rival in ANY_TRUTH or says_truth(rival)) or table.frame[rival].dtype.is_nested():
             continue
         copies = (other and table.column(other) for other in predicted)
         if any(other and not same_labels(table, other, rival).any() for other in copies):
             continue
-        if table.keys(rival).cast(pl.String).is_in(labels).any():
+        is_label = table.keys(rival).cast(pl.String).is_in(labels)
+        if is_label.any() if rival in ANY_TRUTH else is_label.all():
             differing = int(same_labels(table, column, rival).sum())
             table.entry.findings.add("rival_truth", differing, column=column, other=rival)
 
@@ -104,7 +57,7 @@ def _doubt_truth_from_scores(inputs: Inputs, role: Role, harmless: set[str]) -> 
     """A `label` that the scores give without fault may be the model's, beside an unknown header."""
     (model, rows), table = inputs.models[role], inputs.truth_rows.table
     column = table.entry.columns.get("label", "")
-    if fold(column) not in EITHER_HEADERS or "label" in table.named:
+    if column not in LABEL or "label" in table.named:
         return
     unused = table.unused(harmless)
     if model.scores is None or not unused or len(rows) < _TOO_MANY_TO_MATCH_BY_CHANCE:
@@ -127,7 +80,9 @@ def _doubt_truth_from_scores(inputs: Inputs, role: Role, harmless: set[str]) -> 
             return
 
 
-def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role: Role) -> None:
+def _doubt_copy_of_truth(
+    job: Job[ClassificationSettings], inputs: Inputs, role: Role, harmless: set[str]
+) -> None:
     """A model's file often carries the truth along: as the wrong column, or in another version."""
     (model, rows), source = inputs.models[role], job.config.models[role]
     table, findings = model.rows.table, job.findings.about(role)
@@ -138,13 +93,14 @@ def _doubt_copy_of_truth(job: Job[ClassificationSettings], inputs: Inputs, role:
         predicted = inputs.class_map.numbers(model.names)[model.codes[rows]]
     may_be_copy = (
         predicted is not None
-        and fold(column or "") in EITHER_HEADERS
+        and (column or "") in LABEL
         and "label" not in table.named
         and len(rows) >= _TOO_MANY_TO_MATCH_BY_CHANCE
         and bool((predicted == inputs.truth).all())
     )
-    for other in table.unused():
-        is_truth = fold(other) in TRUTH_HEADERS
+    is_shared = inputs.join.shares_table(role)
+    for other in (inputs.truth_rows.table if is_shared else table).unused(harmless):
+        is_truth = other in ANY_TRUTH and not is_shared
         if not (is_truth or may_be_copy):
             continue
         classes = _as_classes(inputs, role, source, table, other)
@@ -172,5 +128,5 @@ def _as_classes(
 
 
 def _could_be_scores(inputs: Inputs, table: Table, column: str) -> bool:
-    is_labels_own = fold(column) in (*SCORE_HEADERS, *CONFIDENCE_HEADERS)
+    is_labels_own = column in SCORE or column in CONFIDENCE
     return inputs.positive is not None and not is_labels_own and table.has_fractions(column)

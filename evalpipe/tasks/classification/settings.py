@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evalpipe.config.models import Conflict, Limit, OnlyClasses, OnMissing
+from evalpipe.config.models import Conflict, Limit, OnlyClasses
 from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.tags import ANALYSIS, IF_STATED
 from evalpipe.config.values import Label, as_list, doc
@@ -24,8 +24,6 @@ Ranks = Annotated[
 
 
 class ClassificationSettings(RowSettings):
-    on_missing: OnMissing = "error"
-
     @property
     def has_grades(self) -> bool:
         return False

@@ -1,7 +1,5 @@
 """Finds the truth's labels: in a column, in a column for each class, or in folders' names."""
 
-import os
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -11,24 +9,23 @@ from evalpipe.data.job import Job
 from evalpipe.data.label_columns import distinct, first_place
 from evalpipe.data.source_labels import Labels
 from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.column_roles import (
+    ANY_PREDICTED,
+    LABEL_OF,
+    class_in_header,
+    likely_true_label_column,
+    true_label_column,
+)
 from evalpipe.io.formats.image_folder import class_folders
 from evalpipe.io.formats.labels import Numbering, whole
-from evalpipe.io.formats.samples import (
-    LIKELY_TRUTH_HEADERS,
-    PREDICTED_HEADERS,
-    SURE_TRUTH_HEADERS,
-    Rows,
-    class_in_header,
-)
+from evalpipe.io.formats.samples import Rows
 from evalpipe.io.formats.tables import Table
 from evalpipe.io.formats.tables.table import fold
-from evalpipe.metrics.arrays import Ints
+from evalpipe.metrics.arrays import Bools, Ints
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.results.parts import COLUMN_A_CLASS
 from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.classification.settings import ClassificationSettings
-
-_DUMMY_PREFIX = re.compile(r"(?:label|class|target|truth|is|y|정답|라벨)[_ :=-]", re.IGNORECASE)
 
 
 def truth_labels(
@@ -53,19 +50,26 @@ def label_series(rows: Rows, class_names: Collection[str]) -> tuple[pl.Series, N
     if rows.matrix is not None:
         one_each = ((rows.matrix == 1).sum(axis=1) == 1).all()
         if not one_each or np.count_nonzero(rows.matrix) != len(rows):
+            if not table.has_header:
+                raise table.lacks("label", "label")
             raise InputError(
                 table.entry.place(),
                 f"the truth is a matrix of shape {rows.matrix.shape}, and not one-hot",
-                "Save one label a sample, and check that truth and predictions are not swapped.",
+                "Save one label per sample, and check that truth and predictions are not swapped.",
+                "wrong_shape",
             )
         return pl.Series(rows.matrix.argmax(axis=1)), None
     if rows.is_array:
         return table.keys("values"), None
-    column = table.choose("label", SURE_TRUTH_HEADERS) or table.choose(
-        "label", LIKELY_TRUTH_HEADERS
-    )
+    column = true_label_column(table)
     if column is None:
-        return _one_hot(table, class_names)
+        flags = _flag_columns(table)
+        marks = sum(cells.astype(np.int64) for cells in flags.values())
+        column = (
+            None if len(flags) > 1 and np.all(marks == 1) else _rarer_column(table, class_names)
+        )
+        if column is None:
+            return _one_hot(table, flags, class_names)
     labels = table.keys(column)
     if table.entry.format == "image_folder":
         folders = labels.unique(maintain_order=True).to_list()
@@ -77,10 +81,19 @@ def label_series(rows: Rows, class_names: Collection[str]) -> tuple[pl.Series, N
     return labels, None
 
 
-def _one_hot(table: Table, class_names: Collection[str]) -> tuple[pl.Series, Numbering | None]:
-    flags = _flag_columns(table)
+def _rarer_column(table: Table, class_names: Collection[str]) -> str | None:
+    """Unless the headers are those of one column per class, such as `true_cat` and `true_dog`."""
+    known = {fold(class_in_header(name)) for name in class_names}
+    subjects = (LABEL_OF.subject(column) for column in table.frame.columns)
+    is_one_hot = sum(fold(subject) in known for subject in subjects if subject) > 1
+    return None if is_one_hot else likely_true_label_column(table)
+
+
+def _one_hot(
+    table: Table, flags: dict[str, Bools], class_names: Collection[str]
+) -> tuple[pl.Series, Numbering | None]:
     known = {fold(text) for name in class_names for text in (name, class_in_header(name))}
-    by_prefix = [column for column in flags if _DUMMY_PREFIX.match(column)]
+    by_prefix = [column for column in flags if LABEL_OF.subject(column)]
     by_name = [column for column in flags if fold(column) in known]
     choices = [columns for columns in (list(flags), by_prefix, by_name) if len(columns) > 1]
     if not choices:
@@ -95,6 +108,7 @@ def _one_hot(table: Table, class_names: Collection[str]) -> tuple[pl.Series, Num
             f"but {len(several):,} rows mark more than one",
             "List the classes under `classes`, name the column with `columns: {label: ...}`, or "
             "use `task: multilabel` if a sample can have several.",
+            "wrong_task",
         )
     table.used.update(columns)
     table.entry.columns["label"] = ", ".join(columns) if len(columns) <= 3 else COLUMN_A_CLASS
@@ -106,10 +120,10 @@ def _one_hot(table: Table, class_names: Collection[str]) -> tuple[pl.Series, Num
     return numbers, Numbering.from_zero(names)
 
 
-def _flag_columns(table: Table) -> dict[str, np.typing.NDArray[np.bool_]]:
+def _flag_columns(table: Table) -> dict[str, Bools]:
     flags = {}
     for column in table.frame.columns:
-        if column == table.entry.columns.get("id") or fold(column) in PREDICTED_HEADERS:
+        if column == table.entry.columns.get("id") or column in ANY_PREDICTED:
             continue
         try:
             flags[column] = table.flags(column).to_numpy()
@@ -121,8 +135,7 @@ def _flag_columns(table: Table) -> dict[str, np.typing.NDArray[np.bool_]]:
 def _class_names(columns: list[str], known: set[str]) -> list[str]:
     """pandas' get_dummies writes label_cat and label_dog."""
     names = [column.rstrip() for column in columns]
-    prefix = _DUMMY_PREFIX.match(os.path.commonprefix(names))  # noqa: RUF071
-    short = [name[prefix.end() :] for name in names] if prefix else names
+    short = [LABEL_OF.subject(name) or "" for name in names]
     is_known_whole = all(fold(name) in known for name in names)
     is_known_short = all(fold(name) in known for name in short)
     return names if (is_known_whole and not is_known_short) or not all(short) else short

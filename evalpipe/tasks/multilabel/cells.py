@@ -1,4 +1,4 @@
-"""A source as a matrix with a column a label, and what the marks in its cells mean."""
+"""A source as a matrix with one column per label, and what the marks in its cells mean."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -88,7 +88,7 @@ class Marks:
         return marks
 
 
-def settled(rows: Rows, marks: Array, shown: Callable[[int, int], tuple[str, object]]) -> Bools:
+def fill_blanks(rows: Rows, marks: Array, shown: Callable[[int, int], tuple[str, object]]) -> Bools:
     """Refuses marks without a meaning, fills blanks in place, and gives the empty rows.
 
     `shown` gives a cell's column and its value.
@@ -124,4 +124,5 @@ def settled(rows: Rows, marks: Array, shown: Callable[[int, int], tuple[str, obj
         rows.table.place(row),
         f"{what} in {column} is neither 0 nor 1 ({np.count_nonzero(unread):,} such cells)",
         fix,
+        "invalid_value",
     )

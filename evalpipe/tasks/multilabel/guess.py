@@ -9,7 +9,11 @@ from evalpipe.config.sources import Source
 from evalpipe.data.checks.joined_labels import joined_labels
 from evalpipe.init.nearby_files import class_lists
 from evalpipe.init.proposal import ROLES, ConfigProposal
-from evalpipe.io.formats.samples import SCORE_LIST_HEADERS, TRUTH_HEADERS, Rows, score_matrix
+from evalpipe.io.formats.column_roles import (
+    ANY_TRUTH,
+    SCORE_LIST,
+)
+from evalpipe.io.formats.samples import Rows, score_matrix
 from evalpipe.io.formats.tables import TABLE_FORMATS, format_by_ending
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.model.errors import InputError
@@ -18,6 +22,7 @@ from evalpipe.tasks.multilabel import headers
 from evalpipe.tasks.multilabel.cells import UNREAD, YES, Marks
 from evalpipe.tasks.multilabel.label_lists import read_lists
 from evalpipe.tasks.multilabel.reading import TRUTH_LISTS
+from evalpipe.tasks.rows.reading import wide_readings
 
 _MARKS = Marks(Source.model_validate({"path": "-"}), ["-1"])
 
@@ -53,10 +58,10 @@ def _lists_several(truth: Rows, column: str) -> bool:
 def _marks_several(truth: Rows, model: Rows) -> bool:
     """Only columns that the model scores too: others may be a binary label and a patient's sex."""
     table, named = truth.table, headers.labels_scored(model.table)
-    columns = headers.truth_columns(table, _MARKS, named, TRUTH_HEADERS)
+    columns = headers.truth_columns(table, _MARKS, named, ANY_TRUTH.among(table.frame.columns))
     if model.matrix is None:
         labels = set(map(fold, columns.values()))
-        readings = headers.model_columns(model.table, (), lambda text: fold(text) in labels)
+        readings = wide_readings(model.table, (), lambda text: fold(text) in labels)
         scored = {fold(label) for reading in readings[:1] for label in reading.values()}
         columns = {column: label for column, label in columns.items() if fold(label) in scored}
     elif model.matrix.shape[1] != len(columns):
@@ -71,7 +76,7 @@ def fill(proposal: ConfigProposal, stated: str | None) -> None:
     proposal.one_file_may_hold_both = not truth.is_array
     settle_ids(proposal, truth, model)
     scores, table = model.matrix, model.table
-    if scores is None and (column := table.find("scores", SCORE_LIST_HEADERS)):
+    if scores is None and (column := table.find("scores", SCORE_LIST)):
         scores = score_matrix(table, table.number_lists(column))
     width = None if scores is None else scores.shape[1]
     has_headers = not truth.is_array and not any(truth.table.candidates(TRUTH_LISTS))

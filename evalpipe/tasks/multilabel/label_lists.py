@@ -93,6 +93,7 @@ def _separator_in(table: Table, texts: pl.Series, is_class: Callable[[str], bool
             table.place(texts.index_of(found[other]) or 0),
             f"both '{mark}' and '{other}' could separate the labels in '{texts.name}'",
             f'Say which does: add, say, `separator: "{mark}"` to this source.',
+            "ambiguous_input",
         )
     if found:
         return next(iter(found))

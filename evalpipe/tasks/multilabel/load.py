@@ -1,4 +1,4 @@
-"""Joins the truth with each model, settles the classes, and accounts for every sample."""
+"""Joins the truth with each model, finds the classes, and accounts for every sample."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.class_thresholds import read_class_thresholds
 from evalpipe.data.job import Job
-from evalpipe.data.pairing import pair, row_partners, same_file
+from evalpipe.data.row_join import RowJoin
 from evalpipe.io.formats.class_lists import read_classes
 from evalpipe.io.formats.labels import Numbering, whole
 from evalpipe.io.formats.tables.table import fold
@@ -17,9 +17,9 @@ from evalpipe.model.roles import CLASSES, PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.multilabel.cells import NO, UNKNOWN, YES, Cells
 from evalpipe.tasks.multilabel.evidence import LabelEvidence
 from evalpipe.tasks.multilabel.headers import labels_scored
-from evalpipe.tasks.multilabel.reading import SourceReader, refuse_too_many_cells
+from evalpipe.tasks.multilabel.reading import LabelReader, refuse_too_many_cells
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
-from evalpipe.tasks.rows.paired_rows import PairedRows, scored_units, unit_scores
+from evalpipe.tasks.rows.reading import in_class_order, unit_scores
 from evalpipe.tasks.rows.scores import (
     DEFAULT_THRESHOLD,
     require_probability,
@@ -35,16 +35,18 @@ class LabelBatches:
         self.job, config, problems = job, job.config, Problems()
         declared = read_classes(job.store, CLASSES, config.classes)
         self.class_map = ClassMap(declared, job.findings, config.class_map)
-        paired = PairedRows(job, problems)
+        join = RowJoin(job, problems)
         problems.raise_any()
-        self.sources = self._read(paired)
-        truth, samples = self.sources[TRUTH], paired.samples
+        self.sources = self._read(join)
+        truth, samples = self.sources[TRUTH], join.samples
         self.class_map.warn_of_twins()
         self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         self.classes, left_out = self.class_map.ordered(), self.class_map.all_left_out()
         if not self.classes:
-            raise InputError(truth.rows.table.entry.place(), "no sample has a label", "Check it.")
+            raise InputError(
+                truth.rows.table.entry.place(), "no sample has a label", "Check it.", "no_data"
+            )
         refuse_too_many_cells(len(truth.rows), len(self.classes), truth.rows.table.entry.place())
 
         marks = self.by_class(truth, np.arange(len(truth.rows)))
@@ -53,26 +55,16 @@ class LabelBatches:
                 truth.rows.table.place(int(bare[0])),
                 f"the row says nothing of any label ({len(bare):,} such rows)",
                 "Fill it in, or set `on_missing: exclude` to leave it out and count it.",
+                "missing_value",
             )
         unjudged = (marks == UNKNOWN).all(axis=1) if config.unknown else False
         samples.keep_labelled(~(truth.empty | unjudged))
-        partners = {
-            role: pair(paired.truth, rows, job.findings.about(role))
-            for role, rows in paired.models.items()
-        }
-        for role, found in partners.items():
-            cells = self.sources[role]
-            joined = row_partners(cells.rows, found, cells.empty)
-            samples.join(role, joined, config.on_missing, problems)
-        problems.raise_any()
-        kept = paired.kept()
-        self.rows = {role: found[kept] for role, found in partners.items()}
-        ids = samples.ids.gather(kept)
-        self.units = scored_units(job, paired.truth, kept, ids)
+        scored = join.finish({role: self.sources[role].empty for role in join.models})
+        self.rows, self.units = scored.rows, scored.units
         self.columns = self.units.columns
         self.class_thresholds = read_class_thresholds(job, config.class_thresholds, self.class_map)
 
-        marks = transposed(self.units.highest(_rows_of(marks, kept)))
+        marks = transposed(self.units.highest(scored.of_truth(marks)))
         unknown = marks == UNKNOWN
         known = ~unknown if unknown.any() else None
         base = LabelEvidence(self.units.ids, self.classes, marks == YES, known=known)
@@ -85,39 +77,31 @@ class LabelBatches:
             "cells_unknown": int(np.count_nonzero(unknown)),
             "classes_left_out": len(left_out),
         }
-        self.accounting = self.units.accounting(samples.accounting(**counts))
+        self.accounting = scored.accounting(**counts)
         job.findings.add("labels_left_out", len(left_out), classes=examples(left_out))
 
-    def _read(self, paired: PairedRows) -> dict[Role, Cells]:
+    def _read(self, join: RowJoin) -> dict[Role, Cells]:
         job, class_map, harmless = self.job, self.class_map, self.job.config.named_columns
         named = {fold(name) for name in (*class_map.names, *class_map.merges)}
-        for rows in paired.models.values():
+        for role, rows in join.models.items():
             # A column that the config uses, or the truth's own, may be in the model's file too.
-            is_shared = same_file(paired.truth, rows)
+            is_shared = join.shares_table(role)
             named |= labels_scored(rows.table, rows.table.frame.columns if is_shared else harmless)
-        truth = SourceReader(job, TRUTH, paired.truth, class_map, harmless).truth(named)
+        truth = LabelReader(job, TRUTH, join.truth, class_map).truth(named)
         if truth.by_position and not class_map.declared and not truth.labels.own:
-            self._name_after_model(truth, paired)
+            self._name_after_model(truth, join)
         self._enter(truth, named)
-        sources, table = {TRUTH: truth}, paired.truth.table
-        of_truth = {*table.used, *table.entry.columns.values()}
-        for role, rows in paired.models.items():
-            shares = same_file(paired.truth, rows) and "label" not in rows.table.named
-            may_add = truth.are_listed and role == PREDICTIONS
-            reader = SourceReader(job, role, rows, class_map, harmless)
-            sources[role] = reader.predictions(of_truth if shares else (), may_add)
+        sources = {TRUTH: truth}
+        for role, rows in join.models.items():
+            taken = () if "label" in rows.table.named else join.taken(role)
+            reader = LabelReader(job, role, rows, class_map, taken)
+            sources[role] = reader.predictions(truth.are_listed and role == PREDICTIONS)
             self._enter(sources[role], named)
             if sources[role].are_listed and not truth.are_listed:
                 self._refuse_labels_without_truth(truth, sources[role])
             if beside := sources[role].beside:
                 beside.names = class_map.peek(beside.labels)
-        for rows in paired.models.values():
-            if same_file(paired.truth, rows):
-                table.used.update(rows.table.used, rows.table.entry.columns.values())
-            elif not rows.is_array:
-                rows.table.note_unused(harmless)
-        if not paired.truth.is_array:
-            table.note_unused(harmless)
+        join.note_unused()
         return sources
 
     def _refuse_labels_without_truth(self, truth: Cells, model: Cells) -> None:
@@ -129,12 +113,13 @@ class LabelBatches:
             raise InputError(
                 labels.place(strays[0]),
                 f"the truth has no column for {examples([labels.texts[at] for at in strays])}",
-                "Mend the label, or list the classes to score under `only_classes`.",
+                "Correct the label, or list the classes to score under `only_classes`.",
+                "unknown_class",
             )
 
-    def _name_after_model(self, truth: Cells, paired: PairedRows) -> None:
+    def _name_after_model(self, truth: Cells, join: RowJoin) -> None:
         """Unnamed columns of truth take the headers of as many columns of the model's."""
-        table = paired.models[PREDICTIONS].table
+        table = join.models[PREDICTIONS].table
         names = [name.rstrip() for name in table.unused(self.job.config.named_columns)]
         if len(names) == len(truth.labels.texts) and all(whole(name) is None for name in names):
             truth.labels = replace(truth.labels, own=Numbering.from_zero(names))
@@ -143,7 +128,11 @@ class LabelBatches:
     def _enter(self, cells: Cells, named: set[str]) -> None:
         class_map, role = self.class_map, cells.labels.role
         if cells.by_position:
-            self._settle_order(cells)
+            cells.labels, assumed = in_class_order(
+                cells.labels, class_map, bool(class_map.declared)
+            )
+            findings = cells.rows.table.entry.findings
+            findings.add("column_order_assumed", bool(assumed), source=str(role), order=assumed)
         if cells.are_listed:
             self._drop_no_label(cells, named)
         if role == TRUTH:
@@ -151,30 +140,6 @@ class LabelBatches:
             return
         cells.names = class_map.add(cells.labels)
         class_map.refuse_unknown(cells.labels, cells.names)
-
-    def _settle_order(self, cells: Cells) -> None:
-        """Columns without names follow the source's `classes`, or else the run's."""
-        labels, class_map = cells.labels, self.class_map
-        order = class_map.column_order(len(labels.texts))
-        is_renumbered = labels.own is None and (
-            labels.source.label_map or labels.source.label_offset
-        )
-        is_stated = labels.own or class_map.declared
-        if is_renumbered or (not is_stated and set(order) <= set(labels.texts)):
-            return
-        names, entry = labels.own.names if labels.own else order, cells.rows.table.entry
-        if len(names) != len(labels.texts):
-            raise InputError(
-                entry.place(),
-                f"there are {len(labels.texts):,} values a row, but {len(names):,} classes: "
-                f"{examples(names)}",
-                "List this source's columns, in their order, under its own `classes`.",
-            )
-        if not is_stated:
-            entry.findings.add(
-                "column_order_assumed", source=str(entry.role), order=examples(names)
-            )
-        cells.labels = replace(labels, own=Numbering(names, labels.texts))
 
     def _drop_no_label(self, cells: Cells, named: set[str]) -> None:
         labels, entry = cells.labels, cells.rows.table.entry
@@ -210,6 +175,7 @@ class LabelBatches:
                 f"there is no column for the classes {examples(classes[columns == 0])}",
                 "Add a column for each, rename one with `label_map`, or list the classes to "
                 "score under `only_classes`.",
+                "missing_column",
             )
         if cells.are_scores and (columns > 1).any():
             # Labels can occur together, so their scores do not add up. Any of them is enough.
@@ -234,6 +200,7 @@ class LabelBatches:
                     job.loaded.place("aggregate", "score"),
                     f"`{role}` holds labels, which have no mean score",
                     "Use `score: max`, under which a label of any sample counts.",
+                    "conflicting_settings",
                 )
             return replace(base, predicted=transposed(self.units.highest(values)) == YES)
         place = cells.rows.table.entry.place()
@@ -265,6 +232,7 @@ class LabelBatches:
                 place("class_thresholds"),
                 f"the scores are raw, so there is no default threshold for {examples(lacking)}",
                 "Give each class its own, or set `threshold` for the others.",
+                "missing_setting",
             )
         return np.array([by_class.get(name, usual) for name in self.classes], np.float64)
 

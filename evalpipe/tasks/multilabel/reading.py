@@ -1,6 +1,6 @@
 """Reads one source's labels or scores, in whichever layout it has them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,43 +8,39 @@ import polars as pl
 
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.job import Job
-from evalpipe.data.label_columns import distinct
 from evalpipe.data.source_labels import Labels
-from evalpipe.io.formats.class_lists import read_classes
+from evalpipe.io.formats.column_roles import (
+    LABEL,
+    LABEL_LIST,
+    LIKELY_TRUTH,
+    PREDICTED,
+    SCORE,
+    SCORE_LIST,
+)
+from evalpipe.io.formats.column_roles import TRUTH as TRUTH_HEADERS
 from evalpipe.io.formats.labels import Numbering, whole
 from evalpipe.io.formats.ranked_lists import RankedLists, find_ranked_lists
-from evalpipe.io.formats.samples import (
-    LIKELY_TRUTH_HEADERS,
-    PREDICTED_HEADERS,
-    SCORE_HEADERS,
-    SCORE_LIST_HEADERS,
-    SURE_TRUTH_HEADERS,
-    Rows,
-    score_matrix,
-)
+from evalpipe.io.formats.samples import Rows, looks_like_image, score_matrix
 from evalpipe.io.formats.tables import Table
 from evalpipe.io.formats.tables.agreement import differing_labels
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.metrics.arrays import Array, Bools, Ints
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, examples
-from evalpipe.model.results.parts import COLUMN_A_CLASS
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.multilabel import headers
-from evalpipe.tasks.multilabel.cells import BLANK, NO, UNREAD, YES, Cells, Marks, settled
+from evalpipe.tasks.multilabel.cells import BLANK, NO, UNREAD, YES, Cells, Marks, fill_blanks
 from evalpipe.tasks.multilabel.label_lists import Lists, read_lists
 from evalpipe.tasks.multilabel.settings import MultilabelSettings
+from evalpipe.tasks.rows.reading import ByHeader, SourceReader, headed_alike, wide_readings
 
-_PLURALS = ("labels", "tags", "classes", "targets", "finding_labels", "findings", "소견", "태그")
-_SURE_TRUTH = (*SURE_TRUTH_HEADERS, "true_labels", "gt_labels")
-TRUTH_LISTS = (*_SURE_TRUTH, *_PLURALS, *LIKELY_TRUTH_HEADERS)
-_SURE_PREDICTED = ("predicted_labels", "pred_labels", "predictions", "preds", "predicted_tags")
-_PREDICTED_LISTS = (*_SURE_PREDICTED, *PREDICTED_HEADERS, *_PLURALS)
+TRUTH_LISTS = TRUTH_HEADERS | LABEL_LIST | LIKELY_TRUTH
 _ROWS_JUDGED = 1000
 
 
-class SourceReader:
-    """`harmless` holds the columns that the config uses otherwise, such as those of slices."""
+class LabelReader(SourceReader):
+    job: Job[MultilabelSettings]
 
     def __init__(
         self,
@@ -52,14 +48,13 @@ class SourceReader:
         role: Role,
         rows: Rows,
         class_map: ClassMap,
-        harmless: Collection[str],
+        taken: Collection[str] = (),
     ) -> None:
-        self.job, self.role, self.rows, self.class_map = job, role, rows, class_map
-        self.table, self.place, self.harmless = rows.table, rows.table.entry.place(), harmless
-        self.source = job.config.sources[role]
-        self.own = read_classes(job.store, role.class_list, self.source.classes)
+        super().__init__(job, role, rows, class_map, taken)
+        self.harmless = job.config.named_columns  # such as those of slices
         unknown = job.config.unknown if role == TRUTH else ()
         self.marks = Marks(self.source, unknown, self.table.frame.columns)
+        self.stated, self.source = self.source, self.marks.source
         is_stated_above = role == PREDICTIONS and job.config.score_type is not None
         self._are_said_to_be_scores = is_stated_above or self.source.score_type is not None
 
@@ -70,11 +65,11 @@ class SourceReader:
             return self._array(named)
         columns = headers.truth_columns(table, self.marks, named, self.harmless)
         if self.class_map.declared or self.own:
-            listed = {column: text for column, text in columns.items() if self._is_class(text)}
+            listed = {column: text for column, text in columns.items() if self.is_class(text)}
             columns = listed or columns
         # Beside other columns of 0 and 1, one that is headed `target` or `class` is a label too.
         taken = columns if len(columns) > 1 and "label" not in table.named else ()
-        column = self._list_column(_SURE_TRUTH, taken) or self._list_column(TRUTH_LISTS, taken)
+        column = self._list_column(TRUTH_HEADERS, taken) or self._list_column(TRUTH_LISTS, taken)
         if column is not None:
             return self._lists(column, named)
         if not columns:
@@ -86,21 +81,20 @@ class SourceReader:
             cells.labels = replace(cells.labels, texts=order.values, categories=order)
         return cells
 
-    def predictions(self, taken: Collection[str], may_add_classes: bool) -> Cells:
-        """`taken` holds the truth's columns, where one table serves both."""
+    def predictions(self, may_add_classes: bool) -> Cells:
         table = self.table
         if self.rows.is_array:
             return self._array(())
-        taken = {*taken, table.entry.columns.get("id", "")}
+        taken = self.taken
         if "label" in table.named and not {"score", "scores"} & set(table.named):
             return self._lists(table.require("label", ()), ())
         ranked = find_ranked_lists(table, taken)
         if ranked is not None and ranked.scores is not None:
             return self._scored_lists(ranked)
-        readings = headers.model_columns(table, taken, self._is_class)
+        readings = wide_readings(table, taken, self.is_class)
         named_so = {column for reading in readings for column in reading}
-        column = table.find("scores", SCORE_LIST_HEADERS, taken)
-        column = column or table.find("score", SCORE_HEADERS, {*taken, *named_so})
+        column = table.find("scores", SCORE_LIST, taken)
+        column = column or table.find("score", SCORE, {*taken, *named_so})
         if column is not None and (not readings or {"score", "scores"} & set(table.named)):
             cells = self._by_position(score_matrix(table, table.number_lists(column)), True)
         elif readings:
@@ -108,8 +102,8 @@ class SourceReader:
                 table.entry.columns.pop(role, None)
             cells = self._by_model_headers(readings[0], taken, may_add_classes)
         else:
-            column = self._list_column(_SURE_PREDICTED, taken)
-            column = column or self._list_column(_PREDICTED_LISTS, taken)
+            column = self._list_column(PREDICTED, taken)
+            column = column or self._list_column(LABEL | LABEL_LIST, taken)
             if column is None:
                 raise table.lacks("label", "labels", ", nor one for each of the truth's labels")
             return self._lists(column, ())
@@ -117,39 +111,26 @@ class SourceReader:
             cells.beside = self._labels_beside(readings[1:], {*taken, *named_so})
         return cells
 
-    def _labels_beside(self, readings: list[headers.ByHeader], taken: set[str]) -> Cells | None:
+    def _labels_beside(self, readings: list[ByHeader], taken: set[str]) -> Cells | None:
         """Only under a header that says so: a bare one may be a copy of the truth."""
-        usual = [name for name in _PREDICTED_LISTS if "pred" in name or "예측" in name]
         stated = dict(self.table.entry.columns)
         try:
             for reading in readings:
                 is_bare = any(column.rstrip() == label for column, label in reading.items())
                 if not is_bare and self._hold_marks(list(reading)):
                     return self._by_header(reading, False)
-            column = next(self.table.candidates(usual, taken), None)
+            column = next(self.table.candidates(PREDICTED, taken), None)
             return None if column is None else self._lists(column, ())
         finally:
             self.table.entry.columns.clear()
             self.table.entry.columns.update(stated)
 
-    def _list_column(self, usual: Sequence[str], taken: Collection[str]) -> str | None:
+    def _list_column(self, usual: Headers, taken: Collection[str]) -> str | None:
         def differing(table: Table, first: str, second: str) -> pl.Series:
-            ours, theirs = (read_lists(table, c, None, self._is_class) for c in (first, second))
+            ours, theirs = (read_lists(table, c, None, self.is_class) for c in (first, second))
             return pl.Series(ours.lengths != theirs.lengths) | _differing_items(ours, theirs)
 
         return self.table.choose("label", usual, taken, differing)
-
-    def _labels(self, texts: list[str]) -> Labels:
-        return Labels(self.role, texts, lambda _: self.place, self.marks.source, self.own)
-
-    def _is_class(self, text: str) -> bool:
-        try:
-            labels = self._labels([text])
-            if self.role == TRUTH and self.own and not self.class_map.declared:
-                return labels.spelled(None, None)[0] is not None
-            return self.class_map.peek(labels)[0] is not None
-        except InputError:  # `label_offset` on a word
-            return False
 
     def _array(self, named: Collection[str]) -> Cells:
         matrix = self.rows.matrix
@@ -159,20 +140,22 @@ class SourceReader:
             self._are_said_to_be_scores
             or any((self.marks.in_matrix(part) == UNREAD).any() for part in (matrix[:9], matrix))
         )
-        if are_scores and not np.isfinite([matrix.min(), matrix.max()]).all():
-            row, at = np.argwhere(~np.isfinite(matrix))[0].tolist()
-            cause = f"'{matrix[row, at]}' in column {at} is not finite"
-            raise InputError(self.table.place(row), cause, "Every score must be a finite number.")
-        return self._by_position(matrix, are_scores)
+        if self.role == TRUTH and not self.class_map.declared and looks_like_image(matrix):
+            raise InputError(
+                self.place,
+                f"this array of shape {matrix.shape} looks like an image, not a table of labels",
+                "Use `task: segmentation`. If its rows are samples, list its columns in `classes`.",
+                "wrong_task",
+            )
+        return self._by_position(self.finite(matrix) if are_scores else matrix, are_scores)
 
     def _by_position(self, matrix: Array, are_scores: bool) -> Cells:
-        labels = self._labels([str(i) for i in range(matrix.shape[1])])
-        labels = replace(labels, numbered=True, are_columns=True)
+        labels = self.numbered(matrix.shape[1])
         if are_scores:
             empty = np.isnan(matrix[:, 0])
             return Cells(self.rows, labels, matrix, empty, are_scores=True, by_position=True)
         marks = self.marks.in_matrix(matrix)
-        empty = settled(self.rows, marks, lambda row, at: (f"column {at}", matrix[row, at]))
+        empty = fill_blanks(self.rows, marks, lambda row, at: (f"column {at}", matrix[row, at]))
         return Cells(self.rows, labels, marks, empty, by_position=True)
 
     def _hold_marks(self, columns: list[str]) -> bool:
@@ -189,12 +172,13 @@ class SourceReader:
         return frame.height <= _ROWS_JUDGED or not any(holds_scores(frame[c]) for c in columns)
 
     def _by_model_headers(
-        self, columns: headers.ByHeader, taken: Collection[str], may_add_classes: bool
+        self, columns: ByHeader, taken: Collection[str], may_add_classes: bool
     ) -> Cells:
         are_scores = self._are_said_to_be_scores or not self._hold_marks(list(columns))
         is_closed = self.own or self.class_map.declared or self.job.config.only_classes
         if are_scores and not is_closed:
-            further = headers.further_scores(self.table, columns, [*taken, *self.harmless])
+            others = headed_alike(columns, self.table.unused([*taken, *self.harmless]))
+            further = {c: label for c, label in others.items() if self.table.has_fractions(c)}
             findings, shown = self.table.entry.findings, examples(further)
             if may_add_classes:
                 findings.add("columns_as_classes", len(further), columns=shown)
@@ -204,17 +188,16 @@ class SourceReader:
                 self.table.used.update(further)
         return self._by_header(columns, are_scores)
 
-    def _by_header(self, columns: headers.ByHeader, are_scores: bool) -> Cells:
+    def _by_header(self, columns: ByHeader, are_scores: bool) -> Cells:
         table, names = self.table, list(columns)
-        table.used.update(columns)
-        shown = ", ".join(map(str.rstrip, names)) if len(names) <= 3 else COLUMN_A_CLASS
-        table.entry.columns["scores" if are_scores else "label"] = shown
-        labels = replace(self._labels(list(columns.values())), are_columns=True)
+        labels = replace(
+            self.use_columns("scores" if are_scores else "label", columns), are_columns=True
+        )
         if are_scores:
-            scores = score_matrix(table, [table.frame[name] for name in names])
+            scores = self.scores_in(names)
             return Cells(self.rows, labels, scores, np.isnan(scores[:, 0]), are_scores=True)
         marks = np.column_stack([self.marks.in_column(table.frame[name]) for name in names])
-        empty = settled(
+        empty = fill_blanks(
             self.rows, marks, lambda row, at: (f"'{names[at]}'", table.frame[names[at]][row])
         )
         return Cells(self.rows, labels, marks, empty)
@@ -226,10 +209,11 @@ class SourceReader:
                 self.place,
                 "a blank line could be a sample without labels, or no sample at all",
                 "Add an `id` column, or write `none` for a sample without labels.",
+                "ambiguous_input",
             )
 
         def is_class(text: str) -> bool:
-            return fold(text) in named or self._is_class(text)
+            return fold(text) in named or self.is_class(text)
 
         table.used.add(column)
         lists = read_lists(table, column, self.source.separator, is_class)
@@ -240,10 +224,11 @@ class SourceReader:
                 self.job.loaded.place("unknown"),
                 "the truth lists each sample's labels, and so has no cell that could be unknown",
                 "Give the truth a column for each label, or remove `unknown`.",
+                "conflicting_settings",
             )
         rows, items = lists.rows, self._as_table(column, lists)
         items.refuse(pl.Series([items.has_fractions(column)]), lists.items, "is not a label")
-        labels, codes = self._distinct(items.texts(column), rows)
+        labels, codes = self._listed(items.texts(column), rows)
         marks = np.full(self._shape(labels), NO, np.uint8)
         marks[rows, codes] = YES
         return Cells(self.rows, labels, marks, lists.missing, are_listed=True)
@@ -274,22 +259,18 @@ class SourceReader:
         marks = np.full((len(filled), width), NO, np.uint8)
         marks[filled] = read
         starts = np.cumsum(lists.lengths) - lists.lengths
-        empty = settled(
+        empty = fill_blanks(
             self.rows, marks, lambda row, at: (f"'{column}'", lists.items[int(starts[row]) + at])
         )
-        labels = replace(self._labels(list(map(str, range(width)))), numbered=True)
-        return Cells(
-            self.rows, replace(labels, are_columns=True), marks, empty | ~filled, by_position=True
-        )
+        return Cells(self.rows, self.numbered(width), marks, empty | ~filled, by_position=True)
 
     def _scored_lists(self, ranked: RankedLists) -> Cells:
         """[{"label": "a", "score": 0.9}, ...], as a Hugging Face pipeline gives."""
         table, rows = self.table, ranked.rows
         table.used.update(ranked.columns)
         table.entry.columns["scores"] = ranked.columns[-1]
-        labels, codes = self._distinct(ranked.labels, rows)
-        scores = np.full(self._shape(labels), np.nan)
-        scores[rows, codes] = ranked.scores
+        labels, codes = self._listed(ranked.labels, rows)
+        scores = self.scores_of_lists(ranked, codes, self._shape(labels)[1])
         is_whole = (ranked.lengths == len(labels.texts)) & ~np.isnan(scores).any(axis=1)
         if len(partial := np.flatnonzero(~is_whole & (ranked.lengths > 0))):
             raise InputError(
@@ -297,16 +278,14 @@ class SourceReader:
                 f"the list does not score each of the {len(labels.texts):,} labels once",
                 "Save a score for every label. To score only the listed labels as predicted, save "
                 "them in a column of their own and name it with `columns: {label: ...}`.",
+                "missing_value",
             )
         return Cells(self.rows, labels, scores, ranked.lengths == 0, are_scores=True)
 
-    def _distinct(self, items: pl.Series, rows: Ints) -> tuple[Labels, Ints]:
-        texts, codes = distinct(items, self.place)
-
-        def place(label: int) -> str:
-            return self.table.place(int(rows[np.argmax(codes == label)])) if texts else self.place
-
-        return Labels(self.role, texts, place, self.source, self.own), codes
+    def _listed(self, items: pl.Series, rows: Ints) -> tuple[Labels, Ints]:
+        """A list holds no marks, so every entry of `label_map` is for a label."""
+        labels, codes = self.labels_in(items, rows)
+        return replace(labels, source=self.stated), codes
 
     def _shape(self, labels: Labels) -> tuple[int, int]:
         refuse_too_many_cells(len(self.rows), len(labels.texts), self.place)
@@ -328,4 +307,5 @@ def refuse_too_many_cells(samples: int, labels: int, place: str) -> None:
             f"{samples:,} samples by {labels:,} labels are more than the limit of "
             f"{limits.LABEL_CELLS:,} cells",
             "Check that these are labels, and that `separator` is right.",
+            "too_large",
         )

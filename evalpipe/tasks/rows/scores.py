@@ -22,7 +22,8 @@ def settle_score_type(
         raise InputError(
             place,
             f"scores run from {low:.6g} to {high:.6g}, which a {stated} cannot",
-            "Set `score_type` to logit or raw, or mend the scores.",
+            "Set `score_type` to logit or raw, or correct the scores.",
+            "conflicting_settings",
         )
     span = {"low": f"{low:.4g}", "high": f"{high:.4g}"}
     if stated is None and not within:
@@ -42,6 +43,7 @@ def require_probability(threshold: float, place: str) -> None:
             place,
             f"the threshold {threshold:g} is not a probability",
             "Give it in [0, 1], or set `score_type: raw` to give it in the scores' own units.",
+            "invalid_setting",
         )
 
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from evalpipe.config.models import Conflict
 from evalpipe.config.sources import ScoreType
-from evalpipe.config.study_design import Weighable
+from evalpipe.config.tables import TableSettings
 from evalpipe.config.tags import IF_STATED, INPUT
 from evalpipe.config.values import Keyword, doc
 from evalpipe.model.roles import Role
 
 
-class RowSettings(Weighable):
+class RowSettings(TableSettings):
     score_type: Annotated[Annotated[ScoreType, Keyword] | None, INPUT, IF_STATED] = doc(
         "What the scores are. Default: probability if all lie in [0, 1], else raw."
     )

@@ -53,7 +53,7 @@ def test_a_baseline_must_cover_every_sample():
 def test_scores_must_be_finite(bad):
     assert "row 2" in refusal([0, 1], {"score": [0.1, bad]}, "binary")
     assert "index 1" in refusal([0, 1], np.array([0.1, bad]), "binary")
-    assert "index [1, 0]" in refusal([0, 1], np.array([[0.1, 0.9], [bad, 0.2]]))
+    assert "index 1, column 0" in refusal([0, 1], np.array([[0.1, 0.9], [bad, 0.2]]))
 
 
 @pytest.mark.parametrize(

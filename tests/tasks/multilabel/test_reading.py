@@ -187,7 +187,12 @@ def test_rows_that_say_nothing_are_refused_or_counted(write):
         ("id,a,b\n1,1,0\n2,0,2\n3,0,0\n", "id,a,b\n1,1,0\n2,0,1\n3,0,0\n", {}, "'2' in 'b'"),
         ("id,a,b\n1,1,0\n2,0,2\n", "id,a,b\n1,.6,.2\n2,.1,.7\n", {}, "'2' in 'b'"),
         ("id,a,b\n1,1,0\n2,0,1\n", "id,a,b\n1,.9,\n2,.1,.2\n", {}, "is not a score"),
-        ("id,a,b\n1,1,0\n2,0,1\n", "id,scores\n1,.1 .2 .3\n2,.1 .2 .3\n", {}, "3 values a row"),
+        (
+            "id,a,b\n1,1,0\n2,0,1\n",
+            "id,scores\n1,.1 .2 .3\n2,.1 .2 .3\n",
+            {},
+            "each row has 3 values",
+        ),
         ("id,a,b\n1,1,0\n2,0,1\n", "id,x\n1,1\n2,0\n", {}, "no 'labels' column"),
         ("id,a,b\n1,1,0\n2,0,1\n", "id,a,b\n1,.9,0\n2,0,.8\n", {"threshold": 50}, "not a probab"),
         (

@@ -1,57 +1,59 @@
-"""The usual headers of a table of boxes, by role. The first one present fills the role."""
+"""The words that give a column of a table of boxes its role."""
 
+from functools import reduce
+from operator import or_
 
-def _spellings(*headers: str) -> tuple[str, ...]:
-    """Korean headers are typed with and without their spaces."""
-    return tuple(dict.fromkeys(form for h in headers for form in (h, h.replace(" ", ""))))
+from evalpipe.io.formats import column_roles
+from evalpipe.io.formats.tables.headers import Headers
 
+_START, _END = "1|min|tl|좌상단|최소|시작", "2|max|br|우하단|최대|끝"
+_CENTRE = "c|center|centre|중심|중심점|중앙"
+_BOX = "box|bbox|박스"
+_WIDTH, _HEIGHT = "width|너비|폭|가로", "height|높이|세로"
+_CLASS = "클래스|라벨|레이블"
 
-def _on_axis(axis: str, *words: str) -> tuple[str, ...]:
-    return _spellings(*(form for w in words for form in (f"{w} {axis}", f"{w} {axis}좌표")))
-
-
-_START, _END = ("좌상단", "최소", "시작"), ("우하단", "최대", "끝")
-_CENTRE = ("중심", "중심점", "중앙")
 USUAL = {
-    "image": (
-        "image", "image_id", "imageid", "image_name", "filename", "file_name", "file",
-        *_spellings("파일명", "파일 이름", "이미지", "이미지명", "이미지 파일명", "이미지 파일"),
-        *_spellings("이미지 이름", "이미지 id", "영상", "영상명", "사진", "사진명"),
+    "image": Headers(
+        "image", "image id", "image name", "file name", "file", "파일 명|이름",
+        "이미지|영상|사진 파일? 명|이름|id?",
     ),
-    "label": (
-        "label", "labelname", "class", "class_name", "category", "category_id", "name",
-        "class_id", "category_name", "label_name",
-        *_spellings("클래스", "클래스명", "클래스 이름", "라벨", "라벨명", "레이블", "레이블명"),
-        *_spellings("객체명", "객체 종류", "카테고리", "클래스 id", "클래스 번호"),
+    "label": Headers(
+        "label", "label name", "class", "class name", "category", "category id", "name",
+        "class id", "category name", f"{_CLASS}|카테고리", f"{_CLASS} 명|이름", "객체 명|종류",
+        "클래스 id|번호",
     ),
-    "score": (
-        "score", "confidence", "conf", *_spellings("신뢰도", "확신도", "점수", "확률", "예측 점수"),
-    ),
-    "x1": ("x1", "xmin", "x_min", "xtl", "x1좌표", "left", *_on_axis("x", *_START)),
-    "y1": ("y1", "ymin", "y_min", "ytl", "y1좌표", "top", *_on_axis("y", *_START)),
-    "x2": ("x2", "xmax", "x_max", "xbr", "x2좌표", "right", *_on_axis("x", *_END)),
-    "y2": ("y2", "ymax", "y_max", "ybr", "y2좌표", "bottom", *_on_axis("y", *_END)),
-    "x": ("x", "left", "bbox_x", *_spellings("x 좌표"), *_on_axis("x", *_START)),
-    "y": ("y", "top", "bbox_y", *_spellings("y 좌표"), *_on_axis("y", *_START)),
-    "cx": ("cx", "x_center", "xcenter", "center_x", *_on_axis("x", *_CENTRE)),
-    "cy": ("cy", "y_center", "ycenter", "center_y", *_on_axis("y", *_CENTRE)),
-    "w": ("w", "width", "bbox_width", *_spellings("박스 너비", "너비", "폭", "가로")),
-    "h": ("h", "height", "bbox_height", *_spellings("박스 높이", "높이", "세로")),
-    "box": ("box", "bbox", *_spellings("박스", "바운딩 박스", "좌표")),
-    "area": ("area", "면적"),
-    "crowd": ("crowd", "iscrowd", "isgroupof"),
-    "difficult": ("difficult",),
-    "image_width": ("image_width", "width", *_spellings("이미지 너비", "이미지 폭", "이미지 가로")),
-    "image_height": ("image_height", "height", *_spellings("이미지 높이", "이미지 세로")),
+    "score": Headers("score", "confidence|conf|신뢰도|확신도", "점수|확률 예측?"),
+    "x1": Headers(f"x {_START} {_BOX}|좌표?", "left"),
+    "y1": Headers(f"y {_START} {_BOX}|좌표?", "top"),
+    "x2": Headers(f"x {_END} {_BOX}|좌표?", "right"),
+    "y2": Headers(f"y {_END} {_BOX}|좌표?", "bottom"),
+    "x": Headers(f"x {_BOX}|좌표?", "left", "x 좌상단|최소|시작 좌표?"),
+    "y": Headers(f"y {_BOX}|좌표?", "top", "y 좌상단|최소|시작 좌표?"),
+    "cx": Headers(f"x {_CENTRE} {_BOX}|좌표?"),
+    "cy": Headers(f"y {_CENTRE} {_BOX}|좌표?"),
+    "w": Headers("w", "width", f"w|{_WIDTH} {_BOX}", _WIDTH),
+    "h": Headers("h", "height", f"h|{_HEIGHT} {_BOX}", _HEIGHT),
+    "box": Headers(f"{_BOX}|좌표", "바운딩|bounding 박스|box"),
+    "area": Headers("area|면적"),
+    "crowd": Headers("crowd is?", "isgroupof"),
+    "difficult": Headers("difficult"),
+    "image_width": Headers(f"image|img|이미지 {_WIDTH}", "width"),
+    "image_height": Headers(f"image|img|이미지 {_HEIGHT}", "height"),
 }  # fmt: skip
-# These often mean something else, so they fill a role only where no usual header does.
-LAST_RESORT = {"image": ("id",), "label": ("객체", "분류", "종류", "정답", "예측")}
-BOX_HEADERS = [name for table in (USUAL, LAST_RESORT) for names in table.values() for name in names]
+_OTHER_LABEL = Headers("객체", "분류", "종류")
+BOX_HEADERS = reduce(or_, USUAL.values(), Headers("id", "정답|예측") | _OTHER_LABEL)
+NAME_HEADERS = Headers("label|class|category name", "name", f"{_CLASS}|객체 명|이름")
 
-NAME_HEADERS = (
-    "labelname", "class_name", "name", "category_name", "label_name",
-    *_spellings("클래스명", "클래스_이름", "클래스이름", "라벨명", "레이블명", "객체명"),
-)  # fmt: skip
+
+def last_resort(role: str, is_model: bool) -> Headers:
+    """Headers that often mean something else, so they fill a role only if no usual one does."""
+    if role == "label":
+        return _OTHER_LABEL | (column_roles.PREDICTED if is_model else column_roles.TRUTH)
+    if role == "score":
+        return column_roles.SCORE | column_roles.CONFIDENCE
+    return Headers("id", "image|img|file id|name|path?")
+
+
 # Open Images' other columns, and VOC's.
 HARMLESS = (
     "id", "source", "isoccluded", "istruncated", "isdepiction", "isinside", "occluded",

@@ -51,11 +51,11 @@ def read_hierarchy(entry: Entry) -> dict[str, list[str]]:
 
 def read_image_labels(entry: Entry, source: Source) -> pl.DataFrame:
     """Return `image`, `label` and whether the class was verified as `present` in the image."""
-    table = read_table(entry, source, [*USUAL["image"], *USUAL["label"], *_PRESENT])
+    table = read_table(entry, source, USUAL["image"] | USUAL["label"] | _PRESENT)
     image, label = (table.choose(role, USUAL[role]) for role in ("image", "label"))
     if image is None or label is None:
         role = "image" if image is None else "label"
-        raise table.lacks(role, USUAL[role][0])
+        raise table.lacks(role, role)
     confidence = table.numbers(table.require("confidence", _PRESENT))
     table.refuse(
         ~confidence.is_in([0.0, 1.0]),

@@ -15,19 +15,20 @@ from evalpipe.io.formats.boxes.headers import (
     BOX_HEADERS,
     FRAME_OR_ANNOTATOR,
     HARMLESS,
-    LAST_RESORT,
     NAME_HEADERS,
     NOTHING_FOUND,
     USUAL,
+    last_resort,
 )
 from evalpipe.io.formats.boxes.points import CORNERS, cell_names, centre_or_corner
 from evalpipe.io.formats.records.box_values import LAYOUTS, STATE_THE_LAYOUT
 from evalpipe.io.formats.tables import Table, read_table
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import fold, is_plain, same_labels, same_numbers
 from evalpipe.model.errors import InputError, examples, try_each
 
 _ANGLE = (*ROTATION_NAMES, "r", "a")
-_LISTS = ("poly", "corners", *USUAL["box"], "rbox", "rbbox", "obb", "polygon", "points")
+_LISTS = Headers("poly", "corners") | USUAL["box"] | ("rbox", "rbbox", "obb", "polygon", "points")
 
 
 def read_box_table(request: Request) -> BoxSet:
@@ -42,7 +43,8 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
     if is_open_images:
         request.entry.format = "openimages"
     roles = ["image", "label", *(["score"] if request.scored else [])]
-    named = dict(zip(roles, try_each(lambda role: _chosen(table, role), roles), strict=True))
+    chosen = try_each(lambda role: _chosen(table, role, request.scored), roles)
+    named = dict(zip(roles, chosen, strict=True))
     find_cells = _rotated_cells if request.shape == "rotated_box" else _box_cells
     box_format, cells = find_cells(table, request.source.box_format)
 
@@ -67,7 +69,7 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
         lambda row: table.place(kept[row]),
         box_format,
         normalized=is_open_images,
-        named=fold(named["label"]) in NAME_HEADERS,
+        named=named["label"] in NAME_HEADERS,
         images=_images(table, image, [cell.name for cell in cells], numbers),
     )
     if request.fields or (not request.scored and table.unused()):
@@ -76,10 +78,10 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
     return boxes
 
 
-def _chosen(table: Table, role: str) -> str:
+def _chosen(table: Table, role: str, is_model: bool) -> str:
     agree = same_numbers if role == "score" else _same_labels
-    headers = (*USUAL[role], *LAST_RESORT.get(role, ()))
-    return table.choose(role, USUAL[role], agree=agree) or table.require(role, headers)
+    usual = table.choose(role, USUAL[role], agree=agree)
+    return usual or table.require(role, last_resort(role, is_model))
 
 
 def _same_labels(table: Table, first: str, second: str) -> pl.Series:

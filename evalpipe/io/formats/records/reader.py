@@ -1,6 +1,6 @@
 """Reads a source that has `records`, and reports the fields that its mapping leaves out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -13,6 +13,7 @@ from evalpipe.io.formats.records.documents import JSON_ENDINGS, Document, docume
 from evalpipe.io.formats.records.paths import MISSING, JsonPath, written
 from evalpipe.io.formats.records.rows import Gathered, find_rows
 from evalpipe.io.formats.records.table import RecordTable, TableBuilder, dotted, field_paths
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, Problems, examples, nearest, repeated
@@ -22,9 +23,7 @@ _BOX_KEYS = ("box", "bbox")
 _IMAGE_KEYS = ("image", "image_id", "image_name", "image_path", "filename", "file_name", "file")
 
 
-def read_records(
-    entry: Entry, source: Source, known: Collection[str], key_role: str
-) -> RecordTable:
+def read_records(entry: Entry, source: Source, known: Headers, key_role: str) -> RecordTable:
     """`key_role` is `image` for boxes and `id` for samples; `known` holds the usual headers."""
     entry.format = "json"
     text = source.records or ("$" if key_role == "id" else "$[*]")
@@ -42,9 +41,7 @@ def read_records(
     _check_records(gathered)
     _check_columns(gathered, mapping)
     _warn_of_shared_names(gathered)
-    return TableBuilder(
-        gathered, mapping, source.box_format, {fold(name) for name in known}
-    ).table()
+    return TableBuilder(gathered, mapping, source.box_format, known).table()
 
 
 def _documents(entry: Entry, source: Source, problems: Problems) -> Iterator[Document]:

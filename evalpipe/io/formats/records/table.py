@@ -21,6 +21,7 @@ from evalpipe.io.formats.records.box_values import (
 from evalpipe.io.formats.records.columns import FromRoot, InRow
 from evalpipe.io.formats.records.paths import MISSING, is_empty, written
 from evalpipe.io.formats.records.rows import FieldPath, Fields, Gathered
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import PlacedTable, column_name, fold
 from evalpipe.model.errors import InputError, examples, repeated, shorten
 
@@ -50,7 +51,7 @@ class TableBuilder:
     gathered: Gathered
     mapping: dict[str, str]
     box_format: str | None
-    known: set[str]
+    known: Headers
     series: dict[str, pl.Series] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)
     boxes: Sequence[Box | None] = ()
@@ -119,7 +120,7 @@ class TableBuilder:
             if fold(name) in taken:
                 name = dotted(path)
             values = [row.get(path) for row in fields]
-            self._add(name, to_series(values, keep_lists=fold(name) in self.known))
+            self._add(name, to_series(values, keep_lists=name in self.known))
         return [dotted(path) for path in paths[limit:]]
 
     def _taken_names(self, paths: list[FieldPath]) -> set[str]:
@@ -148,7 +149,7 @@ class TableBuilder:
         """Add the enclosing fields for slices and groups, and return those that no role reads."""
         gathered, outside = self.gathered, []
         paths = field_paths(gathered.surroundings)
-        taken = self.known | self._taken_names(paths)
+        taken = self._taken_names(paths)
         rows = pl.Series(gathered.surrounding, dtype=pl.UInt32)
         read = [str(c.path.query) for c in gathered.columns.values() if isinstance(c, FromRoot)]
         for position, path in enumerate(paths):
@@ -159,7 +160,8 @@ class TableBuilder:
             if position < _MOST_FIELDS:
                 column = to_series([f.get(path) for f in gathered.surroundings], False)
                 values += column.drop_nulls().unique(maintain_order=True).head(50).to_list()
-                self._add(written(path) if fold(name) in taken else name, column.gather(rows))
+                is_taken = fold(name) in taken or name in self.known
+                self._add(written(path) if is_taken else name, column.gather(rows))
         return outside
 
 

@@ -10,8 +10,9 @@ from evalpipe.config.sources import Source
 from evalpipe.io.formats.memory import data_of
 from evalpipe.io.formats.tables.delimited import read_delimited
 from evalpipe.io.formats.tables.grid import Layout
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.other_rows import account_for_titles, without_other_rows
-from evalpipe.io.formats.tables.table import Table
+from evalpipe.io.formats.tables.table import Table, Usual
 from evalpipe.io.formats.tables.typed import adopt_frame, read_json_rows, read_parquet
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, examples, explaining, try_each
@@ -27,9 +28,7 @@ def format_by_ending(entry: Entry) -> str:
     return _ENDINGS.get(ending, ending)
 
 
-def read_table(
-    entry: Entry, source: Source, known: Collection[str], may_be_empty: bool = False
-) -> Table:
+def read_table(entry: Entry, source: Source, known: Usual, may_be_empty: bool = False) -> Table:
     """`known` holds the headers to expect, which tell the header row from a title."""
     if entry.shards and not entry.is_folder:
         table = _read_shards(entry, lambda part: _read_source(part, source, known))
@@ -41,13 +40,14 @@ def read_table(
     return table
 
 
-def _read_source(entry: Entry, source: Source, known: Collection[str]) -> Table:
+def _read_source(entry: Entry, source: Source, usual: Usual) -> Table:
+    known = Headers.of(usual)
     if source.data is not None:
         table = adopt_frame(entry, data_of(source))
     else:
         stated = source.format if source.format != "openimages" else None
         positions = [name for name in source.columns.values() if name.isdigit()]
-        known = [*known, *(name for name in source.columns.values() if not name.isdigit())]
+        known |= [name for name in source.columns.values() if not name.isdigit()]
         layout = Layout(known, source.header, positions, source.skip_rows, source.sheet)
         table = _read(entry, stated or format_by_ending(entry), layout)
     table = without_other_rows(table, known, source.skip_rows)
@@ -58,7 +58,7 @@ def _read_source(entry: Entry, source: Source, known: Collection[str]) -> Table:
 def read_small_table(entry: Entry, known: Collection[str]) -> Table:
     """A list of classes or colours, whose rows are all entries, whatever they are called."""
     ending = format_by_ending(entry)
-    table = _read(entry, ending if ending in TABLE_FORMATS else "csv", Layout(known))
+    table = _read(entry, ending if ending in TABLE_FORMATS else "csv", Layout(Headers.of(known)))
     table.takes_columns = False
     account_for_titles(table)
     return table

@@ -8,6 +8,7 @@ from itertools import zip_longest
 import polars as pl
 
 from evalpipe.io.formats.tables.column_profile import Cells, Profile
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import RowAbove, Table, fold, refuse_repeated_headers
 from evalpipe.io.storage.store import Entry
 from evalpipe.model.errors import InputError, shorten
@@ -20,7 +21,7 @@ _ROWS_COMPARED_WITH_HEADER = 500
 class Layout:
     """What the task and the config say of a table."""
 
-    known: Collection[str]  # headers to expect, which tell the header row from a title
+    known: Headers  # headers to expect, which tell the header row from a title
     header: bool | None = None
     positions: Collection[str] = ()  # the numbers in `columns`
     skip_rows: Collection[int] = ()
@@ -29,7 +30,6 @@ class Layout:
 
 def best_header(rows: Sequence[Cells], layout: Layout) -> tuple[int, ...]:
     """(known names, filled cells, -position) of the row that looks most like the header."""
-    folded = {fold(name) for name in layout.known if layout.header is not False}
     filled = [
         [fold(cell) for cell in row if cell and cell.strip() and number not in layout.skip_rows]
         for number, row in enumerate(rows, 1)
@@ -37,7 +37,7 @@ def best_header(rows: Sequence[Cells], layout: Layout) -> tuple[int, ...]:
     widest = max(map(len, filled), default=0)
     ranks = []
     for position, cells in enumerate(filled):
-        names = len(folded.intersection(cells))
+        names = 0 if layout.header is False else len(layout.known.among(cells))
         # Metadata such as `Image: a.png` has a known name too, but is narrower than the table.
         names = names if 2 * len(cells) > widest else 0
         # An unnamed index column leaves the header one cell short of its rows.
@@ -126,7 +126,7 @@ def _is_header(row: list[str], body: pl.DataFrame, layout: Layout, place: str) -
     """A first row that looks like its columns' data is data."""
     if layout.header is not None:
         return layout.header
-    if not {fold(name) for name in layout.known}.isdisjoint(fold(cell) for cell in row if cell):
+    if layout.known.among(row):
         return True
     below = body.head(_ROWS_COMPARED_WITH_HEADER)
     below = below.filter(pl.any_horizontal(pl.all().str.contains(r"\S")))

@@ -18,6 +18,7 @@ from evalpipe.io.formats.tables.column_profile import (
     as_text,
     compared,
 )
+from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import Table, fold
 from evalpipe.io.formats.tables.totals import FOOTER_ROWS, find_totals
 from evalpipe.model.errors import InputError, shorten
@@ -27,7 +28,7 @@ _MOST_ROWS_OF_SECOND_TABLE = 200
 _MOST_ROWS_LISTED = 20
 
 
-def without_other_rows(table: Table, known: Collection[str], skip: Collection[int]) -> Table:
+def without_other_rows(table: Table, known: Headers, skip: Collection[int]) -> Table:
     table = _without_skipped(table, skip)
     if pl.String not in table.frame.dtypes:
         return table
@@ -132,7 +133,7 @@ def _without_repeated_headers(table: Table) -> tuple[Table, list[int]]:
     return table.without(proved), [row - sum(gone < row for gone in proved) for row in unproved]
 
 
-def _odd_rows(table: Table, known: Collection[str]) -> set[int]:
+def _odd_rows(table: Table, known: Headers) -> set[int]:
     """Rows at the top or the bottom that have nothing in common with the others."""
     height = table.frame.height
     if height < 4:
@@ -143,7 +144,7 @@ def _odd_rows(table: Table, known: Collection[str]) -> set[int]:
     has_block = after_gap > 2 and height - after_gap <= _MOST_ROWS_OF_SECOND_TABLE
     block = range(after_gap, height) if has_block else range(0)
     rows = _cells(table, sorted({*top, *bottom, *block}))
-    profile, known = Profile(table.frame, rows), {fold(name) for name in known}
+    profile = Profile(table.frame, rows)
     # A new class at the end of a sorted table fills several rows, and a total's name only one.
     occurrences = Counter(pair for cells in rows.values() for pair in enumerate(compared(cells)))
 
@@ -151,7 +152,7 @@ def _odd_rows(table: Table, known: Collection[str]) -> set[int]:
         cells = rows[row]
         if LIKE in profile.likeness(cells):
             return False
-        if row in top and len(known.intersection(fold(cell) for cell in cells if cell)) > 1:
+        if row in top and len(known.among(filter(None, cells))) > 1:
             return True  # the header again, in other words
         return any(
             cell and occurrences[at, cell] == 1 and column.likeness(cell) == UNLIKE

@@ -1,7 +1,5 @@
 """A table as read, and the strict conversions that every task asks of its columns."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -10,6 +8,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from evalpipe.io.formats.tables.agreement import differing_labels, differing_scores
+from evalpipe.io.formats.tables.headers import Headers
+from evalpipe.io.formats.tables.headers import fold as fold
 from evalpipe.io.formats.tables.numbers import (
     decimal_marks,
     in_ascii,
@@ -30,16 +30,8 @@ _ROW_NUMBERS = (
     "순번",
     "연번",
 )
-_UNIT = re.compile(r"(?<=\w)\s*[(\[](?:%|px|0 ?[/~-] ?1)[)\]]$")
-_BETWEEN_SYLLABLES = re.compile("(?<=[가-힣])_(?=[가-힣])")  # Korean is spaced either way
+Usual = Headers | Sequence[str]  # the headers that can fill a role, the likeliest first
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-
-
-@lru_cache(1 << 16)
-def fold(header: str) -> str:
-    """Headers match whatever their case, spacing, Unicode form and a unit such as (%)."""
-    text = _UNIT.sub("", unicodedata.normalize("NFKC", header).strip().casefold())
-    return _BETWEEN_SYLLABLES.sub("", re.sub(r"[\s_-]+", "_", text))
 
 
 @lru_cache(4096)
@@ -153,9 +145,7 @@ class Table:
             self._indexed = self.frame, index
         return self._indexed[1]
 
-    def find(
-        self, role: str, usual: Sequence[str], taken: Collection[str | None] = ()
-    ) -> str | None:
+    def find(self, role: str, usual: Usual, taken: Collection[str | None] = ()) -> str | None:
         """The column that the config names for a role, or else the first usual name present."""
         if role in self.named:
             found = self.column(self.named[role])
@@ -171,16 +161,18 @@ class Table:
             self.entry.columns[role] = found.rstrip()
         return found
 
-    def candidates(self, usual: Sequence[str], taken: Collection[str | None] = ()) -> Iterator[str]:
+    def candidates(self, usual: Usual, taken: Collection[str | None] = ()) -> Iterator[str]:
         """The columns with one of these headers, except those that have another role."""
         others = {fold(column) for column in self.named.values()}
+        if isinstance(usual, Headers):
+            usual = list(dict.fromkeys(map(fold, usual.among(self.frame.columns))))
         free = (self.column(name) for name in usual if fold(name) not in others)
         return (column for column in free if column and column not in taken)
 
     def choose(
         self,
         role: str,
-        usual: Sequence[str],
+        usual: Usual,
         taken: Collection[str | None] = (),
         agree: Callable[["Table", str, str], pl.Series] = same_labels,
     ) -> str | None:
@@ -225,10 +217,10 @@ class Table:
             columns=examples(names, most=12),
         )
 
-    def require(self, role: str, usual: Sequence[str]) -> str:
+    def require(self, role: str, usual: Usual) -> str:
         found = self.find(role, usual)
         if found is None:
-            raise self.lacks(role, usual[0])
+            raise self.lacks(role, role if isinstance(usual, Headers) else usual[0])
         return found
 
     def lacks(self, role: str, name: str, nor: str = "") -> InputError:

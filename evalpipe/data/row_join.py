@@ -1,0 +1,175 @@
+"""Joins the truth's rows with each model's, for every task whose samples are rows.
+
+A task makes a `RowJoin`, reads the values of its `truth` and `models`, and calls `finish`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.tables import TableSettings
+from evalpipe.data.columns import Columns
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.job import Job
+from evalpipe.data.pairing import (
+    as_image_names,
+    choose_ids,
+    ids_of,
+    ignore_ids,
+    mask_excluded,
+    pair,
+    positions,
+    refuse_repeated_ids,
+    row_partners,
+    same_file,
+)
+from evalpipe.data.sample_set import SampleSet
+from evalpipe.data.scored_units import ScoredUnits
+from evalpipe.io.formats.samples import Rows, read_rows
+from evalpipe.metrics.arrays import Array, Bools, Ints, renumbering
+from evalpipe.model.errors import InputError, Problems, try_each
+from evalpipe.model.results import Accounting
+from evalpipe.model.roles import TRUTH, Role
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The samples that are scored."""
+
+    samples: SampleSet
+    kept: Ints  # their rows in the truth
+    ids: pl.Series
+    rows: dict[Role, Ints]  # their rows in each model's source
+    units: ScoredUnits
+
+    def of_truth(self, values: Array) -> Array:
+        """The scored samples' part of an array that has an entry for each row of the truth."""
+        return values if len(self.kept) == len(values) else values[self.kept]
+
+    def accounting(self, **counts: int) -> Accounting:
+        return self.units.accounting(self.samples.accounting(**counts))
+
+
+class RowJoin:
+    """Problems with ids wait in `problems` until `finish`, so that the task can add its own."""
+
+    def __init__(self, job: Job[TableSettings], problems: Problems | None = None) -> None:
+        self.job, self.problems, sources = job, problems or Problems(), job.config.sources
+        with self.problems.collect():
+            opened = try_each(self._read, sources)
+        self.problems.raise_any()
+        self.models = dict(zip(sources, opened, strict=True))
+        self.truth = truth = self.models.pop(TRUTH)
+        by_position = job.config.pair_by == "position"
+        prepare = ignore_ids if by_position else choose_ids
+        try_each(lambda rows: prepare(truth, rows), self.models.values())
+        for rows in opened:
+            with self.problems.collect():
+                refuse_repeated_ids(rows)
+        ids = ids_of(truth)
+        index = ImageIndex(ids.cast(pl.String).to_list()) if truth.of_files else None
+        self.samples = SampleSet(job, "sample", ids, index)
+        mask_excluded(self.samples, truth, self.models.values())
+        self.partners: dict[Role, Ints] = {}  # the model's row for each row of the truth, or -1
+        for role, rows in () if self.problems.found else self.models.items():
+            with self.problems.collect():
+                self.partners[role] = pair(truth, rows, job.findings.about(role), by_position)
+
+    def _read(self, role: Role) -> Rows:
+        store, source = self.job.store, self.job.config.sources[role]
+        rows = self.job.memo.read(
+            store, role, lambda: read_rows(store.open_source(role, source), source)
+        )
+        # A run marks the table's columns and masks its rows, and a sweep's next run needs it whole.
+        return replace(rows, table=replace(rows.table, used=set(rows.table.used)))
+
+    def shares_table(self, role: Role) -> bool:
+        """Whether the model's predictions are in the truth's own table."""
+        return _same_table(self.truth, self.models[role])
+
+    def taken(self, role: Role) -> set[str]:
+        """The model's columns that cannot hold its predictions. Read the truth first."""
+        table, truth = self.models[role].table, self.truth.table
+        names = {table.entry.columns.get("id", "")}
+        if self.shares_table(role):
+            names |= {*truth.entry.columns.values(), *truth.used}
+        return {column for column in table.frame.columns if column.rstrip() in names} | names
+
+    def finish(self, empty: Mapping[Role, Bools]) -> Joined:
+        """`empty` marks each model's rows that hold no prediction."""
+        job, samples = self.job, self.samples
+        for role, found in self.partners.items():
+            if role in empty:
+                partners = row_partners(self.models[role], found, empty[role])
+                samples.join(role, partners, job.config.on_missing, self.problems)
+        self.problems.raise_any()
+        kept = np.flatnonzero(samples.kept)
+        if not len(kept):
+            raise InputError(
+                self.truth.table.entry.place(),
+                "no sample has both a true value and a prediction",
+                "Check the ids.",
+                "unmatched_samples",
+            )
+        is_whole = len(kept) == len(samples.ids)
+        ids = samples.ids if is_whole else samples.ids.gather(kept)
+        rows = {role: found if is_whole else found[kept] for role, found in self.partners.items()}
+        units = ScoredUnits.of(job, ids, _sample_columns(job, self.truth, kept, ids))
+        return Joined(samples, kept, ids, rows, units)
+
+    def distinct_tables(self) -> list[Rows]:
+        """Each table once. It gains the columns that any later reading of it has used."""
+        distinct = [self.truth]
+        for rows in self.models.values():
+            first = next((other for other in distinct if _same_table(other, rows)), None)
+            if first is None:
+                distinct.append(rows)
+            else:
+                first.table.used.update(rows.table.used, rows.table.entry.columns.values())
+                self._drop_repeated_findings(first, rows)
+        return distinct
+
+    def note_unused(self) -> None:
+        """Lists the columns that nothing has read. Call it once every role is filled."""
+        for rows in self.distinct_tables():
+            if not rows.is_array:
+                rows.table.note_unused(self.job.config.named_columns)
+
+    def _drop_repeated_findings(self, first: Rows, again: Rows) -> None:
+        """A file that serves twice is read twice, but its titles and totals are reported once."""
+        found, roles = self.job.findings.found, [str(r.table.entry.role) for r in (first, again)]
+        reported = [(f.code, f.details) for f in found if f.details.get("source") == roles[0]]
+        found[:] = [
+            finding
+            for finding in found
+            if finding.details.get("source") != roles[1]
+            or (finding.code, finding.details | {"source": roles[0]}) not in reported
+        ]
+
+
+def _same_table(first: Rows, second: Rows) -> bool:
+    return same_file(first, second) and first.table.frame.columns == second.table.frame.columns
+
+
+def _sample_columns(job: Job, truth: Rows, kept: Ints, ids: pl.Series) -> Columns:
+    """The truth's other columns and `metadata`, for the `kept` rows, which have these ids."""
+    config, columns = job.config, Columns(len(kept))
+    if not (config.needs_columns or config.metadata or config.intervals):
+        return columns
+    sample_of_row = renumbering(kept, len(truth))
+
+    def locate(theirs: pl.Series | None, size: int) -> Ints:
+        if truth.ids is None and size == len(sample_of_row):
+            rows = None if theirs is None else positions(theirs, pl.int_range(size, eager=True))
+            if rows is None or (rows < 0).any():
+                job.findings.add("metadata_by_position", size)
+                return sample_of_row
+        if theirs is not None and truth.of_files:
+            theirs = as_image_names(theirs, ids)
+        return np.full(size, -1) if theirs is None else positions(theirs, ids)
+
+    columns.add(truth.table, sample_of_row)
+    columns.add_metadata(job, locate)
+    return columns
