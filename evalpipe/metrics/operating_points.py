@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Ints, mean_of_classes
+from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, mean_of_classes, running
 from evalpipe.metrics.evidence import T
 from evalpipe.metrics.metric import Catalogue, Metric
 from evalpipe.metrics.rates import RATES, Counts
@@ -70,6 +70,30 @@ def best_thresholds(curve: Counts, target: Target, starts: Ints) -> tuple[Ints, 
     best = np.flatnonzero(values >= (least if len(starts) == 1 else least.repeat(stops - starts)))
     last = best[np.searchsorted(best, stops) - 1]
     return np.where(values[last] == _UNMET, -1, last), np.maximum(values[last], 0)
+
+
+class ScoreLevels:
+    """A detector's candidate thresholds: the scores of its true positives.
+
+    They are in order of class, then falling score. Each takes every detection with its score.
+    """
+
+    def __init__(self, sample: Ints, label: Ints, score: Floats, is_hit: Bools) -> None:
+        """The arguments describe the true and the false positives, in that same order."""
+        is_last = np.ones(len(score), bool)
+        is_last[:-1] = (score[1:] != score[:-1]) | (label[1:] != label[:-1])
+        ends = np.flatnonzero(is_last)
+        last = np.unique(ends[np.searchsorted(ends, np.flatnonzero(is_hit))])
+        self.label: Ints = label[last]
+        self.score: Floats = score[last]
+        self._sample, self._is_hit = sample, is_hit
+        self._start, self._stop = np.searchsorted(label, self.label), last + 1
+
+    def counts(self, weights: Array) -> tuple[Array, Array]:
+        """At each level, the true positives and all detections."""
+        weight = weights[self._sample]
+        found, taken = running(weight * self._is_hit), running(weight)
+        return found[self._stop] - found[self._start], taken[self._stop] - taken[self._start]
 
 
 def with_class_targets(

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from evalpipe.tasks.segmentation.case_metrics import case_catalogue
 from evalpipe.tasks.segmentation.cases import CaseEvidence, case_rows
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
+from evalpipe.tasks.segmentation.metrics import case_catalogue
 
 DIAGONAL = 373.0  # of 240 × 240 × 155 mm
 

@@ -14,11 +14,11 @@ from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
 from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Matches
+from evalpipe.metrics.operating_points import ScoreLevels
 from evalpipe.metrics.score_precision import in_precision_of, meets
 from evalpipe.tasks.detection.band_plan import BandPlan
 from evalpipe.tasks.detection.object_rules import ignored_objects, in_bands, marked
 from evalpipe.tasks.detection.protocols import Protocol, protocol_of
-from evalpipe.tasks.detection.score_levels import ScoreLevels
 
 _BOX = ("x", "y", "w", "h", "area")
 _OF_LVIS = ("frequency", "not_exhaustive")

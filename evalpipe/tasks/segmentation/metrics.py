@@ -1,14 +1,18 @@
-"""The metrics of semantic segmentation, over the pixels of all images."""
+"""The metrics of semantic segmentation, over the pixels of all images or case by case."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from evalpipe.metrics.arrays import mean_defined, mean_of_classes, ratio
+from evalpipe.metrics.arrays import Floats, Ints, mean_defined, mean_of_classes, ratio
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, Proportion, share
 from evalpipe.metrics.rates import RATES, rate_metric
+from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, CaseEvidence, CaseTally
+
+_CASE_HEADLINE = ["mean_case_dice", "mean_hd95", "mean_assd", "mean_nsd"]
 
 
 def miou(t: CountTally) -> Any:
@@ -51,3 +55,65 @@ def segmentation_catalogue() -> Catalogue[CountTally]:
     ]
     metrics = [replace(metric, stacks=True, jackknife=Jackknife()) for metric in metrics]
     return Catalogue(metrics, ["miou", "mean_dice", "pixel_accuracy"], "iou")
+
+
+def mean_over_cases(name: str, t: CaseTally) -> Floats:
+    """Σ value / cases, over the cases that hold the class on either side.
+
+    A case's Dice is 2·|A ∩ B| / (|A| + |B|); `surface_distances` defines the others. With one
+    mask empty, Dice and NSD are 0 and a distance is the case's penalty.
+    """
+    return t.mean_over_cases(name)
+
+
+def mean_over_classes(name: str, t: CaseTally) -> Any:
+    """The mean of `mean_over_cases` over the classes that occur, without the background."""
+    return mean_of_classes(t.mean_over_cases(name)[..., t.evidence.foreground])
+
+
+def _cases(t: CaseTally) -> tuple[Ints, Ints]:
+    return t.evidence.rows["sample"], t.evidence.rows["class"]
+
+
+def _foreground_cases(t: CaseTally) -> tuple[Ints, Ints]:
+    sample, label = _cases(t)
+    kept = t.evidence.foreground[label]
+    return sample[kept], label[kept]
+
+
+def _why_undefined(t: CaseTally, index: int) -> str:
+    return "no_tolerance" if t.cases[index] else "class_absent"
+
+
+def case_catalogue(evidence: CaseEvidence) -> Catalogue[Any]:
+    metrics: list[Metric[Any]] = []
+    for name in evidence.values:
+        own = Metric(
+            name,
+            partial(mean_over_cases, name),
+            _why_undefined,
+            True,
+            stacks=True,
+            basis=Basis(_cases),
+            jackknife=Jackknife(),
+        )
+        if name in IN_MILLIMETRES:
+            farthest = max(float(values.max(initial=0)) for values in evidence.by_case.values())
+            own = replace(own, direction="lower", bounds=(0, np.inf), ceiling=farthest)
+        mean = replace(
+            own,
+            name=f"mean_{name}",
+            compute=partial(mean_over_classes, name),
+            undefined="no_foreground",
+            per_class=False,
+            companion=name,
+            basis=Basis(_foreground_cases),
+        )
+        metrics += [own] if name == "hd" else [mean, own]
+    pooled = segmentation_catalogue()
+    is_plain = len(evidence.values) == 1 and not evidence.has_regions
+    headline = [*_CASE_HEADLINE, *(pooled.headline if is_plain else ())]
+    metrics += pooled.metrics
+    if evidence.has_regions:  # a pixel may lie in several regions, or in none
+        metrics = [metric for metric in metrics if metric.name != "pixel_accuracy"]
+    return Catalogue(metrics, headline, "case_dice")

@@ -26,14 +26,13 @@ from evalpipe.tasks.batches import Accumulator
 from evalpipe.tasks.segmentation import case_review
 from evalpipe.tasks.segmentation.batches import MapAccumulator
 from evalpipe.tasks.segmentation.case_method import describe_cases
-from evalpipe.tasks.segmentation.case_metrics import case_catalogue
 from evalpipe.tasks.segmentation.cases import CaseEvidence
 from evalpipe.tasks.segmentation.damage import review_maps
 from evalpipe.tasks.segmentation.diagnostics import case_tables, worst_cases, worst_images
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.grids import shown
 from evalpipe.tasks.segmentation.load import LabelMaps
-from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
+from evalpipe.tasks.segmentation.metrics import case_catalogue, segmentation_catalogue
 from evalpipe.tasks.segmentation.misplaced import check_placement
 from evalpipe.tasks.segmentation.settings import SegmentationSettings
 from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task

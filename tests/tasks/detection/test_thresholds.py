@@ -107,7 +107,7 @@ def test_verify_knows_the_file(score, cli):
     done = score(TRUTH, FOUND, operating_points=POINTS)
     verify = ("verify", done.folder, "--data-root", done.folder.parent)
     checked = cli(*verify)
-    assert (checked.status, "thresholds/" in checked.stdout) == (0, False)
+    assert (checked.status, "thresholds/" in checked.stdout) == (0, True)
     (done.folder / "thresholds/best_f1.json").write_text('{"cat": 0.1}')
     checked = cli(*verify)
     assert checked.status == 1
