@@ -56,17 +56,18 @@ def test_a_default_index_beside_a_split_pairs_by_position():
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "cause"),
+    ("ours", "theirs", "code"),
     [
-        (range(10), ORDER, "by position would differ"),
-        (ORDER, range(10), "by position would differ"),
-        ("abcdefghij", "abcdefghiz", "do not share 'j', 'z'"),
-        ("aacdefghij", "jihgfedcaa", "repeated labels"),
+        (range(10), ORDER, "ambiguous_input"),
+        (ORDER, range(10), "ambiguous_input"),
+        ("abcdefghij", "abcdefghiz", "unmatched_samples"),
+        ("aacdefghij", "jihgfedcaa", "unmatched_samples"),
     ],
 )
-def test_an_index_that_cannot_be_joined_is_refused(ours, theirs, cause):
-    with pytest.raises(evalpipe.InputError, match=cause):
+def test_an_index_that_cannot_be_joined_is_refused(ours, theirs, code):
+    with pytest.raises(evalpipe.InputError) as caught:
         auc(pd.Series(LABELS, list(ours)), pd.Series(SCORES, list(theirs)))
+    assert caught.value.code == code
 
 
 def test_both_fixes_of_that_error_work():

@@ -18,7 +18,7 @@ def accept_key(finding: Finding) -> str:
 
 
 def accepted_reasons(accept: Mapping[str, str]) -> dict[str, str]:
-    """By `accept_key`. A stored config may hold a reason without words, which accepts nothing."""
+    """The reasons by `accept_key`. A reason that is too short, in an old run, accepts nothing."""
     return {"".join(_parts(key)): reason for key, reason in accept.items() if _has_words(reason)}
 
 
@@ -27,16 +27,21 @@ def check_accept(loaded: LoadedConfig) -> None:
     for key, reason in loaded.settings.accept.items():
         place, (baseline, slash, code) = loaded.place("accept", key), _parts(key)
         if code not in CHECKS:
-            fix = nearest(code, sorted(DOUBT_CODES))
-            problems.add(place, f"'{code}' is not the code of a doubt", fix)
+            fix = nearest(code, sorted(DOUBT_CODES), "Copy the code from the doubt's message.")
+            problems.add(place, f"'{code}' is not the code of a doubt", fix, "invalid_setting")
         elif code not in DOUBT_CODES:
-            problems.add(place, f"'{code}' is never a doubt", "Remove it: it stops no pass.")
+            problems.add(
+                place,
+                f"'{code}' is never a doubt",
+                "Remove it, because it never blocks a pass.",
+                "invalid_setting",
+            )
         elif slash and baseline not in baselines:
             fix = nearest(baseline, baselines) if baselines else f"Write `{code}` alone."
-            problems.add(place, f"'{baseline}' is not a baseline", fix)
+            problems.add(place, f"'{baseline}' is not a baseline", fix, "invalid_setting")
         elif not _has_words(reason):
-            fix = "Say in two words or more why the numbers are right. The report prints it."
-            problems.add(place, f"'{reason}' is not a reason", fix)
+            fix = "Explain in at least two words why the numbers are right. The report prints it."
+            problems.add(place, f"'{reason}' is too short to be a reason", fix, "invalid_setting")
     problems.raise_any()
 
 

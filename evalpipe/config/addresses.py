@@ -1,4 +1,4 @@
-"""An address is an absolute local path or a URL. Either may lead into a zip or hold a pattern."""
+"""An address is an absolute local path or a URL. It may point into a zip file or be a glob."""
 
 import os
 import posixpath
@@ -13,8 +13,8 @@ from evalpipe.model.errors import InputError
 _URL = re.compile(r"((?:\w+::)*[a-zA-Z][\w+.-]+)://([^/]*)(.*)", re.S)
 WILDCARD = re.compile(r"[*?[]")
 _SECRETS_FIX = (
-    "Give the bare address, and put credentials in the environment, such as AWS_PROFILE. "
-    "A run folder records its addresses."
+    "Remove that part, because addresses are saved in the run folder. Put credentials in the "
+    "environment, such as AWS_PROFILE."
 )
 
 
@@ -23,7 +23,7 @@ def is_url(address: str) -> bool:
 
 
 def checked_url(url: str) -> str:
-    """The URL in its plain form. One that could hold a secret is refused, and not repeated."""
+    """The normalised URL. One that could hold a secret is refused without being printed."""
     match = _URL.match(url)
     assert match is not None
     protocol, host, path = match[1].lower(), match[2], match[3]
@@ -31,13 +31,17 @@ def checked_url(url: str) -> str:
     has_login = "@" in host and protocol not in ("abfs", "abfss", "az", "sftp", "ssh")
     if has_login or re.match(r"[^/]*:.*@", host + path) or re.search(r"\?.*=", host + path):
         raise InputError(
-            f"{protocol}://…", "the address holds a login or a query string", _SECRETS_FIX
+            f"{protocol}://…",
+            "the address holds a login or a query string",
+            _SECRETS_FIX,
+            "invalid_setting",
         )
     if "::" in protocol + path:
         raise InputError(
             f"{protocol}://…",
-            "chained URLs are not read",
+            "chained URLs are not supported",
             "Write a path into an archive as s3://bucket/data.zip/labels.",
+            "invalid_setting",
         )
     return f"{protocol}://{host}{posixpath.normpath(path).rstrip('/') if path else ''}"
 
@@ -56,7 +60,7 @@ def unsplit(parts: Sequence[str]) -> str:
 
 
 def join(address: str, name: str) -> str:
-    """`name` is relative, with forward slashes, and may climb with `..`."""
+    """`name` is relative, with forward slashes, and may contain `..`."""
     if not name:
         return address
     if not is_url(address):
@@ -82,7 +86,7 @@ def shared_start(paths: Sequence[Sequence[str]]) -> int:
 
 
 def for_display(path: str | Path, start: Path | None = None) -> str:
-    """The path from the working directory, when it lies within it."""
+    """The path relative to the working directory, if it is inside that directory."""
     if isinstance(path, str) and is_url(path):
         return path
     target, start = Path(path), start or Path.cwd()

@@ -34,7 +34,7 @@ def from_benchmark(benchmark: Config, used: Config) -> Changes:
 
 
 def from_test_plan(plan: Config, used: Config) -> Changes:
-    """The changes that can move the verdict on a parent's criteria. New predictions are none.
+    """The changes that can affect the verdict on a parent's criteria, apart from the predictions.
 
     A benchmark, or a parent that names its truth, is a whole test, so its defaults count too. Any
     other parent is a template, and fixes only what it states.
@@ -60,10 +60,8 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
         if source is None:
             return setting.effect is METHOD and (is_stated or is_whole)
         if setting.is_of_predictions:
-            return is_stated and setting.field in (
-                "cuts",
-                "threshold",
-            )  # the others describe a file
+            # The other keys only describe the file.
+            return is_stated and setting.field in ("cuts", "threshold")
         if source.baseline and baselines.isdisjoint({source.baseline, EACH}):
             return False
         if source == METADATA and not grouping:
@@ -109,7 +107,7 @@ def _changes(before: Settings, after: Settings, keys: Iterable[str]) -> Changes:
 
 
 def _summary(value: Any) -> str:
-    """Files go by their names alone, since results must not depend on where they lie."""
+    """A short text for a value. Files are shown by name, so that moving them changes no result."""
     if value in (None, [], {}):
         return _UNSET
     if isinstance(value, dict) and "path" in value:

@@ -1,4 +1,4 @@
-"""Tells data from paths in a config that comes from Python."""
+"""Separates in-memory data from paths in a config that is passed from Python."""
 
 import os
 import re
@@ -18,14 +18,14 @@ _KEYS_OF_A_FILE = (
 
 
 class Held:
-    """A list or a dict of data. Merging and dumping a config would otherwise walk through it."""
+    """Wraps a list or dict of data, so that merging and dumping a config do not walk through it."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
 class Awaited:
-    """Stands for the data that an Evaluator is yet to be given."""
+    """A placeholder for the batches that an Evaluator will receive."""
 
 
 def with_data_held(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def with_data_held(config: Mapping[str, Any]) -> dict[str, Any]:
 def in_order_of(truth: Any, data: Any, place: str) -> Any:
     """Joins two pandas objects by their index. Anything else comes back unchanged.
 
-    A default index (0, 1, 2, ...) names no sample, so beside one the rows pair by position.
+    A default index (0, 1, 2, ...) holds no ids, so rows are then paired by position.
     """
     if not (_is_pandas(truth) and _is_pandas(data)) or truth.index.equals(data.index):
         return data
@@ -61,15 +61,15 @@ def in_order_of(truth: Any, data: Any, place: str) -> Any:
     if may_have_ids or (has_default and not is_reordered):
         return data
     if is_reordered:
-        cause = "pairing its rows with the truth's by pandas index and by position would differ"
+        cause = "its rows pair differently with the truth by pandas index than by position"
     elif unmatched.empty:
         cause = "its pandas index differs from the truth's and has repeated labels"
     else:
-        cause = f"its pandas index and the truth's do not share {examples(unmatched)}"
+        cause = f"its pandas index differs from the truth's in {examples(unmatched)}"
     fix = (
         'To join by index, call .rename_axis("id") on both. To pair by position, pass .to_numpy().'
     )
-    raise InputError(place, cause, fix)
+    raise InputError(place, cause, fix, "ambiguous_input" if is_reordered else "unmatched_samples")
 
 
 def _is_pandas(value: Any) -> bool:
@@ -105,7 +105,7 @@ def _held(data: Any) -> Any:
 
 
 def _are_paths(items: Sequence[Any]) -> bool:
-    """Labels repeat, as shards never do; or else none of them looks like a file, or is one."""
+    """Tells paths from labels: paths look like files or exist, and rarely repeat."""
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         return False
     distinct = set(items)

@@ -1,4 +1,4 @@
-"""From a file or a dict, through `extends` and `--set`, to a checked config and back to YAML."""
+"""Loads a config from a file or a dict, applies `extends` and `--set`, and validates it."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ from evalpipe.registry import TASKS, settings_class
 
 @dataclass(frozen=True)
 class LoadedConfig:
-    """A checked config whose paths are absolute."""
+    """A validated config whose paths are absolute."""
 
     settings: Config
     root: Path
@@ -42,7 +42,7 @@ class LoadedConfig:
         return _as_tree(self.settings)
 
     def to_yaml(self) -> str:
-        """The resolved config, with paths from the data root so that it holds no location."""
+        """The resolved config, with paths relative to the data root so that it can be moved."""
         tree = map_paths(self.to_dict(), lambda path: portable(path, self.root))
         sources = [tree.get(key) for key in SOURCE_KEYS]
         for source in (*sources, *tree.get("baselines", {}).values()):
@@ -59,7 +59,7 @@ def load(
     root: Path | None = None,
     awaits_batches: bool = False,
 ) -> LoadedConfig:
-    """`root` is where a file's paths start, when that is not its own folder."""
+    """Relative paths start from `root`, which defaults to the config file's folder."""
     if isinstance(config, Path):
         root = root or config.absolute().parent
         document, name = read_yaml(config, for_display(config)), config.stem
@@ -74,7 +74,7 @@ def load(
 
     merged = Document({"name": name}, {(): document.place(())})
     standard: Tree | None = None
-    plans: list[Tree] = []  # each file, with those before it, that has criteria
+    plans: list[Tree] = []  # the merged config after each file that has criteria
     for number, layer in enumerate(layers):
         if 0 < number <= files and merged.tree.get("criteria"):
             plans.append(merged.tree)
@@ -83,7 +83,7 @@ def load(
             merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
             standard = merged.tree
     merged.places[()] = document.place(())
-    # A misspelt `key: null` has removed nothing, and must not pass in silence.
+    # A misspelt `key: null` removes nothing, so it is kept and reported as an unknown key.
     merged.tree |= {
         key: None
         for layer in layers
@@ -99,7 +99,7 @@ def load(
 
 
 def _extended(base: Document, layer: Document) -> Document:
-    """A layer's criteria come after those that it inherits, without the ones that it repeats."""
+    """Merges a layer into the base. Criteria are appended, leaving out repeats."""
     _refuse_dropped_labels(base.tree, layer)
     tree, places = _merge(base.tree, layer.tree), {**base.places, **layer.places}
     if isinstance(layer.tree.get("class_map"), Mapping):  # there, null leaves a class out
@@ -118,6 +118,7 @@ def _extended(base: Document, layer: Document) -> Document:
             layer.place(("overridden",)),
             "`overridden` records what an earlier config changed, and cannot be changed itself",
             "Remove it, or extend the original config.",
+            "invalid_setting",
         )
     return Document(tree, places)
 
@@ -143,7 +144,7 @@ def _with_changes(used: Config, tree: Tree, standard: Tree | None, plans: list[T
 
 
 def _without_inherited_reason(used: Config, parent: Config) -> Config:
-    """A parent's reason for its own changes does not cover those that come after it."""
+    """A parent's reason for its own changes does not cover the changes of its children."""
     inherited = {
         key
         for key, reason in parent.accept.items()
@@ -158,12 +159,12 @@ def _without_inherited_reason(used: Config, parent: Config) -> Config:
 def _parent(own: Tree, final: Tree) -> Config:
     """A parent's settings. It may leave paths, and other required parts, to its children."""
     unnamed = {"path": UNNAMED}
-    stand_ins: Tree = {"task": final["task"], "truth": unnamed, "predictions": unnamed}
+    placeholders: Tree = {"task": final["task"], "truth": unnamed, "predictions": unnamed}
     if "metadata" in own:
-        stand_ins["metadata"] = unnamed
+        placeholders["metadata"] = unnamed
     if isinstance(own.get("baselines"), Mapping):
-        stand_ins["baselines"] = dict.fromkeys(own["baselines"], unnamed)
-    tree = _merge(stand_ins, own) | {k: own[k] for k in ("class_map",) if k in own}
+        placeholders["baselines"] = dict.fromkeys(own["baselines"], unnamed)
+    tree = _merge(placeholders, own) | {k: own[k] for k in ("class_map",) if k in own}
     task = as_keyword(tree["task"])
     if not (isinstance(task, str) and task in TASKS):
         task = tree["task"] = as_keyword(final["task"])
@@ -183,7 +184,7 @@ def shipped_benchmarks() -> dict[str, Path]:
 
 
 def _with_parents(document: Document, folder: Path, stem: str, chain: list[Path]) -> list[Document]:
-    """The document after all that it extends, furthest first. `chain` gains their files."""
+    """The document and its ancestors, oldest first. Their files are appended to `chain`."""
     tree = map_paths(document.tree, lambda path: anchored(path, folder))
     if isinstance(tree.get("benchmark"), Mapping):
         tree["benchmark"] = {"name": stem, **tree["benchmark"]}
@@ -194,8 +195,9 @@ def _with_parents(document: Document, folder: Path, stem: str, chain: list[Path]
     if parent_path in chain or len(chain) >= limits.EXTENDS_DEPTH:
         raise InputError(
             place,
-            f"`extends` goes round in a circle, or past the limit of {limits.EXTENDS_DEPTH} files",
+            f"`extends` forms a cycle or exceeds the limit of {limits.EXTENDS_DEPTH} files",
             "Remove one `extends`.",
+            "invalid_setting",
         )
     parent = read_yaml(parent_path, for_display(parent_path))
     parent.tree.pop("name", None)
@@ -204,8 +206,10 @@ def _with_parents(document: Document, folder: Path, stem: str, chain: list[Path]
     if version is not None and version != found:
         raise InputError(
             place,
-            f"version {version} of '{parent_path.stem}' was asked for, but its version is {found}",
-            "Pin the version that exists.",
+            f"version {version} of '{parent_path.stem}' is required, but the version found is "
+            f"{found}",
+            "Change or remove the version after `@`.",
+            "invalid_setting",
         )
     chain.append(parent_path)
     parents = _with_parents(parent, parent_path.parent, parent_path.stem, chain)
@@ -220,7 +224,10 @@ def _find_parent(text: str, folder: Path, place: str) -> tuple[Path, str | None]
     path = shipped.get(name.lower(), Path(anchored(name, folder)))
     if not os.path.isfile(path):  # noqa: PTH113 (never raises)
         raise InputError(
-            place, f"'{name}' is neither a shipped benchmark nor a file", nearest(name, shipped)
+            place,
+            f"'{name}' is neither a built-in benchmark nor a file",
+            nearest(name, shipped),
+            "file_not_found",
         )
     return path, version or None
 
@@ -229,9 +236,19 @@ def _override(text: str) -> Document:
     key, _, value = text.partition("=")
     place, path = f"--set {shorten(text)}", tuple(key.strip().split("."))
     if not value.strip() or not all(path):
-        raise InputError(place, "this is not KEY=VALUE", "Write, say, --set report.language=ko.")
+        raise InputError(
+            place,
+            "this is not KEY=VALUE",
+            "Write it as in --set report.language=ko.",
+            "config_syntax",
+        )
     if path[0] in ("extends", "benchmark"):
-        raise InputError(place, f"`{path[0]}` cannot be set this way", "Write it in the config.")
+        raise InputError(
+            place,
+            f"`{path[0]}` cannot be changed with --set",
+            "Write it in the config.",
+            "invalid_setting",
+        )
     # Only brackets and quotes make the value YAML, so a path may hold ` #` or `: `.
     is_yaml = value.lstrip()[:1] in "[{'\"" or value.strip() in ("null", "~")
     tree: Any = parse_yaml(value, place).tree if is_yaml else value
@@ -250,7 +267,7 @@ def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
             merged.pop(key, None)
         elif isinstance(value, Mapping):
             old = merged.get(key)
-            if not isinstance(old, Mapping) or _is_another_list(key, old, value):
+            if not isinstance(old, Mapping) or _replaces_list(key, old, value):
                 old = {}
             merged[key] = _merge(old, value)
         else:
@@ -267,13 +284,14 @@ def _refuse_dropped_labels(base: Any, layer: Document, path: KeyPath = ()) -> No
         elif value is None and path[-1:] == ("label_map",) and str(key) not in base:
             raise InputError(
                 layer.place((*path, key)),
-                f"`label_map` gives '{key}' no new label; it cannot leave out a class",
+                f"`label_map` maps '{key}' to null, but it cannot leave out a class",
                 f"Write `class_map: {{{key}: null}}` at the top level, or put null in quotes.",
+                "invalid_setting",
             )
 
 
-def _is_another_list(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    """A new file of classes, or classes written out in place of a file, keeps nothing."""
+def _replaces_list(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """Whether a list of classes or colours replaces the inherited one instead of merging."""
     inline_over_file = "path" in old and not set(new) <= set(ClassFile.model_fields)
     return key in ("classes", "colors") and ("path" in new or inline_over_file)
 

@@ -1,4 +1,4 @@
-"""Other words for metrics, which are listed in templates/text/any/aliases.yaml."""
+"""Aliases of metrics, which are listed in templates/text/any/aliases.yaml."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ _PERCENT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:%p?|pp)\s*")
 
 
 def own_name(word: str) -> str:
-    """Our name for what the user calls a metric; any other word comes back as a keyword."""
+    """The canonical name for a metric or its alias. An unknown word is only normalised."""
     keyword: str = as_keyword(word)
     if keyword in _metric_names():
         return keyword
@@ -26,7 +26,7 @@ def own_name(word: str) -> str:
 
 
 def choices(known: Iterable[str]) -> str:
-    """Lists them all. The nearest spelling could mislead: sensitivity is not specificity."""
+    """Lists all metrics, since the nearest spelling may mislead: sensitivity is not specificity."""
     return f"Choose from {examples(known, most=60)}."
 
 
@@ -35,7 +35,7 @@ def is_percentage(value: object) -> bool:
 
 
 def as_limit(value: Any) -> Any:
-    """85% is 0.85, to the last digit."""
+    """Converts "85%" to exactly 0.85, and leaves other values unchanged."""
     if not is_percentage(value):
         return value
     return float(_PERCENT.sub(r"\1e-2", unicodedata.normalize("NFKC", value)))
@@ -56,7 +56,7 @@ def _metric_names() -> frozenset[str]:
 
 @cache
 def _names() -> dict[str, str]:
-    """Each folded alias or name, and the metric that it means."""
+    """The metric for each normalised alias or name."""
     aliases = words(ANY_LANGUAGE, "aliases")["names"]
     names = {_folded(word): name for name, others in aliases.items() for word in others}
     return names | {_folded(name): name for name in (*aliases, *sorted(_metric_names()))}

@@ -38,23 +38,25 @@ Methods = Annotated[
 
 
 class Intervals(Model):
-    """How confidence intervals are made."""
+    """How confidence intervals are computed."""
 
     level: float = doc("The confidence level.", 0.95, ge=0.5, le=0.9999)
     resamples: int = doc(
-        "The number of bootstrap resamples, and the most blocks of a jackknife.",
+        "The number of bootstrap resamples, and the maximum number of jackknife blocks.",
         1000,
         ge=20,
         le=limits.RESAMPLES,
     )
-    seed: int = doc("The seed of the resampling.", 0, ge=0, lt=2**63)
-    group: Text | None = doc("A column whose groups (patients, videos) are the independent units.")
+    seed: int = doc("The random seed for resampling.", 0, ge=0, lt=2**63)
+    group: Text | None = doc(
+        "A column that groups samples which are not independent, such as the patient or video."
+    )
     metrics: Annotated[
         list[Annotated[str, Keyword]],
         BeforeValidator(as_list, json_schema_input_type=str | list[str]),
-    ] = doc("`all`, or metrics that get intervals besides the headline ones.", [])
+    ] = doc("Further metrics to compute intervals for, besides the headline metrics, or `all`.", [])
     method: Methods = doc(
-        "A method in place of the default, for the metrics that it suits, or {metric: method}.",
+        "A method to use instead of the default wherever it applies, or {metric: method}.",
         {},
     )
 
@@ -89,13 +91,16 @@ IntervalsField = Annotated[
 
 
 class Slice(Model):
-    """A column to split the samples by."""
+    """A column that divides the samples into subsets, which are reported separately."""
 
     column: Label = doc("A column of the truth, of COCO's image records or of `metadata`.", ...)
     bins: Edges = doc(
-        "Edges that cut a numeric column. A value on an edge goes to the bin above.", []
+        "Bin edges for a numeric column. A value on an edge belongs to the upper bin.", []
     )
-    gaps: bool = doc("Whether to give each headline metric's gap between the slices.", False)
+    gaps: bool = doc(
+        "Whether to report the gap between the highest and lowest slice for each headline metric.",
+        False,
+    )
 
 
 class Criterion(Model):
@@ -105,17 +110,25 @@ class Criterion(Model):
     min: Limit | None = doc("The lowest acceptable value, such as 0.85 or 85%.")
     max: Limit | None = doc("The highest acceptable value.")
     max_drop: Limit | None = doc(
-        "How much worse than the `baseline` the value may be, whichever way is better. 1% is one "
-        "percentage point.",
+        "How much worse than the `baseline` the value may be, whether higher or lower is better. "
+        "1% means one percentage point.",
         ge=0,
     )
-    class_name: Label | None = doc("A class, or `each`.", alias="class")
-    slice: dict[Label, Label] | None = doc(
-        "{column: value}, or {column: each}.", min_length=1, max_length=1
+    class_name: Label | None = doc(
+        "The class that it applies to, or `each` for every class.", alias="class"
     )
-    baseline: Label | None = doc("Judge the model's value minus this baseline's, or `each` one's.")
-    gap: Label | None = doc("A column. Judge its highest slice's value minus its lowest's.")
-    required: bool = doc("Whether it is part of the verdict. If not, it is only shown.", True)
+    slice: dict[Label, Label] | None = doc(
+        "The slice that it applies to, as {column: value}, or {column: each} for every slice.",
+        min_length=1,
+        max_length=1,
+    )
+    baseline: Label | None = doc(
+        "A baseline, or `each`. The limit then applies to the model's value minus the baseline's."
+    )
+    gap: Label | None = doc(
+        "A column. The limit then applies to the gap between its highest and lowest slice."
+    )
+    required: bool = doc("Whether it counts towards the verdict. If not, it is only shown.", True)
     over: Annotated[Literal["each", "mean"], Keyword] | None = doc(
         "In a suite: whether each run or their mean must meet it. Default: each repeat, and the "
         "mean over folds."
@@ -123,7 +136,7 @@ class Criterion(Model):
 
     @property
     def columns(self) -> list[str]:
-        """Those that it needs sliced."""
+        """The columns that the samples must be sliced by for this criterion."""
         return [self.gap] if self.gap is not None else list(self.slice or ())
 
     @model_validator(mode="after")
@@ -134,14 +147,16 @@ class Criterion(Model):
                     "`max_drop` needs a baseline|Add `baseline:` with a name or `each`."
                 )
             if self.min is not None or self.max is not None:
-                raise ValueError("`max_drop` takes the place of `min` and `max`|Keep one kind.")
+                raise ValueError(
+                    "`max_drop` cannot be combined with `min` or `max`|Remove one of them."
+                )
         elif self.min is None and self.max is None:
             raise ValueError("the criterion has no limit|Add `min`, `max` or `max_drop`.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`, so nothing can pass|Swap them.")
         if self.gap is not None and (self.slice or self.baseline):
             raise ValueError(
-                "a gap is the model's own, over all slices|Remove `slice` and `baseline`."
+                "`gap` cannot be combined with `slice` or `baseline`|Remove `slice` and `baseline`."
             )
         return self
 
@@ -149,7 +164,9 @@ class Criterion(Model):
 class Excluded(Model):
     """A sample to leave out."""
 
-    id: Label = doc("Its id or image name. Without ids, its row, counted from 0.", ...)
+    id: Label = doc(
+        "The sample's id or image name, or its row number from 0 if there are no ids.", ...
+    )
     reason: Label = doc("Why it is left out. The report prints it.", ...)
 
 
@@ -157,10 +174,12 @@ class BenchmarkInfo(Model):
     """Marks a file as a benchmark."""
 
     version: int = doc("The version of this definition.", 1, ge=1)
-    samples: int | None = doc("The size of the official split.", ge=1)
-    description: Text | None = doc("One line that names the split.")
-    needs_blacklist: bool = doc("Whether a run without `blacklist` deviates from it.", False)
-    name: Text | None = doc("The benchmark's name. Default: the file's stem.")
+    samples: int | None = doc("The number of samples in the official split.", ge=1)
+    description: Text | None = doc("A one-line description of the split.")
+    needs_blacklist: bool = doc(
+        "Whether a run without `blacklist` deviates from the benchmark.", False
+    )
+    name: Text | None = doc("The benchmark's name. Default: the file name without its extension.")
     overridden: dict[str, tuple[str, str]] = doc(
         "Written by evalpipe: each setting that a config changed, as [standard, used].", {}
     )
@@ -181,7 +200,7 @@ Slices = Annotated[
 
 
 def _without_chains(merges: dict[str, str | None]) -> dict[str, str | None]:
-    """A source may already use the new names, so they cannot be old names of other classes."""
+    """A source may already use the new names, so a new name must not be mapped again."""
     final = {name.casefold(): target for name, target in merges.items()}
     for name, target in merges.items():
         if target is not None and final.get(target.casefold(), target) != target:
@@ -194,7 +213,7 @@ def _without_chains(merges: dict[str, str | None]) -> dict[str, str | None]:
 
 def _not_empty(choice: str) -> str:
     if choice == "empty":
-        raise ValueError("`empty` is for the label maps of segmentation|Use `error` or `exclude`.")
+        raise ValueError("`empty` only applies to segmentation|Use `error` or `exclude`.")
     return choice
 
 
@@ -204,22 +223,33 @@ OnMissingMap = Annotated[
     Literal["error", "exclude", "empty"],
     Keyword,
     Field(
-        description="What to do with a sample that lacks its truth or its prediction. `empty`, for "
-        "segmentation, takes a missing label map to have no foreground."
+        description=(
+            "What to do with a sample that has no truth or no prediction. In segmentation, "
+            "`empty` treats a missing label map as having no foreground."
+        )
     ),
 ]
 OnMissing = Annotated[OnMissingMap, AfterValidator(_not_empty)]
 OnlyClasses = Annotated[
     Annotated[list[Label], Field(min_length=1), BeforeValidator(as_list)] | None,
-    Field(description="The classes to score. The others are left out on both sides, and counted."),
+    Field(
+        description=(
+            "The classes to score. The others are left out of the truth and the predictions, and "
+            "the report says how many."
+        )
+    ),
 ]
 Boundary = Annotated[
-    bool, Field(description="Whether a match takes the smaller of mask IoU and Boundary IoU.")
+    bool, Field(description="Whether matching uses the smaller of mask IoU and Boundary IoU.")
 ]
 ImageList = Annotated[
     TextFileField | None,
     IF_STATED,
-    Field(description="The images to score, one a line. Default: the truth's images."),
+    Field(
+        description=(
+            "A file that lists the images to score, one per line. Default: the truth's images."
+        )
+    ),
 ]
 
 
@@ -230,7 +260,7 @@ class Conflict(NamedTuple):
 
 
 class Config(Model):
-    """An evaluation. Paths start from the folder of the file that names them."""
+    """An evaluation. Paths are relative to the config file that contains them."""
 
     # A task subclasses this with its own keys. config/tags.py says how to tag them.
     source_keys: ClassVar[frozenset[str]] = frozenset()  # keys of a source that not all tasks use
@@ -240,20 +270,23 @@ class Config(Model):
     truth: SourceField = doc("The ground truth.", ...)
     predictions: SourceField = doc("The model's output.", ...)
     name: Annotated[Label | None, DISPLAY] = doc(
-        "Names the run folder. Default: the config file's stem."
+        "The name of the run folder. Default: the config's file name without its extension."
     )
     extends: Annotated[str | None, DISPLAY] = doc(
-        "A shipped benchmark (`name@1` pins its version) or a YAML file."
+        "A YAML file or a built-in benchmark to inherit settings from. `name@1` pins a "
+        "benchmark's version."
     )
-    benchmark: Annotated[BenchmarkInfo | None, ANALYSIS] = doc("Set in a benchmark's own file.")
+    benchmark: Annotated[BenchmarkInfo | None, ANALYSIS] = doc(
+        "Marks this file as the definition of a benchmark."
+    )
     overridden: Annotated[dict[str, tuple[str, str]], ANALYSIS] = doc(
         "Written by evalpipe: what this config changed in a parent that has criteria, as "
         "[the parent's value, the value used].",
         {},
     )
     classes: Classes | None = doc(
-        "A list of names, {value: name}, a file with one name a line, or a table. "
-        "Default: what the data holds."
+        "The classes, as a list of names, {value: name}, a file with one name per line, or a "
+        "table. Default: the classes found in the data."
     )
     class_map: ClassMerges = doc(
         "Classes to merge or rename in every source, as {class: new class}. null leaves one out.",
@@ -265,43 +298,49 @@ class Config(Model):
 
     # Where sizes are read from the images, their digest is among the run's inputs.
     images: Annotated[PathText | None, DISPLAY] = doc(
-        "A folder of the images: sizes for normalised boxes, and pictures of the worst cases."
+        "The folder of images. It provides image sizes for normalised boxes, and pictures of the "
+        "worst cases."
     )
 
     intervals: Annotated[IntervalsField, ANALYSIS] = doc(
-        "Confidence intervals: settings, or false.", Intervals.model_construct()
+        "Settings for confidence intervals, or false to turn them off.", Intervals.model_construct()
     )
     baselines: Annotated[dict[Label, SourceField], ANALYSIS] = doc(
-        "Other models' predictions, by name.", {}
+        "Predictions of other models to compare with, as {name: source}.", {}
     )
     metadata: Annotated[SourceField | None, ANALYSIS] = doc(
-        "A table of further columns, by sample id."
+        "A table of extra columns, joined by sample id."
     )
-    slices: Annotated[Slices, ANALYSIS] = doc("Columns to report results by.", [])
+    slices: Annotated[Slices, ANALYSIS] = doc("Columns to break the results down by.", [])
     decision_rule: Annotated[Literal["point", "interval"], Keyword, ANALYSIS, IF_STATED] = doc(
-        "Whether the value or its whole interval must meet a criterion.", "point"
+        "What must meet a criterion: the value (`point`) or its whole confidence interval "
+        "(`interval`).",
+        "point",
     )
     criteria: Annotated[list[Criterion], ANALYSIS] = doc(
         "Acceptance criteria, added to those of the config that this one extends.", []
     )
     accept: Annotated[dict[Label, Label], ANALYSIS] = doc(
-        "Doubts that may not stop a pass, as {code: reason}, or {baseline/code: reason} for a "
-        "baseline's. The report prints the reason.",
+        "Doubts (findings that a number may be wrong) that should not block a pass, as {code: "
+        "reason}, or {baseline/code: reason} for a baseline. The report prints the reason.",
         {},
     )
-    exclude: list[Excluded] = doc("Samples to leave out and count, each with a reason.", [])
+    exclude: list[Excluded] = doc(
+        "Samples to leave out, each with a reason that the report prints.", []
+    )
     fold: dict[Label, Label] | None = doc(
         "Written by a suite with `folds`: {column: value} of the only samples to score.",
         min_length=1,
         max_length=1,
     )
     diagnostics: Annotated[bool | None, DISPLAY] = doc(
-        "Whether to compute curves and failure analysis and store the evidence. Default: yes, "
-        "unless `metrics` is listed, intervals are off and no HTML or PDF is written."
+        "Whether to compute curves and failure analysis, and to store per-sample results. "
+        "Default: true, unless `metrics` is listed, intervals are off and no HTML or PDF is "
+        "written."
     )
 
     declared: Annotated[Declared, DISPLAY] = doc(
-        "Statements for the report.", Declared.model_construct()
+        "Your own statements about the test, printed in the report.", Declared.model_construct()
     )
     report: Annotated[Report, DISPLAY] = doc(
         "The report's title, language, formats and look.", Report.model_construct()
@@ -324,7 +363,7 @@ class Config(Model):
 
     @property
     def required_criteria(self) -> list[Criterion]:
-        """Those that make up the verdict, with `baseline: each` as one for each baseline."""
+        """The criteria that decide the verdict, with `baseline: each` expanded."""
         return [
             criterion.model_copy(update={"baseline": name})
             for criterion in self.criteria
@@ -337,7 +376,7 @@ class Config(Model):
 
     @property
     def named_columns(self) -> list[str]:
-        """The columns of the truth or of `metadata` that the config gives a use."""
+        """The columns of the truth or of `metadata` that the config refers to."""
         named = [*(entry.column for entry in self.slices), *(self.fold or ())]
         named += [column for criterion in self.criteria for column in criterion.columns]
         if self.intervals and self.intervals.group:
@@ -354,7 +393,7 @@ class Config(Model):
         return f"the task {self.task}"
 
     def metric_named(self, word: str) -> str:
-        """Our name for a metric. A task may know more, such as the IoU that its mAP is at."""
+        """The canonical name of a metric. A task may accept more spellings, such as mAP@0.5."""
         return own_name(word)
 
     def with_own_metric_names(self) -> Self:
@@ -378,9 +417,9 @@ class Config(Model):
         return self.model_copy(update=changes)
 
     def conflicts(self) -> Iterator[Conflict]:
-        """What is wrong between a task's own keys."""
+        """The task's settings that contradict each other."""
         return iter(())
 
     def deviating_from(self, official: "Config", changed: Collection[str]) -> Self:
-        """These settings, with what must follow from the keys that deviate from a benchmark."""
+        """These settings, adjusted for the keys that deviate from a benchmark."""
         return self

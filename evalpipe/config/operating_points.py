@@ -14,14 +14,14 @@ def _as_metric(word: Any) -> Any:
 
 
 class OperatingTarget(Model):
-    """One aim, for which a threshold is found."""
+    """A target that a threshold is chosen to meet."""
 
     specificity: float | None = doc("The lowest acceptable specificity.", ge=0, le=1)
     precision: float | None = doc("The lowest acceptable precision.", ge=0, le=1)
     fpr: float | None = doc("The highest acceptable false positive rate.", ge=0, le=1)
     recall: float | None = doc("The lowest acceptable recall.", gt=0, le=1)
     best: Annotated[Literal["f1"], BeforeValidator(_as_metric)] | None = doc(
-        "The metric to make as high as it can be."
+        "The metric to maximise."
     )
 
     @property
@@ -33,7 +33,7 @@ class OperatingTarget(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_our_words(cls, given: Any) -> Any:
+    def _with_canonical_names(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
         named = {own_name(str(key)): as_limit(value) for key, value in given.items()}
@@ -42,5 +42,8 @@ class OperatingTarget(Model):
     @model_validator(mode="after")
     def _has_one(self) -> "OperatingTarget":
         if len(self.model_dump(exclude_none=True)) != 1:
-            raise ValueError("an operating point takes one limit|Write, say, {specificity: 0.95}.")
+            raise ValueError(
+                "an operating point needs exactly one target|Write one target, such as "
+                "{specificity: 0.95}."
+            )
         return self

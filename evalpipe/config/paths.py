@@ -77,7 +77,7 @@ def anchored(path: str, folder: Path) -> str:
 
 
 def portable(path: str, root: Path) -> str:
-    """The path as seen from the data root, when the two are near each other."""
+    """The path relative to the data root, if both are under the same top-level folder."""
     if is_url(path):
         return path
     target = Path(path)

@@ -38,14 +38,14 @@ class Declared(Model):
 
     report_number: Text | None = doc("The issuer's own number for this report.")
     issuer: Text | None = doc("Who issues the report.")
-    customer: Text | None = doc("Whom it is for.")
-    test_dates: Texts | None = doc("When the test was made.")
-    place: Text | None = doc("Where it was made.")
+    customer: Text | None = doc("Who the report is for.")
+    test_dates: Texts | None = doc("When the test was carried out.")
+    place: Text | None = doc("Where the test was carried out.")
     environment: Texts | None = doc("The hardware, software and conditions that the model ran in.")
-    tester: Texts | None = doc("Who made the test; filled into the sign-off.")
-    approver: Texts | None = doc("Who approves the report; filled into the sign-off.")
+    tester: Texts | None = doc("Who carried out the test. Printed in the sign-off.")
+    approver: Texts | None = doc("Who approves the report. Printed in the sign-off.")
     model: Text | None = doc("The model that was tested.")
-    model_version: Text | None = doc("Its version.")
+    model_version: Text | None = doc("The version of the model.")
     intended_use: Text | None = doc("What the model is for.")
     dataset: Text | None = doc("The test data and its source.")
     labelling: Text | None = doc("How the truth was labelled.")
@@ -66,7 +66,7 @@ class Declared(Model):
         for name in self.from_customer or ():
             if name not in extra and as_keyword(name) not in fields:
                 fix = nearest(name, [*fields, *extra])
-                raise ValueError(f"`from_customer` names no field: {examples([name])}|{fix}")
+                raise ValueError(f"{examples([name])} in `from_customer` is not a field|{fix}")
         return self
 
     def is_from_customer(self, key: str) -> bool:
@@ -93,19 +93,19 @@ class Report(Model):
     formats: Annotated[
         list[Annotated[OutputFormat, Keyword]],
         BeforeValidator(as_list, json_schema_input_type=list[OutputFormat] | OutputFormat),
-    ] = doc("What to write. results.json is always written.", ["html", "pdf"])
+    ] = doc("The output formats. results.json is always written.", ["html", "pdf"])
     length: Annotated[Literal["full", "short"], Keyword] = doc(
         "`short` leaves out most charts, the failure analysis and the config.", "full"
     )
-    percent: bool = doc("Whether to write rates as percentages.", False)
+    percent: bool = doc("Whether to show rates as percentages.", False)
     terms: Annotated[Literal["standard", "clinical"], Keyword] = doc(
-        "`clinical` says sensitivity, positive predictive value and AUROC.", "standard"
+        "`clinical` uses the terms sensitivity, positive predictive value and AUROC.", "standard"
     )
     timezone: Annotated[Text, AfterValidator(_known_zone)] | None = doc(
-        "The zone of the time of issue, such as Asia/Seoul. Default: UTC."
+        "The time zone for times in the report, such as Asia/Seoul. Default: UTC."
     )
     anonymize: bool = doc(
-        "Whether to store row numbers in place of ids and groups, and no pictures.", False
+        "Whether to replace ids and groups with row numbers, and leave out pictures.", False
     )
     logo: PathText | None = doc("An SVG, PNG or JPEG file for the first page.")
     template: PathText | None = doc("A folder of templates that extend the built-in ones.")

@@ -47,11 +47,11 @@ class TextFile(Model):
 
 
 class ClassFile(TextFile):
-    """Classes in a file: one name a line, YAML or JSON, or a table when `name` is given."""
+    """A file of classes: one name per line, YAML, JSON, or a table if `name` is set."""
 
     name: Text | None = doc("The table's column of class names.")
-    value: Text | None = doc("The table's column of class values. Default: the row, from 0.")
-    alias: Text | None = doc("The table's column of second names, such as WordNet ids.")
+    value: Text | None = doc("The table's column of class values. Default: the row number, from 0.")
+    alias: Text | None = doc("The table's column of alternative names, such as WordNet ids.")
 
 
 def _file_or_inline(value: Any) -> str:
@@ -102,7 +102,9 @@ TextFileField = Annotated[
 
 def _checked_kpt_shape(shape: list[int]) -> list[int]:
     if len(shape) != 2 or not 0 < shape[0] < 10**6 or shape[1] not in (2, 3):
-        raise ValueError(f"{shape} is not a shape of keypoints|Write [17, 3] or [17, 2], say.")
+        raise ValueError(
+            f"{shape} is not a valid keypoint shape|Write [keypoints, 2 or 3], such as [17, 3]."
+        )
     return shape
 
 
@@ -110,68 +112,88 @@ class Source(Model):
     """Truth, predictions, a baseline or metadata."""
 
     path: Annotated[Paths | None, INPUT] = doc(
-        "A file, a folder, a pattern or a URL, or a list of shards."
+        "A file, folder, glob pattern or URL, or a list of them to read as one."
     )
     data: Annotated[SkipJsonSchema[Any], INPUT] = doc(
-        "From Python: a frame, an array, a tensor, a list or a dict."
+        "From Python: a data frame, an array, a tensor, a list or a dict."
     )
     format: Annotated[Annotated[Format, Keyword] | None, INPUT] = doc(
-        "Needed only where the path does not tell."
+        "The file format. Default: detected from the path."
     )
     records: Text | None = doc(
-        "A JSONPath to the rows of any JSON, such as $.objects[*]. `columns` then takes keys, "
+        "A JSONPath to the records in a JSON file, such as $.objects[*]. `columns` then takes "
+        "keys, "
         "dotted paths, JSONPaths, $file and $key."
     )
     columns: dict[Annotated[Role, Keyword], Text] = doc(
-        "Role to column, by header or by position from 0, such as {id: file, label: 2}.", {}
+        "Which column has which role, by header or by position from 0, such as {id: file, label: "
+        "2}.",
+        {},
     )
     encoding: Annotated[Encoding | None, INPUT] = doc(_ENCODING)
-    sheet: Text | None = doc("The sheet of a workbook that has several.")
+    sheet: Text | None = doc("The sheet to read, if the workbook has several.")
     header: bool | None = doc(
-        "Whether a CSV file or a sheet has a header. Default: yes, unless its first row looks like "
+        "Whether a CSV file or a sheet has a header. Default: true, unless its first row looks "
+        "like "
         "the data below it."
     )
     skip_rows: list[Annotated[int, Field(ge=1, le=10**12)]] = doc(
-        "Rows of a table that are not samples, numbered from 1 as in a spreadsheet.", []
+        "Rows to leave out because they are not samples, numbered from 1 as in a spreadsheet.", []
     )
-    box_format: Annotated[BoxFormat, Keyword] | None = doc("What a box's four numbers are.")
-    normalized: bool | None = doc("Whether boxes are in 0..1.")
+    box_format: Annotated[BoxFormat, Keyword] | None = doc("The meaning of a box's four numbers.")
+    normalized: bool | None = doc(
+        "Whether coordinates are fractions of the image size instead of pixels."
+    )
     angle_unit: Annotated[Literal["degrees", "radians"], Keyword] | None = doc(
-        "The unit of rotated boxes' angles. Required where they have one."
+        "The unit of the angles. Required for boxes that have an angle."
     )
     angle_direction: Annotated[Literal["clockwise", "counterclockwise"], Keyword] | None = doc(
-        "Which way a positive angle turns a box, as seen in the image. Required likewise."
+        "Which way a positive angle turns a box, as seen in the image. Required for boxes that "
+        "have an angle."
     )
     split: Text | None = doc("The split of an Ultralytics data.yaml. Default: val.")
     kpt_shape: Annotated[list[int], AfterValidator(_checked_kpt_shape)] | None = doc(
-        "Says that YOLO lines are poses: [keypoints, numbers for each], such as [17, 3]."
+        "Reads YOLO lines as poses of the shape [keypoints, numbers per keypoint], such as [17, 3]."
     )
     annotator: Text | None = doc(
-        "Whose work to read where Label Studio has several for an image: first, last, a user's id "
-        "or email, or a model's version."
+        "Which annotation to read if Label Studio has several for an image: first, last, a "
+        "user's id or email, or a model version."
     )
-    classes: Classes | None = doc("This source's own numbering, in the forms of `classes`.")
+    classes: Classes | None = doc(
+        "This source's own class list, in any form that the top-level `classes` takes."
+    )
     separator: Annotated[str, Field(min_length=1)] | None = doc(
-        "What stands between a sample's labels. Default: the one of `|`, `;` and `,` that occurs."
+        "The separator between a sample's labels. Default: whichever of `|`, `;` and `,` occurs."
     )
-    label_map: dict[Label, Label] = doc("Labels to replace; the others pass unchanged.", {})
+    label_map: dict[Label, Label] = doc(
+        "Labels to replace, as {old: new}. Other labels are unchanged.", {}
+    )
     label_offset: int = doc(
-        "Added to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9
+        "A number to add to each numeric label, after `label_map`.", 0, ge=-(10**9), le=10**9
     )
     threshold: float | None = doc(
-        "A baseline's own threshold. Default: the model's. For any source of label maps, the "
-        "lowest value that is foreground, with no default."
+        "For a baseline, its own threshold (default: the model's). For label maps, the lowest "
+        "value that counts as foreground (no default)."
     )
     score_type: Annotated[Annotated[ScoreType, Keyword] | None, INPUT] = doc(
-        "What this model's scores are. Default: the top-level `score_type`."
+        "The kind of scores in this source. Default: the top-level `score_type`."
     )
-    cuts: Edges = doc("Cuts one number into `ordered` grades. A value on a cut goes up.", [])
+    cuts: Edges = doc(
+        "Cut points that turn a number into `ordered` grades. A value on a cut point gets the "
+        "higher grade.",
+        [],
+    )
     palette: Annotated[Literal["index", "color"], Keyword] | None = doc(
-        "What a palette image's pixels mean. Default: `color` when `colors` is set, else `index`.",
+        "Whether to read a palette image by index or by colour. Default: `color` when `colors` "
+        "is set, else `index`.",
     )
-    suffix: Text | None = doc("Removed from the end of file stems or ids before pairing.")
+    suffix: Text | None = doc(
+        "Text to remove from the end of ids, or of file names without their extension, before "
+        "pairing."
+    )
     sha256: Annotated[Digest | None, INPUT] = doc(
-        "Pins the input: any other content is an error.", pattern="^[0-9a-f]{64}$"
+        "The expected SHA-256 digest of the input. Any other content is an error.",
+        pattern="^[0-9a-f]{64}$",
     )
 
     @property
@@ -181,7 +203,7 @@ class Source(Model):
     @model_validator(mode="after")
     def _has_content(self) -> "Source":
         if self.path is None and self.data is None:
-            raise ValueError("no `path` is given|Add the path of the file or folder.")
+            raise ValueError("`path` is missing|Add the path of the file or folder.")
         if self.records is not None and self.format not in (None, "json", "jsonl"):
             raise ValueError(f"`records` does not apply to '{self.format}'|Write `format: json`.")
         return self

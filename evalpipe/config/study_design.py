@@ -1,4 +1,4 @@
-"""The keys that say how the samples stand for a population: their weights, and their patients."""
+"""The keys for sampling weights, and for scoring groups of samples such as patients."""
 
 from typing import Annotated, Literal
 
@@ -7,17 +7,19 @@ from evalpipe.config.values import Keyword, Label, Model, doc
 
 
 class Aggregate(Model):
-    """Scores whole patients, lots or videos in place of their samples."""
+    """Scores each patient, lot or video once, instead of each of its samples."""
 
     by: Label = doc("A column of the truth or of `metadata`, such as the patient.", ...)
     score: Annotated[Literal["max", "mean"], Keyword] = doc(
-        "Which of its samples' scores it takes.", ...
+        "How to combine the scores of a group's samples.", ...
     )
 
 
 class Weighable(Config):
     weights: Label | None = doc("A column of sampling weights, in the truth or in `metadata`.")
-    aggregate: Aggregate | None = doc("Score each patient once, as {by: patient, score: max}.")
+    aggregate: Aggregate | None = doc(
+        "Scores each group of samples once, as in {by: patient, score: max}."
+    )
 
     @property
     def named_columns(self) -> list[str]:

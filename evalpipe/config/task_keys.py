@@ -1,4 +1,4 @@
-"""The keys of all tasks together, as the flat YAML has them."""
+"""The config keys of all tasks together, for the schema, the docs and error messages."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -21,7 +21,7 @@ def models_within(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def all_fields() -> dict[str, FieldInfo]:
-    """Where tasks share a key, the first task's field stands for all."""
+    """Where tasks share a key, the first task's field is used."""
     fields: dict[str, FieldInfo] = {}
     for task in TASKS:
         fields |= {k: f for k, f in settings_class(task).model_fields.items() if k not in fields}
@@ -29,7 +29,7 @@ def all_fields() -> dict[str, FieldInfo]:
 
 
 def annotation_of(key: str, task: object) -> Any:
-    """No other task's settings are imported before they are needed."""
+    """The type of a key. Other tasks' settings are imported only if this task lacks it."""
     classes = chain([Config], map(settings_class, sorted(TASKS, key=lambda name: name != task)))
     return next((c.model_fields[key].annotation for c in classes if key in c.model_fields), None)
 

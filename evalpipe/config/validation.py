@@ -1,4 +1,4 @@
-"""Checks a config tree, and words each fault with its file, line and fix."""
+"""Validates a config, and reports each problem with its file, line and fix."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -24,57 +24,63 @@ def validate(document: Document, complete: bool = True) -> Config:
     task = as_keyword(document.tree.get("task"))
     is_known = isinstance(task, str) and task in TASKS
     model: Any = settings_class(task) if is_known else flat_config()
-    foreign = document.tree.keys() - model.model_fields.keys()
-    of_other_tasks = foreign & all_fields().keys() if foreign else set()
+    unknown = document.tree.keys() - model.model_fields.keys()
+    of_other_tasks = unknown & all_fields().keys() if unknown else set()
     try:
         settings = model.model_validate(
             {key: value for key, value in document.tree.items() if key not in of_other_tasks}
         )
     except ValidationError as error:
-        problems.found += [_worded(detail, document, model) for detail in error.errors()]
+        problems.found += [_as_problem(detail, document, model) for detail in error.errors()]
     if complete and is_known:
         problems.found += _unused_keys(document, task)
         if settings is not None:
             for path, cause, fix in chain(settings.conflicts(), _shared_conflicts(settings)):
-                problems.add(document.place(path), cause, fix)
+                problems.add(document.place(path), cause, fix, "conflicting_settings")
     problems.raise_any()
     assert settings is not None
     return settings
 
 
-def _keys_beside(path: KeyPath, model: type[BaseModel]) -> list[str]:
+def _sibling_keys(path: KeyPath, model: type[BaseModel]) -> list[str]:
     for part in path[:-1]:
         if part in model.model_fields:
             model = next(models_within(model.model_fields[str(part)].annotation), model)
     return [info.alias or name for name, info in model.model_fields.items() if name != "data"]
 
 
-def _worded(detail: ErrorDetails, document: Document, model: type[Config]) -> Problem:
+def _as_problem(detail: ErrorDetails, document: Document, model: type[Config]) -> Problem:
     path = tuple(part for part in detail["loc"] if not str(part).startswith(("<", "[key]")))
     name = ".".join(str(part) for part in path if not isinstance(part, int)) or "config"
     place, kind, given = document.place(path), detail["type"], detail["input"]
     shown = shorten(repr(given))
     if kind in ("extra_forbidden", "invalid_key"):
-        return Problem(
-            place, f"unknown key '{name}'", nearest(str(path[-1]), _keys_beside(path, model))
-        )
+        otherwise = "Remove it, or look up the right key in docs/config.md."
+        fix = nearest(str(path[-1]), _sibling_keys(path, model), otherwise)
+        return Problem(place, f"unknown key '{name}'", fix, "unknown_key")
     if kind == "missing":
-        return Problem(place, f"the key '{name}' is missing", f"Add `{path[-1]}:`.")
+        return Problem(
+            place, f"the key '{name}' is missing", f"Add `{path[-1]}:`.", "missing_setting"
+        )
     if kind == "value_error":
         # Our validators raise "cause|fix".
         cause, _, fix = str(detail["ctx"]["error"]).rpartition("|")
-        return Problem(place, f"{name}: {cause}", fix)
+        return Problem(place, f"{name}: {cause}", fix, "invalid_setting")
     if kind == "literal_error":
         choices = detail["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        return Problem(place, f"{name} cannot be {shown}", nearest(str(given), choices))
+        return Problem(
+            place, f"{name} cannot be {shown}", nearest(str(given), choices), "invalid_setting"
+        )
     fix = f"{detail['msg'].replace('Input should', 'It should')}."
     if kind in ("model_type", "dict_type"):
         fix = "It should be a mapping, such as {key: value}."
     elif kind == "float_parsing":
         fix = "Write a number with a decimal point, such as 0.95 or 1e-3."
     if path[:1] == ("iou",):
-        fix = 'IoU lies in (0, 1]. Write 0.5, [0.5, 0.75] or "0.5:0.95".'
-    return Problem(place, f"{name} cannot be {shown}", fix)
+        fix = (
+            'An IoU threshold must be above 0 and at most 1. Write 0.5, [0.5, 0.75] or "0.5:0.95".'
+        )
+    return Problem(place, f"{name} cannot be {shown}", fix, "invalid_setting")
 
 
 def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
@@ -88,7 +94,7 @@ def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
             if key in (
                 {"path", *settings.source_keys} if model is Source else settings.model_fields
             ):
-                continue  # spares importing every other task's settings
+                continue  # avoids importing every other task's settings
             users = tasks_using(model, key)
             if users and task not in users:
                 usable = [
@@ -99,6 +105,7 @@ def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
                     document.place((*path, key)),
                     f"the task {task} does not use '{key}', which is for {' and '.join(users)}",
                     f"Remove it. {close}" if close.startswith("Did") else "Remove it.",
+                    "unknown_key",
                 )
 
 
@@ -124,10 +131,12 @@ def _shared_conflicts(config: Config) -> Iterator[Conflict]:
         if source and source.threshold is not None and not is_allowed:
             yield Conflict(
                 (key, "threshold"),
-                "only a baseline has a threshold of its own",
-                "Give the model's threshold at the top level of the config.",
+                "only a baseline can have its own threshold",
+                "Set the model's threshold at the top level of the config.",
             )
     columns = [entry.column for entry in config.slices]
     for index, column in enumerate(columns):
         if column in columns[:index]:
-            yield Conflict(("slices", index), f"'{column}' is sliced twice", "Keep one of them.")
+            yield Conflict(
+                ("slices", index), f"'{column}' is listed twice under `slices`", "Keep one of them."
+            )

@@ -50,13 +50,15 @@ def under(key: str) -> Callable[[Any], Any]:
     return lambda value: value if isinstance(value, Mapping | BaseModel) else {key: value}
 
 
-def _rising(edges: list[float]) -> list[float]:
+def _increasing(edges: list[float]) -> list[float]:
     if any(low >= high for low, high in pairwise(edges)):
-        raise ValueError("the edges do not rise|List them from low to high, such as [40, 65].")
+        raise ValueError(
+            "the edges are not in increasing order|List them from low to high, such as [40, 65]."
+        )
     return edges
 
 
-Edges = Annotated[list[float], AfterValidator(_rising)]
+Edges = Annotated[list[float], AfterValidator(_increasing)]
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
 Label = Annotated[str, Field(min_length=1), BeforeValidator(as_text, json_schema_input_type=Scalar)]
 PathText = Annotated[str, Field(min_length=1), BeforeValidator(as_path, json_schema_input_type=str)]

@@ -1,4 +1,4 @@
-"""YAML as a tree of the text that was typed, with the line of every key.
+"""Parses YAML with every scalar kept as text, and records the line of every key.
 
 PyYAML's own constructors would turn `no` into False and `010` into 8, and let a repeated key win.
 """
@@ -20,10 +20,10 @@ _PLAIN_TAGS = {
     f"tag:yaml.org,2002:{name}"
     for name in "str int float bool null timestamp seq map merge value yaml".split()  # noqa: SIM905
 }
-# Web pages and Korean keyboards give spaces that YAML takes for letters.
+# Web pages and Korean keyboards produce spaces that YAML treats as letters.
 _ODD_SPACES = ("\xa0", "\u3000")
 _ODD_SPACE_AS_SYNTAX = re.compile(r" *(?:-|(?:- +)?[^:#'\"]+:)?[\xa0\u3000]")
-_RETYPE = "Type plain spaces there."
+_RETYPE = "Replace them with ordinary spaces."
 
 
 @dataclass
@@ -44,19 +44,30 @@ def read_yaml(path: Path, shown: str) -> Document:
             data = file.read(limits.CONFIG_BYTES + 1)
     except OSError as error:
         raise InputError(
-            shown, f"cannot read the config ({error.strerror})", "Name a YAML file that exists."
+            shown,
+            f"cannot read the config ({error.strerror})",
+            "Check the path of the YAML file.",
+            "file_not_found",
         ) from None
     if len(data) > limits.CONFIG_BYTES:
         raise InputError(
             shown,
             f"the config is larger than the limit of {limits.CONFIG_BYTES:,} bytes",
             "Move long lists to files, such as `classes: classes.txt`.",
+            "too_large",
         )
     document = parse_yaml(data, shown)
     if not isinstance(document.tree, dict):
-        cause = "the config is empty" if document.tree is None else "this is not a mapping of keys"
+        cause = (
+            "the config is empty"
+            if document.tree is None
+            else "the config is not a mapping of keys to values"
+        )
         raise InputError(
-            shown, cause, "Write `task:`, `truth:` and `predictions:`, or run `evalpipe init`."
+            shown,
+            cause,
+            "Write `task:`, `truth:` and `predictions:`, or run `evalpipe init`.",
+            "config_syntax",
         )
     return document
 
@@ -70,12 +81,14 @@ def parse_yaml(text: bytes | str, shown: str) -> Document:
         if "escape" in f"{error.problem}":
             fix = "A backslash inside double quotes starts an escape: use forward slashes."
         elif mark and (line := _line_with_odd_space(mark)):
-            fix = f"Line {line} has a no-break or full-width space. {_RETYPE}"
+            fix = f"Line {line} has no-break or full-width spaces. {_RETYPE}"
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         place = f"{shown}, line {mark.line + 1}" if mark else shown
-        raise InputError(place, f"not valid YAML: {cause}", fix) from None
+        raise InputError(place, f"not valid YAML: {cause}", fix, "config_syntax") from None
     except (yaml.YAMLError, ValueError, OverflowError):
-        raise InputError(shown, "the config is not UTF-8 text", "Save it as UTF-8.") from None
+        raise InputError(
+            shown, "the config is not UTF-8 text", "Save it as UTF-8.", "wrong_encoding"
+        ) from None
     except RecursionError:
         raise _too_deep(shown) from None
     builder = _Builder(shown)
@@ -85,7 +98,7 @@ def parse_yaml(text: bytes | str, shown: str) -> Document:
 
 
 def _line_with_odd_space(mark: yaml.Mark) -> int | None:
-    """The first line, up to the mark, that has one in its indent or after its `-` or `key:`."""
+    """The first line, up to the mark, with such a space in its indent or after `-` or `key:`."""
     lines = (mark.buffer or "").splitlines()[: mark.line + 1]
     return next((n for n, line in enumerate(lines, 1) if _ODD_SPACE_AS_SYNTAX.match(line)), None)
 
@@ -95,6 +108,7 @@ def _too_deep(place: str) -> InputError:
         place,
         f"nesting is deeper than the limit of {limits.NESTING} levels",
         "Flatten it, and remove any alias that contains itself.",
+        "too_large",
     )
 
 
@@ -117,10 +131,14 @@ class _Builder:
                 self.shown,
                 f"aliases expand past the limit of {limits.CONFIG_VALUES:,} values",
                 "Remove the aliases that repeat each other.",
+                "too_large",
             )
         if node.tag not in _PLAIN_TAGS:
             raise InputError(
-                self.place(node), f"the tag '{node.tag}' is not allowed", "Write a plain value."
+                self.place(node),
+                f"the tag '{node.tag}' is not allowed",
+                "Write a plain value.",
+                "config_syntax",
             )
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path, depth)
@@ -138,17 +156,25 @@ class _Builder:
         follows_bare_key = False
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise InputError(self.place(key), "a key must be plain text", "Write `key: value`.")
+                raise InputError(
+                    self.place(key),
+                    "a key must be plain text",
+                    "Write `key: value`.",
+                    "config_syntax",
+                )
             if follows_bare_key and key.style is None and key.value.startswith(_ODD_SPACES):
                 cause = "no-break or full-width spaces do not indent a line"
-                raise InputError(self.place(key), cause, _RETYPE)
+                raise InputError(self.place(key), cause, _RETYPE, "config_syntax")
             follows_bare_key = value.value == ""
             if key.tag == _MERGE:
                 for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     content = self.build(part, path, depth + 1)
                     if not isinstance(content, dict):
                         raise InputError(
-                            self.place(key), "`<<` needs a mapping", "Point it at one."
+                            self.place(key),
+                            "`<<` needs a mapping",
+                            "Follow it with the alias of a mapping.",
+                            "config_syntax",
                         )
                     merged = {**content, **merged}
             elif key.value in own:
@@ -156,6 +182,7 @@ class _Builder:
                     self.place(key),
                     f"the key '{key.value}' is repeated; it is also on line {lines[key.value]}",
                     "Keep one of them.",
+                    "config_syntax",
                 )
             else:
                 lines[key.value] = key.start_mark.line + 1

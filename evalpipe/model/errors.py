@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_PROBLEMS_SHOWN = 30
+MOST_CHOICES_SHOWN = 10
 
 # The kind of a problem. Programs and tests rely on these, so a message can be reworded freely.
 ErrorCode = Literal[
@@ -67,7 +68,7 @@ class Problem:
 
 
 class InputError(ValueError):
-    """A config or an input is wrong. The message gives each problem's place, cause and fix."""
+    """A config or an input has problems. The message gives each one's location, cause and fix."""
 
     def __init__(self, place: str, cause: str, fix: str, code: ErrorCode = "bad_input") -> None:
         super().__init__(place, cause, fix, code)
@@ -81,7 +82,9 @@ class InputError(ValueError):
     def __str__(self) -> str:
         lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
         if len(self.problems) > MOST_PROBLEMS_SHOWN:
-            lines.append(f"... and {len(self.problems) - MOST_PROBLEMS_SHOWN} more problems.")
+            lines.append(
+                f"... and {counted(len(self.problems) - MOST_PROBLEMS_SHOWN, 'more problem')}."
+            )
         return "\n".join(lines)
 
 
@@ -153,12 +156,12 @@ def lacks_extra(need: str, extra: str) -> MachineError:
 
 
 def repeated(values: Iterable[Item]) -> list[Item]:
-    """Those that occur more than once."""
+    """The values that occur more than once."""
     return [value for value, count in Counter(values).items() if count > 1]
 
 
 def shorten(text: str, most: int = 80) -> str:
-    """Fit to quote on one line: short, and with control characters made visible."""
+    """Shortens text for quoting on one line, and escapes its control characters."""
     text = text if len(text) <= most else text[: most - 1] + "…"
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match.group())[1:-1], text)
 
@@ -177,22 +180,24 @@ def examples(values: Iterable[object], total: int | None = None, most: int = 5) 
     return f"{shown}, … ({total:,} in all)" if total > most else shown or "none"
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest choice, or lists them when none is close."""
+def nearest(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:
+    """Suggests the closest choice, or lists them all. `otherwise` replaces a long list."""
     by_fold = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(word.casefold(), by_fold, n=1, cutoff=0.6)
     if close:
         return f"Did you mean '{by_fold[close[0]]}'?"
+    if otherwise and len(by_fold) > MOST_CHOICES_SHOWN:
+        return otherwise
     return f"Choose from {examples(by_fold.values(), most=40)}."
 
 
 def first_line(error: BaseException) -> str:
-    """What a library said, short enough to quote."""
+    """The first line of a library's error message, short enough to quote."""
     return shorten((str(error).strip() or type(error).__name__).splitlines()[0], 200)
 
 
 def among_shards(folder: str, shards: Sequence[str]) -> str:
-    """Names an input by its shards, since their folder may hold other things or be `.`."""
+    """Names an input by its files, because their folder may hold other things or be `.`."""
     if not shards:
         return folder
     first = shards[0] if folder == "." else f"{folder}/{shards[0]}"

@@ -50,8 +50,8 @@ def test_the_resolved_config_shows_what_a_comment_cut_off(write):
 @pytest.mark.parametrize(
     ("text", "parts"),
     [
-        (f"{DETECTION}iou: 50:55", ["line 5", "(0, 1]"]),
-        (f"{DETECTION}iou: 0", ["(0, 1]"]),
+        (f"{DETECTION}iou: 50:55", ["line 5", "at most 1"]),
+        (f"{DETECTION}iou: 0", ["at most 1"]),
         (f"{DETECTION}iou: 0.5:0.92", ["do not lead from start to stop"]),
         (f"{BINARY}threshold: 0,5", ["line 4", "decimal point"]),
         (f"{BINARY}threshold: .nan", ["line 4"]),
@@ -63,7 +63,7 @@ def test_the_resolved_config_shows_what_a_comment_cut_off(write):
         (f"{BINARY}baselines:\n  v1: {{path: b, colums: x}}", ["line 5", "'columns'"]),
         (f"{DETECTION}threshold: 0.9", ["line 5", "does not use", "'score_threshold'"]),
         (f"{BINARY}criteria: [{{metric: f1, min: 1, baseline: v}}]", ["no baseline named 'v'"]),
-        (f"{BINARY}metadata: {{sheet: abc}}", ["line 4", "no `path`"]),
+        (f"{BINARY}metadata: {{sheet: abc}}", ["line 4", "`path`"]),
         (f"task: detection\n{FILES}", ["needs a protocol"]),
         ('task: binary\ntruth: "C:\\new\\test.csv"\npredictions: p', ["line 2", "backslash"]),
         ('task: binary\ntruth: "C:\\data\\x.csv"\npredictions: p', ["line 2", "backslash"]),
@@ -76,13 +76,18 @@ def test_the_resolved_config_shows_what_a_comment_cut_off(write):
         (f"{BINARY}top_k: 3\nintervals: {{level: 95}}\nslics: a", ["line 4", "line 5", "line 6"]),
         ("extends: cifar-10", ["Did you mean 'cifar10'"]),
         ("extends: cifar10@99", ["version 99"]),
-        ("extends: a.yaml", ["circle"]),
+        ("extends: a.yaml", ["`extends`", "limit"]),
         (f"extends: {'x' * 300}", ["neither"]),
     ],
 )
 def test_a_fault_is_named_with_its_place_and_fix(fault, text, parts):
     message = fault(text)
     assert [part for part in parts if part not in message] == [], message
+
+
+def test_an_unknown_key_lists_the_choices_only_when_they_are_few(fault):
+    assert "'baselines'" not in fault(f"{BINARY}qqq: 1")
+    assert "'resamples'" in fault(f"{BINARY}intervals: {{qqq: 1}}")
 
 
 def test_paths_start_from_the_file_that_names_them(write, tmp_path):

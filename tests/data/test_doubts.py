@@ -105,14 +105,14 @@ def test_an_idle_entry_is_mentioned(run, config):
         ("small_support: Known", "never a doubt"),
         ("numberng: Checked", "Did you mean 'numbering'"),
         ("numbering: ''", "accept"),
-        ("numbering: .", "is not a reason"),
-        ("numbering: true", "is not a reason"),
+        ("numbering: .", "'.'"),
+        ("numbering: true", "'true'"),
         ("olt/numbering: Checked twice", "'olt' is not a baseline"),
     ],
 )
 def test_bad_entries_are_refused(run, config, entry, message):
     done = run(config + f"accept: {{{entry}}}")
-    assert done.status == 2 and message in done.stderr
+    assert done.codes == ["invalid_setting"] and message in done.stderr
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)

@@ -23,7 +23,7 @@ def test_a_criterion_with_its_target_result_interval_counts_and_outcome(run, wri
 def test_an_inconclusive_line_shows_its_interval(run, write):
     config = write_case(write, "decision_rule: interval\ncriteria: [{metric: recall, min: 0.7}]")
     page = first_page(run(config, formats="html"))
-    assert "0.3006 to 0.9544 | 3 / 4 | Inconclusive the interval lies on both sides" in page
+    assert "0.3006 to 0.9544 | 3 / 4 | Inconclusive the confidence interval includes" in page
 
 
 def test_of_many_criteria_the_unmet_and_the_closest_are_shown(run, write):

@@ -64,7 +64,7 @@ def test_each_baseline_is_judged(run):
         ({"metric": "accuracy", "baseline": "good", "min": -1}, "`max_drop: 1%`"),
         ({"metric": "accuracy", "baseline": "good", "max_drop": 1}, "`max_drop: 1%`"),
         ({"metric": "accuracy", "max_drop": 0.1}, "needs a baseline"),
-        ({"metric": "accuracy", "baseline": "good", "max_drop": 0.1, "min": 0}, "takes the place"),
+        ({"metric": "accuracy", "baseline": "good", "max_drop": 0.1, "min": 0}, "`min` or `max`"),
         ({"metric": "accuracy", "baseline": "good", "max_drop": -0.1}, "max_drop cannot be"),
     ],
 )

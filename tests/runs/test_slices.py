@@ -86,7 +86,7 @@ def test_equal_slices_have_no_worst(run):
     "values, slices, message",
     [
         (range(202), ["age"], "bins"),
-        ([1, 2] * 101, ["age", {"column": "age", "bins": [2]}], "sliced twice"),
+        ([1, 2] * 101, ["age", {"column": "age", "bins": [2]}], "'age'"),
         (["1", "old"] * 101, [{"column": "age", "bins": [2]}], "old"),
     ],
 )

@@ -82,7 +82,7 @@ def test_gaps_of_each_class_and_of_the_headline():
 
 @pytest.mark.parametrize(
     ("more", "cause"),
-    [({"slice": {"g": "a"}}, "over all slices"), ({"max": 5}, "0 to 1"), ({"gap": "h"}, "'h'")],
+    [({"slice": {"g": "a"}}, "`slice`"), ({"max": 5}, "0 to 1"), ({"gap": "h"}, "'h'")],
 )
 def test_a_gap_that_cannot_be_judged_is_refused(more, cause):
     assert cause in refusal(

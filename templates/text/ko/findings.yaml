@@ -298,7 +298,7 @@ spacing_against_affine: "헤더의 pixdim과 아핀 행렬이 서로 다른 복�
 spacing_assumed: "픽셀이나 복셀의 크기를 알 수 없는 증례 {count}건은 크기를 1 mm로 간주하여 거리를 계산했습니다({cases}). `spacing` 설정을 지정하십시오."
 spacing_replaced: "`spacing` 설정을 적용했지만 정답 헤더의 복셀 크기가 이와 다른 증례가 {count}건 있습니다({cases}). 헤더의 값을 쓰려면 이 설정을 지우십시오."
 volumes_of_one_slice: "단면이 하나뿐인 볼륨 {count}개는 2차원 맵으로 평가했습니다({files})."
-volumes_reoriented: "예측 볼륨 {count}개는 헤더에 따라 축을 뒤집거나 바꾸어 정답에 맞추었습니다({files}). 리샘플링은 하지 않았습니다."
+volumes_reoriented: "예측 볼륨 {count}개는 헤더에 따라 축을 뒤집거나 바꾸어 정답에 맞추었습니다({files}). 보간은 하지 않았습니다."
 maps_by_argmax: "클래스별 채널이 있는 파일 {count}개는 픽셀마다 값이 가장 큰 채널을 클래스로 삼았습니다({files})."
 maps_need_threshold: "파일 {count}개의 픽셀은 확률이거나 경계를 부드럽게 처리한 값으로 보이지만, 밝기 값 하나하나를 클래스로 평가했습니다({files}). 해당 입력에 `threshold`를 지정하십시오. 8비트 이미지라면 보통 128입니다."
 volumes_scaled: "파일 {count}개는 저장된 값에 헤더의 기울기와 절편을 적용했습니다({files})."

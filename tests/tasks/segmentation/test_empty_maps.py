@@ -71,7 +71,7 @@ def test_batches_give_the_same_result():
         ({"ignore": [0]}, "which is ignored"),
         ({"classes": {0: "defect", 255: "background"}}, "which is the class 'defect'"),
         ({"predictions": "model/[cd].png"}, "none of its names"),
-        ({"task": "panoptic"}, "`empty` is for the label maps of segmentation"),
+        ({"task": "panoptic"}, "on_missing: `empty`"),
     ],
 )
 def test_what_cannot_be_taken_as_empty_is_refused(run, change, words):
