@@ -8,7 +8,7 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Array, Bools, Floats, Ints, mean_of_classes, running
 from evalpipe.metrics.evidence import T
-from evalpipe.metrics.metric import Catalogue, Metric
+from evalpipe.metrics.metric import Basis, Catalogue, Holder, Metric
 from evalpipe.metrics.rates import RATES, Counts
 
 _ROUNDING = 1e-12  # sums of fractional weights are inexact
@@ -102,13 +102,23 @@ def with_class_targets(
     by_class: Callable[[T, Target], Floats],
     why_no_mean: Any,
     why_no_class: Any,
+    rarer_side: Holder = "truth",
 ) -> Catalogue[T]:
-    """Adds what each class achieves at its own threshold, and the mean over the classes."""
+    """Adds what each class achieves at its own threshold, and the mean over the classes.
+
+    A specificity at a recall rests on the positives or the negatives, whichever are fewer.
+    """
 
     def metrics(target: Target) -> list[Metric[T]]:
+        basis = Basis(rarer_side) if target.maximised == "specificity" else None
         return [
-            Metric(target.name, lambda t: mean_of_classes(by_class(t, target)), why_no_mean),
-            Metric(target.name, lambda t: by_class(t, target), why_no_class, per_class=True),
+            Metric(
+                target.name,
+                lambda t: mean_of_classes(by_class(t, target)),
+                why_no_mean,
+                basis=basis,
+            ),
+            Metric(target.name, lambda t: by_class(t, target), why_no_class, True, basis=basis),
         ]
 
     added = [metric for target in targets for metric in metrics(target)]

@@ -37,8 +37,8 @@ from evalpipe.tasks.rows.metrics import (
 def multilabel_catalogue(
     evidence: LabelEvidence, targets: Sequence[Target] = ()
 ) -> Catalogue[LabelTally]:
-    why = _why_no_average, _why_unranked
-    return with_class_targets(_without_targets(evidence), list(targets), achieved_by_label, *why)
+    catalogue, why = _without_targets(evidence), (_why_no_average, _why_unranked)
+    return with_class_targets(catalogue, list(targets), achieved_by_label, *why, _rarer_side)
 
 
 def _without_targets(evidence: LabelEvidence) -> Catalogue[LabelTally]:

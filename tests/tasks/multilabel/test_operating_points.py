@@ -53,3 +53,12 @@ def test_the_written_thresholds_give_the_same_counts(run, tmp_path, score_type):
     for label, chosen in point["classes"].items():
         used = second.results["classes"][label]["metrics"]
         assert {name: used[name]["value"] for name in chosen["values"]} == chosen["values"]
+
+
+def test_a_perfect_specificity_on_five_negatives_has_a_wide_interval():
+    truth = np.repeat([[1, 0, 1], [0, 1, 0]], [200, 5], axis=0)
+    scores = truth * 0.5 + np.linspace(0.1, 0.4, 205)[:, None]
+    keys = {"operating_points": [{"recall": 0.9}], "intervals": {"resamples": 200}}
+    found = evaluate(frame(truth), frame(scores), **keys).classes["cat"].metrics
+    assert found["specificity_at_recall_0.9"].value == 1
+    assert found["specificity_at_recall_0.9"].ci[0] <= 5 / (5 + 1.96**2) + 1e-3  # Wilson, 5 of 5
