@@ -42,7 +42,10 @@ def custom_metrics(names: Iterable[str], task: str, place: str) -> list[Metric]:
         providers = sorted({f"{p.dist.name} {p.dist.version}" for p in points if p.dist})
         if len(providers) > 1:
             raise InputError(
-                place, f"{' and '.join(providers)} both offer '{name}'", "Uninstall one of them."
+                place,
+                f"{' and '.join(providers)} both offer '{name}'",
+                "Uninstall one of them.",
+                code="duplicate",
             )
         if points:
             metrics.append(_adopt(name, points[0].load, providers[0], task, place))
@@ -54,7 +57,8 @@ def _adopt(name: str, load: Callable[[], Any], provider: str, task: str, place: 
         return InputError(
             place,
             f"the metric '{name}' of {provider} {cause}",
-            "Mend that package, or drop the metric.",
+            "Fix that package, or remove the metric from the config.",
+            code="invalid_setting",
         )
 
     try:
