@@ -1,4 +1,4 @@
-"""Gives every source's labels their place in one list of classes."""
+"""Maps the labels of every source to one list of classes."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from evalpipe.data.checks.near_duplicates import twins_among
-from evalpipe.data.checks.renumberings import usual_slips
+from evalpipe.data.checks.renumberings import likely_errors
 from evalpipe.data.source_labels import Labels, Names
 from evalpipe.io.formats.labels import (
     Lookup,
@@ -25,11 +25,12 @@ from evalpipe.model.findings import Findings
 
 
 class ClassMap:
-    """Add the truth first. Declared classes close the map: other labels are errors.
+    """Collects the classes as sources are added. The truth must be added first.
 
-    `merges` is the config's `class_map`. It applies last, to the name that a source's own keys
-    give a label, so numberings and score columns follow the classes as they were before it. An
-    `ignored` name, or one that `merges` maps to None, is a valid label but no class.
+    If the classes are `declared`, any other label is an error. `merges` is the config's
+    `class_map`. It is applied last, after a source's own keys, so class numbers and score columns
+    refer to the classes before merging. A name that is `ignored`, or that `merges` maps to None,
+    is a valid label but is not scored as a class.
     """
 
     def __init__(
@@ -47,21 +48,21 @@ class ClassMap:
         self._unmerged: list[str] = list(declared.names) if declared else []
         spellings = (declared.names, declared.aliases) if declared else ()
         self.lookup = Lookup((text, i) for texts in spellings for i, text in enumerate(texts))
-        # The truth's values, which predictions may use: with their classes, and as it names them.
+        # Predictions may use the truth's values. These map them to classes, and to its own names.
         self.truth_numbering: Numbering | None = None
         self._truth_as_written: Numbering | None = None
-        self._labels_met: list[str] = []
+        self._labels_seen: list[str] = []
         self._left_out: set[str] = set()
         self._renamed: dict[str, str] = {}  # by the `label_map` of any source so far
         self._of_truth: set[str | None] = set()
 
     @property
     def names(self) -> list[str]:
-        """The classes so far, in the order in which they were met."""
+        """The classes so far, in order of first appearance."""
         return self._classes_of(self._unmerged) if self.merges else self._unmerged
 
     def merged(self, name: str) -> str:
-        """The class that `class_map` makes of a name. One that it leaves out keeps its name."""
+        """The name after `class_map`. A class that `class_map` leaves out keeps its name."""
         at = None if name in self._void else self._mentions.get(name)
         return name if at is None else self.merges.get(self._mentioned[at]) or self._mentioned[at]
 
@@ -86,13 +87,13 @@ class ClassMap:
         return names
 
     def add_as_written(self, labels: Labels) -> Names:
-        """Unless the classes are declared, every label that is new becomes one."""
+        """Adds each new label as a class, unless the classes are declared."""
         return self._merged(self._enter(self._spelled(labels), strict=True))
 
     def _add_list(self, labels: Labels, listed: Numbering) -> None:
-        """The unused entries of the truth's list are classes too."""
+        """Adds every class in the truth's list, including those that no sample has."""
         everything, values = replace(labels, texts=listed.values, numbered=True), listed.values
-        if labels.own:  # its values are those that the renumbering leads to
+        if labels.own:  # this list applies after renumbering
             by_name = {k: name for k, name in labels.source.label_map.items() if whole(k) is None}
             source = labels.source.model_copy(update={"label_map": by_name, "label_offset": 0})
             everything = replace(everything, source=source)
@@ -117,7 +118,7 @@ class ClassMap:
         return names
 
     def would_score(self, labels: Labels) -> bool:
-        """Whether `add` would find each label a class. It leaves the map unchanged."""
+        """Whether `add` would find a class for every label. The map is not changed."""
         try:
             names = self._proposed(labels) if self.declared is None else self._peek(labels)
         except InputError:
@@ -134,27 +135,28 @@ class ClassMap:
         words_may_be_new = any(names) or not numbers_are_names
 
         def new_class(text: str | None) -> str | None:
-            # Among named classes, a number that matches nothing is a fault of numbering.
+            # Among named classes, a number that matches nothing is a numbering error.
             may_be_new = text and (words_may_be_new if whole(text) is None else numbers_are_names)
             return text if may_be_new else None
 
         return [name or new_class(text) for name, text in zip(names, spelled, strict=True)]
 
     def peek(self, labels: Labels) -> Names:
-        """As `add`, but it leaves the map unchanged."""
+        """Like `add`, but the map is not changed."""
         return self._merged(self._peek(labels))
 
     def _peek(self, labels: Labels) -> Names:
         return [self._known(text, self.lookup.get) for text in self._spelled(labels)]
 
     def refuse_repeated_columns(self, labels: Labels, place: str) -> None:
-        """Only `class_map` may give several columns of scores one class."""
+        """Only `class_map` may put several score columns into one class."""
         repeated = [name for name, n in Counter(self._peek(labels)).items() if name and n > 1]
         if repeated:
             raise InputError(
                 place,
-                f"several columns score the class {examples(repeated)}",
-                "To merge classes and their scores, use `class_map` in place of `label_map`.",
+                f"several columns hold scores for the class {examples(repeated)}",
+                "To merge classes and their scores, use `class_map` instead of `label_map`.",
+                "duplicate",
             )
 
     def ensure(self, name: str) -> str | None:
@@ -166,8 +168,8 @@ class ClassMap:
             if numbering and (name := numbering.name_all([label], numbered=False)[0]):
                 return self.merged(name)
         [found] = self._merged([self._known(label, self.lookup.get)])
-        is_met = not self.merges or found in self.ignored or found in self.names
-        return found if is_met else None
+        is_seen = not self.merges or found in self.ignored or found in self.names
+        return found if is_seen else None
 
     def ordered(self) -> list[str]:
         listed = self.declared or self.truth_numbering
@@ -183,7 +185,7 @@ class ClassMap:
         return set(self.names).difference(self._classes_of(listed.names) if listed else ())
 
     def column_order(self, width: int) -> list[str]:
-        """The classes of unnamed columns: as before `class_map`, unless only those after it fit."""
+        """The classes of unnamed columns: those before merging, unless only the merged ones fit."""
         order = self.ordered()
         if not self.merges:
             return order
@@ -192,13 +194,15 @@ class ClassMap:
         return order if len(order) == width != len(before) else before
 
     def keep_only(self, labels: list[str] | None, place: str) -> None:
-        """Once all sources are in. The other classes stay known, but lose their place."""
+        """Leaves out all other classes, whose labels stay valid. Call it after the last source."""
         if labels is None:
             return
         kept = [self.find(label) for label in labels]
         if None in kept:
             label = labels[kept.index(None)]
-            raise InputError(place, f"'{label}' is not a class", nearest(label, self.names))
+            raise InputError(
+                place, f"'{label}' is not a class", nearest(label, self.names), "unknown_class"
+            )
         self._left_out = set(self.names).difference(kept)
 
     def left_out(self, names: Sequence[str | None]) -> list[int]:
@@ -216,7 +220,7 @@ class ClassMap:
         return np.array([*(position.get(name or "", -1) for name in names), -1])
 
     def refuse_unknown(self, labels: Labels, names: Names, likely: str | None = None) -> None:
-        """`likely` is a line that was tried, or '' if none fits. None tries the usual ones."""
+        """`likely` is a config line to suggest: '' for none, or None to try the common errors."""
         unknown = [i for i, name in enumerate(names) if name is None]
         if not unknown:
             return
@@ -224,13 +228,14 @@ class ClassMap:
         if known is None or (labels.categories and self.declared):
             known = self.declared or Numbering(self.ordered(), self.ordered())
         if likely is None:
-            options = usual_slips(labels, self.ordered())
+            options = likely_errors(labels, self.ordered())
             likely = next((line for line, other in options if self.would_score(other)), None)
         fix = labels.fix
         raise InputError(
             labels.place(unknown[0]),
             f"{labels.not_classes(unknown)}. The classes are {known.described()}",
-            f"`{likely}` on this source would fit. If that is not it: {fix}" if likely else fix,
+            f"`{likely}` on this source would fit. Otherwise: {fix}" if likely else fix,
+            "unknown_class",
         )
 
     def _numbering_for(self, labels: Labels) -> Numbering | None:
@@ -275,15 +280,15 @@ class ClassMap:
         return renamed
 
     def warn_of_twins(self) -> None:
-        """Once all sources are in. Declared classes are as the user meant them."""
+        """Call it after the last source. Declared classes are assumed to be intended."""
         if self.declared is None:
             twins = twins_among(self.names)
             self.findings.add("label_twins", len(twins), labels=examples(twins))
 
     def report_unused_merges(self, other_names: Iterable[str] = ()) -> None:
-        """Once all sources are in. One map may serve data sets that lack some of its classes."""
-        met = {self._mentions.get(name) for name in (*self._unmerged, *other_names)}
-        unused = [name for at, name in enumerate(self.merges) if at not in met]
+        """Call it after the last source. A shared `class_map` may name classes that are absent."""
+        seen = {self._mentions.get(name) for name in (*self._unmerged, *other_names)}
+        unused = [name for at, name in enumerate(self.merges) if at not in seen]
         unmapped = [name for name in self._unmerged if self._mentions.get(name) is None]
         is_misspelt = any(get_close_matches(name, unmapped, cutoff=0.75) for name in unused)
         is_minor = len(unused) < len(self.merges) and not is_misspelt
@@ -301,21 +306,21 @@ class ClassMap:
         ]
         findings.add("label_case", len(pairs), labels=examples(pairs))
 
-        # One map often serves both sides, so a label of the truth is no slip in the predictions'.
-        self._labels_met += labels.texts
+        # Both sides often share a `label_map`, so an entry that only the truth uses is no error.
+        self._labels_seen += labels.texts
         for listed in filter(None, (labels.own, labels.categories, self.declared)):
-            self._labels_met += [*listed.names, *listed.values, *listed.aliases]
+            self._labels_seen += [*listed.names, *listed.values, *listed.aliases]
         if labels.source.label_map:
-            met = {key: index for index, key in enumerate(labels.source.label_map)}
-            used = set(map(Lookup(met.items()).get, self._labels_met))
-            idle = [key for key, index in met.items() if index not in used]
+            seen = {key: index for index, key in enumerate(labels.source.label_map)}
+            used = set(map(Lookup(seen.items()).get, self._labels_seen))
+            unused = [key for key, index in seen.items() if index not in used]
             side = labels.role.side
             findings.add(
-                "label_map_unused", len(idle), minor=True, side=side, labels=examples(idle)
+                "label_map_unused", len(unused), minor=True, side=side, labels=examples(unused)
             )
 
     def _doubt_unmapped(self, labels: Labels, names: Names) -> None:
-        """A source that lacks the others' `label_map` scores 0 on the classes that it makes."""
+        """A source that lacks the others' `label_map` scores 0 on the renamed classes."""
         wanted = {*self._of_truth, *self._renamed.values(), *self.ignored}
         kept = sorted(self._renamed.keys() & set(names) - wanted)
         entries = {**labels.source.label_map, **{name: self._renamed[name] for name in kept}}
@@ -327,8 +332,8 @@ class ClassMap:
 
     def _doubt_names_read_as_values(self, labels: Labels) -> None:
         numbering = self._numbering_for(labels)
-        says_which = labels.own or labels.categories or labels.numbered or labels.named
-        if numbering is None or says_which:
+        is_unambiguous = labels.own or labels.categories or labels.numbered or labels.named
+        if numbering is None or is_unambiguous:
             return
         texts = labels.relabelled()
         as_read, as_names = (numbering.name_all(texts, False, named) for named in (False, True))

@@ -17,27 +17,31 @@ KEY = "class_thresholds"
 _CLASS_HEADERS = ("class", "label", "name", "class_name", "클래스", "레이블", "라벨")
 _THRESHOLD_HEADERS = ("threshold", "score_threshold", "cutoff", "임계값", "임계치")
 
-_Stated = tuple[str, float, str]  # the class as written, its threshold, and the place
+_Stated = tuple[str, float, str]  # the class as written, its threshold, and its location
 
 
 def read_class_thresholds(
     job: Job, stated: ClassThresholds | None, class_map: ClassMap
 ) -> dict[str, float]:
-    """By class name, in the order of the classes. Call it once all sources are in the map."""
+    """By class name, in the order of the classes. Call it after the last source is added."""
     if isinstance(stated, TextFile):
         entry = job.store.open(Role(KEY), stated.path, stated.encoding)
         listed = _from_tree(job, entry) if entry.ending in TREE_ENDINGS else _from_table(entry)
     else:
         listed = [(k, v, job.loaded.place(KEY, k)) for k, v in (stated or {}).items()]
     problems, by_name = Problems(), dict[str, float]()
-    # A file that a run wrote has names, though classes named 0, 1, 2 may have the ids 1, 2, 3.
+    # Try names first, as a run writes them: classes named 0, 1, 2 may have the ids 1, 2, 3.
     are_names = {label for label, _, _ in listed} <= set(class_map.names)
     for label, threshold, place in listed:
         name = label if are_names else class_map.find(label)
         if name is None:
-            problems.add(place, f"'{label}' is not a class", nearest(label, class_map.names))
+            problems.add(
+                place, f"'{label}' is not a class", nearest(label, class_map.names), "unknown_class"
+            )
         elif name in by_name:
-            problems.add(place, f"the class '{name}' has two thresholds", "Keep one of them.")
+            problems.add(
+                place, f"the class '{name}' has two thresholds", "Keep one of them.", "duplicate"
+            )
         else:
             by_name[name] = threshold
     problems.raise_any()
@@ -47,14 +51,15 @@ def read_class_thresholds(
 def _from_tree(job: Job, entry: Entry) -> list[_Stated]:
     """JSON is YAML too, and this parser refuses a repeated key."""
     text = entry.text()
-    if entry.ending == ".json":  # which, unlike YAML, may be indented with tabs
+    if entry.ending == ".json":  # JSON, unlike YAML, may be indented with tabs
         text = text.replace("\t", " ")
     document = parse_yaml(text, entry.place())
     if not isinstance(document.tree, dict) or not document.tree:
         raise InputError(
             entry.place(),
-            "it holds no mapping from class to threshold",
-            'Name each class, as in {"cat": 0.3, "dog": 0.6}.',
+            "the file does not map classes to thresholds",
+            'Write one threshold per class, as in {"cat": 0.3, "dog": 0.6}.',
+            "wrong_shape",
         )
     by_class = dict(document.tree)
     if isinstance(by_class.get(FITTED_ON), dict):
@@ -64,7 +69,7 @@ def _from_tree(job: Job, entry: Entry) -> list[_Stated]:
 
 
 def _is_this_data(job: Job, fitted_on: dict[str, Any]) -> bool:
-    """One truth may serve several splits, which `image_list` then tells apart."""
+    """Whether the thresholds were fitted on this data. Splits may differ only in `image_list`."""
     digests = {str(entry.role): entry.sha256 for entry in job.store.used()}
     same = {role: digests.get(role.key) == fitted_on.get(role.key) for role in FITTING_ROLES}
     return same[PREDICTIONS] or (same[TRUTH] and same[IMAGE_LIST])
@@ -73,7 +78,9 @@ def _is_this_data(job: Job, fitted_on: dict[str, Any]) -> bool:
 def _number(value: Any, place: str) -> float:
     if (number := finite_number(value)) is None:
         what = "the empty value" if value is None else f"'{shorten(str(value))}'"
-        raise InputError(place, f"{what} is not a threshold", "Write a number, such as 0.3.")
+        raise InputError(
+            place, f"{what} is not a threshold", "Write a number, such as 0.3.", "invalid_value"
+        )
     return number
 
 
@@ -83,8 +90,9 @@ def _from_table(entry: Entry) -> list[_Stated]:
     if names is None or values is None or table.frame.is_empty():
         raise InputError(
             entry.place(),
-            "it is not a table of classes and their thresholds",
-            "Give it the header `class,threshold`, and a row for each class.",
+            "the file is not a table of classes and their thresholds",
+            "Use the header `class,threshold`, followed by one row per class.",
+            "missing_column",
         )
     table.note_unused()
     rows = zip(table.texts(names), table.numbers(values), strict=True)

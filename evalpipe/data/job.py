@@ -1,4 +1,4 @@
-"""What a task has at hand while it loads its inputs."""
+"""The config and services that a task uses to load its inputs."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, cast

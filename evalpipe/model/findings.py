@@ -1,4 +1,4 @@
-"""What the checks noticed and the reader should know, short of an error."""
+"""Collects the findings of a run: notes, warnings, and doubts (a number may be wrong)."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ CAUSES = {
 
 @dataclass
 class Findings:
-    """Details hold no file locations, since results must not depend on where files lie."""
+    """Details hold no file locations, so that moving the files changes no result."""
 
     found: list[Finding] = field(default_factory=list)
     baseline: str | None = None
@@ -52,7 +52,7 @@ class Findings:
             self.found.append(finding)
 
     def about(self, role: Role) -> "Findings":
-        """A view that files its findings under a baseline, when the role is one."""
+        """A view whose findings are marked with the role's baseline, if it has one."""
         return Findings(self.found, role.baseline)
 
     def ordered(self) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""What an input is for."""
+"""The role of each input: truth, predictions, a baseline and so on."""
 
 from dataclasses import dataclass, replace
 
@@ -21,7 +21,7 @@ class Role:
 
     @property
     def side(self) -> str:
-        """A baseline's findings are worded as the predictions' are."""
+        """The key to show in a finding, where a baseline counts as `predictions`."""
         return self.key if self.baseline is None else "predictions"
 
     def __str__(self) -> str:
@@ -33,6 +33,6 @@ class Role:
 TRUTH, PREDICTIONS, METADATA = Role("truth"), Role("predictions"), Role("metadata")
 CLASSES, IMAGES, IMAGE_LIST = Role("classes"), Role("images"), Role("image_list")
 
-# In a run's thresholds file, this key holds the digests of the data that chose them.
+# In a run's thresholds file, this key holds the digests of the data that they were fitted on.
 FITTED_ON = "_fitted_on"
 FITTING_ROLES = (TRUTH, PREDICTIONS, IMAGE_LIST)

@@ -1,4 +1,4 @@
-"""Predictions that stop early, start late or lack a shard leave a run of unanswered samples."""
+"""Finds long runs of samples with no prediction, as when a job stops early or loses a shard."""
 
 import numpy as np
 

@@ -6,10 +6,10 @@ USUAL_MARKS = "|;,"
 
 
 def joined_labels(labels: Collection[str], marks: str) -> tuple[str, list[str]] | None:
-    """The first mark that joins labels, and the labels that it is in.
+    """The first separator in `marks` that joins labels, and the labels that contain it.
 
-    Every part of one must be a label by itself, so `Mass, benign` and `N/A` stay whole. A bar is
-    in no ordinary name, and for it one part that occurs elsewhere is enough.
+    Every part must also occur as a label by itself, so `Mass, benign` and `N/A` stay whole.
+    Ordinary names never contain `|`, so there one part that occurs elsewhere is enough.
     """
     known = set(labels)
     for mark in marks:
@@ -22,7 +22,7 @@ def joined_labels(labels: Collection[str], marks: str) -> tuple[str, list[str]] 
             joined = list(parts) if is_shared else []
         else:
             joined = [text for text, own in parts.items() if known.issuperset(own)]
-            # `hot dog` beside `hot` and `dog` is chance; most labels with the mark are not.
+            # One label may split by coincidence (`hot dog`), so most of them must.
             joined = joined if 2 * len(joined) > len(parts) else []
         if joined:
             return mark, joined

@@ -1,4 +1,4 @@
-"""Values that differ only as typing does."""
+"""Finds labels that differ only in how they were typed."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ def without_typing_marks(name: str) -> str:
 
 
 def twins_among(names: Sequence[str]) -> list[str]:
-    """Those that equal another but for letter case, width, spacing or a full stop."""
+    """The names that differ from another only in letter case, width, spacing or a full stop."""
     plain = [without_typing_marks(name) for name in names]
     shared = set(repeated(plain))
     return natural_order(name for name, key in zip(names, plain, strict=True) if key in shared)

@@ -1,7 +1,7 @@
-"""The search for a better reading of a model's labels, for every task.
+"""Checks whether a model's labels fit the truth far better under another class numbering.
 
-It tries the usual slips, then the usual class orders, then the order that the data itself shows.
-A config line is offered only after it was tried, and is never applied.
+It tries common errors such as an offset, then common class orders, then the order that fits the
+data best. A config line is suggested only after it has been tried, and is never applied.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from evalpipe.data.checks.matches import Matches
 from evalpipe.data.checks.other_readings import fits_far_better, halves_errors, percent, suggest
-from evalpipe.data.checks.renumberings import Renumbering, spellings, usual_orders, usual_slips
+from evalpipe.data.checks.renumberings import Renumbering, likely_errors, spellings, usual_orders
 from evalpipe.data.checks.swapped_classes import swapped_classes
 from evalpipe.data.class_map import ClassMap
 from evalpipe.data.source_labels import Labels, Names
@@ -22,7 +22,7 @@ _LEAST_VOTES_GAINED = 4
 
 @dataclass(frozen=True)
 class Reading:
-    line: str  # empty when no line says it
+    line: str  # the config line that gives this numbering, or empty
     numbers: Ints  # each label's class number
     agreement: float
 
@@ -30,27 +30,27 @@ class Reading:
 def review_numbering(
     class_map: ClassMap, labels: Labels, names: Names, matches: Matches, any_order: bool = True
 ) -> bool:
-    """Refuses labels that are no classes. Reports a reading that fits far better, if any."""
+    """Refuses labels that are not classes, and reports any numbering that fits far better."""
     if not len(matches):
         class_map.refuse_unknown(labels, names)
         return False
     search = _Search(class_map, labels, names, matches)
-    now, slips = search.now, []
+    now, errors = search.now, []
     if None in names or fits_far_better(now.agreement, 1):
-        slips = usual_slips(labels, class_map.ordered())
-    best = search.best_of(slips)
+        errors = likely_errors(labels, class_map.ordered())
+    best = search.best_of(errors)
     if any_order:
         best = search.with_any_order(best)
     class_map.refuse_unknown(labels, names, best.line if best else "")
 
-    # A slip that would leave a label without a class is still the cause, though not the mend.
-    slip = max(
-        (search.without_line(other) for _, other in slips), key=lambda r: r.agreement, default=now
+    # An error is still reported as the cause when its fix would leave a label without a class.
+    likeliest = max(
+        (search.without_line(other) for _, other in errors), key=lambda r: r.agreement, default=now
     )
-    if fits_far_better(now.agreement, slip.agreement) and search.is_suggested(slip):
+    if fits_far_better(now.agreement, likeliest.agreement) and search.is_suggested(likeliest):
         judged, code = matches, "numbering"
         if best is None or not fits_far_better(now.agreement, best.agreement):
-            best = slip
+            best = likeliest
     elif any_order and best and search.is_clearly_better(best):
         judged, code = search.votes, "class_order"
     else:
@@ -85,7 +85,7 @@ class _Search:
         return self._reading("", self.class_map.numbers(self.class_map.peek(labels))[:-1])
 
     def best_of(self, options: list[Renumbering], best: Reading | None = None) -> Reading | None:
-        """The first of the best lines that would be scored, and would do no worse than now."""
+        """The best option that gives every label a class and fits no worse than the present one."""
         for line, labels in options:
             if not self.class_map.would_score(labels):
                 continue
@@ -99,17 +99,19 @@ class _Search:
         return best
 
     def with_any_order(self, best: Reading | None) -> Reading | None:
-        shown = self._reading("", self.votes.best_order(self.now.numbers))
+        best_fit = self._reading("", self.votes.best_order(self.now.numbers))
         is_refused = None in self.names
-        if not is_refused and not self._gains(self.now, shown, fitted=0):
-            return best  # no order fits better than the one that the data shows
+        if not is_refused and not self._gains(self.now, best_fit, fitted=0):
+            return best  # even the best possible order gains too little
         order = self.class_map.ordered()
         class_lists = [order, [order[number] for number in self.in_truth]]
         best = self.best_of(usual_orders(self.labels, class_lists, self.class_map.find), best)
         rival = best or self.now
-        fitted = int(np.count_nonzero((shown.numbers != rival.numbers) & (shown.numbers >= 0)))
-        if self._gains(rival, shown, fitted) and self.votes.beats_luck(shown.numbers, fitted):
-            return self._with_line(shown, order)
+        fitted = int(
+            np.count_nonzero((best_fit.numbers != rival.numbers) & (best_fit.numbers >= 0))
+        )
+        if self._gains(rival, best_fit, fitted) and self.votes.beats_luck(best_fit.numbers, fitted):
+            return self._with_line(best_fit, order)
         return best
 
     def doubt_swaps(self) -> bool:
@@ -137,10 +139,10 @@ class _Search:
         gains_enough = (then - now) * len(self.votes) >= _LEAST_VOTES_GAINED - 1e-9
         return (gains_enough and halves_errors(now, then)) or fits_far_better(now, then)
 
-    def _with_line(self, shown: Reading, order: list[str]) -> Reading:
-        """No line guesses the class of a label, unless only one label and one class are left."""
-        names: Names = [order[number] if number >= 0 else None for number in shown.numbers]
-        for at in np.flatnonzero((shown.numbers < 0) & (self.now.numbers < 0)):
+    def _with_line(self, best_fit: Reading, order: list[str]) -> Reading:
+        """Adds the config line, if every label's class is known or follows by elimination."""
+        names: Names = [order[number] if number >= 0 else None for number in best_fit.numbers]
+        for at in np.flatnonzero((best_fit.numbers < 0) & (self.now.numbers < 0)):
             names[at] = self.names[at]  # such as an ignore value
         free = set(order).difference(names)
         if names.count(None) == 1 and len(free) == 1:
@@ -148,8 +150,8 @@ class _Search:
         if None not in names:
             for line, labels in spellings(self.labels, [name or "" for name in names]):
                 if self.class_map.would_score(labels) and self.class_map.peek(labels) == names:
-                    return replace(shown, line=line)
-        return shown
+                    return replace(best_fit, line=line)
+        return best_fit
 
     def _reading(self, line: str, numbers: Ints) -> Reading:
         return Reading(line, numbers, self.matches.agreement(numbers))

@@ -1,6 +1,6 @@
 """Whether the predictions fit the truth far better when they are read in another way.
 
-A task lists the readings to try, such as box formats or flips. None is ever applied.
+A task lists the readings to try, such as box formats or flips. They are only ever suggested.
 """
 
 from collections.abc import Callable, Iterable

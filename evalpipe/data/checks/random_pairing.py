@@ -9,7 +9,7 @@ from evalpipe.data.checks.other_readings import percent
 from evalpipe.metrics.arrays import Ints
 from evalpipe.model.findings import CAUSES, Findings
 
-# Skill is the part of the way from chance to perfect agreement, as in Cohen's kappa.
+# Skill is Cohen's kappa: 0 for chance agreement and 1 for perfect agreement.
 WEAK_SKILL, GOOD_SKILL = 0.05, 0.4
 _PERMUTATIONS, _PERMUTATIONS_AT_FIRST = 40, 6
 _BETTER_THAN_CHANCE, _BELOW_EXPECTED, _BEYOND_DOUBT = 2.33, 2.75, 4  # standard errors
@@ -40,7 +40,7 @@ def check_pairing(
         chance, error = float(np.mean(shuffled)), float(np.std(shuffled, ddof=1))
         if now > chance + limit * error:
             return False
-    # Pairing cannot matter to a constant answer, and far below chance is another fault.
+    # Pairing cannot matter to a constant answer, and far below chance has another cause.
     if error < 1e-12 or now < chance - _BEYOND_DOUBT * error or not (skill := expected_skill()):
         return False
     expected = chance + skill * (1 - chance)

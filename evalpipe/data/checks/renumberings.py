@@ -1,4 +1,4 @@
-"""Other ways to number a source's classes, each with the config line that says it."""
+"""Other ways to number a source's classes, each with the config line that selects it."""
 
 import json
 import re
@@ -13,7 +13,7 @@ Renumbering = tuple[str, Labels]
 _NEEDS_NO_QUOTES = re.compile(r"(?!null$)-?\w([\w .+/-]*\w)?", re.IGNORECASE)
 
 
-def usual_slips(labels: Labels, order: list[str]) -> list[Renumbering]:
+def likely_errors(labels: Labels, order: list[str]) -> list[Renumbering]:
     """Numbers that are off by one, or that count the classes from 0."""
     if not _are_numbers(labels.texts):
         return []
@@ -51,7 +51,7 @@ def usual_orders(
 
 
 def spellings(labels: Labels, names: list[str], own: Numbering | None = None) -> list[Renumbering]:
-    """The lines that may give each label its name, the plainer one first. `own` may list more."""
+    """Config lines that give each label its name, simplest first. `own` may list more classes."""
     options = []
     if labels.categories is None and _are_numbers(values := labels.relabelled()):
         own = own or Numbering.of(dict(zip(values, names, strict=True))).in_order_of_value()

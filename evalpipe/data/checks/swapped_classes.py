@@ -17,29 +17,29 @@ _STANDARD_ERRORS = 3
 
 
 def swapped_classes(votes: Matches, numbers: Ints) -> dict[int, int]:
-    """For classes that are called by each other's names: the class that each name falls on.
+    """Maps each predicted class that is part of a swap to the true class that it stands for.
 
-    A model that cannot tell two classes apart is right on one of them, or on half of each.
+    This is not mere confusion: a model that confuses two classes is still right half of the time.
     """
-    called = numbers[votes.codes]
+    predicted = numbers[votes.codes]
     cells = (
-        pl.DataFrame({"class": votes.classes, "called": called})
+        pl.DataFrame({"class": votes.classes, "predicted": predicted})
         .filter(pl.col("class") >= 0)
-        .group_by("class", "called")
+        .group_by("class", "predicted")
         .len()
         .filter(pl.col("len") >= _MOST_OF_A_CLASS * pl.col("len").sum().over("class"))
-        .filter(pl.col("len") >= _FEWEST_VOTES, pl.col("class") != pl.col("called"))
+        .filter(pl.col("len") >= _FEWEST_VOTES, pl.col("class") != pl.col("predicted"))
         .sort("class")
     )
-    called_as, swapped = dict(cells.select("class", "called").iter_rows()), dict[int, int]()
-    while called_as:
-        path = [next(iter(called_as))]
-        while path[-1] in called_as:
-            path.append(called_as.pop(path[-1]))
-        ring = path[path.index(path[-1]) :]
-        among = np.isin(votes.classes, ring) & np.isin(called, ring)
-        right = int(np.count_nonzero(among & (votes.classes == called)))
+    predicted_as, swapped = dict(cells.select("class", "predicted").iter_rows()), dict[int, int]()
+    while predicted_as:
+        path = [next(iter(predicted_as))]
+        while path[-1] in predicted_as:
+            path.append(predicted_as.pop(path[-1]))
+        cycle = path[path.index(path[-1]) :]
+        among = np.isin(votes.classes, cycle) & np.isin(predicted, cycle)
+        right = int(np.count_nonzero(among & (votes.classes == predicted)))
         crossed = int(among.sum()) - right
-        if len(ring) > 2 and crossed - right >= _STANDARD_ERRORS * sqrt(crossed + right):
-            swapped |= dict(zip(ring[1:], ring[:-1], strict=True))
+        if len(cycle) > 2 and crossed - right >= _STANDARD_ERRORS * sqrt(crossed + right):
+            swapped |= dict(zip(cycle[1:], cycle[:-1], strict=True))
     return swapped

@@ -10,7 +10,7 @@ TOO_MANY_TO_BE_EQUAL = 30
 
 
 def check_copy(job: Job, role: Role, equal: Bools, *, may_be_flawless: bool = False) -> None:
-    """`equal` says of each value, box or region whether the model has it exactly as the truth.
+    """Reports a copy of the truth. `equal` has one flag per value, box or region.
 
     A good model can get every class right, so a task sets `may_be_flawless` for answers that do
     not otherwise look copied. That makes the finding a warning.
@@ -18,7 +18,7 @@ def check_copy(job: Job, role: Role, equal: Bools, *, may_be_flawless: bool = Fa
     truth, own = job.store.entries[TRUTH], job.store.entries[role]
     if not len(equal) or not equal.all():
         return
-    # One table may hold both sides, and a short file of labels may be the truth's by luck.
+    # One table may hold both sides, and a short file of labels may equal the truth by chance.
     is_same_bytes = bool(own.address and own.digests) and own.sha256 == truth.sha256
     is_same_files = is_same_bytes and (own.is_folder or own.format == "nifti")
     is_reported = any(
@@ -30,7 +30,7 @@ def check_copy(job: Job, role: Role, equal: Bools, *, may_be_flawless: bool = Fa
 
 
 def are_laid_out_alike(truth: Rows, model: Rows) -> bool:
-    """Whether the model's file has the truth's headers and labels in the same column, as a copy."""
+    """Whether the model's file has the same headers and label column as the truth's."""
     ours, theirs = truth.table, model.table
     is_stored = ours.entry.address is not None and theirs.entry.address is not None
     same_column = ours.entry.columns.get("label") == theirs.entry.columns.get("label")
@@ -38,7 +38,7 @@ def are_laid_out_alike(truth: Rows, model: Rows) -> bool:
 
 
 def check_tolerance(findings: Findings, accepted: Bools, setting: str, **details: str) -> None:
-    """`accepted` says of each answer that is wrong, or made at random, whether it would count."""
+    """`accepted` has one flag per wrong or random answer: whether it would count as correct."""
     if 2 * accepted.sum() > len(accepted):
         total = len(accepted)
         findings.add("tolerance_too_wide", accepted.sum(), total=total, setting=setting, **details)

@@ -47,8 +47,9 @@ def expansion_limit(packed_bytes: int, least: int | None = None) -> int:
 def expands_too_far(place: str, most: int) -> InputError:
     return InputError(
         place,
-        f"it expands to more than the limit of {most:,} bytes",
+        f"it decompresses to more than the limit of {most:,} bytes",
         "If you trust it, unpack it and use the unpacked path.",
+        "too_large",
     )
 
 
@@ -91,7 +92,8 @@ class Disk:
             raise InputError(
                 for_display(error.filename),
                 f"cannot list the folder ({error.strerror})",
-                "Check that it is a folder, and that you may read it.",
+                "Check that it is a folder and that you have permission to read it.",
+                "unreadable_file",
             )
 
         names, seen = [], set()
@@ -115,7 +117,8 @@ class Disk:
             raise InputError(
                 for_display(path),
                 f"cannot read the file ({error.strerror})",
-                "Check that it is a file, and that you may read it.",
+                "Check that it is a file and that you have permission to read it.",
+                "unreadable_file",
             ) from None
 
     def for_zipfile(self, path: str) -> tuple[str, int]:
@@ -143,6 +146,7 @@ class Remote:
                 f"{protocol}://…",
                 f"this kind of address cannot be read ({first_line(error)})",
                 "Use a local path, or a URL such as s3://bucket/key.",
+                "unsupported_format",
             ) from None
 
     def kind(self, path: str) -> Kind | None:
@@ -150,7 +154,7 @@ class Remote:
             try:
                 info = self.system.info(path)
             except FileNotFoundError as error:
-                if _failure_behind(error) is error:
+                if _underlying_error(error) is error:
                     return None
                 raise
         # Some tools mark a folder with an empty object of the same name.
@@ -160,7 +164,7 @@ class Remote:
         )
 
     def children(self, path: str) -> list[str]:
-        if self.is_web or self.kind(path) != "folder":  # a page's links are no listing
+        if self.is_web or self.kind(path) != "folder":  # a web page's links are not files
             return []
         with self._translating_errors(path):
             found = self._relative(path, self.system.ls(path, detail=False))
@@ -189,9 +193,8 @@ class Remote:
             except ValueError:  # the server states no size, or serves no ranges
                 file.close()
                 return self._downloaded(path)
-        file.read = self._translating_errors(path)(
-            file.read
-        )  # or a lost connection would blame the zip
+        # Otherwise a lost connection would be reported as a damaged zip.
+        file.read = self._translating_errors(path)(file.read)
         return file, file.size
 
     def _downloaded(self, path: str) -> tuple[IO[bytes], int]:
@@ -211,22 +214,24 @@ class Remote:
         except (InputError, MachineError):
             raise
         except Exception as error:  # each service's client has errors of its own
-            cause = _failure_behind(error)
+            cause = _underlying_error(error)
             if isinstance(cause, FileNotFoundError):
-                raise InputError(path, "the file does not exist", "Check the address.") from None
+                raise InputError(
+                    path, "the file does not exist", "Check the address.", "file_not_found"
+                ) from None
             # The message of a redirect or a proxy may hold a token or a login.
-            said = re.sub(r"(://)[^/\s]*@|\?\S*=\S*", r"\1", first_line(cause))
+            message = re.sub(r"(://)[^/\s]*@|\?\S*=\S*", r"\1", first_line(cause))
             if status := getattr(cause, "status", None):
-                said = f"HTTP {status} {shorten(getattr(cause, 'message', ''))}".strip()
+                message = f"HTTP {status} {shorten(getattr(cause, 'message', ''))}".strip()
             raise MachineError(
-                f"{path}: cannot read it ({said}).\n"
+                f"{path}: cannot read it ({message}).\n"
                 "  Fix: Check the network, and the endpoint, proxy and credentials in the "
                 "environment."
             ) from None
 
 
 def _web_options(configured: dict[str, Any]) -> dict[str, Any]:
-    """The user's own fsspec settings come before these."""
+    """Defaults for HTTP, which the user's own fsspec settings override."""
     from aiohttp import ClientTimeout
 
     timeout = ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS, sock_read=_SILENCE_SECONDS)
@@ -235,7 +240,7 @@ def _web_options(configured: dict[str, Any]) -> dict[str, Any]:
     return {"client_kwargs": client, "headers": headers}
 
 
-def _failure_behind(error: Exception) -> BaseException:
+def _underlying_error(error: Exception) -> BaseException:
     """fsspec reports every failed HTTP request as FileNotFoundError, with the real cause."""
     cause = error.__cause__ if isinstance(error, FileNotFoundError) else None
     is_from_http = type(cause).__module__.startswith("aiohttp") or isinstance(cause, TimeoutError)
@@ -265,7 +270,10 @@ class Archive:
                 self.folders.setdefault("/".join(parts), set())
             elif self.files.setdefault("/".join(parts), info) is not info:
                 raise InputError(
-                    self.place, f"it contains '{shorten(name)}' twice", "Make the archive again."
+                    self.place,
+                    f"it contains '{shorten(name)}' twice",
+                    "Create the archive again.",
+                    "duplicate",
                 )
         most = expansion_limit(size, limits.EXPANDED_ARCHIVE_BYTES)
         if sum(info.file_size for info in self.files.values()) > most:
@@ -287,9 +295,19 @@ class Archive:
     def open(self, path: str) -> Iterator[IO[bytes]]:
         place, info = f"{self.place}/{path}", self.files.get(_nfc(path))
         if info is None:
-            raise InputError(place, "the archive contains no such file", "Name a file within it.")
+            raise InputError(
+                place,
+                "the archive contains no such file",
+                "Check the path inside the archive.",
+                "file_not_found",
+            )
         if info.flag_bits & 1:
-            raise InputError(place, "it is encrypted", "Unpack it, or zip it without a password.")
+            raise InputError(
+                place,
+                "the file is encrypted",
+                "Unpack it, or zip it without a password.",
+                "unreadable_file",
+            )
         # zipfile never reads past the declared size, so checking that is enough.
         if info.file_size > (most := expansion_limit(info.compress_size)):
             raise expands_too_far(place, most)

@@ -138,8 +138,8 @@ class File:
 def spooled(blocks: Iterable[bytes]) -> bytes | mmap:
     """Joins the blocks in memory or, past a limit, in a memory-mapped temporary file.
 
-    Mapping the input itself would kill the process if another truncated it, and would score
-    other bytes than were hashed if another rewrote it.
+    The input itself is never mapped. If another process truncated it, this one would crash, and
+    if another rewrote it, the scored bytes would differ from the hashed ones.
     """
     rest, held, size = iter(blocks), [], 0
     for block in rest:

@@ -38,8 +38,9 @@ def find(role: Role, paths: Sequence[str], cache_key: str) -> Found:
     if depth == 0:
         raise InputError(
             files[0].place,
-            f"the shards of `{role}` are not all on one drive or in one bucket",
+            f"the files of `{role}` are not all on one drive or in one bucket",
             "Move them to one drive or bucket.",
+            "invalid_setting",
         )
     shards = tuple("/".join(own[depth:]) for own in parts)
     return Found(File(unsplit(parts[0][:depth]), cache_key), shards)
@@ -53,12 +54,13 @@ def _refuse_repeats(role: Role, files: list[File], parts: list[list[str]]) -> No
             raise InputError(
                 files[after].place,
                 f"`{role}` includes this file twice, so its rows would count twice",
-                "Name each shard once.",
+                "List each file only once.",
+                "duplicate",
             )
 
 
 def files_matching(pattern: File) -> list[File]:
-    """In natural order. A path that exists is never taken for a pattern."""
+    """In natural order. A path that exists is never treated as a pattern."""
     if pattern.exists():
         return [pattern]
     if not WILDCARD.search(pattern.address):
@@ -78,16 +80,16 @@ def _existing_part(file: File) -> tuple[File | None, list[str]]:
 
 def _not_found(role: Role, file: File) -> NoReturn:
     cause = "names a file or folder that does not exist"
-    fix = "Paths start from the config's folder."
+    fix = "Check the path. Relative paths start from the config's folder."
     with suppress(MachineError):  # a server may refuse to list the folder
         base, rest = _existing_part(file)
         if base and base.kind() == "file":
             _refuse_other_archives(base)
         if any(map(WILDCARD.search, rest)):
-            cause = "names no file that exists, and as a pattern it matches none"
+            cause = "is a pattern that matches no file"
         elif base and (close := nearest(rest[0], base.children())).startswith("Did"):
             fix = close
-    raise InputError(file.place, f"`{role}` {cause}", fix)
+    raise InputError(file.place, f"`{role}` {cause}", fix, "file_not_found")
 
 
 def _expanded(folder: File, pattern: list[str]) -> Iterator[File]:
@@ -111,7 +113,7 @@ def _natural(file: File) -> list[int | str]:
 
 
 def _sole_content(file: File) -> File:
-    """A zip that holds a single table or JSON file, or a single folder, stands for that."""
+    """Looks inside a zip that holds only one table, JSON file or folder."""
     if not file.name.lower().endswith(".zip"):
         if _OTHER_ARCHIVES.search(file.name) and file.kind() == "file":
             _refuse_other_archives(file)
@@ -128,8 +130,9 @@ def _refuse_other_archives(file: File) -> None:
     if match := _OTHER_ARCHIVES.search(file.name):
         raise InputError(
             file.place,
-            f"{match[0]} files are not read; zip and gzip are",
+            f"{match[0]} files are not supported, only zip and gzip",
             "Unpack it and use the unpacked path.",
+            "unsupported_format",
         )
 
 

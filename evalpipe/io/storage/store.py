@@ -30,7 +30,7 @@ from evalpipe.model.results import Finding, Input
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 
 _ZIP_MAGIC = b"PK\x03\x04"
-_BACKGROUND_HASH_BYTES = 4 << 20  # bytes
+_BACKGROUND_HASH_BYTES = 4 << 20
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Entry:
         return file.expanded(stored)
 
     def read_large(self) -> bytes | mmap:
-        """As `read`, for a file that may be larger than memory."""
+        """Like `read`, for a file that may be larger than memory."""
         file, digest = self._one_file(""), hashlib.sha256()
         content = spooled(hashed(file.stored_blocks(), digest.update))
         self.record("", digest.hexdigest())
@@ -159,8 +159,9 @@ class Entry:
         if self.shards and not name:
             raise InputError(
                 self.place(),
-                f"`{self.role}` takes one file here, not the shards {examples(self.shards)}",
+                f"`{self.role}` must be a single file here, but matches {examples(self.shards)}",
                 "Name one file.",
+                "invalid_setting",
             )
         return self.file(name)
 
@@ -173,6 +174,7 @@ class Entry:
                 self.place(name),
                 "this is a compressed file or a workbook, not text",
                 "Give it the right extension: .gz, .zip or .xlsx.",
+                "unreadable_file",
             )
         fix = (
             "Set `encoding` for this file: cp949 for Korean Excel, utf-16 for Excel's Unicode text."
@@ -185,9 +187,12 @@ class Entry:
                 f"{self.place(name)}, line {line}",
                 f"this is not {self.encoding or 'UTF-8'} text",
                 fix,
+                "wrong_encoding",
             ) from None
         if "\0" in text:
-            raise InputError(self.place(name), "the text holds NUL characters", fix)
+            raise InputError(
+                self.place(name), "the text holds NUL characters", fix, "wrong_encoding"
+            )
         return text.removeprefix("\ufeff")
 
     def lines(self, name: str = "") -> list[str]:
@@ -196,7 +201,7 @@ class Entry:
         return [line.strip() for line in lines if line.strip()]
 
     def listing(self, endings: Collection[str]) -> list[str]:
-        """The folder's files with these endings, which may be none."""
+        """The folder's files with these extensions. The list may be empty."""
         wanted, present, names = tuple(endings), set(self._stored_names), []
         for name in self._stored_names:
             plain = without_gz(name)
@@ -219,7 +224,7 @@ class Entry:
         return names
 
     def files(self, endings: Collection[str]) -> list[str]:
-        """The folder's files with these endings, or [''] for a single file."""
+        """The folder's files with these extensions, or [''] for a single file."""
         if not self.is_folder and not self.shards:
             return [""]
         names = self.listing(endings)
@@ -228,18 +233,19 @@ class Entry:
                 self.place(),
                 f"the folder holds no {' or '.join(endings)} file",
                 "Check `path` and `format`.",
+                "no_data",
             )
         return names
 
     def leads_outside(self, name: str) -> bool:
-        """Whether a link takes this file out of the folder."""
+        """Whether this file is a link to somewhere outside the folder."""
         folder, file = self.file().address, self.file(name).address
         return not is_url(folder) and not Path(file).resolve().is_relative_to(
             Path(folder).resolve()
         )
 
     def stem(self, name: str) -> str:
-        """A file's name within the input, without its ending."""
+        """A file's name within the input, without its extension."""
         return unicodedata.normalize("NFC", without_gz(name or self.name).rpartition(".")[0])
 
     @property
@@ -256,6 +262,7 @@ class Entry:
                 self.place(),
                 f"its SHA-256 is {self.sha256}, but the config pins {self.pinned}",
                 "Use the pinned data, or change `sha256` if the change is intended.",
+                "digest_mismatch",
             )
 
 
@@ -296,7 +303,10 @@ def _refuse_undecodable_names(entry: Entry, names: Iterable[str]) -> None:
     for name in names:
         if not name.isascii() and any("\ud800" <= c <= "\udfff" for c in name):
             raise InputError(
-                entry.place(), f"the name {name!a} is not valid Unicode", "Rename the file."
+                entry.place(),
+                f"the name {name!a} is not valid Unicode",
+                "Rename the file.",
+                "wrong_encoding",
             )
 
 
@@ -319,7 +329,7 @@ class Memo:
         self._readings: dict[Role, _Reading] = {}
 
     def read(self, store: Store, role: Role, reader: Callable[[], Content]) -> Content:
-        """A shallow copy of the result of `reader`. The store is left as if it had run again."""
+        """A shallow copy of the result of `reader`. The store is left as if it had run result."""
         if role not in self._roles:
             return reader()
         found = store.findings.found
@@ -335,5 +345,5 @@ class Memo:
                 entry.findings = store.findings.about(key)
                 entry.columns = dict(reading.columns[key])
                 store.entries[key] = entry
-        again: Content = copy(reading.content)
-        return again
+        result: Content = copy(reading.content)
+        return result

@@ -22,7 +22,7 @@ def monospace_font() -> Path:
 
 
 def _file(name: str) -> Path:
-    """A checkout that was never built takes it from where the build would."""
+    """In a checkout that was never built, the font comes from its source package."""
     for package, folder in ((CARRIED_IN, ""), SOURCES[name]):
         spec = find_spec(package)
         for home in (spec and spec.submodule_search_locations) or ():

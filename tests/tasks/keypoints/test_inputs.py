@@ -226,7 +226,7 @@ def test_results_without_boxes_are_not_told_to_check_their_boxes(write, points):
     found = score(write, data_set([A]), [result(*points)])
     assert len(doubts(found)) == 2
     said = " ".join(finding.message for finding in found.findings if finding.doubt)
-    assert not any(words in said for words in ("Every box", "Boxes of", "box format"))
+    assert "box" not in said.lower()
 
 
 @pytest.mark.parametrize("keys", [{}, {"kpt_oks_sigmas": [0.01] * 17}])
