@@ -28,13 +28,18 @@ def _logo(entry: Entry) -> dict[str, bytes]:
     if len(data) > limits.LOGO_BYTES or ending not in (".svg", ".png", ".jpg", ".jpeg"):
         raise InputError(
             entry.place(),
-            f"a logo is SVG, PNG or JPEG, within the limit of {limits.LOGO_BYTES:,} bytes",
+            f"the logo must be an SVG, PNG or JPEG file within the limit of {limits.LOGO_BYTES:,} "
+            "bytes",
             "Convert or shrink it.",
+            "invalid_setting",
         )
     if ending == ".svg":
         if b"<svg" not in data or b"<!ENTITY" in data:
             raise InputError(
-                entry.place(), "not an SVG image without entities", "Export it as plain SVG."
+                entry.place(),
+                "this is not an SVG image, or it declares XML entities",
+                "Export it as plain SVG.",
+                "unreadable_file",
             )
         return {LOGO_STEM + ending: data}
     # Print logos come as CMYK, which this PDF/A may not hold, and WeasyPrint garbles 16 bits.
@@ -52,6 +57,7 @@ def _templates(entry: Entry) -> dict[str, bytes]:
             entry.place(),
             "this is not a folder that holds report.html.j2 or style.css",
             'Start report.html.j2 with {% extends "evalpipe/report.html.j2" %}.',
+            "invalid_setting",
         )
     inside = [name for name in names if not entry.leads_outside(name)]
     return {f"{TEMPLATE_FOLDER}/{name}": entry.read(name) for name in inside}

@@ -1,1 +1,1 @@
-"""Config, sources, checks, evidence, metrics, record: the line that every evaluation follows."""
+"""Runs an evaluation from its config to its results, and stores and verifies run folders."""

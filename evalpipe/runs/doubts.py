@@ -1,4 +1,4 @@
-"""Which findings are open doubts, and what those do to a verdict."""
+"""Applies `accept` to a run's doubts, and lets those that stay open block a pass."""
 
 from msgspec.structs import replace
 
@@ -20,12 +20,12 @@ def accept_doubts(job: Job) -> None:
     for doubt in doubts:
         doubt.accepted = reasons.get(accept_key(doubt))
     used = set(map(accept_key, doubts))
-    idle = [key for key in reasons if key not in used]
-    job.findings.add("accept_unused", len(idle), codes=examples(idle))
+    unused = [key for key in reasons if key not in used]
+    job.findings.add("accept_unused", len(unused), codes=examples(unused))
 
 
 def without_doubtful_pass(results: Results) -> Results:
-    """Each criterion keeps its own outcome."""
+    """Makes a pass with open doubts inconclusive. Each criterion keeps its own outcome."""
     if results.verdict != "pass" or not results.open_doubts:
         return results
     return replace(

@@ -1,4 +1,4 @@
-"""All that this release must know about run folders of earlier ones.
+"""Upgrades the config and results of run folders from earlier releases as they are read.
 
 Stored files are never changed: `RunFolder` passes what it reads through these functions. A new
 field with a default needs nothing here, and neither does a field that is no longer written.
@@ -18,8 +18,8 @@ UNCHANGED_INTERVALS = ("wilson", "tango")  # those of 1.x that still give the sa
 
 _REMOVED_CONFIG_KEYS = [("intervals", "version")]
 
-# Every release writes these unless the config lists its own `metrics`. That tells a metric that
-# was deleted from a record from one that is newer than the record.
+# Every release writes these unless the config lists its own `metrics`. If one is missing from a
+# record, it was deleted; any other metric may just be newer.
 _RATES = "tp|fp|tn|fn|precision|recall|f1|specificity|fpr"
 _SCORES = "accuracy|balanced_accuracy|mcc|roc_auc|average_precision|log_loss|brier|ece"
 _OBJECTS = r"m?ap(50|75)?|m?ar\d*|ma[pr]_(small|medium|large)|tp|fp|fn|precision|recall|f1"

@@ -156,4 +156,4 @@ def test_what_is_not_a_run_folder_is_refused(cli, write, content):
 def test_a_manifest_cannot_point_outside_its_folder(cli, issued):
     redo_manifest(issued, "results.json", outputs={"../project/case.yaml": "0"})
     done = cli("verify", issued)
-    assert (done.status, "leads out of the run folder" in done.stderr) == (2, True)
+    assert (done.status, done.codes) == (2, ["invalid_run"])

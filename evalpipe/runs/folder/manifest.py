@@ -1,4 +1,4 @@
-"""manifest.json: all about a run that depends on when, where and by what it was made."""
+"""manifest.json: when, where and with what software a run was made, and its files' digests."""
 
 import hashlib
 import json
@@ -19,16 +19,16 @@ from evalpipe.version import __version__
 FORMAT_VERSION = 1
 
 _TOOL_EXTRAS = re.compile(r"""extra == ['"](dev|bench|all|sign)['"]""")
-# They serve the terminal or the PDF alone. Any other dependency may have read or moved a number.
+# These only serve the terminal or the PDF. Any other dependency could affect a number.
 _NOT_RECORDED = {"evalpipe", "pypdf", "rich", "typer", "typing-extensions", "weasyprint"}
 
 
 class InputRecord(msgspec.Struct, omit_defaults=True):
     role: str
-    path: str | None  # from the data root; null for data in memory
+    path: str | None  # relative to the data root; null for data in memory
     sha256: str
     files: dict[str, str] = {}  # for a folder: the digest of each file that was read
-    shards: list[str] = []  # what a pattern or a list chose within that folder
+    shards: list[str] = []  # the files that a pattern or a list selected in that folder
     unlisted: bool = False  # `files` is withheld, so only `sha256` covers the folder
 
     @property
@@ -58,7 +58,7 @@ class Manifest(msgspec.Struct):
     template: str | None = None
     signer: Signer | None = None
     warnings: list[str] = []  # from rendering, such as characters that no font has
-    not_written: list[str] = []  # asked for, but the machine could not make them
+    not_written: list[str] = []  # requested files that this machine could not produce
     is_suite: bool = False
     listed_in: str | None = None  # a relative link to the suite's report or the index
 
@@ -77,7 +77,10 @@ def time_of_issue() -> datetime:
         moment = datetime.fromtimestamp(int(stated), UTC) if stated else datetime.now(UTC)
     except (ValueError, OverflowError, OSError):
         raise InputError(
-            "SOURCE_DATE_EPOCH", f"'{stated}' is not a time", "Give whole seconds since 1970."
+            "SOURCE_DATE_EPOCH",
+            f"'{stated}' is not a valid time",
+            "Set it to whole seconds since 1970.",
+            "invalid_setting",
         ) from None
     return moment.replace(microsecond=0)
 
@@ -96,10 +99,10 @@ def report_id(issued: datetime, results: bytes, declared: Mapping[str, object]) 
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:
-    """Of these packages, and of each installed one that evalpipe declares.
+    """The versions of these packages and of evalpipe's installed dependencies.
 
-    Declared rather than imported, since a worker may do the importing and since one process may
-    make several runs.
+    Dependencies are read from the package metadata. The imported modules would be a poor guide,
+    because workers import some of them and one process may make several runs.
     """
     from importlib.metadata import PackageNotFoundError, requires
 

@@ -32,7 +32,7 @@ class SigningKey:
             raise lacks_extra("--sign needs pyHanko", "sign")
         from pyhanko.sign.signers import SimpleSigner
 
-        fix = f"Name a PKCS#12 file, and give its passphrase in {PASSPHRASE_VARIABLE}."
+        fix = f"Use a PKCS#12 file, and put its passphrase in {PASSPHRASE_VARIABLE}."
         errors = (OSError, ValueError, TypeError, AttributeError)
         with explaining(for_display(path), "cannot open the signing key", fix, *errors):
             self._signer = SimpleSigner.load_pkcs12_data(
@@ -79,8 +79,8 @@ def _attach_json(writer: Any, name: str, data: bytes) -> None:
 @dataclass
 class Signature:
     signer: Signer
-    fault: str | None
-    warnings: list[str]  # about its dates; the signature holds all the same
+    problem: str | None
+    warnings: list[str]  # about its dates; they do not make the signature invalid
     stamped: str | None = None  # the time, if this is a document time-stamp
 
 
@@ -100,7 +100,7 @@ def read_signatures(pdf: bytes) -> list[Signature]:
         trailer = reader.trailer_view
         info = trailer["/Info"] if "/Info" in trailer else {}  # noqa: SIM401 (not a plain dict)
         issued = parse_pdf_date(info["/CreationDate"]) if "/CreationDate" in info else None
-        # Only the issuer's signature is made when the report is. Others may follow at any time.
+        # Only the first signature must have the report's date. Others may be added later.
         return [_checked(first, pdf, issued), *(_checked(other, pdf, None) for other in later)]
     except Exception:  # a damaged PDF fails in pyHanko in more ways than can be listed
         return []
@@ -119,10 +119,10 @@ def _checked(signature: Any, pdf: bytes, issued: datetime | None) -> Signature:
     else:
         status, stamped = validate_pdf_signature(signature, context), None
     warnings = _date_warnings(certificate, signed, issued) if signed else []
-    return Signature(_described(certificate), _fault(signature, status, pdf), warnings, stamped)
+    return Signature(_described(certificate), _problem(signature, status, pdf), warnings, stamped)
 
 
-def _fault(signature: Any, status: Any, pdf: bytes) -> str | None:
+def _problem(signature: Any, status: Any, pdf: bytes) -> str | None:
     """After the last signature, PAdES allows only time-stamps and validation data."""
     from pyhanko.sign.diff_analysis import ModificationLevel
     from pyhanko.sign.validation import SignatureCoverageLevel
@@ -138,7 +138,7 @@ def _fault(signature: Any, status: Any, pdf: bytes) -> str | None:
     signed_later = any(s.signed_revision > revision for s in reader.embedded_regular_signatures)
     allowed = ModificationLevel.FORM_FILLING if signed_later else ModificationLevel.LTA_UPDATES
     if status.modification_level > allowed or status.docmdp_ok is False:
-        return "does not cover this content: more than a signature was added after it"
+        return "does not cover the content that was added after signing"
     return None
 
 

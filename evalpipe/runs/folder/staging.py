@@ -1,4 +1,4 @@
-"""Writes each command's output atomically, and never over a file that is not evalpipe's own."""
+"""Writes each command's output atomically, and replaces only files that evalpipe wrote."""
 
 import json
 import os
@@ -17,9 +17,9 @@ from evalpipe.runs.folder.targets import RECEIPT, Place
 
 
 class OutputFolder:
-    """Create it before any work, so that an unusable folder is refused at once.
+    """A command's output folder. Create it first, so that an unusable one is refused at once.
 
-    `expected` are the names, or glob patterns, of the files to come. A folder that is not empty
+    `expected` are the names, or glob patterns, of the files to write. A folder that is not empty
     needs `force`, which removes every file that an earlier command listed there and no other.
     `inputs` are the files, folders and patterns that the command reads.
     """
@@ -53,7 +53,7 @@ class OutputFolder:
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
-        """A hidden folder to write in, whose files are published once the block ends well."""
+        """Yields a hidden folder. Its files are moved into place if the block succeeds."""
         target = self._real
         in_place = target.is_dir() and not _can_be_renamed(target)
         with _writing(self.path), _hidden_folder(target if in_place else target.parent) as stage:
@@ -72,7 +72,7 @@ class OutputFolder:
                 _move_in(stage, target, replaced, last=MANIFEST)
 
     def _earlier(self, stage: Path | None = None) -> set[str]:
-        """All of these files go, since one that stayed would pass for part of the new output."""
+        """Earlier output files. All are removed, so that none is mistaken for new output."""
         folder = self._real
         if not folder.is_dir():
             return set()
@@ -81,8 +81,10 @@ class OutputFolder:
             earlier |= targets.written_by_a_run(folder)
         targets.refuse_signed(folder, earlier)
         if not self.force and any(entry != stage for entry in folder.iterdir()):
-            fix = "Name a new folder, or add --force."
-            raise InputError(for_display(self.path), "the folder is not empty", fix)
+            fix = "Choose a new folder, or add --force."
+            raise InputError(
+                for_display(self.path), "the folder is not empty", fix, "unsafe_output"
+            )
         return earlier
 
     def _check(self, names: Collection[str], earlier: set[str]) -> None:
@@ -179,7 +181,7 @@ def _swap(stage: Path, target: Path) -> None:
 
 
 def _move_in(stage: Path, target: Path, replaced: Collection[str], last: str) -> None:
-    """File by file, and undone on failure. `last` marks the whole, so it also leaves first."""
+    """Moves file by file, and rolls back on failure. `last` is removed first and added last."""
     aside = _hidden(target, "replaced")
     leaving = sorted(replaced, key=lambda name: name != last)
     coming = sorted(files_in(stage), key=lambda name: name == last)
@@ -199,5 +201,5 @@ def _move_in(stage: Path, target: Path, replaced: Collection[str], last: str) ->
     shutil.rmtree(aside, ignore_errors=True)
     for name in leaving:
         for parent in Path(name).parents[:-1]:
-            with suppress(OSError):  # only a folder that this has emptied goes
+            with suppress(OSError):  # removes the folder only if it is now empty
                 (target / parent).rmdir()

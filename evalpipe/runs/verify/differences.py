@@ -1,8 +1,8 @@
 """Compares a recorded results.json with a recomputed one.
 
-A record of this release must be the same throughout. In a record of another release, every value
-must reproduce and whatever the config asks for must be present; fields that only one of the two
-releases writes are named, and so is anything that depends on a retired method.
+A record from this release must match exactly. In a record from another release, every value must
+be reproduced and everything that the config asks for must be present. Fields that only one release
+writes, and values from retired methods, are reported as not compared.
 """
 
 import math
@@ -77,9 +77,9 @@ def compare_across_releases(run: RunFolder, now: Results, tree: Tree, found: Ver
         is_known = name in expected or migrate.is_standard_metric(now.task, name)
         return name in now.method.metrics and not is_known
 
-    apart = dict.fromkeys(("id", "findings", "verdict", "verdict_reason_code"))
+    compared_separately = dict.fromkeys(("id", "findings", "verdict", "verdict_reason_code"))
     differences, newer, uncompared = [], [], []
-    trees = _keyed(run.recorded) | apart, _keyed(tree) | apart
+    trees = _keyed(run.recorded) | compared_separately, _keyed(tree) | compared_separately
     for change in _changes(*trees):
         fields, is_name = change.fields, change.is_name
         is_outcome = fields[0] == "criteria" and change.field in ("verdict", "reason_code")
@@ -105,7 +105,9 @@ def compare_across_releases(run: RunFolder, now: Results, tree: Tree, found: Ver
 
     found.differences += differences
     if newer:
-        found.notes.append(f"this release writes more than the record holds: {_named(newer)}")
+        found.notes.append(
+            f"this release adds fields that the record does not have: {_named(newer)}"
+        )
     if not differences:
         found.confirmed.append("recomputing gives every recorded value that was compared")
         found.proved.append(f"the metrics, counts and criteria in {RESULTS} follow from the inputs")
@@ -133,20 +135,20 @@ def is_part_of(part: Tree, whole: Tree) -> bool:
 
 
 def _compare_findings(then: Results, now: Results, found: Verification) -> Iterator[str]:
-    """By code and count. Whatever the record lacks is named, so no deletion stays hidden."""
+    """Compares by code and count. Lists findings that the record lacks, to expose deletions."""
     left, new_notes = list(then.findings), []
     for finding in sorted(now.findings, key=lambda f: not _same_count(f, then.findings)):
         same_code = [old for old in then.findings if _is_same_kind(old, finding)]
         unused = [old for old in same_code if old in left]
         old = next(iter(_same_count(finding, unused) or unused or same_code), None)
         left = [other for other in left if other is not old]
-        told = f"({_finding_name(finding.code, finding.baseline)}): {finding.message}"
+        text = f"({_finding_name(finding.code, finding.baseline)}): {finding.message}"
         if finding.is_open_doubt and old is None:
-            found.unchecked.append(f"this release raises a doubt that the record lacks {told}")
+            found.unchecked.append(f"this release raises a doubt that the record lacks {text}")
         elif finding.is_open_doubt and old and not old.is_open_doubt:
-            found.notes.append(f"a recorded {old.level} is an open doubt in this release {told}")
+            found.notes.append(f"a recorded {old.level} is an open doubt in this release {text}")
         elif old is None and finding.level == "warning":
-            found.notes.append(f"this release raises a warning that the record lacks {told}")
+            found.notes.append(f"this release raises a warning that the record lacks {text}")
         elif old is None:
             new_notes.append(finding.code)
         elif old.code == finding.code and old.count != finding.count:
@@ -170,7 +172,7 @@ def _same_count(finding: Finding, recorded: Iterable[Finding]) -> list[Finding]:
 
 
 def _compare_verdicts(then: Results, now: Results, found: Verification) -> Iterator[str]:
-    """Today's rules decide, so nothing is gained by claiming an older release."""
+    """Today's rules decide, so claiming an older release cannot rescue a pass."""
     implied = overall_verdict(then.criteria)
     if implied == "pass" and then.open_doubts:
         implied = "inconclusive"
@@ -215,16 +217,16 @@ class _Change:
     def __str__(self) -> str:
         place, recorded, now = ".".join(self.path).replace(".[", "["), self.recorded, self.now
         if recorded is _ABSENT:
-            told = "is missing"
+            text = "is missing"
         elif now is _ABSENT:
-            told = "is recorded, but recomputing does not give it"
+            text = "is recorded, but recomputing does not give it"
         elif isinstance(recorded, list) and isinstance(now, list):
-            told = f"has {len(recorded)} entries, and recomputing gives {len(now)}"
+            text = f"has {len(recorded)} entries, and recomputing gives {len(now)}"
         elif {type(recorded), type(now)} <= {int, float}:
-            told = f"is recorded as {recorded}, recomputed as {now} ({now - recorded:+.3g})"
+            text = f"is recorded as {recorded}, recomputed as {now} ({now - recorded:+.3g})"
         else:
-            told = f"is recorded as {shorten(repr(recorded))}, recomputed as {shorten(repr(now))}"
-        return f"{RESULTS}: {place} {told}"
+            text = f"is recorded as {shorten(repr(recorded))}, recomputed as {shorten(repr(now))}"
+        return f"{RESULTS}: {place} {text}"
 
 
 def _changes(
@@ -262,7 +264,7 @@ def _same_number(recorded: Any, now: Any) -> bool:
 
 
 def _keyed(tree: Tree) -> Tree:
-    """With each list whose entries have an identity as a mapping, and the verdict first."""
+    """Turns lists into mappings by each entry's identity, and puts the verdict first."""
     keyed = {key: tree[key] for key in (*_FIRST, *tree) if key in tree}
     keyed |= _by_name(
         tree,

@@ -10,7 +10,7 @@ _UNSIGNED = "the run is unsigned: digests show that it is consistent, not who is
 
 
 def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Verification) -> bool:
-    """Lists every signer. True if there is one, and every signature holds."""
+    """Lists every signer. True if there is at least one and every signature is valid."""
     if recorded is None and not looks_signed(pdf):
         found.confirmed.append(_UNSIGNED)
         return False
@@ -21,9 +21,9 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
         return False
     signatures = signing.read_signatures(pdf)
     signers = [signature.signer for signature in signatures if not signature.stamped]
-    holds = bool(signatures if recorded is None else signers)
-    holds = holds and not any(signature.fault for signature in signatures)
-    if not holds:
+    is_valid = bool(signatures if recorded is None else signers)
+    is_valid = is_valid and not any(signature.problem for signature in signatures)
+    if not is_valid:
         found.differences.append(
             f"{name}: the signature is missing or broken, or the file changed after signing"
         )
@@ -31,27 +31,29 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
         subject, digest = signature.signer.subject, signature.signer.sha256
         which = f"{name}: signature {number}, by '{subject}' (SHA-256 {digest})"
         found.notes += [f"{name}: {warning}" for warning in signature.warnings]
-        if holds and signature.stamped:
+        if is_valid and signature.stamped:
             found.confirmed.append(
                 f"{name} was time-stamped by '{subject}' (SHA-256 {digest}) at {signature.stamped}"
             )
-        elif holds:
+        elif is_valid:
             found.confirmed.append(
                 f"{name} is signed by '{subject}'. Check with the signer that the certificate's "
                 f"SHA-256 is {digest}"
             )
-        elif signature.fault:
-            found.differences.append(f"{which}, {signature.fault}")
+        elif signature.problem:
+            found.differences.append(f"{which}, {signature.problem}")
         else:
-            found.notes.append(f"{which}, holds by itself")
-    if holds and not signers:
+            found.notes.append(f"{which}, is valid by itself")
+    if is_valid and not signers:
         found.confirmed.append(_UNSIGNED)
         return False
-    if holds and recorded is not None and recorded != signers[0]:
-        found.differences.append(f"{name} is signed by another certificate than {MANIFEST} records")
+    if is_valid and recorded is not None and recorded != signers[0]:
+        found.differences.append(
+            f"{name} is not signed with the certificate that {MANIFEST} records"
+        )
         return False
-    if holds:
+    if is_valid:
         names = " and ".join(f"'{signer.subject}'" for signer in signers)
-        found.proved.append(f"the PDF and its attachments are as {names} signed them")
+        found.proved.append(f"the PDF and its attachments are unchanged since {names} signed them")
         found.not_proved.append("who holds a signing key")
-    return holds
+    return is_valid

@@ -61,7 +61,7 @@ def test_attachments_replaced_under_a_second_signature_are_not_the_first_signers
     cover_up(signed)
     for target in (signed, pdf):
         found = evalpipe.verify(target)
-        assert [d for d in found.differences if "the lab" in d and "more than a signature" in d]
+        assert [d for d in found.differences if "the lab" in d and "after signing" in d]
         assert fingerprint in " ".join(found.notes)
         assert "the lab" not in " ".join(found.confirmed + found.proved)
 

@@ -63,7 +63,7 @@ def test_a_time_stamp_hides_no_change(signed, write):
     page["/Rotate"] = generic.NumberObject(90)
     writer.update_container(page)
     found = evalpipe.verify(write("stamped.pdf", time_stamped(writer)))
-    assert "more than a signature was added" in " ".join(found.differences)
+    assert "added after signing" in " ".join(found.differences)
 
 
 def test_a_time_stamp_is_no_signature(project, unsigned, write):
