@@ -92,8 +92,8 @@ class ClassScoreReader(SourceReader):
         columns = next((r for r in readings if self._holds_class_scores(r, has_label)), None)
         free = [column for column in table.unused() if column not in taken]
         if columns is None:  # pandas heads the columns of a bare matrix with their numbers
-            is_matrix = len(free) > 1 and free == list(map(str, range(len(free))))
-            if not is_matrix or not any(map(table.has_fractions, free)):
+            is_unnamed = not table.has_header or free == list(map(str, range(len(free))))
+            if len(free) < 2 or not is_unnamed or not all(map(table.has_fractions, free)):
                 return None
             self.use_columns("scores", dict(zip(free, free, strict=True)))
             return self.by_position(self.scores_in(free))

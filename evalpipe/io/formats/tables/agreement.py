@@ -7,7 +7,7 @@ _ROUNDING = 0.00501  # one column may be the other, cut to two decimals
 
 def differing_labels(first: pl.Series, second: pl.Series) -> pl.Series:
     """Columns in different words, such as class numbers and class names, must map one to one."""
-    ours, theirs = (_as_label(column) for column in (first, second))
+    ours, theirs = (as_label(column) for column in (first, second))
     if ours.drop_nulls().is_in(theirs.drop_nulls().implode()).any():
         return (ours != theirs).fill_null(False)
     a, b = pl.col("a"), pl.col("b")
@@ -25,6 +25,6 @@ def differing_scores(first: pl.Series, second: pl.Series) -> pl.Series:
     return min(gaps, key=lambda differs: differs.sum())
 
 
-def _as_label(keys: pl.Series) -> pl.Series:
+def as_label(keys: pl.Series) -> pl.Series:
     text = keys.cast(pl.String).str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "${1}")
     return text.replace({"false": "0", "true": "1"})
