@@ -48,7 +48,7 @@ class Matches:
         if self.pixels is None or self.images is None:
             return self
         order = np.lexsort((-self.pixels, self.classes, self.images))
-        regions = self.images[order] * (self.classes.max() + 2) + self.classes[order]
+        regions = self.images[order] * (self.classes.max(initial=0) + 2) + self.classes[order]
         commonest = order[run_starts(regions)]
         return Matches(self.codes[commonest], self.classes[commonest])
 

@@ -24,6 +24,8 @@ def check_placement(
 ) -> None:
     """Decodes a few maps again, and more only if some other reading helps those."""
     tally, files = evidence.plain, inputs.files
+    if not tally.support.any():
+        return
     background = int(tally.support.argmax())
     overlap, true, predicted = (
         counts.sum() - counts[background] for counts in (tally.tp, tally.support, tally.predicted)
