@@ -112,7 +112,9 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         class_map = inputs.class_map
         if class_map.left_out(class_map.names):
             chosen = described.settings["only_classes"] = ", ".join(evidence.classes)
-            described.deviations.append(Deviation("only_classes", "-", shorten(chosen, 120)))
+            # A class without true objects has no AP, so leaving it out changes no mean.
+            if class_map.left_out(inputs.truth.names):
+                described.deviations.append(Deviation("only_classes", "-", shorten(chosen, 120)))
         only_iou_deviates = [deviation.setting for deviation in described.deviations] == ["iou"]
         if only_iou_deviates and len(PROTOCOLS[name].thresholds) > 1:
             described.equals_standard = {"0.5": "map50", "0.75": "map75"}.get(used["iou"])
