@@ -1,22 +1,29 @@
 """`init`: writes a config for the user's files, or copies a working example."""
 
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from evalpipe.api.init_files import CONFIG_FILE, refuse_existing, write_project
 from evalpipe.api.opening import open_config
 from evalpipe.api.run import check
-from evalpipe.api.schema import SCHEMA_LINE
+from evalpipe.api.schema import SCHEMA_FILE, SCHEMA_LINE, schema_text
 from evalpipe.config.paths import anchored, map_paths
 from evalpipe.config.yaml_text import read_yaml
 from evalpipe.init.nearby_files import is_utf8
 from evalpipe.init.proposal import ConfigProposal, relative
 from evalpipe.io.storage.files import File
-from evalpipe.model.errors import InputError
+from evalpipe.model.errors import InputError, MachineError, examples
 from evalpipe.model.resources.files import EXAMPLES
 from evalpipe.parallel.executor import Executor
 from evalpipe.registry import TASKS, guess_module
+from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder.staging import LooseFiles
+from evalpipe.runs.folder.targets import Place, unused
 
-__all__ = ["CONFIG_FILE", "copy_example", "write_config"]
+CONFIG_FILE = "evalpipe.yaml"
+
+_REPLACEABLE = (CONFIG_FILE, SCHEMA_FILE)
 
 
 def copy_example(task: str, force: bool) -> None:
@@ -28,7 +35,7 @@ def copy_example(task: str, force: bool) -> None:
         is_folder = (EXAMPLES / path).is_dir()
         names = [f"{path}/{n}" for n in File(str(EXAMPLES / path)).walk()] if is_folder else [path]
         files |= {name: (EXAMPLES / name).read_bytes() for name in names}
-    write_project(files, force)
+    _write_project(files, force)
 
 
 def write_config(
@@ -38,11 +45,11 @@ def write_config(
     force: bool,
     encoding: str | None = None,
 ) -> ConfigProposal:
-    """`encoding` is that of whichever files are not UTF-8."""
-    refuse_existing([CONFIG_FILE], force)
+    """`encoding` applies to the files that are not UTF-8."""
+    _refuse_existing([CONFIG_FILE], force)
     proposal = ConfigProposal(
         {"task": "", "truth.path": _named(truth), "predictions.path": _named(predictions)},
-        lambda config: check(open_config(config), Executor()).record(),
+        lambda config: _check(config).record(),
         encoding=_checked_encoding(encoding),
     )
     for role in ("truth", "predictions"):
@@ -50,8 +57,9 @@ def write_config(
         if encoding and not is_utf8(entry):
             proposal.guess(f"{role}.encoding", encoding, "")
     try:
-        _guess(proposal, task)
-        main_metric = check(open_config(proposal.to_dict()), Executor()).plan.headline[0]
+        with proposal.attempt():
+            _guess(proposal, task)
+        main_metric = proposal.checked(_check).plan.headline[0]
         limit = "min: 0.9" if main_metric.direction == "higher" else "max: 1"
         criterion = f"metric: {main_metric.name}, {limit}"
     except InputError as error:
@@ -65,8 +73,12 @@ def write_config(
     else:
         _refuse_scoring_against_itself(proposal)
     text = proposal.to_yaml(criterion)
-    write_project({CONFIG_FILE: f"{SCHEMA_LINE}\n{text}".encode()}, force, [truth, predictions])
+    _write_project({CONFIG_FILE: f"{SCHEMA_LINE}\n{text}".encode()}, force, [truth, predictions])
     return proposal
+
+
+def _check(config: dict[str, Any]) -> Evaluation:
+    return check(open_config(config), Executor())
 
 
 def _guess(proposal: ConfigProposal, stated: str | None) -> None:
@@ -88,7 +100,10 @@ def _checked_encoding(name: str | None) -> str | None:
         "".encode(name or "utf-8")
     except (LookupError, ValueError):
         raise InputError(
-            "--encoding", f"'{name}' is not a text encoding", "Use a name such as cp949 or utf-16."
+            "--encoding",
+            f"'{name}' is not a text encoding",
+            "Use a name such as cp949 or utf-16.",
+            "invalid_setting",
         ) from None
     return name
 
@@ -100,4 +115,41 @@ def _refuse_scoring_against_itself(proposal: ConfigProposal) -> None:
             proposal.entry("truth").place(),
             "only a table of samples can hold both the truth and the predictions",
             "Name both: `evalpipe init TRUTH PREDICTIONS`.",
+            "missing_setting",
         )
+
+
+def _refuse_existing(names: Iterable[str], force: bool) -> None:
+    existing = [name for name in names if os.path.lexists(name)]
+    if existing and not force:
+        raise InputError(
+            existing[0],
+            f"init would replace {examples(existing)}",
+            "Run it in another folder, or add --force. The old files are then kept as .bak.",
+            "unsafe_output",
+        )
+
+
+def _write_project(files: Mapping[str, bytes], force: bool, inputs: Iterable[Place] = ()) -> None:
+    """The config is written last, once every file that it names exists."""
+    files = {**files, SCHEMA_FILE: schema_text("config").encode()}
+    try:
+        new = {n: data for n, data in files.items() if n == CONFIG_FILE or _content(n) != data}
+        here = LooseFiles(Path(), new, ours=_REPLACEABLE, inputs=inputs)
+        _refuse_existing(new, force)
+        for name in new.keys() & _REPLACEABLE:
+            if (old := _content(name)) and old != new[name]:
+                new[unused(Path(f"{name}.bak")).name] = old
+        here.write(new, last=CONFIG_FILE)
+    except (OSError, MachineError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
+        raise InputError(
+            CONFIG_FILE,
+            f"cannot write the file ({cause})",
+            "Run `evalpipe init` in a folder that you may write to.",
+            "unsafe_output",
+        ) from None
+
+
+def _content(name: str) -> bytes | None:
+    return Path(name).read_bytes() if Path(name).is_file() else None

@@ -119,7 +119,7 @@ def _with_unlabelled_images(job: Job, listings: dict[Role, Listing]) -> Listing:
 
 def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIndex) -> Partners:
     def lacking(ids: pl.Series, unmatched: pl.Series) -> str:
-        hint = "If the names differ, name each source by a pattern, such as masks/label_*.png"
+        hint = "If the names differ, set `suffix`, or give patterns such as masks/label_*.png"
         theirs = f"; it has {shown(unmatched)}. {hint}" if len(unmatched) else ""
         return f"there is no label map for {shown(ids)}{theirs}"
 
@@ -137,7 +137,8 @@ def _partners(job: Job, role: Role, own: Listing, truth: Listing, index: ImageIn
         lambda item: job.store.entries[role].place(files[item]),
         lacking,
         "the truth has no label map for",
-        advice="If an image without a file has no foreground, set `on_missing: empty`. ",
+        advice="If only one split was predicted, name its images in `image_list`. If an image "
+        "without a file has no foreground, set `on_missing: empty`. ",
     )
 
 

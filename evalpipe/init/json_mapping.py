@@ -44,7 +44,7 @@ class Mapping:
 
     def reading(self, role: str) -> Reading:
         return {
-            f"{role}.format": ("json", ""),
+            f"{role}.format": ("json", "its keys are those of no known format"),
             f"{role}.records": (written(self.records), self.why),
             **{f"{role}.columns.{name}": guess for name, guess in self.columns.items()},
         }

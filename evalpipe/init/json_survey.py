@@ -1,4 +1,4 @@
-"""A look at a few of a source's JSON files: which paths they have, and what lies at each."""
+"""Samples a source's JSON files, to find which paths they have and the values at each."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +21,7 @@ _DEEPEST = 12
 @dataclass
 class Survey:
     trees: list[Any]
-    is_many: bool  # several documents, as with one file an image
+    is_many: bool  # several documents, as with one file per image
     root_is_keyed: bool = False  # known from elsewhere
     values: dict[Pattern, list[Any]] = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ class Survey:
 
 
 def survey(entry: Entry) -> Survey | None:
-    """None unless the source is JSON, of which some file can be read."""
+    """Return None unless the source is JSON and at least one file can be read."""
     names = files_with(entry, JSON_ENDINGS)
     if len(names) < len(entry.listing((".xml", ".txt"))):
         return None
@@ -68,7 +68,7 @@ def survey(entry: Entry) -> Survey | None:
 
 
 def files_with(entry: Entry, endings: tuple[str, ...]) -> list[str]:
-    """As `Entry.files`, but there may be none."""
+    """Like `Entry.files`, but an empty result is no error."""
     if entry.is_folder or entry.shards:
         return entry.listing(endings)
     return [""] if entry.ending in endings else []

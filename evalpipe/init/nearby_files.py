@@ -1,4 +1,4 @@
-"""Class lists and colour tables that lie beside the data."""
+"""Finds class lists and colour tables near the data."""
 
 import re
 from collections.abc import Iterator
@@ -34,11 +34,16 @@ class ClassList:
     numbering: Numbering
 
     def under(self, key: str) -> Reading:
-        return {key: (self.setting, f"{len(self.numbering.names):,} names beside the data")}
+        return {
+            key: (
+                self.setting,
+                f"{len(self.numbering.names):,} class names, in a file near the data",
+            )
+        }
 
 
 def class_lists(proposal: ConfigProposal, *roles: str) -> Iterator[ClassList]:
-    """Beside these sources, or else beside either."""
+    """Yield the class lists near these sources, or near either source if none is named."""
     for file in _files(proposal, roles or ROLES):
         with suppress(InputError):
             keys = _encoding(proposal, file)
@@ -50,7 +55,7 @@ def class_lists(proposal: ConfigProposal, *roles: str) -> Iterator[ClassList]:
 
 
 def colour_tables(proposal: ConfigProposal) -> Iterator[tuple[str | dict[str, str], list[str]]]:
-    """Each table as a config names it, and its class names."""
+    """Yield each table's config value and its class names."""
     for file in _files(proposal, ROLES):
         with suppress(InputError):
             keys, shown = _encoding(proposal, file), relative(file.address)
@@ -59,7 +64,7 @@ def colour_tables(proposal: ConfigProposal) -> Iterator[tuple[str | dict[str, st
 
 
 def _files(proposal: ConfigProposal, roles: tuple[str, ...]) -> list[File]:
-    """Nearest first: in each source's folder, then up to two folders above its files."""
+    """Look in each source's folder, and then up to two folders above its files."""
     entries = [proposal.entry(role) for role in ROLES]
     inputs = [entry.file(shard) for entry in entries for shard in entry.shards or [""]]
     folders = []
@@ -75,7 +80,7 @@ def _files(proposal: ConfigProposal, roles: tuple[str, ...]) -> list[File]:
 
 
 def names_in(folder: File) -> list[str]:
-    """Empty where the folder is missing or may not be listed, as above a bucket's prefix."""
+    """List a folder, or return nothing if it is missing or listing it is not allowed."""
     try:
         return folder.children()
     except (InputError, OSError):
@@ -107,7 +112,7 @@ def is_utf8(entry: Entry) -> bool:
 
 
 def _columns(entry: Entry) -> dict[str, str]:
-    """Empty for a file with one name a line."""
+    """Return the `name` and `value` columns, or nothing for a file with one name per line."""
     headers = re.split(r"\s*[,;\t]\s*", "".join(entry.lines()[:1]).lower())
     if entry.ending not in (".csv", ".tsv") and not set(headers) & set(_NAME_HEADERS):
         return {}

@@ -1,11 +1,12 @@
-"""A config in the making, with the reason for each guess."""
+"""The config that `init` is building, with the reason for each guess."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import yaml
 
@@ -22,9 +23,13 @@ from evalpipe.model.roles import Role
 if TYPE_CHECKING:
     from evalpipe.io.formats.boxes import Request, Shape
 
-Reading = Mapping[str, tuple[Any, str]]  # a dotted key to its value and the reason for it
+# One way to read the data: config keys such as `truth.format`, each with its value and the reason.
+Reading = Mapping[str, tuple[Any, str]]
+Checked = TypeVar("Checked")
 
 ROLES = ("truth", "predictions")
+# Without any other guess, such as a column or `normalized`, the data could run and be misread.
+_OPTIONAL_KEYS = ("classes", "colors", "ignore", "images", "image_list", "label_offset", "suffix")
 _READING_KEYS = ("encoding", "records", "columns")
 _NEXT = """
 # Optional: remove the # to use a line. `evalpipe schema` describes every key.
@@ -35,13 +40,13 @@ _NEXT = """
 
 
 def label_offsets(what: str) -> list[Reading]:
-    """The predictions' labels, shifted by one either way."""
-    why = f"shifted so, the {what} fit the truth"
+    """Return the readings that shift the predicted labels up or down by one."""
+    why = f"with this offset, the {what} fit the truth"
     return [{"predictions.label_offset": (step, why)} for step in (1, -1)]
 
 
 def relative(address: str) -> str:
-    """As a config in the working directory names it."""
+    """Return the address as a config in the working directory would write it."""
     if is_url(address):
         return address
     path = Path(address)
@@ -54,7 +59,8 @@ class ConfigProposal:
     values: dict[str, Any]  # by dotted key
     evaluate: Callable[[dict[str, Any]], Results]
     guesses: dict[str, str] = field(default_factory=dict)
-    open_question: str | None = None
+    open_question: str | None = None  # why the config cannot run yet
+    failures: list[InputError] = field(default_factory=list)  # of guesses that could not be made
     one_file_may_hold_both: bool = False
     encoding: str | None = None  # of the files that are not UTF-8
 
@@ -63,16 +69,16 @@ class ConfigProposal:
         return str(self.values["task"])
 
     def path(self, role: str) -> str:
-        """An address: it may be a URL or a pattern, or lead into a zip."""
+        """Return the source's address, which may be a URL, a pattern or a path inside a zip."""
         return anchored(self.values[f"{role}.path"], Path.cwd())
 
     def entry(self, role: str) -> Entry:
         return Store().open(Role(role), self.path(role), self.values.get(f"{role}.encoding"))
 
     def source(self, role: str, **keys: Any) -> Source:
-        """The source as far as it is settled, with these keys besides."""
-        settled = _nested(self.values)[role]
-        reading = {key: settled[key] for key in _READING_KEYS if key in settled}
+        """Return the source as guessed so far, with these keys added."""
+        guessed = _nested(self.values)[role]
+        reading = {key: guessed[key] for key in _READING_KEYS if key in guessed}
         return Source.model_validate({"path": self.path(role), **reading, **keys})
 
     def rows(self, role: str) -> Rows:
@@ -92,7 +98,7 @@ class ConfigProposal:
         return entry.ending in JSON_ENDINGS
 
     def guess(self, key: str, value: Any, why: str) -> None:
-        """An empty reason marks what the files state outright."""
+        """The reason is empty only for what the files or the user state."""
         self.values[key] = value
         if why:
             self.guesses[key] = why
@@ -102,7 +108,7 @@ class ConfigProposal:
             self.guess(key, value, why)
 
     def adopt_best(self, metric: str, *choices: Iterable[Reading]) -> None:
-        """Of all combinations, likeliest first, keep the first that runs, or a far better fit."""
+        """Adopt the first combination of readings that runs, unless a later one fits far better."""
         readings = [
             {key: item for part in parts for key, item in part.items()}
             for parts in product(*choices)
@@ -116,6 +122,37 @@ class ConfigProposal:
             if to_beat >= 1:
                 break
         self.adopt(best)
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Let one guess fail without stopping the others."""
+        try:
+            yield
+        except InputError as error:
+            self.failures.append(error)
+
+    def checked(self, check: Callable[[dict[str, Any]], Checked]) -> Checked:
+        """Check the config, after withdrawing each optional guess that only adds errors."""
+
+        def outcome(without: str = "") -> Checked | InputError:
+            try:
+                return check(_nested({k: v for k, v in self.values.items() if k != without}))
+            except InputError as error:
+                return error
+
+        if not self.task:
+            raise self.failures[0]
+        current = outcome()
+        for key in reversed([k for k in self.guesses if k.rpartition(".")[2] in _OPTIONAL_KEYS]):
+            if not isinstance(current, InputError):
+                break
+            other = outcome(without=key)
+            if not isinstance(other, InputError) or {*other.problems} < {*current.problems}:
+                current = other
+                del self.values[key], self.guesses[key]
+        if isinstance(current, InputError):
+            raise self.failures[0] if self.failures else current
+        return current
 
     def to_dict(self) -> dict[str, Any]:
         return _nested(self.values)
@@ -148,7 +185,8 @@ class ConfigProposal:
             text = yaml.safe_dump(
                 [shown], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**9
             )
-            why = f"  # guessed: {_one_line(self.guesses[key])}" if key in self.guesses else ""
+            reason = self.guesses.get(key if key in self.values else f"{key}.path")
+            why = f"  # guessed: {_one_line(reason)}" if reason else ""
             lines.append(f"{indent}{name}: {text.strip()[1:-1]}{why}")
         return lines
 

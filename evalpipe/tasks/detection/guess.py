@@ -1,35 +1,22 @@
-"""Fills in a config for a detector."""
-
-from contextlib import suppress
-from typing import Any
-
-import polars as pl
+"""Fills in a config for a detector. The other tasks that score objects build on it."""
 
 from evalpipe.config.addresses import split
+from evalpipe.init import boxes
 from evalpipe.init.json_mapping import box_mapping
 from evalpipe.init.nearby_files import class_lists, names_in
-from evalpipe.init.proposal import ROLES, ConfigProposal, Reading, label_offsets, relative
-from evalpipe.init.unknown_json import map_boxes, unknown_boxes
-from evalpipe.io.formats.boxes import BoxSet, Shape, read_boxes
-from evalpipe.io.formats.boxes.box_set import NUMBERS
+from evalpipe.init.proposal import ConfigProposal, Reading, relative
+from evalpipe.init.splits import covered_split
+from evalpipe.init.unknown_json import unknown_boxes
+from evalpipe.io.formats.boxes import Shape
 from evalpipe.io.formats.label_maps import LABEL_MAP_ENDINGS
-from evalpipe.io.formats.labels import whole
-from evalpipe.io.formats.tables import TABLE_FORMATS
-from evalpipe.model.errors import InputError
-from evalpipe.tasks.detection import guess_exports as exports
+from evalpipe.io.formats.outlines import Outline
 
 _ANNOTATION_ENDINGS = (".xml", ".json", ".txt")
-_SHAPES: dict[str, Shape] = {
-    "instance_segmentation": "mask",
-    "rotated_detection": "rotated_box",
-    "keypoints": "keypoint",
-}
-_EDGE = 0.05  # how far a normalised box may leave the image
 
 
 def recognises(proposal: ConfigProposal) -> bool:
     entry = proposal.entry("truth")
-    if exports.data_yaml_of(proposal):
+    if boxes.data_yamls(proposal):
         return True
     if found := unknown_boxes(proposal, "truth"):
         # The files of a classification set may hold boxes too.
@@ -41,184 +28,112 @@ def recognises(proposal: ConfigProposal) -> bool:
         return annotations > 0 and 2 * annotations > images
     if entry.ending == ".xml" or (entry.ending == ".json" and b'"annotations"' in entry.consult()):
         return True
-    with suppress(InputError):
-        return bool(_read(proposal, "truth", box_format="xywh"))
-    return False
+    return boxes.holds_boxes(proposal, "truth")
+
+
+def fill(proposal: ConfigProposal, stated: str | None) -> None:
+    task, why = (stated, "") if stated else _likely_task(proposal)
+    proposal.guess("task", task, why)
+    fill_sources(proposal, "mask" if task == "instance_segmentation" else "box")
+
+
+def fill_sources(proposal: ConfigProposal, shape: Shape) -> None:
+    if yamls := boxes.data_yamls(proposal):
+        _fill_for_data_yaml(proposal, yamls, shape)
+        return
+    truth = model = None
+    with proposal.attempt():
+        truth = boxes.box_source(proposal, "truth", shape)
+        # Never by the score: corners read as sizes would enlarge every box and flatter the model.
+        proposal.adopt(truth.readings[0])
+    with proposal.attempt():
+        model = boxes.box_source(proposal, "predictions", shape)
+    proposal.adopt(_protocol(proposal, shape, truth, model))
+    if truth and model:
+        proposal.adopt(
+            covered_split(proposal, truth.index, model.images, model.boxes.refers_to_ids)
+        )
+    if truth and truth.format == "yolo":
+        proposal.adopt(_yolo_images(proposal))
+    if truth and truth.has_only_class_numbers:
+        proposal.adopt(next((c.under("truth.classes") for c in class_lists(proposal, "truth")), {}))
+    if model is None:
+        return
+    readings = model.readings
+    # Predictions with a known box format can show which format an unknown JSON truth has.
+    if truth and "truth.records" in proposal.values and "predictions.box_format" not in readings[0]:
+        readings = [{**ours, **readings[0]} for ours in truth.readings] + readings[1:]
+    numberings = boxes.class_numberings(proposal, truth, model) if truth else [{}]
+    proposal.adopt_best("map", numberings, readings)
+
+
+def _fill_for_data_yaml(proposal: ConfigProposal, yamls: list[str], shape: Shape) -> None:
+    entry = proposal.entry("predictions")
+    readings: list[Reading] = [{}]
+    numberings: list[Reading] = [{}]
+    # With an Ultralytics data set, a folder of text files is read as YOLO by default.
+    predicted, has_ids = [entry.stem(name) for name in entry.listing([".txt"])], False
+    if not entry.is_folder or entry.listing([".json", ".xml"]):
+        with proposal.attempt():
+            model = boxes.box_source(proposal, "predictions", shape)
+            predicted, readings, has_ids = model.images, model.readings, model.boxes.refers_to_ids
+    proposal.adopt(_protocol(proposal, shape, None, None))
+    splits = boxes.predicted_splits(proposal, yamls, shape, predicted)
+    if has_ids:
+        path = splits[0].get("truth.path", (proposal.values["truth.path"], ""))[0]
+        why = "the class numbers fit when counted from 0, as in older releases of Ultralytics"
+        numberings.append({"predictions.classes": (path, why)})
+    proposal.adopt_best("map", splits, numberings, readings)
 
 
 def _predicts_boxes(proposal: ConfigProposal) -> bool:
     if found := unknown_boxes(proposal, "predictions"):
         return box_mapping(found, scored=True) is not None
-    with suppress(InputError):
-        return bool(_read(proposal, "predictions", box_format="xywh"))
-    return proposal.entry("predictions").is_folder or proposal.is_json("predictions")
+    is_annotation = proposal.entry("predictions").is_folder or proposal.is_json("predictions")
+    return is_annotation or boxes.holds_boxes(proposal, "predictions")
 
 
-def fill(proposal: ConfigProposal, task: str | None) -> None:
-    _settle_task(proposal, task)
-    if data_yaml := exports.data_yaml_of(proposal):
-        return _fill_for_project(proposal, data_yaml)
-    for role in ROLES:
-        exports.settle_annotator(proposal, role)
-        if _shape(proposal) == "box":
-            map_boxes(proposal, role)
-    truth, truth_format, of_truth = _readings(proposal, "truth")
-    # By its geometry alone: corners read as sizes would enlarge every box and flatter the model.
-    proposal.adopt(of_truth[0])
-    model, model_format, readings = _readings(proposal, "predictions")
-    # Predictions that say what their numbers are can tell what those of unknown JSON are.
-    if "truth.records" in proposal.values and "predictions.box_format" not in readings[0]:
-        readings = [{**ours, **readings[0]} for ours in of_truth] + readings[1:]
-    if truth.searched is not None and _shape(proposal) in ("box", "mask"):
-        proposal.guess(
-            "protocol", "lvis", "the images list the classes that they were searched for"
-        )
-    else:
-        _settle_protocol(proposal, truth_format, model_format)
-    _settle_image_set(proposal, truth_format, model_format)
-    if _bare_numbers(truth) and (listed := next(class_lists(proposal, "truth"), None)):
-        proposal.adopt(listed.under("truth.classes"))
-    numberings: list[Reading] = [{}]
-    if _bare_numbers(model):
-        lists = [
-            c.under("predictions.classes") for c in class_lists(proposal, "predictions", "truth")
-        ]
-        by_truth = model.refers_to_ids or _bare_numbers(truth)
-        numberings = [{}, *lists] if by_truth else [*lists, {}]
-        numberings += label_offsets("class numbers")
-        # Numbers that are not the truth's own say nothing of which name each stands for.
-        if not by_truth and truth.categories is None:
-            numberings = lists or [{}]
-        if truth_format == "labelstudio" and not _bare_numbers(truth):
-            numberings = [*lists, *exports.sorted_names(truth)]
-    return proposal.adopt_best("map", numberings, readings)
-
-
-def _fill_for_project(proposal: ConfigProposal, data_yaml: str) -> None:
-    proposal.guess("truth.path", relative(data_yaml), "")
-    _settle_protocol(proposal)
-    entry = proposal.entry("predictions")
-    readings: list[Reading] = [{}]
-    numberings: list[Reading] = [{}]
-    # Beside a data set, a folder of text is YOLO's without saying so.
-    if not entry.is_folder or entry.listing([".json", ".xml"]):
-        if _shape(proposal) == "box":
-            map_boxes(proposal, "predictions")
-        model, _, readings = _readings(proposal, "predictions")
-        if model.refers_to_ids:
-            numberings.append(exports.own_classes(proposal))
-    proposal.adopt_best("map", exports.splits(proposal), numberings, readings)
-
-
-def _shape(proposal: ConfigProposal) -> Shape:
-    return _SHAPES.get(proposal.task, "box")
-
-
-def _settle_task(proposal: ConfigProposal, task: str | None) -> None:
-    if task:
-        return proposal.guess("task", task, "")
+def _likely_task(proposal: ConfigProposal) -> tuple[str, str]:
     entry = proposal.entry("predictions")
     data = entry.consult() if not entry.is_folder and entry.ending == ".json" else b""
-    only_masks = b'"segmentation"' in data and b'"bbox"' not in data
-    if only_masks or exports.predicts_polygons(proposal):
-        return proposal.guess(
-            "task", "instance_segmentation", "the predictions hold masks, not boxes"
-        )
-    both = "; write instance_segmentation to score the masks" if b'"counts"' in data else ""
-    return proposal.guess("task", "detection", f"the files hold boxes{both}")
+    if (b'"segmentation"' in data and b'"bbox"' not in data) or _predicts_polygons(proposal):
+        return "instance_segmentation", "the predictions hold masks, not boxes"
+    has_masks = b'"segmentation"' in data
+    both = "; write instance_segmentation to score the masks" if has_masks else ""
+    return "detection", f"the files hold boxes{both}"
 
 
-def _settle_protocol(proposal: ConfigProposal, *formats: str) -> None:
-    if _shape(proposal) != "box":
-        return
-    if formats[:1] == ("openimages",):
-        why = "the commonest; for Open Images' own rules write openimages, and add `image_labels`"
-        proposal.guess("protocol", "coco", why)
-    elif not {"voc", "voc_results"} & set(formats):
-        proposal.guess("protocol", "coco", "the commonest; or voc2007, voc2012, imagenet")
-    elif any("voc2007" in part.lower() for part in split(proposal.path("truth"))[-3:]):
-        proposal.guess("protocol", "voc2007", "VOC files, in a folder named for VOC2007")
-    else:
-        proposal.guess("protocol", "voc2012", "VOC files; or voc2007, imagenet, coco")
+def _predicts_polygons(proposal: ConfigProposal) -> bool:
+    found = boxes.read_as_yolo(proposal, "predictions", "mask")
+    segments = (found.segments if found else None) or ()
+    polygons = [segment.polygons[0] for segment in segments if isinstance(segment, Outline)]
+    # Outlines vary in length, whereas lines of one length are rotated boxes or poses.
+    return len(polygons) == len(segments) and len(set(map(len, polygons))) > 1
 
 
-def _settle_image_set(proposal: ConfigProposal, truth_format: str, model_format: str) -> None:
-    truth = proposal.entry("truth").file()
-    if truth_format == "yolo":
-        for images in (truth.child("../images"), truth.child(f"../../images/{truth.name}")):
-            if names_in(images) and images != truth:
-                why = "where YOLO keeps its images"
-                return proposal.guess("images", relative(images.address), why)
-    if model_format == "voc_results":
-        results = proposal.entry("predictions").listing([".txt"])
-        splits = truth.child("../ImageSets/Main")
-        for listed in names_in(splits):
-            if any(f"det_{listed.removesuffix('.txt')}_" in name for name in results):
-                why = "the result files name this set"
-                return proposal.guess("image_list", relative(splits.child(listed).address), why)
-    return None
+def _protocol(
+    proposal: ConfigProposal,
+    shape: Shape,
+    truth: boxes.BoxSource | None,
+    model: boxes.BoxSource | None,
+) -> Reading:
+    if truth and truth.boxes.searched is not None and shape in ("box", "mask"):
+        return {"protocol": ("lvis", "the images list the classes that they were searched for")}
+    if shape != "box":
+        return {}
+    if truth and truth.format == "openimages":
+        why = "the most common; for Open Images' rules, write openimages and add `image_labels`"
+        return {"protocol": ("coco", why)}
+    if not any(source and source.format in ("voc", "voc_results") for source in (truth, model)):
+        return {"protocol": ("coco", "the most common; or write voc2007, voc2012 or imagenet")}
+    if any("voc2007" in part.lower() for part in split(proposal.path("truth"))[-3:]):
+        return {"protocol": ("voc2007", "these are VOC files in a folder named after VOC2007")}
+    return {"protocol": ("voc2012", "these are VOC files; or write voc2007, imagenet or coco")}
 
 
-def _bare_numbers(boxes: BoxSet) -> bool:
-    labels = boxes.rows["label"].drop_nulls().unique().cast(pl.String)
-    return boxes.categories is None and all(whole(label) is not None for label in labels)
-
-
-def _read(proposal: ConfigProposal, role: str, **keys: Any) -> tuple[BoxSet, str]:
-    keys["annotator"] = proposal.values.get(f"{role}.annotator")
-    request = proposal.request(role, _shape(proposal), **keys)
-    return read_boxes(request), request.entry.format or ""
-
-
-def _readings(proposal: ConfigProposal, role: str) -> tuple[BoxSet, str, list[Reading]]:
-    """The boxes, their format, and each way to read them, likeliest first."""
-
-    def reading(why: str, **keys: Any) -> Reading:
-        return {f"{role}.{key}": (value, why) for key, value in keys.items()}
-
-    why = "the likeliest reading of the numbers"
-    try:
-        boxes, name = _read(proposal, role)
-    except InputError:
-        yolo = exports.yolo_lines(proposal, role, _shape(proposal))
-        try:
-            boxes, name = _read(proposal, role, box_format="xywh")  # the format does not say
-        except InputError:
-            if yolo is None:
-                raise
-            return yolo, "yolo", [reading("its lines are polygons or poses", format="yolo")]
-    else:
-        is_table = name in TABLE_FORMATS
-        scale = {"normalized": True} if is_table and _is_normalized(boxes) else {}
-        stated = {**reading("", format=name), **reading("no number is far above 1", **scale)}
-        if name != "coco" or role == "truth" or _shape(proposal) != "box":
-            return boxes, name, [stated]
-        return boxes, name, [stated, {**stated, **reading(why, box_format="xyxy")}]
-    scale = {"normalized": True} if _is_normalized(boxes) else {}
-    readings: list[Reading] = [
-        {**reading("", format=name), **reading(why, box_format=box_format, **scale)}
-        for box_format in _box_formats(boxes, bool(scale))
-    ]
-    if name == "text" and scale and yolo:
-        if _inside_from_centre(yolo, share=1 if role == "truth" else 0.9):
-            return yolo, "yolo", [reading(why, format="yolo"), *readings]
-        readings.append(reading(why, format="yolo"))
-    return boxes, name, readings
-
-
-def _is_normalized(boxes: BoxSet) -> bool:
-    small = pl.all_horizontal(pl.col(NUMBERS).abs() <= 2).all()
-    return len(boxes.rows) > 0 and bool(boxes.rows.select(small).item())
-
-
-def _inside_from_centre(boxes: BoxSet, share: float) -> bool:
-    a, b, c, d = (pl.col(name) for name in NUMBERS)
-    inside = pl.max_horizontal((a - 0.5).abs() + c / 2, (b - 0.5).abs() + d / 2) <= 0.5 + _EDGE
-    return bool(boxes.rows.select(inside.mean() >= share).item())
-
-
-def _box_formats(boxes: BoxSet, normalized: bool) -> list[str]:
-    a, b, c, d = (pl.col(name) for name in NUMBERS)
-    corners = ["xyxy"] if boxes.rows.select(((c >= a) & (d >= b)).all()).item() else []
-    centred = normalized and _inside_from_centre(boxes, share=1)
-    return [*corners, *(["cxcywh", "xywh"] if centred else ["xywh", "cxcywh"])]
+def _yolo_images(proposal: ConfigProposal) -> Reading:
+    labels = proposal.entry("truth").file()
+    for images in (labels.child("../images"), labels.child(f"../../images/{labels.name}")):
+        if names_in(images) and images != labels:
+            return {"images": (relative(images.address), "this is where YOLO keeps its images")}
+    return {}

@@ -13,10 +13,10 @@ def recognises(proposal: ConfigProposal) -> bool:
     try:
         data = json_bytes(entry, json_file(entry))
         return b'"segments_info"' in data and lists_segments(decode_json(data, object, ""))
-    except InputError:  # another task may know the files, or say better what is wrong
+    except InputError:  # another task may recognise the files, or give a better error
         return False
 
 
-def fill(proposal: ConfigProposal, task: str | None) -> None:
-    proposal.guess("task", "panoptic", "" if task else "the truth lists `segments_info`")
+def fill(proposal: ConfigProposal, stated: str | None) -> None:
+    proposal.guess("task", "panoptic", "" if stated else "the truth lists `segments_info`")
     proposal.adopt_best("pq", [{}, *label_offsets("category ids")])

@@ -1,14 +1,15 @@
 """Fills in a config for semantic segmentation."""
 
-import re
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
-from pathlib import PurePosixPath
 
 import numpy as np
 
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.init.file_names import pairing_of_names
 from evalpipe.init.nearby_files import class_lists, colour_tables
 from evalpipe.init.proposal import ROLES, ConfigProposal, Reading, label_offsets
+from evalpipe.init.splits import covered_split
 from evalpipe.io.formats.images import PHOTO_ENDINGS
 from evalpipe.io.formats.label_maps import (
     LABEL_MAP_ENDINGS,
@@ -23,7 +24,8 @@ from evalpipe.model.errors import InputError
 
 _VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore")
 _FILES_SAMPLED, _VOLUMES_SAMPLED = 100, 20
-_USUAL_VOID = 255
+_WHITE = 255  # the foreground of a mask, or the usual void value among class indices
+_HIGHEST_FIRST_CLASS = 31  # class indices start low, whereas shades are spread out to be seen
 _SMALLEST_IMAGE, _ROWS_SAMPLED = 16, 4096
 
 
@@ -31,7 +33,7 @@ def recognises(proposal: ConfigProposal) -> bool:
     truth, predictions = proposal.entry("truth"), proposal.entry("predictions")
     if not truth.is_folder:
         return truth.ending in LABEL_MAP_ENDINGS and (truth.ending != ".npy" or _is_image(truth))
-    # Folders of photographs, with a table or JSON files for predictions, are a classifier's.
+    # Folders of photographs with a table or JSON files as predictions are a classification set.
     photos = truth.listing(PHOTO_ENDINGS)
     in_folders = bool(photos) and all("/" in name for name in photos)
     has_maps = truth.listing(LABEL_MAP_ENDINGS) and predictions.listing(LABEL_MAP_ENDINGS)
@@ -51,67 +53,75 @@ def _is_image(entry: Entry) -> bool:
     return False
 
 
-def fill(proposal: ConfigProposal, task: str | None) -> None:
-    proposal.guess("task", "segmentation", "" if task else "the files are label maps")
-    _guess_suffixes(proposal)
-    values, predicted = (_values(proposal, role) for role in ROLES)
+def fill(proposal: ConfigProposal, stated: str | None) -> None:
+    proposal.guess("task", "segmentation", "" if stated else "the files are label maps")
+    with proposal.attempt():
+        proposal.adopt(pairing_of_names(proposal, LABEL_MAP_ENDINGS))
+        true_names, names = (list(_files(proposal, role).values()) for role in ROLES)
+        proposal.adopt(covered_split(proposal, ImageIndex(true_names), names))
+    values: dict[str, set[int] | None] = {}
+    for role in ROLES:
+        with proposal.attempt():
+            values[role] = _values(proposal, role)
+    truth, predicted = values.get("truth", set()), values.get("predictions", set())
     legends: list[Reading] = []
-    if values is None or predicted is None:
-        for path, names in colour_tables(proposal):
-            colors = {"colors": (path, "a table of colours beside the data")}
-            legends.append({**colors, **_void_by_name(names)})
-    elif values == {0, _USUAL_VOID} and predicted == {0, 1}:
-        why = "the truth is 0/255, the predictions 0/1"
-        proposal.guess("truth.label_map", {_USUAL_VOID: 1}, why)
-        values = predicted
-    elif values == {0, 1} and predicted == {0, _USUAL_VOID}:
-        why = "the predictions are 0/255, the truth 0/1"
-        proposal.guess("predictions.label_map", {_USUAL_VOID: 1}, why)
-    if values is not None:
-        for listed in class_lists(proposal):
-            known = listed.numbering
-            spare = {v for v in values if known.by_value.get(str(v)) is None}
-            if spare <= {0, _USUAL_VOID} and values != {0, _USUAL_VOID}:
-                void = {"ignore": (sorted(spare), "in the truth, but not among the classes")}
-                void = void if spare else {}
-                legends.append({**listed.under("classes"), **_void_by_name(known.names), **void})
-        # In a mask of 0 and 255, that value is the foreground.
-        is_void = _USUAL_VOID in values and len(values) > 2 and _USUAL_VOID - 1 not in values
-        legends.append({"ignore": (_USUAL_VOID, "the usual void value")} if is_void else {})
+    if truth is None or predicted is None:
+        for path, listed in colour_tables(proposal):
+            legends.append({"colors": (path, "a table of colours near the data"), **_void(listed)})
+    else:
+        truth = _match_binary_masks(proposal, truth, predicted)
+    if truth:
+        legends += _class_legends(proposal, truth)
     offsets: list[Reading] = [{}]
-    # Between two classes, a shift could only hide an inverted model.
-    if values is not None and predicted is not None and len(values - {_USUAL_VOID}) > 2:
+    # With two classes, an offset could only hide an inverted model.
+    if truth and predicted and len(truth - {_WHITE}) > 2:
         offsets += label_offsets("values")
     proposal.adopt_best("pixel_accuracy", legends or [{}], offsets)
 
 
-def _void_by_name(names: list[str]) -> Reading:
+def _match_binary_masks(proposal: ConfigProposal, truth: set[int], predicted: set[int]) -> set[int]:
+    """Make a binary mask and the other side agree on the foreground. Return the truth's values."""
+    sides = {"truth": truth, "predictions": predicted}
+    for role, other in (ROLES, ROLES[::-1]):
+        has_threshold = f"{other}.threshold" in proposal.values
+        if has_threshold and len(sides[role]) > 2 and _are_grey_levels(sides[role]):
+            why = "the other side is binary, and these masks have grey levels up to 255"
+            proposal.guess(f"{role}.threshold", 128, why)
+            sides[role] = {0, 1}
+        elif sides[role] == {0, _WHITE} and sides[other] == {0, 1}:
+            why = "these masks are 0 and 255, and the other side's are 0 and 1"
+            proposal.guess(f"{role}.label_map", {_WHITE: 1}, why)
+            sides[role] = {0, 1}
+    return sides["truth"]
+
+
+def _are_grey_levels(values: set[int]) -> bool:
+    """Whether the values are shades up to white, and not class indices with 255 for void."""
+    return max(values) == _WHITE and min(values - {0}) > _HIGHEST_FIRST_CLASS
+
+
+def _class_legends(proposal: ConfigProposal, values: set[int]) -> Iterator[Reading]:
+    """Yield each class list that fits the truth's values, and then the reading without a list."""
+    for listed in class_lists(proposal):
+        known = listed.numbering
+        unlisted = sorted(v for v in values if known.by_value.get(str(v)) is None)
+        if {*unlisted} <= {0, _WHITE} and values != {0, _WHITE}:
+            void = {"ignore": (unlisted, "in the truth, but not among the classes")}
+            yield {**listed.under("classes"), **_void(known.names), **(void if unlisted else {})}
+    is_void = _WHITE in values and _WHITE - 1 not in values and not _are_grey_levels(values)
+    yield {"ignore": (_WHITE, "the usual void value")} if is_void else {}
+
+
+def _void(names: list[str]) -> Reading:
     void = [name for name in names if name.casefold() in _VOID_NAMES]
-    return {"ignore": (void, "by its name, not a class to score")} if void else {}
+    return {"ignore": (void, "its name says that it is not a class to score")} if void else {}
 
 
 def _files(proposal: ConfigProposal, role: str) -> dict[str, str]:
-    """Each file, and its stem without folders."""
+    """Return each label map's file and the name of its image."""
     entry, suffix = proposal.entry(role), proposal.values.get(f"{role}.suffix", "")
-    stems = {n: PurePosixPath(entry.stem(n)).name for n in entry.files(LABEL_MAP_ENDINGS)}
-    return {name: stem for name, stem in stems.items() if stem.endswith(suffix)}
-
-
-def _guess_suffixes(proposal: ConfigProposal) -> None:
-    """The shortest ends whose removal pairs the most names."""
-
-    def trimmed(role: str) -> dict[str, set[str]]:
-        stems = list(_files(proposal, role).values())
-        ends = {s[m.start() :] for s in stems[:8] for m in re.finditer(r"(?<=.)[_.-]", s)}
-        # Cityscapes keeps colour and instance maps beside its `_labelIds` files.
-        order = sorted(ends, key=lambda end: ("label" not in end.lower(), len(end), end))
-        return {e: {s.removesuffix(e) for s in stems if s.endswith(e)} for e in ("", *order)}
-
-    ours, theirs = trimmed("truth"), trimmed("predictions")
-    ends = max(product(ours, theirs), key=lambda pair: len(ours[pair[0]] & theirs[pair[1]]))
-    for role, end in zip(ROLES, ends, strict=True):
-        if end:
-            proposal.guess(f"{role}.suffix", end, "the names pair up once it is removed")
+    stems = {name: entry.stem(name) for name in entry.files(LABEL_MAP_ENDINGS)}
+    return {n: stem.removesuffix(suffix) for n, stem in stems.items() if stem.endswith(suffix)}
 
 
 def _guess_threshold(proposal: ConfigProposal, role: str, names: list[str]) -> float | None:

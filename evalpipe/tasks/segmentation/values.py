@@ -169,8 +169,21 @@ class PixelReading:
         sources = self.job.config.sources
         other = TRUTH if sources[TRUTH].threshold is None else PREDICTIONS
         foreground = {str(value) for value in values[other]} - {"0", *self.ignored}
-        if len(foreground) == 1 and not (self.numbering or sources[other].explains_labels):
+        if self.numbering or sources[other].explains_labels:
+            return
+        if len(foreground) == 1:
             [self._foreground] = foreground
+        thresholded = sources[PREDICTIONS if other == TRUTH else TRUTH]
+        is_binary = thresholded.threshold is not None and not thresholded.explains_labels
+        has_no_match = len(foreground) > 1 and "1" not in foreground
+        if is_binary and has_no_match and not self.class_map.merges:
+            raise InputError(
+                self.job.store.entries[other].place(),
+                f"it has the values {examples(sorted(map(int, foreground)))} besides 0, but "
+                "`threshold` makes the other source binary",
+                "Set `threshold` on this source too, or map its values with `label_map`.",
+                "missing_setting",
+            )
 
     def labels(self, role: Role, codes: Ints, place: Callable[[int], str]) -> PixelLabels:
         source = self.job.config.sources[role]

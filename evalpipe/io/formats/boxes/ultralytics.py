@@ -69,7 +69,9 @@ class DataYaml:
         return cls(entry, tree)
 
     def splits_present(self) -> list[str]:
-        return [key for key in _USUAL_SPLITS if self.tree.get(key) and None not in self._found(key)]
+        own = [k for k, v in self.tree.items() if k not in KNOWN_KEYS and isinstance(v, str | list)]
+        keys = (*_USUAL_SPLITS, *own)
+        return [key for key in keys if self.tree.get(key) and None not in self._found(key)]
 
     def classes(self) -> Numbering:
         names, count = self.tree.get("names"), self.tree.get("nc")
