@@ -107,6 +107,8 @@ class Metric(Generic[T]):
     basis: Basis | None = None  # see `rests_on`
     rate_ratio: RateRatio[T] | None = None
     ideal: float | None = None  # the best value, where that is neither the highest nor the lowest
+    unit: str | None = None  # of a value in the data's own unit, which is "" if it has no name
+    is_fraction: bool = False  # it is read as a percentage, although it can exceed 1
     ceiling: float | None = None  # under an open upper bound: the most that one unit can give
 
     @property

@@ -1,7 +1,7 @@
-"""The three kinds of chart that reports use: lines, rows and a matrix."""
+"""The kinds of chart that reports use: lines, points, a histogram, rows and a matrix."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ from evalpipe.report.svg import (
     INK,
     LINE_STYLES,
     MUTED,
+    PALE_BLUE,
+    RED,
     RULE,
     Canvas,
     fit,
@@ -24,7 +26,10 @@ from evalpipe.report.svg import (
 FULL, NARROW, HALF, SMALL = 660, 340, 320, 126
 _ROW = 17
 
+_LEVEL_STYLES = ((RED, "6 3"), (INK, ""), (RED, "2 2"))
+
 Point = tuple[float, float]
+Frame = tuple[float, float, float, float]  # left, right, top and bottom
 
 
 @dataclass(frozen=True)
@@ -60,18 +65,7 @@ def line_chart(
     legend = series if len(series) > 1 else []
     left, right, top, bottom = 42, HALF - 12, 8, 188
     canvas = Canvas(HALF, bottom + 38 + 15 * ((len(legend) + 1) // 2), title)
-    xs, ys = ticks(*x_range), ticks(*y_range)
-    x, y = scale(xs, left, right), scale(ys, bottom, top)
-    canvas.lines(
-        [[(x(v), top), (x(v), bottom)] for v in xs] + [[(left, y(v)), (right, y(v))] for v in ys],
-        RULE,
-    )
-    for value in xs:
-        canvas.text(x(value), bottom + 10, f"{value:g}", "middle", MUTED)
-    for value in ys:
-        canvas.text(left - 5, y(value), f"{value:g}", "end", MUTED)
-    canvas.text((left + right) / 2, bottom + 26, axes[0], "middle")
-    canvas.text(8, (top + bottom) / 2, axes[1], "middle", turn=-90)
+    x, y = _draw_axes(canvas, (left, right, top, bottom), ticks(*x_range), ticks(*y_range), axes)
     if diagonal:
         canvas.lines([[(left, bottom), (right, top)]], GREY, 0.8, "3 3")
     if rule_at is not None:
@@ -89,6 +83,81 @@ def line_chart(
         at, level = left + index % 2 * 138, bottom + 43 + index // 2 * 15
         canvas.lines([[(at, level), (at + 20, level)]], colour, 1.7, dash)
         canvas.text(at + 25, level, fit(line.label, 110))
+    return canvas.markup()
+
+
+def _draw_axes(
+    canvas: Canvas, frame: Frame, xs: list[float], ys: list[float], names: tuple[str, str]
+) -> tuple[Callable[[float], float], Callable[[float], float]]:
+    """Returns the two scales."""
+    left, right, top, bottom = frame
+    x, y = scale(xs, left, right), scale(ys, bottom, top)
+    canvas.lines(
+        [[(x(v), top), (x(v), bottom)] for v in xs] + [[(left, y(v)), (right, y(v))] for v in ys],
+        RULE,
+    )
+    space = (right - left) / (len(xs) - 1)
+    for value in xs[:: math.ceil((max(text_width(_tick(v)) for v in xs) + 4) / space)]:
+        canvas.text(x(value), bottom + 10, _tick(value), "middle", MUTED)
+    for value in ys:
+        canvas.text(left - 5, y(value), _tick(value), "end", MUTED)
+    canvas.text((left + right) / 2, bottom + 26, names[0], "middle")
+    canvas.text(8, (top + bottom) / 2, names[1], "middle", turn=-90)
+    return x, y
+
+
+def _tick(value: float) -> str:
+    return f"{value:,.10g}"
+
+
+def _frame(xs: list[float], ys: list[float]) -> Frame:
+    """Of a chart in the data's own unit, whose labels may be long."""
+    left = max(42, max(text_width(_tick(value)) for value in ys) + 22)
+    return left, HALF - max(12, text_width(_tick(xs[-1])) / 2), 8, 208
+
+
+def scatter_chart(
+    title: str,
+    points: Sequence[Point],
+    axes: tuple[str, str],
+    levels: Mapping[str, float],
+    diagonal: bool = False,
+) -> Markup:
+    """`levels` are labelled horizontal lines. With the `diagonal`, the axes share one scale."""
+    across, up = [a for a, _ in points], [*(b for _, b in points), *levels.values()]
+    if diagonal:
+        across = up = across + up
+    xs, ys = ticks(min(across), max(across)), ticks(min(up), max(up))
+    left, right, top, bottom = frame = _frame(xs, ys)
+    canvas = Canvas(HALF, bottom + 38 + 15 * len(levels), title)
+    x, y = _draw_axes(canvas, frame, xs, ys, axes)
+    radius, opacity = (2.4, 0.7) if len(points) < 200 else (1.7, 0.4)
+    for cx, cy in dict.fromkeys((round(x(a), 1), round(y(b), 1)) for a, b in points):
+        canvas.add("circle", cx=cx, cy=cy, r=radius, fill=BLUE, fill_opacity=opacity)
+    if diagonal:
+        canvas.lines([[(left, bottom), (right, top)]], INK, 0.9, "3 3")
+    for index, (label, level) in enumerate(levels.items()):
+        colour, dash = _LEVEL_STYLES[index % len(_LEVEL_STYLES)]
+        row = bottom + 43 + 15 * index
+        strokes = [[(left, y(level)), (right, y(level))], [(left, row), (left + 20, row)]]
+        canvas.lines(strokes, colour, 1.1, dash)
+        canvas.text(left + 25, row, fit(label, HALF - left - 26))
+    return canvas.markup()
+
+
+def histogram_chart(
+    title: str, bins: Sequence[tuple[float, float, float]], axes: tuple[str, str]
+) -> Markup:
+    """Each bin has its two edges and its count."""
+    xs, ys = ticks(bins[0][0], bins[-1][1]), ticks(0, max(5, *(count for *_, count in bins)))
+    frame = _frame(xs, ys)
+    canvas = Canvas(HALF, frame[3] + 38, title)
+    x, y = _draw_axes(canvas, frame, xs, ys, axes)
+    for low, high, count in bins:
+        if count:  # a single outlier must show beside thousands
+            width, height = max(x(high) - x(low), 1), max(y(0) - y(count), 1)
+            box = {"x": x(low), "y": y(0) - height, "width": width, "height": height}
+            canvas.add("rect", None, **box, fill=PALE_BLUE, stroke=BLUE, stroke_width=0.5)
     return canvas.markup()
 
 

@@ -113,7 +113,7 @@ class Words:
         info, sign = self.metrics.get(metric), ""
         if self.percent and info and info.is_share and not wording.is_never_percent(metric):
             sign = self("percentage_points") if signed else "%"
-        return Notation(self("to"), sign, digits, signed)
+        return Notation(self("to"), sign, digits, signed, info.unit if info else None)
 
     def gap_notation(self, metric: str, digits: int = DIGITS) -> Notation:
         """A gap is a difference that needs no sign."""

@@ -1,6 +1,7 @@
 """Numbers as text. Rounding never makes a value look perfect, zero or past a limit."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from evalpipe.model.results import CriterionResult
@@ -24,6 +25,20 @@ def figure(value: float | None, digits: int = DIGITS, signed: bool = False) -> s
     return f"{value + 0.0:{sign}.{_short_of_the_ends(value, digits)}f}"
 
 
+def significant(value: float, signed: bool = False, apart_from: tuple[float, ...] = ()) -> str:
+    """Four significant digits, or more to stay on its side of each of those numbers."""
+    if not value:
+        return "0"
+    sign, magnitude = "+" if signed else "", math.floor(math.log10(abs(value)))
+    for digits in range(DIGITS, _MOST_DIGITS + 1):
+        rounded = round(value, digits - 1 - magnitude)
+        if all(x == value or (rounded != x and (rounded > x) == (value > x)) for x in apart_from):
+            break
+    if not -5 < magnitude < 12:
+        return f"{value:{sign}.{digits - 1}e}"
+    return f"{value:{sign},.{max(digits - 1 - magnitude, 0)}f}"
+
+
 def span(
     ends: tuple[float, float] | None,
     digits: int = DIGITS,
@@ -41,17 +56,33 @@ class Notation:
     percent_sign: str = ""  # empty for decimals
     digits: int = DIGITS
     signed: bool = False
+    unit: str | None = None  # a value in the data's own unit gets significant digits
+    apart_from: tuple[float, ...] = ()  # limits that such a value must not be rounded onto or past
+
+    def deciding(self, criterion: CriterionResult) -> "Notation":
+        """With enough digits to show on which side of each limit a value lies."""
+        limits = tuple(x for x in (criterion.min, criterion.max) if x is not None)
+        return replace(self, digits=digits_to_decide(criterion), apart_from=limits)
 
     def figure(self, value: float | None) -> str:
+        if value is not None and self.unit is not None:
+            return self._with_unit(significant(value, self.signed, self.apart_from))
         if value is None or not self.percent_sign:
             return figure(value, self.digits, self.signed)
         return self._in_hundredths(figure(float(value), self.digits, self.signed))
 
     def span(self, ends: tuple[float, float] | None) -> str:
-        return "" if ends is None else self.joint.join(map(self.figure, ends))
+        if ends is None or self.unit is None:
+            return "" if ends is None else self.joint.join(map(self.figure, ends))
+        apart = (*self.apart_from, sum(ends) / 2)
+        return self._with_unit(self.joint.join(significant(x, self.signed, apart) for x in ends))
 
     def limit(self, value: float) -> str:
-        return self._in_hundredths(exact(value)) if self.percent_sign else exact(value)
+        text = exact(value)
+        return self._in_hundredths(text) if self.percent_sign else self._with_unit(text)
+
+    def _with_unit(self, text: str) -> str:
+        return f"{text}\xa0{self.unit}" if self.unit else text
 
     def _in_hundredths(self, text: str) -> str:
         """The point is moved in the text, so that no digit changes."""

@@ -23,7 +23,7 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
     in_percent = isinstance(typed, dict) and any(
         is_percentage(typed.get(key)) for key in ("min", "max", "max_drop")
     )
-    if in_percent and metric.bounds[1] > 1 and metric.provider is None:
+    if in_percent and metric.bounds[1] > 1 and metric.provider is None and not metric.is_fraction:
         raise InputError(
             place,
             f"'{name}' is not a share, so its limit is no percentage",
@@ -37,6 +37,13 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
         )
     limits, (low, high) = _as_range(criterion, metric), _possible(criterion, metric)
     for limit in limits:
+        if limit is not None and metric.is_fraction and abs(limit) >= 1:
+            raise InputError(
+                place,
+                f"'{name}' is a fraction, so the limit {limit:g} would mean {limit:.0%}",
+                "Write ten percent as 0.1 or 10%.",
+                "invalid_setting",
+            )
         if limit is not None and not low <= limit <= high:
             raise InputError(
                 place,

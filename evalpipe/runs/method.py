@@ -49,7 +49,7 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
             dict(sampling.methods),
         )
     for role, source in config.models.items():
-        if source.threshold is not None and role != PREDICTIONS:
+        if source.threshold is not None and role.baseline:
             scored.job.findings.about(role).add("own_threshold", threshold=exact(source.threshold))
     changes = [
         f"{key} = {new}" if old == "-" else f"{key} = {old} → {new}"
@@ -64,7 +64,14 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
         class_metric=plan.class_metric.name if plan.class_metric else None,
         decision_rule=config.decision_rule,
         metrics={
-            m.name: MetricInfo(m.direction, m.definition, m.provider, m.bounds == (0, 1), m.ideal)
+            m.name: MetricInfo(
+                m.direction,
+                m.definition,
+                m.provider,
+                m.bounds == (0, 1) or m.is_fraction,
+                m.ideal,
+                m.unit,
+            )
             for m in plan.metrics
         },
         intervals=intervals,

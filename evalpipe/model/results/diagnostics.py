@@ -96,10 +96,12 @@ class DataTable(Part):
     columns: Annotated[list[str], about("Each a metric's name, or a name in the wording.")]
     rows: Annotated[list[list[str | int | float | None]], about("Null where undefined.")]
     chart: Annotated[
-        Literal["lines", "bars", "points", "boxes"] | None,
+        Literal["lines", "bars", "points", "boxes", "scatter", "agreement", "histogram"] | None,
         about(
             "lines: x, then a column a line. bars and points: label, value, and optionally low "
-            "and high. boxes: label, least, lower quartile, median, upper quartile and most."
+            "and high. boxes: label, least, lower quartile, median, upper quartile and most. "
+            "scatter: x and y. agreement: the same, with the line y = x. histogram: a bin's two "
+            "edges and its count."
         ),
     ] = None
     tabulated: Annotated[bool, about("Whether reports print the table too.")] = True
@@ -109,6 +111,10 @@ class DataTable(Part):
     details: Annotated[
         dict[str, str | int | float | None], about("The values within the caption.")
     ] = {}
+    unit: Annotated[
+        str | None, about("Of its numbers that are not counts. Empty if it has no name.")
+    ] = None
+    levels: Annotated[dict[str, float], about("A scatter's horizontal lines, by name.")] = {}
 
     @classmethod
     def of(cls, name: str, records: Iterable[Mapping[str, Any]], **rest: Any) -> Self:

@@ -310,6 +310,9 @@ class MetricInfo(Part):
     provider: Annotated[str | None, about("For a custom metric: package and version.")] = None
     is_share: Annotated[bool, about("Whether it lies between 0 and 1.")] = False
     ideal: Annotated[float | None, about("The best value, which overrules `direction`.")] = None
+    unit: Annotated[
+        str | None, about("For a value in the data's own unit: its name, or empty if it has none.")
+    ] = None
 
     def merit(self, value: float) -> float:
         """Higher for a better value."""

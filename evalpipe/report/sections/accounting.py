@@ -27,6 +27,7 @@ def _fates(page: Page) -> Grid | None:
     rows: list[Cells] = [
         [t.named(group, key), number(getattr(counts, key))]
         for key in ("read", "matched", "missing", "excluded", "scored")
+        if t.find(group, key)  # a task without truth matches nothing
     ]
     rows += [[t.named("counts", key), number(n)] for key, n in counts.counts.items() if n]
     if counts.aggregation:

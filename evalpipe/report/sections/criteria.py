@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from evalpipe.model.errors import examples
 from evalpipe.model.results import CriterionResult, Difference, Results, SliceResult, Value
 from evalpipe.report.grid import Cell, Cells, Grid, counts, grid, interval, numeric, with_methods
-from evalpipe.report.numbers import Notation, digits_to_decide
+from evalpipe.report.numbers import Notation
 from evalpipe.report.page import Page, Topic
 from evalpipe.report.sections.scores import metric_label
 
@@ -83,9 +83,9 @@ def _grid(
 def _row(page: Page, criterion: CriterionResult) -> Cells:
     t, judged = page.t, _judged(page.results, criterion)
     is_difference = criterion.baseline is not None
-    notation = t.notation(criterion.metric, digits_to_decide(criterion), is_difference)
+    notation = t.notation(criterion.metric, signed=is_difference).deciding(criterion)
     if criterion.gap is not None:
-        notation = t.gap_notation(criterion.metric, digits_to_decide(criterion))
+        notation = t.gap_notation(criterion.metric).deciding(criterion)
     limits = [(s, x) for s, x in (("≥", criterion.min), ("≤", criterion.max)) if x is not None]
     method = criterion.ci_method or (judged.ci_method if judged else None)
     name = metric_label(page, criterion.metric)

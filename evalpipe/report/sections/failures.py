@@ -24,10 +24,10 @@ def failures(page: Page) -> list[Topic]:
         *_error_kinds(page),
         *page.topic("confusions", matrix(page), _pairs(page)),
         *page.topic(
-            "mistakes", _mistakes(page), _gallery(page) if page.diagnostics.mistakes else None
+            "mistakes", _mistakes(page), gallery(page) if page.diagnostics.mistakes else None
         ),
         *page.topic(
-            "worst_images", _worst(page), _gallery(page) if page.diagnostics.worst_images else None
+            "worst_images", _worst(page), gallery(page) if page.diagnostics.worst_images else None
         ),
     ]
 
@@ -191,7 +191,7 @@ def _worst(page: Page) -> Grid | None:
     )
 
 
-def _gallery(page: Page) -> Gallery | None:
+def gallery(page: Page) -> Gallery | None:
     t, run, results = page.t, page.run, page.results
     said = {
         m.id: f"\n{shorten(m.truth, 24)} → {shorten(m.predicted, 24)}"

@@ -122,7 +122,11 @@ def _facts(page: Page) -> tuple[list[tuple[str, str]], bool]:
         (t("report_id"), manifest.report_id, []),
         (t("issued"), t.moment(manifest.issued), []),
         *map(stated, ("issuer", "customer", "test_dates", "place")),
-        (t("tested"), model or paths.get("predictions"), ["model", "model_version"]),
+        (
+            t("tested"),
+            model or paths.get(page.run.config.settings.main_role.key),
+            ["model", "model_version"],
+        ),
         (t("tested_on"), declared.dataset or paths.get("truth"), ["dataset"]),
         (t("task"), f"{t.named('tasks', results.task)}; {scored}", []),
         (t("basis"), basis(page), []),

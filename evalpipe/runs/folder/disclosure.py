@@ -77,6 +77,8 @@ def public_results(tree: Tree) -> Tree:
     tree = tree | {"slices": {}}
     if diagnostics := tree.get("diagnostics"):
         kept = {key: part for key, part in diagnostics.items() if not _lists_samples(part)}
+        if tables := kept.get("exhibits"):
+            kept["exhibits"] = [table for table in tables if not _has_a_row_per_sample(table)]
         tree["diagnostics"] = kept
     if gaps := tree.get("gaps"):
         of_slices = ("values", "highest", "lowest")
@@ -116,6 +118,10 @@ def _attached_manifest(run: RunFolder) -> Manifest:
 
 def _lists_samples(part: Any) -> bool:
     return isinstance(part, list) and any(isinstance(item, dict) and "id" in item for item in part)
+
+
+def _has_a_row_per_sample(table: Tree) -> bool:
+    return "id" in table["columns"] or table.get("chart") in ("scatter", "agreement")
 
 
 def _stored_config(run: RunFolder) -> Tree:
