@@ -107,7 +107,13 @@ class Evaluator:
         return evaluate_loaded(loaded, out, "evalpipe.Evaluator")
 
     def _sides(self, truth: Any, predictions: Any, place: str) -> dict[Role, Any]:
-        is_awaited = isinstance(self._loaded.settings.truth.data, Awaited)
+        settings = self._loaded.settings
+        if not settings.has_truth:
+            if truth is not None:
+                fix = "Pass the values as `predictions`."
+                raise InputError(place, "this task has no truth", fix, "wrong_task")
+            return {settings.main_role: predictions}
+        is_awaited = isinstance(settings.truth.data, Awaited)
         if is_awaited and truth is None:
             raise InputError(place, "there is no truth", "Pass `truth`, or name it in the config.")
         if not is_awaited and truth is not None:
@@ -165,7 +171,7 @@ def _size(batch: Batch, place: str) -> int:
     if len(set(sizes.values())) > 1:
         shown = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
         raise InputError(place, f"the lengths differ: {shown}", "Give one of each a sample.")
-    return sizes[str(PREDICTIONS)]
+    return min(sizes.values())
 
 
 def _length(side: Any, place: str) -> int:

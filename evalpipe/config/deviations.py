@@ -36,14 +36,14 @@ def from_benchmark(benchmark: Config, used: Config) -> Changes:
 def from_test_plan(plan: Config, used: Config) -> Changes:
     """The changes that can affect the verdict on a parent's criteria, apart from the predictions.
 
-    A benchmark, or a parent that names its truth, is a whole test, so its defaults count too. Any
+    A benchmark, or a parent that names its truth or needs none, is a whole test, so its defaults count too. Any
     other parent is a template, and fixes only what it states.
     """
     before, after = resolve(plan), resolve(used)
     criteria = [criterion for criterion in plan.criteria if criterion.required]
     if not criteria:
         return {}
-    is_whole = plan.truth.path != UNNAMED or plan.benchmark is not None
+    is_whole = not plan.has_truth or plan.truth.path != UNNAMED or plan.benchmark is not None
     baselines = {criterion.baseline for criterion in criteria}
     by_interval = plan.decision_rule == "interval"
     columns = {column for criterion in criteria for column in criterion.columns}
@@ -61,7 +61,8 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
             return setting.effect is METHOD and (is_stated or is_whole)
         if setting.is_of_predictions:
             # The other keys only describe the file.
-            return is_stated and setting.field in ("cuts", "threshold")
+            chooses_values = setting.field == "columns" and not plan.has_truth
+            return is_stated and (chooses_values or setting.field in ("cuts", "threshold"))
         if source.baseline and baselines.isdisjoint({source.baseline, EACH}):
             return False
         if source == METADATA and not grouping:

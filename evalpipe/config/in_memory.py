@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalpipe.config.models import Config
+from evalpipe.config.task_keys import keys_of_sources
+from evalpipe.config.values import as_keyword
 from evalpipe.model.errors import InputError, examples
+from evalpipe.registry import TASKS, settings_class
 
-SOURCE_KEYS = ("truth", "predictions", "metadata")
 _LIKE_A_PATH = re.compile(r"[/\\*]|\.[A-Za-z][A-Za-z0-9]*$")
 # These describe a file of predictions. The other keys describe the model, and hold for batches too.
 _KEYS_OF_A_FILE = (
@@ -37,7 +40,8 @@ def with_data_held(config: Mapping[str, Any]) -> dict[str, Any]:
             return _source({**value, "data": in_order_of(truth, value["data"], place)})
         return _source(in_order_of(truth, value, place))
 
-    tree = {key: source(v, key) if key in SOURCE_KEYS else v for key, v in config.items()}
+    keys = keys_of_sources(config.get("task"))
+    tree = {key: source(v, key) if key in keys else v for key, v in config.items()}
     if isinstance(baselines := tree.get("baselines"), Mapping):
         tree["baselines"] = {name: source(v, f"baselines.{name}") for name, v in baselines.items()}
     return tree
@@ -78,14 +82,16 @@ def _is_pandas(value: Any) -> bool:
 
 def awaiting_batches(tree: Mapping[str, Any]) -> dict[str, Any]:
     """Batches take the place of the predictions, and of the truth unless the config names one."""
-    changed = dict(tree)
-    truth, predictions = tree.get("truth", {}), tree.get("predictions", {})
+    changed, task = dict(tree), as_keyword(tree.get("task"))
+    settings = settings_class(task) if task in list(TASKS) else Config
+    truth = tree.get("truth", {}) if "truth" in settings.model_fields else None
+    predictions = tree.get(settings.main_role.key, {})
     if isinstance(truth, Mapping) and truth.get("path") is None and truth.get("data") is None:
         changed["truth"] = {**truth, "data": Awaited()}
     if isinstance(predictions, Mapping):
         dropped = _KEYS_OF_A_FILE if predictions.get("path") is not None else ()
         kept = {key: value for key, value in predictions.items() if key not in dropped}
-        changed["predictions"] = {**kept, "data": Awaited()}
+        changed[settings.main_role.key] = {**kept, "data": Awaited()}
     return changed
 
 

@@ -10,11 +10,11 @@ import yaml
 from pydantic import ValidationError
 
 from evalpipe.config.deviations import UNNAMED, Changes, from_benchmark, from_test_plan
-from evalpipe.config.in_memory import SOURCE_KEYS, awaiting_batches, with_data_held
+from evalpipe.config.in_memory import awaiting_batches, with_data_held
 from evalpipe.config.models import Config
 from evalpipe.config.paths import Tree, anchored, for_display, map_paths, portable
 from evalpipe.config.sources import ClassFile
-from evalpipe.config.task_keys import all_fields, in_reading_order
+from evalpipe.config.task_keys import all_fields, in_reading_order, keys_of_sources
 from evalpipe.config.validation import validate
 from evalpipe.config.values import as_keyword, as_text
 from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
@@ -44,7 +44,7 @@ class LoadedConfig:
     def to_yaml(self) -> str:
         """The resolved config, with paths relative to the data root so that it can be moved."""
         tree = map_paths(self.to_dict(), lambda path: portable(path, self.root))
-        sources = [tree.get(key) for key in SOURCE_KEYS]
+        sources = [tree.get(key) for key in keys_of_sources(self.settings.task)]
         for source in (*sources, *tree.get("baselines", {}).values()):
             if isinstance(source, dict) and source.get("data") is not None:
                 source["data"] = "in memory"
@@ -159,9 +159,8 @@ def _without_inherited_reason(used: Config, parent: Config) -> Config:
 def _parent(own: Tree, final: Tree) -> Config:
     """A parent's settings. It may leave paths, and other required parts, to its children."""
     unnamed = {"path": UNNAMED}
-    placeholders: Tree = {"task": final["task"], "truth": unnamed, "predictions": unnamed}
-    if "metadata" in own:
-        placeholders["metadata"] = unnamed
+    keys = [key for key in keys_of_sources(final["task"]) if key != "metadata" or key in own]
+    placeholders: Tree = {"task": final["task"], **dict.fromkeys(keys, unnamed)}
     if isinstance(own.get("baselines"), Mapping):
         placeholders["baselines"] = dict.fromkeys(own["baselines"], unnamed)
     tree = _merge(placeholders, own) | {k: own[k] for k in ("class_map",) if k in own}
@@ -306,4 +305,4 @@ def _as_tree(settings: Config) -> Tree:
     for holder in (tree, tree.get("benchmark", {})):
         overridden = holder.get("overridden", {})
         overridden.update({key: list(pair) for key, pair in overridden.items()})
-    return {key: tree[key] for key in in_reading_order(list(tree))}
+    return {key: tree[key] for key in in_reading_order(list(tree), settings.task)}

@@ -242,6 +242,15 @@ OnlyClasses = Annotated[
 Boundary = Annotated[
     bool, Field(description="Whether matching uses the smaller of mask IoU and Boundary IoU.")
 ]
+Unit = Annotated[
+    Annotated[Label, Field(max_length=30)] | None,
+    Field(
+        description=(
+            "The unit of the values, such as ms or kg. Reports print it, and nothing is converted. "
+            "Default: the unit in the column's header."
+        )
+    ),
+]
 ImageList = Annotated[
     TextFileField | None,
     IF_STATED,
@@ -265,6 +274,12 @@ class Config(Model):
     # A task subclasses this with its own keys. config/tags.py says how to tag them.
     source_keys: ClassVar[frozenset[str]] = frozenset()  # keys of a source that not all tasks use
     thresholds_pixels: ClassVar[bool] = False  # so any source may have a `threshold` of its own
+    # Roles for `columns`, and values of `format`, beyond those in config/sources.py.
+    column_roles: ClassVar[frozenset[str]] = frozenset()
+    source_formats: ClassVar[frozenset[str]] = frozenset()
+    # The key of the source that is evaluated. A task drops a key that it does not have, such as
+    # `truth`, by declaring it a ClassVar.
+    main_role: ClassVar[Role] = PREDICTIONS
 
     task: Annotated[str, Keyword] = doc("The kind of model.", ...)
     truth: SourceField = doc("The ground truth.", ...)
@@ -347,14 +362,23 @@ class Config(Model):
     )
 
     @property
+    def has_truth(self) -> bool:
+        return "truth" in type(self).model_fields
+
+    @property
+    def main_source(self) -> SourceField:
+        source: SourceField = getattr(self, self.main_role.key)
+        return source
+
+    @property
     def models(self) -> dict[Role, SourceField]:
         """The predictions and each baseline, by role."""
         baselines = {Role.of_baseline(name): source for name, source in self.baselines.items()}
-        return {PREDICTIONS: self.predictions, **baselines}
+        return {self.main_role: self.main_source, **baselines}
 
     @property
     def sources(self) -> dict[Role, SourceField]:
-        return {TRUTH: self.truth, **self.models}
+        return {TRUTH: self.truth, **self.models} if self.has_truth else self.models
 
     @property
     def named_metrics(self) -> list[str]:
@@ -423,3 +447,10 @@ class Config(Model):
     def deviating_from(self, official: "Config", changed: Collection[str]) -> Self:
         """These settings, adjusted for the keys that deviate from a benchmark."""
         return self
+
+
+class WithoutClasses(Config):
+    """The settings of a task whose samples have no class."""
+
+    classes: ClassVar[None] = None  # type: ignore[misc]
+    class_map: ClassVar[dict[str, str | None]] = {}  # type: ignore[misc]

@@ -16,7 +16,7 @@ from evalpipe.config.models import Config, Intervals
 from evalpipe.config.sources import Source, TextFile
 from evalpipe.config.tags import IF_STATED, METHOD, Effect
 from evalpipe.model.digests import short_digest
-from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.model.roles import Role
 
 _LOCATION_FIELDS = ("path", "data", "sha256")
 
@@ -31,14 +31,11 @@ class Setting:
     only_if_stated: bool  # whether a benchmark that leaves it out leaves it open
     source: Role | None = None  # the source that it belongs to
     file: Role | None = None  # the input that it names, such as a list of classes
+    is_of_predictions: bool = False  # whether its source is the one that is evaluated
 
     @property
     def is_location(self) -> bool:
         return self.source is not None and self.field in _LOCATION_FIELDS
-
-    @property
-    def is_of_predictions(self) -> bool:
-        return self.source == PREDICTIONS
 
     def text(self, digests: Mapping[str, str]) -> str:
         """The value on one line. `digests` are by role, and stand in for the paths of files."""
@@ -71,6 +68,7 @@ def resolve(config: Config) -> Settings:
                     effect=setting.effect if own.effect is METHOD else own.effect,
                     only_if_stated=setting.only_if_stated or own.only_if_stated,
                     source=role,
+                    is_of_predictions=role == config.main_role,
                     file=role.class_list if role and isinstance(inner, TextFile) else None,
                 )
     return settings

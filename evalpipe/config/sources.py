@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -9,19 +10,38 @@ from pydantic.json_schema import SkipJsonSchema
 
 from evalpipe.config.tags import INPUT
 from evalpipe.config.values import Edges, Keyword, Label, Model, PathText, Scalar, Text, doc, under
+from evalpipe.registry import TASKS, settings_class
 
-Format = Literal[
+FORMATS = (
     "csv", "tsv", "parquet", "jsonl", "json", "xlsx", "npy", "coco", "voc", "voc_results",
     "yolo", "text", "cvat", "labelme", "openimages", "masks", "labelstudio", "kitti",
     "ultralytics", "image_folder", "dota", "nifti",
-]  # fmt: skip
+)  # fmt: skip
 ScoreType = Literal["probability", "logit", "log_probability", "raw"]
 BoxFormat = Literal["xywh", "xyxy", "cxcywh"]
-Role = Literal[
+COLUMN_ROLES = (
     "id", "label", "score", "scores", "image", "box", "x1", "y1", "x2", "y2", "x", "y", "w", "h",
     "cx", "cy", "area", "crowd", "difficult", "image_width", "image_height", "confidence",
     "x3", "y3", "x4", "y4", "angle",
-]  # fmt: skip
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _OneOf:
+    """Lists the choices in the schema. A task may add its own, so validation.py checks them."""
+
+    shared: tuple[str, ...]
+    task_attribute: str
+
+    def __get_pydantic_json_schema__(self, *_: object) -> dict[str, object]:
+        own = {
+            name for task in TASKS for name in getattr(settings_class(task), self.task_attribute)
+        }
+        return {"enum": [*self.shared, *sorted(own)], "type": "string"}
+
+
+Format = Annotated[str, Keyword, _OneOf(FORMATS, "source_formats")]
+ColumnRole = Annotated[str, Keyword, _OneOf(COLUMN_ROLES, "column_roles")]
 
 
 def _known_encoding(name: str) -> str:
@@ -117,7 +137,7 @@ class Source(Model):
     data: Annotated[SkipJsonSchema[Any], INPUT] = doc(
         "From Python: a data frame, an array, a tensor, a list or a dict."
     )
-    format: Annotated[Annotated[Format, Keyword] | None, INPUT] = doc(
+    format: Annotated[Format | None, INPUT] = doc(
         "The file format. Default: detected from the path."
     )
     records: Text | None = doc(
@@ -125,7 +145,7 @@ class Source(Model):
         "keys, "
         "dotted paths, JSONPaths, $file and $key."
     )
-    columns: dict[Annotated[Role, Keyword], Text] = doc(
+    columns: dict[ColumnRole, Text] = doc(
         "Which column has which role, by header or by position from 0, such as {id: file, label: "
         "2}.",
         {},

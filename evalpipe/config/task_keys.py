@@ -34,11 +34,18 @@ def annotation_of(key: str, task: object) -> Any:
     return next((c.model_fields[key].annotation for c in classes if key in c.model_fields), None)
 
 
-def in_reading_order(keys: list[str]) -> list[str]:
+def keys_of_sources(task: object) -> list[str]:
+    """The keys that hold one source each: of this task, or of any if it is not known yet."""
+    tasks = [name for name in TASKS if name == as_keyword(task)] or list(TASKS)
+    own = (settings_class(name).main_role.key for name in tasks)
+    return list(dict.fromkeys(["truth", "predictions", *own, "metadata"]))
+
+
+def in_reading_order(keys: list[str], task: str | None = None) -> list[str]:
     """A task's own keys come after the data and the metrics, and before the statistics."""
-    shared = list(Config.model_fields)
-    own = shared.index("metrics") + 0.5
-    return sorted(keys, key=lambda key: shared.index(key) if key in shared else own)
+    position: dict[str, float] = {key: at for at, key in enumerate(Config.model_fields)}
+    position = dict.fromkeys(keys_of_sources(task), position["predictions"] + 0.5) | position
+    return sorted(keys, key=lambda key: position.get(key, position["metrics"] + 0.5))
 
 
 def flat_config() -> type[Model]:
@@ -51,6 +58,9 @@ def flat_config() -> type[Model]:
         ),
     ]
     fields: dict[str, Any] = {key: (info.annotation, info) for key, info in all_fields().items()}
+    for key, (annotation, info) in fields.items():
+        if info.is_required() and tasks_using(Config, key):  # only those tasks require it
+            fields[key] = (annotation, FieldInfo.merge_field_infos(info, default=None))
     fields["task"] = (task, FieldInfo(description=Config.model_fields["task"].description))
     model: type[Model] = create_model("Config", __base__=Model, __doc__=Config.__doc__, **fields)
     return model

@@ -7,10 +7,15 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalpipe.config.in_memory import SOURCE_KEYS
 from evalpipe.config.models import EACH, Config, Conflict
-from evalpipe.config.sources import Source
-from evalpipe.config.task_keys import all_fields, flat_config, models_within, tasks_using
+from evalpipe.config.sources import COLUMN_ROLES, FORMATS, Source
+from evalpipe.config.task_keys import (
+    all_fields,
+    flat_config,
+    keys_of_sources,
+    models_within,
+    tasks_using,
+)
 from evalpipe.config.values import as_keyword
 from evalpipe.config.yaml_text import Document, KeyPath
 from evalpipe.model.errors import Problem, Problems, nearest, shorten
@@ -34,6 +39,7 @@ def validate(document: Document, complete: bool = True) -> Config:
         problems.found += [_as_problem(detail, document, model) for detail in error.errors()]
     if complete and is_known:
         problems.found += _unused_keys(document, task)
+        problems.found += _unknown_choices(document, task)
         if settings is not None:
             for path, cause, fix in chain(settings.conflicts(), _shared_conflicts(settings)):
                 problems.add(document.place(path), cause, fix, "conflicting_settings")
@@ -83,12 +89,34 @@ def _as_problem(detail: ErrorDetails, document: Document, model: type[Config]) -
     return Problem(place, f"{name} cannot be {shown}", fix, "invalid_setting")
 
 
+def _sources(tree: Mapping[str, Any], task: str) -> dict[KeyPath, Mapping[str, Any]]:
+    found: dict[KeyPath, Any] = {(key,): tree.get(key) for key in keys_of_sources(task)}
+    if isinstance(tree.get("baselines"), Mapping):
+        found |= {("baselines", name): source for name, source in tree["baselines"].items()}
+    return {path: source for path, source in found.items() if isinstance(source, Mapping)}
+
+
+def _unknown_choices(document: Document, task: str) -> Iterator[Problem]:
+    """Formats and roles of columns, to both of which a task may add its own."""
+    settings = settings_class(task)
+    formats = [*FORMATS, *sorted(settings.source_formats)]
+    roles = [*COLUMN_ROLES, *sorted(settings.column_roles)]
+    for path, source in _sources(document.tree, task).items():
+        columns = source["columns"] if isinstance(source.get("columns"), Mapping) else {}
+        stated = [((*path, "format"), source.get("format"), formats)]
+        stated += [((*path, "columns", role), role, roles) for role in columns]
+        for key, given, known in stated:
+            if isinstance(given, str) and as_keyword(given) not in known:
+                cause = (
+                    f"{'.'.join(map(str, key[: len(path) + 1]))} cannot be {shorten(repr(given))}"
+                )
+                yield Problem(document.place(key), cause, nearest(given, known), "invalid_setting")
+
+
 def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
     tree, settings = document.tree, settings_class(task)
     holders: list[tuple[type[BaseModel], KeyPath, Any]] = [(settings, (), tree)]
-    holders += [(Source, (key,), tree.get(key)) for key in SOURCE_KEYS]
-    if isinstance(tree.get("baselines"), Mapping):
-        holders += [(Source, ("baselines", k), v) for k, v in tree["baselines"].items()]
+    holders += [(Source, path, source) for path, source in _sources(tree, task).items()]
     for model, path, holder in holders:
         for key in holder if isinstance(holder, Mapping) else ():
             if key in (
@@ -101,9 +129,11 @@ def _unused_keys(document: Document, task: str) -> Iterator[Problem]:
                     k for k in model.model_fields if task in (tasks_using(model, k) or [task])
                 ]
                 close = nearest(key, usable)
+                is_rare = 2 * len(users) <= len(TASKS)
+                owners = f", which is for {' and '.join(users)}" if is_rare else ""
                 yield Problem(
                     document.place((*path, key)),
-                    f"the task {task} does not use '{key}', which is for {' and '.join(users)}",
+                    f"the task {task} does not use '{key}'{owners}",
                     f"Remove it. {close}" if close.startswith("Did") else "Remove it.",
                     "unknown_key",
                 )
@@ -126,7 +156,7 @@ def _shared_conflicts(config: Config) -> Iterator[Conflict]:
                 else f"there is no baseline named '{name}'",
                 nearest(name, baselines) if baselines else "Add it under `baselines`.",
             )
-    for key in SOURCE_KEYS:
+    for key in keys_of_sources(config.task):
         source, is_allowed = getattr(config, key), config.thresholds_pixels and key != "metadata"
         if source and source.threshold is not None and not is_allowed:
             yield Conflict(

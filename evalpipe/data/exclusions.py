@@ -16,7 +16,8 @@ def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict
     entries, problems = job.config.exclude, Problems()
     if not entries:
         return {}
-    names = [entry.id.removesuffix(job.config.truth.suffix or "") for entry in entries]
+    source = next(iter(job.config.sources.values()))  # the truth, if there is one
+    names = [entry.id.removesuffix(source.suffix or "") for entry in entries]
     known = ids.cast(pl.String).to_frame("id").with_row_index()
     exact = dict(known.filter(pl.col("id").is_in(names)).select("id", "index").iter_rows())
     reasons: dict[int, str] = {}

@@ -85,6 +85,10 @@ class SampleSet:
         if self._reasons and not self.kept.any():
             raise nothing_left(self.job)
 
+    def leave_out(self, reason: str, which: Bools) -> None:
+        """For a task's own reason, under which they are counted."""
+        self._drop(reason, which)
+
     def keep_labelled(self, labelled: Bools) -> None:
         self._drop("without_label", ~labelled)
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from evalpipe.model.checks import current_code
 from evalpipe.model.resources.files import TEMPLATES
+from evalpipe.registry import task_folders
 
 ANY_LANGUAGE = "any"
 # In the name of a family of metrics, {k} stands for a number and any other field for a metric.
@@ -22,12 +24,21 @@ _UNPRINTABLE = re.compile(
 
 @cache
 def words(language: str, topic: str) -> dict[str, Any]:
-    """All of <topic>*.yaml. A further file adds to the groups of the others."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    """All of <topic>*.yaml, and that topic in each task's own text/<language>.yaml.
+
+    A further file adds to the groups of the others.
+    """
     merged: dict[str, Any] = {}
     for file in sorted((TEMPLATES / "text" / language).glob(f"{topic}*.yaml")):
-        _merge(merged, yaml.load(file.read_bytes(), loader))
+        _merge(merged, _read(file))
+    for folder in task_folders():
+        if (file := folder / "text" / f"{language}.yaml").is_file():
+            _merge(merged, _read(file).get(topic, {}))
     return merged
+
+
+def _read(file: Path) -> Any:
+    return yaml.load(file.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
 
 
 def _merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from evalpipe.config.resolved import resolve
 from evalpipe.config.tags import INPUT
 from evalpipe.data.job import Job
-from evalpipe.model.roles import PREDICTIONS, Role
+from evalpipe.model.roles import Role
 from evalpipe.tasks.spec import Scored
 
 
@@ -15,7 +15,7 @@ def review_baselines(scored: Scored) -> None:
     for role, evidence in scored.models.items():
         findings = scored.job.findings.about(role)
         is_explained = any(f.doubt and f.baseline == role.baseline for f in findings.found)
-        if role != PREDICTIONS and classes > 1 and not is_explained:
+        if role.baseline and classes > 1 and not is_explained:
             predicted = evidence.presence("predicted")[1]
             is_constant = np.all(predicted == predicted[:1])
             findings.add("baseline_predicts_one_class", bool(is_constant), total=int(classes))
@@ -23,16 +23,17 @@ def review_baselines(scored: Scored) -> None:
 
 def _look_for_copies(job: Job) -> None:
     entries, models = job.store.entries, job.config.models
-    model, settings = entries.get(PREDICTIONS), resolve(job.config).values()
+    main = job.config.main_role
+    model, settings = entries.get(main), resolve(job.config).values()
 
     def reading(role: Role) -> dict[str, object]:
         return {s.field: s.value for s in settings if s.source == role and s.effect is not INPUT}
 
     for role in models:
         entry = entries.get(role)
-        if role == PREDICTIONS or not (model and entry and entry.digests):
+        if role == main or not (model and entry and entry.digests):
             continue
-        if entry.sha256 == model.sha256 and reading(role) == reading(PREDICTIONS):
+        if entry.sha256 == model.sha256 and reading(role) == reading(main):
             # Two models may well give the same labels, but not in one file.
             is_one_file = entry.address is not None and entry.address == model.address
             job.findings.about(role).add("baseline_is_model", minor=not is_one_file)

@@ -9,7 +9,7 @@ import polars as pl
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
 from evalpipe.metrics.evidence import Evidence
-from evalpipe.metrics.metric import Metric
+from evalpipe.metrics.metric import Key, Metric
 from evalpipe.model.errors import InputError, examples, try_each
 from evalpipe.model.findings import Findings
 from evalpipe.model.results import (
@@ -21,6 +21,7 @@ from evalpipe.model.results import (
     SliceResult,
 )
 from evalpipe.model.results.view import View
+from evalpipe.model.roles import TRUTH
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
@@ -29,7 +30,7 @@ from evalpipe.runs.method import describe, results_id, signature
 from evalpipe.runs.plan import Plan, make_plan
 from evalpipe.runs.small_samples import flag_small_samples
 from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
-from evalpipe.stats.measure import Measurement, measure
+from evalpipe.stats.measure import Measurement, measure, unpaired_comparisons
 from evalpipe.stats.slices import gaps_between, mark_worst
 from evalpipe.tasks.spec import Analysis, Pictures, Scored, Task, task_for
 
@@ -102,11 +103,12 @@ class Evaluation:
         overall = measure(
             scored.evidence,
             plan.metrics,
-            scored.baselines,
+            self._paired,
             plan.sampling,
             plan.with_interval,
             job.executor,
         )
+        overall.comparisons |= self._unpaired(overall, plan.metrics, plan.with_interval)
         for comparison in overall.comparisons.values():
             _name_movers(comparison, plan.class_metric)
         _flag_bias(overall, plan, job.findings)
@@ -125,7 +127,8 @@ class Evaluation:
             job.executor.progress("Analysing errors", 0, 0)
             majority, diagnostics = self.analysis.majority, filed(self.analysis.figures)
         try_each(lambda entry: entry.check(), job.store.used())
-        inputs = job.store.inputs()
+        first = {str(TRUTH), str(job.config.main_role)}
+        inputs = sorted(job.store.inputs(), key=lambda entry: entry.role not in first)
         results = Results(
             schema_version=SCHEMA_VERSION,
             id=results_id(job.config, inputs),
@@ -185,6 +188,33 @@ class Evaluation:
         tables["samples"] = tables["samples"].with_columns(**columns)
         return tables
 
+    @property
+    def _paired(self) -> dict[str, Evidence]:
+        return {} if self.plan.unpaired else self.scored.baselines
+
+    def _unpaired(
+        self,
+        model: Measurement,
+        metrics: list[Metric],
+        with_interval: set[Key],
+        of_slice: tuple[str, str] | None = None,
+    ) -> dict[str, Comparison]:
+        """Against the baselines that have samples of their own."""
+        measured = {}
+        for name, baseline in self.plan.unpaired.items():
+            evidence, sampling = self.scored.baselines[name], baseline.sampling
+            if of_slice:
+                if of_slice[0] not in baseline.slices:
+                    continue
+                samples = baseline.slices[of_slice[0]].get(of_slice[1], np.zeros(0, np.int64))
+                evidence = evidence.take(samples)
+                sampling = sampling.take(samples) if sampling and len(samples) else None
+            measured[name] = measure(
+                evidence, metrics, {}, sampling, with_interval, self.job.executor
+            )
+        level = self.plan.sampling.level if self.plan.sampling else 0
+        return unpaired_comparisons(model, measured, level)
+
     def _interval_rule(self) -> IntervalRule | None:
         if self.plan.sampling is None or self.job.config.decision_rule != "interval":
             return None
@@ -208,11 +238,12 @@ class Evaluation:
             found = measure(
                 scored.evidence.take(samples),
                 metrics,
-                {key: other.take(samples) for key, other in scored.baselines.items() if compared},
+                {key: other.take(samples) for key, other in self._paired.items() if compared},
                 plan.sampling.take(samples) if plan.sampling else None,
                 with_interval,
                 scored.job.executor,
             )
+            found.comparisons |= self._unpaired(found, metrics, with_interval, (column, name))
             classes = found.classes if any(metric.per_class for metric in metrics) else {}
             present = {label: entry for label, entry in found.classes.items() if entry.support}
             results[name] = SliceResult(

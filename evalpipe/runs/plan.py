@@ -16,6 +16,7 @@ from evalpipe.metrics.custom import custom_metrics
 from evalpipe.metrics.metric import Catalogue, Key, Metric
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, Problems, examples, nearest
+from evalpipe.model.roles import Role
 from evalpipe.runs.limits import doubt_one_sided_limits, limits_of
 from evalpipe.stats import slices
 from evalpipe.stats.criteria import EACH, Criterion
@@ -29,6 +30,14 @@ MOST_HEADLINES = 7
 
 
 @dataclass
+class UnpairedBaseline:
+    """How the samples of a baseline that has its own are grouped and sliced."""
+
+    sampling: Sampling | None
+    slices: dict[str, dict[str, Ints]]
+
+
+@dataclass
 class Plan:
     metrics: list[Metric]
     headline: list[Metric]
@@ -39,6 +48,7 @@ class Plan:
     sampling: Sampling | None
     groups: pl.Series | None
     gaps: dict[str, list[Wanted]]  # by column
+    unpaired: dict[str, UnpairedBaseline]
 
 
 def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
@@ -81,7 +91,26 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
         methods = _named_methods(scored, [m for m in metrics if m.key in keys], sampling)
         sampling = replace(sampling, methods=methods)
     gaps = _gaps(scored, metrics, headline, criteria)
-    return Plan(metrics, headline, class_metric, keys, criteria, cut, sampling, groups, gaps)
+    unpaired = {name: _unpaired(scored, name, criteria, sampling) for name in scored.unpaired}
+    return Plan(
+        metrics, headline, class_metric, keys, criteria, cut, sampling, groups, gaps, unpaired
+    )
+
+
+def _unpaired(
+    scored: Scored, name: str, criteria: list[Criterion], sampling: Sampling | None
+) -> UnpairedBaseline:
+    """It needs only the columns that it is judged by."""
+    role = Role.of_baseline(name)
+    alone = replace(scored, models={role: scored.models[role]}, columns=scored.unpaired[name])
+    place = scored.job.loaded.place("baselines", name)
+    judged = {column for c in criteria if c.baseline == name for column in c.slice or ()}
+    entries = [entry for entry, _ in _slice_columns(scored) if entry.column in judged]
+    own = _sampling(alone)[0]
+    return UnpairedBaseline(
+        replace(sampling, groups=own.groups) if sampling and own else None,
+        {entry.column: _cut(alone, entry, place)[1] for entry in entries},
+    )
 
 
 def _gaps(

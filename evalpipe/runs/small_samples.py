@@ -30,11 +30,12 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         fewest = min([len(units), *counts])
         if fewest < FEW_UNITS:
             findings.add("few_groups", fewest, limit=FEW_UNITS)
-    # What rests on the truth is covered above; this is for precision and its like.
+    # What rests on the truth is covered above; this is for precision and its like,
+    # and for a task without classes.
     others = [
         f"{name}: {count}"
         for metric, name, count in few
-        if metric.rests_on.holder not in ("truth", "samples")
+        if metric.rests_on.holder not in ("truth", "samples") or not scored.evidence.classes
     ]
     if not small:
         findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))

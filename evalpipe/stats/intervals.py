@@ -294,6 +294,9 @@ class Estimator:
             sides.append([units.behind(metric)[index] for units in self.units[row]])
         sizes = min(sides, key=lambda side: side[0].units)
         entry.ci_method, entry.units = self.for_difference(metric), sizes[0].units
+        if metric.quantile and metric.quantile.probability in (0, 1):
+            entry.ci_reason_code = "extreme_value"  # resampling cannot show how an extreme varies
+            return _explain_absence(entry)
         if entry.ci_method == "percentile":
             self._percentile(entry, self.resampled[metric.key][:, row, index])
             return _explain_absence(entry)

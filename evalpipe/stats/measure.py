@@ -1,5 +1,6 @@
 """Values, intervals and paired differences for a model and its baselines on one set of samples."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from evalpipe.metrics.metric import Key, Metric
 from evalpipe.model.results import ClassResult, Comparison, Difference, Value
 from evalpipe.parallel.executor import Executor
 from evalpipe.stats import formulas
+from evalpipe.stats.distributions import student_p, t_for
 from evalpipe.stats.intervals import Estimator, values_with_counts
 from evalpipe.stats.resampling import Sampling
 from evalpipe.stats.units import Units
@@ -91,3 +93,51 @@ def _difference(model: Value, baseline: Value) -> Difference:
         missing = model if model.value is None else baseline
         return Difference(baseline.value, None, missing.reason, missing.reason_code)
     return Difference(baseline.value, model.value - baseline.value)
+
+
+def unpaired_difference(model: Value, baseline: Value, level: float) -> Difference:
+    """Of two values from different samples.
+
+    Values with a standard error get Welch's t (Welch 1947). Quantiles have none, so their own
+    intervals are combined by MOVER (Zou and Donner 2008), which gives no p-value.
+    """
+    entry = _difference(model, baseline)
+    if model.value is None or baseline.value is None or not model.ci_method:
+        return entry
+    difference, sides = model.value - baseline.value, (model, baseline)
+    errors = [(side.standard_error or 0) ** 2 for side in sides]
+    entry.units = min(side.units or 0 for side in sides)
+    if model.ci is None or baseline.ci is None:
+        lacking = model if model.ci is None else baseline
+        entry.ci_reason, entry.ci_reason_code = lacking.ci_reason, lacking.ci_reason_code
+    elif model.ci_method == "percentile" or not sum(errors):
+        down = math.hypot(model.value - model.ci[0], baseline.ci[1] - baseline.value)
+        up = math.hypot(model.ci[1] - model.value, baseline.value - baseline.ci[0])
+        entry.ci, entry.ci_method = (difference - down, difference + up), "unpaired_mover"
+    else:
+        parts = zip(errors, sides, strict=True)
+        spread = sum(
+            (own / sum(errors)) ** 2 / (side.degrees_of_freedom or 1) for own, side in parts
+        )
+        error, freedom = math.sqrt(sum(errors)), int(1 / spread + 1e-9)  # rounded down
+        half = t_for(level, freedom) * error
+        entry.ci, entry.p_value = (
+            (difference - half, difference + half),
+            student_p(difference / error, freedom),
+        )
+        entry.standard_error, entry.degrees_of_freedom = error, freedom
+        entry.ci_method = entry.p_method = "welch_t"
+        entry.se_method = model.se_method
+    return entry
+
+
+def unpaired_comparisons(
+    model: Measurement, baselines: Mapping[str, Measurement], level: float
+) -> dict[str, Comparison]:
+    comparisons = {name: Comparison({}) for name in baselines}
+    for metric, value in model.metrics.items():
+        for name, baseline in baselines.items():
+            difference = unpaired_difference(value, baseline.metrics[metric], level)
+            comparisons[name].metrics[metric] = difference
+        adjust_for_number(comparison.metrics[metric] for comparison in comparisons.values())
+    return comparisons

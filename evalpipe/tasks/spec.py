@@ -64,6 +64,8 @@ class Scored(Generic[L, E]):
     class_map: ClassMap | None = None
     operating_points: list[OperatingPoint] = field(default_factory=list)
     protocols: dict[str, ProtocolResult] = field(default_factory=dict)
+    # If the baselines have samples of their own, and so cannot be paired: each one's columns.
+    unpaired: dict[str, Columns] = field(default_factory=dict)
 
     @property
     def evidence(self) -> E:

@@ -28,7 +28,8 @@ def check_independence(
     if not (intervals := job.config.intervals):
         return
     minor = job.config.decision_rule != "interval"
-    if job.store.entries[TRUTH].format == "image_folder" and columns.unit == "sample":
+    truth = job.store.entries.get(TRUTH)
+    if truth and truth.format == "image_folder" and columns.unit == "sample":
         _check_identical_files(job, columns, intervals.group, minor)
     if intervals.group is not None:
         return
