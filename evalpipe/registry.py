@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +11,7 @@ from typing import Any
 TASKS = {
     "binary": ("evalpipe.tasks.classification", "Binary"),
     "multiclass": ("evalpipe.tasks.classification", "Multiclass"),
+    "regression": ("evalpipe.tasks.regression", "Regression"),
     "multilabel": ("evalpipe.tasks.multilabel", "Multilabel"),
     "segmentation": ("evalpipe.tasks.segmentation", "Segmentation"),
     "detection": ("evalpipe.tasks.detection", "Detection"),
@@ -17,6 +19,7 @@ TASKS = {
     "rotated_detection": ("evalpipe.tasks.rotated", "Rotated"),
     "keypoints": ("evalpipe.tasks.keypoints", "Keypoint"),
     "panoptic": ("evalpipe.tasks.panoptic", "Panoptic"),
+    "measurement": ("evalpipe.tasks.measurement", "Measurement"),
 }
 
 
@@ -35,3 +38,9 @@ def guess_module(task: str) -> ModuleType | None:
     """The task's guess.py, with `recognises` and `fill`, if it has one. Only `init` imports it."""
     name = f"{TASKS[task][0]}.guess"
     return import_module(name) if find_spec(name) else None
+
+
+def task_folders() -> list[Path]:
+    """Where each task's package lies. None is imported."""
+    specs = (find_spec(package) for package in dict.fromkeys(row[0] for row in TASKS.values()))
+    return [Path(spec.origin).parent for spec in specs if spec and spec.origin]

@@ -26,6 +26,7 @@ class Varies(NamedTuple):
 CHECKS: dict[str, Severity | Varies] = {
     # The run, its baselines and its thresholds
     "accept_unused": NOTE,
+    "baseline_is_constant": CHOICE,
     "baseline_is_model": Varies(DOUBT, WARNING, "it is another file with the same bytes"),
     "baseline_predicts_one_class": CHOICE,
     "classes_at_usual_threshold": NOTE,
@@ -47,6 +48,10 @@ CHECKS: dict[str, Severity | Varies] = {
     "same_as_truth": Varies(DOUBT, WARNING, "the labels may be those of a flawless model"),
     "tested_on_training_set": DOUBT,
     "tolerance_too_wide": DOUBT,
+    # Measured values
+    "drift": WARNING,
+    "unit_mismatch": DOUBT,
+    "warmup_included": WARNING,
     # Which samples are scored
     "empty_maps": NOTE,
     "excluded": CHOICE,

@@ -44,7 +44,11 @@ def test_korean_keeps_to_its_glossary():
     folder = TEMPLATES / "text/ko"
     rows = re.findall(r"^\|.*?\|.*?\|(.*?)\|", (folder / "glossary.md").read_text("utf-8"), re.M)
     never = [word.strip() for row in rows[2:] for word in row.split(",") if word.strip()]
-    files = [*folder.glob("*.yaml"), ROOT / "docs/quickstart-ko.md"]
+    files = [
+        *folder.glob("*.yaml"),
+        *ROOT.glob("evalpipe/tasks/*/text/ko.yaml"),
+        ROOT / "docs/quickstart-ko.md",
+    ]
     assert len(never) > 20
     assert [(f.name, word) for f in files for word in never if word in f.read_text("utf-8")] == []
 

@@ -113,7 +113,7 @@ def true_value_column(table: Table) -> str | None:
     """The column of a regression's true values."""
     plain = [list(table.candidates(headers)) for headers in (TRUTH, LIKELY_TRUTH)]
     groups = [*plain, *_truth_candidates(table), list(table.candidates(VALUE))]
-    return _first_fitting(table, "value", groups, table.is_numeric)
+    return _first_fitting(table, "value", groups, table.is_mostly_numeric)
 
 
 def predicted_value_column(table: Table, taken: Taken = ()) -> str | None:
@@ -123,7 +123,7 @@ def predicted_value_column(table: Table, taken: Taken = ()) -> str | None:
         with_subject(table, PREDICTED_OF, taken),
         list(table.candidates(VALUE | SCORE | LIKELY_TRUTH, taken)),
     ]
-    return _first_fitting(table, "value", groups, table.is_numeric)
+    return _first_fitting(table, "value", groups, table.is_mostly_numeric)
 
 
 def _truth_candidates(table: Table) -> list[list[str]]:

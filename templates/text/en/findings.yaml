@@ -5,6 +5,7 @@
 
 # The run, its baselines and its thresholds
 accept_unused: "{count} {count:entry|entries} of `accept` had no effect, because this run has no such doubt: {codes}."
+baseline_is_constant: "This baseline predicts the same value for every sample, so almost any model beats it. Check its `path` and `columns`."
 baseline_is_model: "This baseline's file is identical to the model's and is read in the same way, so every difference is 0. Check the baseline's path."
 baseline_predicts_one_class: "This baseline predicts at most one of the {total} classes in the truth, so almost any model beats it. Check its `path`, `threshold` and `label_map`."
 classes_at_usual_threshold: "{count} {count:class is|classes are} not listed in `class_thresholds` and {count:uses|use} the score threshold {threshold}: {classes}."
@@ -36,6 +37,11 @@ tested_on_training_set: "The images of the split `{split}` are also listed under
 tolerance_too_wide: "{count} of {total} {total:wrong answer|wrong answers} would count as correct under `{setting}`. Check the unit of that setting."
 tolerance_too_wide_with_poses: "{count} of {total} {total:object|objects} checked would be matched by random points inside the box, so `sigmas` is too large to test the model. COCO's sigmas are often printed ten times too large: the nose has 0.026, not 0.26."
 tolerance_too_wide_with_scores: "{count} of {total} {total:negative sample|negative samples} {count:reaches|reach} `{setting}`. That value suits probabilities, but the scores span {scores}. Set `threshold` in the unit of the scores, such as 50 for percentages, or add `score_type: logit`."
+
+# Measured values
+drift: "The values drift during the measurement: the median of the first {count} is {earlier}, and that of the last {count} is {later}. The results depend on how long you measure, and the confidence intervals are too narrow. Measure again under steady conditions, or raise `warmup`."
+unit_mismatch: "The header '{column}' says that the values are in {found}, but this run takes them to be in {unit}. Values are never converted, so correct `unit` and the limits, or convert the column."
+warmup_included: "The first {count} {count:value looks|values look} like a warm-up, with a median of {earlier} against {later} afterwards. To leave {count:it|them} out, set `warmup: {warmup}`."
 
 # Which samples are scored
 empty_maps: "{count} {count:image has|images have} no label map in `{side}` ({ids}). Because of `on_missing: empty`, a missing map was scored as having no foreground."

@@ -3,6 +3,7 @@
 
 # The run, its baselines and its thresholds
 accept_unused: "`accept`의 항목 {count}개는 이번 실행에 해당하는 의심 사항이 없어 적용되지 않았습니다: {codes}."
+baseline_is_constant: "모든 표본에 같은 값을 예측하므로 거의 모든 모델이 이보다 낫습니다. `path`와 `columns`를 확인하십시오."
 baseline_is_model: "이 기준 모델은 파일 내용과 읽는 방식이 평가 대상 모델과 같아 모든 차이가 0입니다. 기준 모델의 경로를 확인하십시오."
 baseline_predicts_one_class: "정답의 클래스 {total}개 중 하나 이하만 예측하므로 거의 모든 모델이 이보다 낫습니다. `path`, `threshold`, `label_map`을 확인하십시오."
 classes_at_usual_threshold: "`class_thresholds`에 없는 클래스 {count}개에는 점수 임계값({threshold})을 적용했습니다({classes})."
@@ -34,6 +35,11 @@ tested_on_training_set: "`{split}` 분할의 이미지가 data.yaml의 `train`�
 tolerance_too_wide: "`{setting}` 설정에서는 틀린 답 {total}개 중 {count}개가 맞는 것으로 계산됩니다. 단위를 확인하십시오."
 tolerance_too_wide_with_poses: "확인한 객체 {total}개 중 {count}개는 박스 안에 무작위로 찍은 점과도 매칭되므로, `sigmas`가 너무 커서 모델을 평가할 수 없습니다. COCO의 값은 열 배로 표기되는 경우가 많습니다. 코의 값은 0.26이 아니라 0.026입니다."
 tolerance_too_wide_with_scores: "음성 표본 {total}개 중 {count}개가 `{setting}` 설정을 충족합니다. 이 값은 확률에 맞는 임계값이지만 점수 범위는 {scores}입니다. `threshold`를 점수의 단위로 적거나(백분율이면 50 등) `score_type: logit`을 추가하십시오."
+
+# Measured values
+drift: "측정하는 동안 값이 변합니다. 중앙값이 처음 {count}개에서는 {earlier}, 마지막 {count}개에서는 {later}입니다. 결과가 측정 시간에 따라 달라지며 신뢰구간이 실제보다 좁습니다. 일정한 조건에서 다시 측정하거나 `warmup`을 늘리십시오."
+unit_mismatch: "'{column}' 열의 머리글에 적힌 단위는 {found}인데, 이 실행의 단위는 {unit}입니다. 값은 변환하지 않으므로 `unit`과 기준값을 고치거나 열의 값을 변환하십시오."
+warmup_included: "처음 {count}개 값이 워밍업으로 보입니다. 이 값들의 중앙값은 {earlier}, 이후의 중앙값은 {later}입니다. 제외하려면 `warmup: {warmup}` 설정을 추가하십시오."
 
 # Which samples are scored
 empty_maps: "이미지 {count}장은 `{side}`에 레이블 맵이 없습니다({ids}). `on_missing: empty`에 따라 전경이 없는 것으로 평가했습니다."

@@ -276,6 +276,13 @@ class Table:
         """Judged by its first rows."""
         return not self._first_numbers(column).is_empty()
 
+    def is_mostly_numeric(self, column: str) -> bool:
+        """As a column of numbers is in which a few cells say "n/a"."""
+        first = self.frame[column].head(100).drop_nulls()
+        if self.is_numeric(column) or first.dtype != pl.String:
+            return self.is_numeric(column)
+        return 2 * first.str.strip_chars().cast(pl.Float64, strict=False).null_count() < len(first)
+
     def has_fractions(self, column: str) -> bool:
         numbers = self._first_numbers(column)
         return (numbers != numbers.round()).any()

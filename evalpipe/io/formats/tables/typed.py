@@ -1,5 +1,6 @@
 """Tables whose columns carry their own types: Parquet, JSON records and frames in memory."""
 
+import re
 import unicodedata
 from contextlib import AbstractContextManager
 from typing import Any
@@ -25,6 +26,8 @@ from evalpipe.model import limits
 from evalpipe.model.errors import InputError, explaining
 from evalpipe.model.roles import METADATA
 
+_LIST_OF_NUMBERS = re.compile(rb"\s*\[\s*-?\d")
+
 
 def read_parquet(entry: Entry) -> Table:
     data = entry.read()
@@ -35,9 +38,13 @@ def read_parquet(entry: Entry) -> Table:
 
 
 def read_json_rows(entry: Entry, by_line: bool) -> Table:
+    data = json_bytes(entry)
+    if not by_line and _LIST_OF_NUMBERS.match(data):
+        values = decode_json(data, list[int | float | str | None], entry.place())
+        column = pl.Series("label", values, strict=False)  # as a lone column of a CSV file is named
+        return Table(column.to_frame(), entry, lambda row: f"item {row + 1}", has_header=False)
     if not by_line:
         return _from_records(read_json(entry, list[dict[str, Any]]), entry)
-    data = json_bytes(entry)
     try:
         records = msgspec.json.Decoder(dict[str, Any]).decode_lines(data)
     except DECODE_ERRORS as error:

@@ -1,0 +1,1 @@
+"""Measurements that need no truth, such as latency, read from a log."""

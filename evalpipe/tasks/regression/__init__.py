@@ -1,0 +1,1 @@
+"""Regression: one predicted number per sample."""
