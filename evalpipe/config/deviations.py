@@ -36,8 +36,8 @@ def from_benchmark(benchmark: Config, used: Config) -> Changes:
 def from_test_plan(plan: Config, used: Config) -> Changes:
     """The changes that can affect the verdict on a parent's criteria, apart from the predictions.
 
-    A benchmark, or a parent that names its truth or needs none, is a whole test, so its defaults count too. Any
-    other parent is a template, and fixes only what it states.
+    A benchmark, or a parent that names its truth or needs none, is a whole test, so its defaults
+    count too. Any other parent is a template, and fixes only what it states.
     """
     before, after = resolve(plan), resolve(used)
     criteria = [criterion for criterion in plan.criteria if criterion.required]

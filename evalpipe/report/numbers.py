@@ -75,7 +75,8 @@ class Notation:
         if ends is None or self.unit is None:
             return "" if ends is None else self.joint.join(map(self.figure, ends))
         apart = (*self.apart_from, sum(ends) / 2)
-        return self._with_unit(self.joint.join(significant(x, self.signed, apart) for x in ends))
+        # The value beside it has the unit.
+        return self.joint.join(significant(end, self.signed, apart) for end in ends)
 
     def limit(self, value: float) -> str:
         text = exact(value)

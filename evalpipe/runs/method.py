@@ -118,7 +118,8 @@ def signature(scored: Scored, description: Description, method: Method) -> str:
         if key.rpartition(".")[2] not in description.covers:
             settings.setdefault(key, text)
     parts |= {k: v if len(v) <= _LONG_SETTING else short_digest(v) for k, v in settings.items()}
-    parts["classes"] = f"{len(classes)}{short_digest(classes)}"
+    if classes:
+        parts["classes"] = f"{len(classes)}{short_digest(classes)}"
     if (ci := method.intervals) is not None:
         group = f",group={ci.group}" if ci.group else ""
         named = "".join(f",{metric}={name}" for metric, name in ci.methods.items())

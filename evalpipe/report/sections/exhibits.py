@@ -1,12 +1,13 @@
 """The tables and charts that a task brings itself."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.model.wording import fill
 from evalpipe.report.charts import Row, Series, histogram_chart, line_chart, scatter_chart
-from evalpipe.report.grid import Grid, grid, number
+from evalpipe.report.grid import Cell, Grid, grid, number, numeric
 from evalpipe.report.numbers import Notation
 from evalpipe.report.page import Block, Figure, Page, Topic, rows_figure
 from evalpipe.report.sections.failures import gallery
@@ -50,6 +51,13 @@ def _is_measured(table: DataTable, at: int) -> bool:
     return any(isinstance(row[at], float) for row in table.rows)
 
 
+def _decimals(table: DataTable) -> int:
+    """The same for all columns: four significant digits in the one with the smallest numbers."""
+    columns = zip(*table.rows, strict=True)
+    sizes = [max((abs(c) for c in cells if isinstance(c, float)), default=0) for cells in columns]
+    return max(3 - math.floor(math.log10(min(filter(None, sizes), default=1))), 0)
+
+
 def _heads(page: Page, table: DataTable) -> list[str]:
     return [
         _with_unit(_head(page, column), table) if _is_measured(table, at) else _head(page, column)
@@ -89,17 +97,17 @@ def _file(page: Page, table: DataTable) -> str:
 
 
 def _table(page: Page, table: DataTable, caption: str) -> Grid | None:
-    def notation(column: str, cell: float | None) -> Notation:
-        return page.t.notation(column) if isinstance(cell, int) else _notation(page, table, column)
+    def shown(column: str, cell: str | float | None) -> Cell | str:
+        if isinstance(cell, float) and decimals is not None:
+            return numeric(f"{cell:,.{decimals}f}", cell)
+        return cell if isinstance(cell, str) else number(cell, page.t.notation(column))
 
+    decimals = None if table.unit is None else _decimals(table)
     most = 60 if page.on_paper else 1000
     return grid(
         _heads(page, table),
         [
-            [
-                cell if isinstance(cell, str) else number(cell, notation(column, cell))
-                for column, cell in zip(table.columns, row, strict=True)
-            ]
+            [shown(column, cell) for column, cell in zip(table.columns, row, strict=True)]
             for row in table.rows[:most]
         ],
         caption,

@@ -43,10 +43,7 @@ def figures(log: Log, baselines: Mapping[str, Log]) -> list[Diagnostic]:
         ]
         found.append(chart("spread_by_model", ["model", *_SPREAD], rows, "boxes"))
     worst = np.argsort(values if log.higher_is_better else -values, kind="stable")[:MOST_WORST]
-    listed = (
-        {"id": str(log.ids[at]), "measurement_number": at + 1, "value": float(values[at])}
-        for at in worst.tolist()
-    )
+    listed = ({"id": str(log.ids[at]), "value": float(values[at])} for at in worst.tolist())
     return [*found, DataTable.of("worst_values", listed, section="failures", unit=log.unit)]
 
 

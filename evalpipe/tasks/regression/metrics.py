@@ -65,7 +65,7 @@ class Predictions(Measurements["Errors"]):
     def is_within(self, tolerance: float) -> Bools:
         """1.1 - 1.0 exceeds 0.1 in binary, so the rounding of the two values is allowed for."""
         rounding = np.spacing(np.maximum(np.abs(self.truth), np.abs(self.predicted)))
-        return self.absolute_error - 2 * rounding <= tolerance
+        return np.asarray(self.absolute_error - 2 * rounding <= tolerance)
 
 
 class Errors(Tally):

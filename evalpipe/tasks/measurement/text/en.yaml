@@ -58,7 +58,7 @@ report:
     histogram: "The distribution of the values."
     values_in_order: "{shown} of {total} values in the order of the log, without the warm-up. Under steady conditions they show no trend."
     spread_by_model: "The model and each baseline. A box spans the middle half of the values, the dot is the median, and the whiskers reach the minimum and the maximum."
-    worst_values: "The worst measurements"
+    worst_values: "The worst measurements. In a log without ids, the id is the row, counted from 0."
   columns:
     measurements: "Number of values"
     measurement_number: "Measurement number"

@@ -58,7 +58,7 @@ report:
     histogram: "측정값의 분포."
     values_in_order: "워밍업을 제외한 측정값 {total}개 중 {shown}개를 로그 순서대로 나타냈습니다. 조건이 일정하면 추세가 보이지 않습니다."
     spread_by_model: "모델과 각 기준 모델. 상자는 가운데 50%, 점은 중앙값, 수염은 최솟값과 최댓값입니다."
-    worst_values: "가장 나쁜 측정 결과"
+    worst_values: "가장 나쁜 측정 결과. 로그에 ID가 없으면 0부터 센 행 번호를 ID로 씁니다."
   columns:
     measurements: "측정값 수"
     measurement_number: "측정 순번"
