@@ -102,6 +102,13 @@ def pair(truth: Rows, other: Rows, findings: Findings, by_position: bool = False
         fix = " If both files list the same samples in the same order, add `pair_by: position`."
         fix = problem.fix + (fix if len(truth) == len(other) else "")
         raise InputError(problem.place, problem.cause, fix, problem.code)
+    if longer := with_numbered_header(truth, other):
+        raise InputError(
+            longer.table.place(0),
+            "this file is one row longer than the other, and this row may be pandas' header",
+            "If it is a header, add `header: true` to this source.",
+            "size_mismatch",
+        )
     if len(truth) != len(other):
         raise InputError(
             other.table.entry.place(),
@@ -112,6 +119,15 @@ def pair(truth: Rows, other: Rows, findings: Findings, by_position: bool = False
     if not (truth.is_array and other.is_array) and not same_file(truth, other):
         findings.add("paired_by_position", len(truth))
     return np.arange(len(truth))
+
+
+def with_numbered_header(truth: Rows, other: Rows) -> Rows | None:
+    """The side that is one row longer, if its first row was read as data but counts 0, 1, 2…"""
+    shorter, longer = sorted((truth, other), key=len)
+    if len(longer) != len(shorter) + 1 or longer.table.has_header:
+        return None
+    first = list(longer.table.frame.row(0))
+    return longer if first == list(map(str, range(len(first)))) else None
 
 
 def ids_of(rows: Rows) -> pl.Series:

@@ -27,9 +27,11 @@ from evalpipe.data.pairing import (
 )
 from evalpipe.data.sample_set import SampleSet
 from evalpipe.data.scored_units import ScoredUnits
+from evalpipe.io.formats.column_roles import MODEL
 from evalpipe.io.formats.samples import Rows, read_rows
+from evalpipe.io.formats.tables.table import fold, is_plain
 from evalpipe.metrics.arrays import Array, Bools, Ints, renumbering
-from evalpipe.model.errors import InputError, Problems, try_each
+from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.results import Accounting
 from evalpipe.model.roles import TRUTH, Role
 
@@ -100,6 +102,7 @@ class RowJoin:
     def finish(self, empty: Mapping[Role, Bools]) -> Joined:
         """`empty` marks each model's rows that hold no prediction."""
         job, samples = self.job, self.samples
+        self._refuse_stacked_models()
         for role, found in self.partners.items():
             if role in empty:
                 partners = row_partners(self.models[role], found, empty[role])
@@ -118,6 +121,27 @@ class RowJoin:
         rows = {role: found if is_whole else found[kept] for role, found in self.partners.items()}
         units = ScoredUnits.of(job, ids, _sample_columns(job, self.truth, kept, ids))
         return Joined(samples, kept, ids, rows, units)
+
+    def _refuse_stacked_models(self) -> None:
+        """The same truth again under each value of `model`: pooling those rows scores no model."""
+        table, sliced = self.truth.table, set(map(fold, self.job.config.named_columns))
+        roles = table.entry.columns
+        truth = table.column(roles.get("label") or roles.get("value") or "")
+        if truth is None or not any(map(self.shares_table, self.models)):
+            return
+        for column in table.candidates(MODEL, [truth]):
+            if fold(column) in sliced or not is_plain(table.frame[column]):
+                continue
+            first, *others = table.frame.select(column, truth).partition_by(column)
+            if others and len(first) > 1 and all(o[truth].equals(first[truth]) for o in others):
+                raise InputError(
+                    table.entry.place(),
+                    f"the table lists the same samples for each of {len(others) + 1:,} values of "
+                    f"'{column}': {examples(part[column][0] for part in (first, *others))}",
+                    "Give each model its own file or column, and list the others in `baselines`. "
+                    f"If the rows have no ids, `slices: [{column}]` also scores each apart.",
+                    "ambiguous_input",
+                )
 
     def distinct_tables(self) -> list[Rows]:
         """Each table once. It gains the columns that any later reading of it has used."""

@@ -60,6 +60,7 @@ SCORE_LIST = Headers(f"{_SCORES} y? pred|predicted?")
 # Beside a predicted label these are usually its own probability, and so are not read.
 CONFIDENCE = Headers(f"{_CONFIDENCE} {_PREDICTED}?", f"prediction {_SCORE}")
 VALUE = Headers("value|값")
+MODEL = Headers("model|method|algorithm|classifier|모델 name|id|type|명?")
 
 NEVER_ID = ANY_TRUTH | PREDICTED | SCORE
 # What tells the header row from a title or from data.

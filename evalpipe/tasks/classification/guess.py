@@ -20,7 +20,9 @@ from evalpipe.tasks.rows.guess_columns import (
     Model,
     add_baselines,
     class_models,
+    guess_threshold,
     is_marked,
+    truth_as_predicted,
     truth_by_content,
     value_models,
 )
@@ -69,6 +71,8 @@ def _truth(survey: TableSurvey) -> tuple[pl.Series, str | None]:
     """Each row's label or value, and the reason to name its column; None if it needs no name."""
     rows, table = survey.truth, survey.truth.table
     if not rows.is_array and (plain := list(table.candidates(words.ANY_TRUTH))):
+        if "label" not in table.named and (other := truth_as_predicted(survey, plain[0])):
+            return table.keys(other), f"it is '{plain[0]}' in the labels that the model uses"
         # Naming one of two columns would make a choice that is the user's.
         is_sure = len(plain) == 1 and not rows.of_files and "label" not in table.named
         return table.keys(plain[0]).alias(plain[0]), "" if is_sure and table.has_header else None
@@ -127,7 +131,9 @@ def _fill_classes(
     width = 0 if matrix is None else matrix.shape[1]
     if not task:
         listed = lists.labels.n_unique() if lists else 0
-        predicted = [c for c in free if c.name in words.PREDICTED and c.has_classes_of(truth)]
+        predicted = [c for c in free if c.name in words.PREDICTED and not c.has_fractions]
+        if len(names) > 1:
+            predicted = [column for column in predicted if column.has_classes_of(truth)]
         size = max(len(names), width, listed, *(len(c.values | truth.values) for c in predicted))
         why = f"the files have {size:,} {'class' if size == 1 else 'classes'}"
         proposal.guess("task", "binary" if size <= 2 else "multiclass", why)
@@ -179,6 +185,7 @@ def _name_models(survey: TableSurvey, truth: Column, models: list[Model]) -> Non
     if first.role == "score" and column.numbers is not None:
         key = "predictions.score_type" if others else "score_type"
         guess_score_type(proposal, column.numbers[:, None], key)
+        guess_threshold(survey, first, "threshold")
     survey.pair_by_position(column.beats_chance(truth))
     add_baselines(survey, others)
 
@@ -268,6 +275,7 @@ def _guess_positive(
     if set(folded) <= {"0", "1"} or set(folded) <= {"false", "true"} or len(names) != 2:
         return
     by_word = [folded[yes] for yes, no in _POSITIVE_WORDS.items() if {yes, no} == set(folded)]
+    by_word += [name for name in names if name.endswith("+") and f"{name[:-1]}-" in names]
     rarer = names[:1] if counts[0] < counts[1] else []
     if scored:
         proposal.guess("positive", scored[0], "the model's score is for this class")

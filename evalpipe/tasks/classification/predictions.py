@@ -42,6 +42,7 @@ class PredictionReader(ClassScoreReader):
             return self.by_position(self.finite(self.rows.matrix))
         if self.rows.is_array:
             return self._scores_or_labels("values")
+        self._pass_over_other_spellings()
         label = table.find("label", ANY_PREDICTED, self.taken)
         if label is not None and label == truth_column:
             raise InputError(
@@ -60,11 +61,24 @@ class PredictionReader(ClassScoreReader):
             found = self._scores({*self.taken, label, *listed}, label is not None, shared)
         if found is not None:
             table.entry.columns.pop("label", None)
+            label = label or self._label_of_same_model()
             self._doubt_confidence(label, found)
             return self._beside(found, label)
         if lists is not None:
             return self._beside(self.by_rank(lists), label)
         return self._one_column(label, truth_column)
+
+    def _pass_over_other_spellings(self) -> None:
+        """A model may give its label twice, such as by number and by the truth's own name."""
+        columns = list(self.table.candidates(PREDICTED, self.taken))
+        if len(columns) > 1 and (fitting := list(filter(self._holds_classes, columns))):
+            self.taken.update(set(columns).difference(fitting))
+
+    def _label_of_same_model(self) -> str | None:
+        """`xgb_pred` beside the score `xgb_prob`."""
+        name = SCORE_OF.subject(self.table.entry.columns.get("score", ""))
+        marked = with_subject(self.table, PREDICTED_OF, self.taken) if name else []
+        return next((column for column in marked if PREDICTED_OF.subject(column) == name), None)
 
     def _scores(self, taken: set[str | None], has_label: bool, shared: bool) -> Predictions | None:
         table = self.table

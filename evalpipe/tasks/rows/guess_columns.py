@@ -5,12 +5,13 @@ No choice here depends on which model scores best, since that would flatter it.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from evalpipe.io.formats import column_roles as words
-from evalpipe.io.formats.tables.table import fold
+from evalpipe.io.formats.tables.table import fold, same_labels
 from evalpipe.model.errors import InputError, examples
 from evalpipe.tasks.rows.survey import Column, TableSurvey, guess_score_type
 
@@ -23,6 +24,7 @@ class Model:
     column: Column
     role: str  # label, score or value
     why: str = ""  # empty where the header leaves no doubt
+    decisions: Column | None = None  # the labels beside a score
 
     @property
     def name(self) -> str:
@@ -136,7 +138,9 @@ def class_models(free: list[Column], truth: Column, binary: bool) -> list[Model]
             if own is None and (plain := by_subject.get("")) and plain.role == "label":
                 own, subject = (plain, "") if _separates(column, plain.column) else (None, subject)
             if own is None or (own.role == "label" and _separates(column, own.column)):
-                by_subject[subject] = _marked(column, "score")
+                by_subject[subject] = replace(
+                    _marked(column, "score"), decisions=own and own.column
+                )
     if by_subject:
         return [model for _, model in sorted(by_subject.items(), key=lambda item: bool(item[0]))]
     if bare := [column for column in others if column.name in words.LABEL]:
@@ -185,6 +189,41 @@ def _sum_to_one(first: Column, second: Column) -> bool:
     return not (np.abs(first.numbers + second.numbers - 1) > 0.02).any()
 
 
+def guess_threshold(survey: TableSurvey, model: Model, key: str) -> None:
+    """The one that gives the model's own labels, unless the one in force does."""
+    proposal, table = survey.proposal, survey.model.table
+    in_force, own = proposal.values.get("threshold", 0.5), 0.5
+    if not model.column.is_probability:
+        return
+    if model.decisions is not None:
+        scores = table.numbers(model.column.name, optional=True)
+        rows = pl.DataFrame({"label": table.keys(model.decisions.name), "score": scores})
+        spans = rows.drop_nulls().group_by("label").agg(low=pl.min("score"), high=pl.max("score"))
+        if len(spans) == 2:
+            (_, _, below), (_, above, _) = spans.sort("low").rows()
+            rounded = (round((below + above) / 2, digits) for digits in range(1, 18))
+            own = next((t for t in (0.5, *rounded) if below < t <= above), 0.5)
+    if own != in_force:
+        why = (
+            f"it gives the labels in '{model.decisions.name}'" if model.decisions else "the default"
+        )
+        proposal.guess(key, own, why)
+
+
+def truth_as_predicted(survey: TableSurvey, column: str) -> str | None:
+    """Another column with the same classes, such as their numbers, if the model uses only those."""
+    table, truth = survey.truth.table, survey.truth_columns.get(column)
+    predicted = [c for c in survey.model_columns.values() if c.name in words.PREDICTED]
+    if truth is None or not predicted or any(c.has_classes_of(truth) for c in predicted):
+        return None
+    for other in survey.truth_columns.values():
+        is_like = len(other.values) == len(truth.values) and not is_marked(other.name)
+        is_used = is_like and any(c.has_classes_of(other) for c in predicted)
+        if is_used and not same_labels(table, column, other.name).any():
+            return other.name
+    return None
+
+
 def add_baselines(survey: TableSurvey, models: Iterable[Model]) -> None:
     """Other models in the predictions' table. They are left out if the run cannot read them."""
     proposal = survey.proposal
@@ -200,6 +239,7 @@ def add_baselines(survey: TableSurvey, models: Iterable[Model]) -> None:
         survey.name_column(key, model.role, survey.model.table, model.column.name, why)
         if model.role == "score" and model.column.numbers is not None:
             guess_score_type(proposal, model.column.numbers[:, None], f"{key}.score_type")
+            guess_threshold(survey, model, f"{key}.threshold")
     if len(proposal.values) > len(before[0]):
         try:
             proposal.evaluate(proposal.to_dict() | {"intervals": False, "diagnostics": False})

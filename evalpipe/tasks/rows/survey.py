@@ -7,10 +7,10 @@ from math import sqrt
 import numpy as np
 import polars as pl
 
-from evalpipe.data.pairing import positions
+from evalpipe.data.pairing import positions, with_numbered_header
 from evalpipe.init.proposal import ROLES, ConfigProposal
 from evalpipe.io.formats import column_roles as words
-from evalpipe.io.formats.samples import Rows
+from evalpipe.io.formats.samples import Rows, read_rows
 from evalpipe.io.formats.tables import Table
 from evalpipe.io.formats.tables.agreement import as_label
 from evalpipe.io.formats.tables.table import is_plain
@@ -98,9 +98,9 @@ class TableSurvey:
     def __init__(self, proposal: ConfigProposal) -> None:
         self.proposal = proposal
         self.shared = proposal.path("truth") == proposal.path("predictions")
-        self.truth, self.model = map(proposal.rows, ROLES)
-        if self._guess_ids():
-            self.truth, self.model = map(proposal.rows, ROLES)
+        self.truth, self.model = map(self._read, ROLES)
+        if self._guess_header() or self._guess_ids():
+            self.truth, self.model = map(self._read, ROLES)
         if self.shared and not self.truth.table.has_header:
             self.truth.matrix = self.model.matrix = None  # its columns have different roles
         proposal.one_file_may_hold_both = not self.truth.is_array
@@ -133,6 +133,17 @@ class TableSurvey:
         if self.lacks_ids_on_one_side and beats_chance:
             why = "one file has no ids; both are equally long, and agree far better than chance"
             self.proposal.guess("pair_by", "position", why)
+
+    def _read(self, role: str) -> Rows:
+        header = self.proposal.values.get(f"{role}.header")
+        return read_rows(self.proposal.entry(role), self.proposal.source(role, header=header))
+
+    def _guess_header(self) -> bool:
+        if (longer := with_numbered_header(self.truth, self.model)) is not None:
+            role = "truth" if longer is self.truth else "predictions"
+            why = "the first row is the 0 that pandas writes; without it, both files are as long"
+            self.proposal.guess(f"{role}.header", True, why)
+        return longer is not None
 
     def _guess_ids(self) -> bool:
         """Without this, two tables with an unusual id header would be paired by position."""
