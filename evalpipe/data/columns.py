@@ -1,4 +1,4 @@
-"""The columns that slices and groups may use, one value a scored sample."""
+"""The columns that slices and groups may use, one value per scored sample."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -38,6 +38,7 @@ class Columns:
                 rows.table.entry.place(),
                 f"no row belongs to a scored sample; it has {ids}",
                 "Give it the truth's ids or image names, in `id` or through `columns: {id: ...}`.",
+                "unmatched_samples",
             )
         job.findings.add("metadata_missing", self.size - covered)
         self.add(rows.table, samples)
@@ -53,6 +54,7 @@ class Columns:
             place,
             f"neither the truth nor `metadata` has a column '{name}'",
             nearest(name, known) if known else "Add a `metadata` table that has it.",
+            "missing_column",
         )
 
     def _by_sample(self, table: Table, samples: Ints, values: pl.Series) -> pl.Series:
@@ -65,6 +67,6 @@ class Columns:
             pl.Series(differs),
             values,
             f"differs from another row of the same {self.unit}",
-            f"A slice, group or weight column must have one value a {self.unit}.",
+            f"A slice, group or weight column must have one value per {self.unit}.",
         )
         return values.gather(pl.Series(chosen).replace(-1, None))

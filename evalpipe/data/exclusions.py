@@ -31,13 +31,20 @@ def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict
             at = int(found[0])
             if index.doubt([name], found, ids_first=False):
                 cause = f"'{name}' is the name of one image and the id of another"
-                problems.add(place, cause, "Write the file's name with its ending.")
+                problems.add(
+                    place, cause, "Write the file's name with its ending.", "ambiguous_input"
+                )
                 continue
         if at < 0:
             cause = f"the truth has no '{shorten(entry.id)}'; it has {examples(ids, len(ids))}"
-            problems.add(place, cause, "Write the id as the truth does, or remove the entry.")
+            problems.add(
+                place,
+                cause,
+                "Write the id as the truth does, or remove the entry.",
+                "unmatched_samples",
+            )
         elif at in reasons:
-            problems.add(place, f"'{ids[at]}' is excluded twice", "List each once.")
+            problems.add(place, f"'{ids[at]}' is excluded twice", "List each once.", "duplicate")
         else:
             reasons[at] = entry.reason
     problems.raise_any()
@@ -47,4 +54,6 @@ def excluded_samples(job: Job, ids: pl.Series, index: ImageIndex | None) -> dict
 
 
 def nothing_left(job: Job) -> InputError:
-    return InputError(job.loaded.place("exclude"), "nothing is left to score", "Exclude less.")
+    return InputError(
+        job.loaded.place("exclude"), "nothing is left to score", "Exclude less.", "no_data"
+    )

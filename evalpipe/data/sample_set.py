@@ -1,8 +1,8 @@
-"""Settles which of the truth's samples are scored, and accounts for the others.
+"""Decides which of the truth's samples are scored, and accounts for the others.
 
 A task makes a `SampleSet` from the truth's ids, which applies `exclude`. It then narrows the set,
 joins each model to it with the main one first, and takes `kept` and `accounting()`. pairing.py
-finds the partners of rows, and file_pairs.py does all of this for folders with a file a sample.
+finds the partners of rows, and file_pairs.py does all of this for folders with one file per sample.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class Partners:
     ids: pl.Series  # of the items
     place: Callable[[int], str]  # of an item
     lacking: Callable[[pl.Series, pl.Series], str]  # the cause, from ids without and with no truth
-    strangers: str  # the cause, up to the ids that have no truth
+    unmatched: str  # the cause, up to the ids that have no truth
     empty: Bools | None = None  # items that hold no prediction
     advice: str = ""  # a fix for a missing partner that comes before leaving samples out
 
@@ -73,7 +73,7 @@ class SampleSet:
             found = self._index.find(list(listed))
             if absent := [name for name, at in zip(listed, found, strict=True) if at < 0]:
                 place = store.entries[IMAGE_LIST].place()
-                problems.add(place, f"{lacks} {examples(absent)}", "Add them.")
+                problems.add(place, f"{lacks} {examples(absent)}", "Add them.", "unmatched_samples")
             on_list = np.isin(np.arange(len(self.ids)), found)
         self.keep_listed(on_list)
 
@@ -102,6 +102,7 @@ class SampleSet:
                 self.job.loaded.place(key),
                 "no sample is of these classes",
                 "Name classes of the truth.",
+                "no_data",
             )
 
     def join(self, role: Role, partners: Partners, on_missing: str, problems: Problems) -> None:
@@ -113,7 +114,7 @@ class SampleSet:
         unknown = np.zeros(0, np.int64)
         if len(partners.ids) > len(at) - np.count_nonzero(absent):
             unknown = np.setdiff1d(np.arange(len(partners.ids)), at)
-        strangers = partners.ids.gather(unknown)
+        unmatched = partners.ids.gather(unknown)
 
         if on_missing == "empty":  # the caller scores these as predicting nothing
             if is_main:
@@ -125,18 +126,22 @@ class SampleSet:
         if len(lacking) and not (may_leave_out and len(lacking) < self.kept.sum()):
             place = self.job.store.entries[role].place()
             problems.add(
-                place, partners.lacking(lacking, strangers), f"Add them. {partners.advice}{fix}"
+                place,
+                partners.lacking(lacking, unmatched),
+                f"Add them. {partners.advice}{fix}",
+                "unmatched_samples",
             )
         if not may_leave_out and len(rows := np.flatnonzero(blank & self.kept)):
             problems.add(
                 partners.place(int(at[rows[0]])),
                 f"the prediction is empty for the ids {shown(self.ids.gather(rows))}",
                 f"Fill them in. {fix}",
+                "missing_value",
             )
         if len(unknown) and on_missing != "exclude" and not self._is_subset:
-            cause = f"{partners.strangers} {shown(strangers)}"
+            cause = f"{partners.unmatched} {shown(unmatched)}"
             fix = f"{partners.advice}Remove them, or {_OR_EXCLUDE}"
-            problems.add(partners.place(int(unknown[0])), cause, fix)
+            problems.add(partners.place(int(unknown[0])), cause, fix, "unmatched_samples")
         if not is_main:
             return
         self._missing = int(np.count_nonzero((absent | blank) & self._wanted))
@@ -145,7 +150,7 @@ class SampleSet:
         self._counts["without_truth"] = len(unknown)
         left_out, findings = self.ids.filter(self._wanted & ~self.kept), self.job.findings
         findings.add("excluded", len(left_out), total=len(self.ids), ids=shown(left_out))
-        findings.add("without_truth", len(unknown), minor=self._is_subset, ids=shown(strangers))
+        findings.add("without_truth", len(unknown), minor=self._is_subset, ids=shown(unmatched))
 
     def accounting(self, unanswered: int = 0, **counts: int) -> Accounting:
         """`unanswered` samples are scored though the model says nothing of them."""

@@ -46,7 +46,7 @@ class ScoredUnits:
         return self.config.aggregate is not None and self.config.aggregate.score == "mean"
 
     def highest(self, values: Array) -> Array:
-        """Of one value, or one row of values, a sample."""
+        """Of one value, or one row of values, per sample."""
         return self._reduced(np.maximum, values)
 
     def lowest(self, values: Array) -> Array:
@@ -119,7 +119,9 @@ class ScoredUnits:
 
     def _refuse(self, which: Array, place: str, cause: str, fix: str) -> None:
         if which.any():
-            raise InputError(place, f"{cause}: {shown(self.ids.filter(which))}", fix)
+            raise InputError(
+                place, f"{cause}: {shown(self.ids.filter(which))}", fix, "invalid_value"
+            )
 
     def _joined(self, job: Job[Weighable], column: str) -> "ScoredUnits":
         place = job.loaded.place("aggregate", "by")
@@ -150,7 +152,7 @@ class ScoredUnits:
         kept = np.flatnonzero(weights)
         if not len(kept):
             raise InputError(
-                place, f"'{column}' is 0 for every sample", "Name the weights' column."
+                place, f"'{column}' is 0 for every sample", "Name the weights' column.", "no_data"
             )
         effective = round(weights.sum() ** 2 / (weights**2).sum())
         job.findings.add("weighted", len(kept), column=column, effective=effective)

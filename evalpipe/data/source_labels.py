@@ -40,7 +40,7 @@ class Labels:
     are_columns: bool = False  # each names a column of scores, so no two may share a class
 
     fix: ClassVar[str] = (
-        "Give this source its own `classes`, `label_map` or `label_offset`, or mend the labels."
+        "Give this source its own `classes`, `label_map` or `label_offset`, or correct the labels."
     )
 
     def listed(self) -> Numbering | None:

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
+import yaml
+from scipy.special import softmax
 
 from tests.tasks.classification.test_layouts import ONE_HOT, OUTPUT, TOP_K
 
@@ -50,3 +54,76 @@ def test_init_does_not_choose_between_two_truths(cli, write):
     cli("init", "s.csv", "s.csv")
     assert "cannot run yet" in CONFIG.read_text(encoding="utf-8")
     assert "could each be the label" in cli("check", CONFIG).stderr
+
+
+RANDOM = np.random.default_rng(0)
+TRUE = RANDOM.integers(2, size=200)
+GOOD, WEAK = (
+    1 / (1 + np.exp(skill * (1 - 2 * TRUE) + RANDOM.normal(size=200))) for skill in (2, 1)
+)
+GRADES = RANDOM.integers(3, size=200)
+BY_GRADE = softmax(np.eye(3)[GRADES] + RANDOM.normal(size=(200, 3)), axis=1)
+SEX, IDS = RANDOM.integers(2, size=200), [f"s{n}" for n in range(200)]
+NAMES = np.array(["ill", "well"])
+
+
+def accuracy(scores, threshold=0.5):
+    return np.mean((scores >= threshold) == TRUE)
+
+
+def initialised(cli, *tables, header=True):
+    paths = [f"{name}.csv" for name in "tp"[: len(tables)]]
+    for path, columns in zip(paths, tables, strict=True):
+        pl.DataFrame(columns).write_csv(path, include_header=header)
+    assert cli("init", *paths).status == 0
+    return CONFIG.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("tables", "value"),
+    [
+        ([{"Actual Spam": TRUE, "Predicted Spam": 1 * (WEAK > 0.5)}], accuracy(WEAK)),
+        ([{"sex": SEX, "fake": TRUE, "predicted_fake": 1 * (WEAK > 0.5)}], accuracy(WEAK)),
+        ([{"sex": SEX, "died": TRUE, "pred": 1 * (WEAK > 0.5)}], accuracy(WEAK)),
+        ([{"Label": NAMES[TRUE], "code": TRUE, "pred": 1 * (WEAK > 0.5)}], accuracy(WEAK)),
+        ([{"y_true": TRUE, "pred": 1 * (WEAK > 0.3), "prob": WEAK}], accuracy(WEAK, 0.3)),
+        ([{"y_true": NAMES[TRUE], "pred": NAMES[1 * (WEAK > 0.5)], "prob": WEAK}], accuracy(WEAK)),
+        ([{"id": IDS, "target": TRUE}, {"prediction": WEAK}], accuracy(WEAK)),
+        ([{"id": IDS, "sex": SEX, "died": TRUE}, {"id": IDS, "died": WEAK}], accuracy(WEAK)),
+        ([{"cardio": TRUE}, {"0": 1 * (WEAK > 0.5)}], accuracy(WEAK)),
+        (
+            [{"diagnosis": GRADES, **{f"prob_{n}": BY_GRADE[:, n] for n in range(3)}}],
+            np.mean(BY_GRADE.argmax(axis=1) == GRADES),
+        ),
+    ],
+)
+def test_the_content_confirms_the_columns(cli, run, tables, value):
+    assert "# guessed" in initialised(cli, *tables)
+    done = run(CONFIG, "--set", "intervals=false")
+    assert (done.status, done.value("accuracy")) == (0, pytest.approx(value))
+
+
+@pytest.mark.parametrize("truth", [{"truth": GRADES}, {"id": IDS, "truth": GRADES}])
+def test_scores_without_a_header(cli, run, truth):
+    model = {**truth, **{f"p{n}": BY_GRADE[:, n] for n in range(3)}}
+    del model["truth"]
+    initialised(cli, truth, model, header=False)
+    done = run(CONFIG, "--set", "intervals=false")
+    assert done.value("accuracy") == np.mean(BY_GRADE.argmax(axis=1) == GRADES)
+
+
+@pytest.mark.parametrize("headers", [("lr_proba", "dt_proba"), ("lr", "dt")])
+def test_the_first_model_is_proposed_although_another_is_better(cli, run, headers):
+    initialised(cli, {"label": TRUE, **dict(zip(headers, (WEAK, GOOD), strict=True))})
+    found = run(CONFIG, "--set", "intervals=false").results["comparisons"]["dt"]["metrics"]
+    assert found["accuracy"]["difference"] == pytest.approx(accuracy(WEAK) - accuracy(GOOD))
+
+
+def test_rows_that_agree_by_chance_are_not_paired_by_position(cli):
+    text = initialised(cli, {"id": IDS, "target": TRUE}, {"prediction": WEAK[::-1]})
+    assert "cannot run yet" in text and "pair_by" not in yaml.safe_load(text)
+
+
+def test_two_columns_of_labels_without_a_header_are_left_to_the_user(cli):
+    text = initialised(cli, {"a": TRUE, "b": 1 * (WEAK > 0.5)}, header=False)
+    assert "columns: {label: <position from 0>}" in text

@@ -55,6 +55,7 @@ def read_pipeline_folder(entry: Entry) -> Table:
             problem.place,
             f"a folder of JSON files was read as Hugging Face output, but: {problem.cause}",
             'Each file must be a list of {"label", "score"}; for other JSON, set `records`.',
+            "unsupported_format",
         ) from None
     return _table(entry, outputs, [entry.stem(name) for name in names])
 

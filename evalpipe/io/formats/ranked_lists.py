@@ -56,7 +56,7 @@ def find_ranked_lists(table: Table, taken: Collection[str | None]) -> RankedList
     pairs = (_of_pairs(table, cells) for cells in free if not named or cells.name in named)
     found = next(filter(None, pairs), None) or _of_two_lists(table, free)
     if found is None and not named:
-        found = _of_a_column_a_rank(table, free)
+        found = _of_rank_columns(table, free)
     return found if found and named <= set(found.columns) else None
 
 
@@ -71,7 +71,7 @@ def grouped_by_rank(table: Table, id_column: str) -> Table:
         guesses["scores"] = table.numbers(score)
     frame = pl.DataFrame(guesses).with_row_index("row")
     again = ~frame.select(pl.struct("id", "rank").is_first_distinct()).to_series()
-    table.refuse(again, table.frame[rank], "is given twice for one id", "Keep one row a rank.")
+    table.refuse(again, table.frame[rank], "is given twice for one id", "Keep one row per rank.")
     table.note_unused([rank, label, score or ""])
     lists = frame.sort("rank").group_by("id").agg(pl.col("row").min(), pl.exclude("row", "rank"))
     lists, locate = lists.sort("row"), table.locate
@@ -124,7 +124,7 @@ def _of_two_lists(table: Table, free: list[pl.Series]) -> RankedLists | None:
     return None
 
 
-def _of_a_column_a_rank(table: Table, free: list[pl.Series]) -> RankedLists | None:
+def _of_rank_columns(table: Table, free: list[pl.Series]) -> RankedLists | None:
     """top1, top2, ...; or label_0, label_1, ..., if falling scores show that these are ranks."""
     for pattern in (_ONE_RANK, _NUMBERED):
         matches = {cells.name: pattern.fullmatch(fold(cells.name)) for cells in free}

@@ -38,7 +38,7 @@ class Predictions:
     codes: Ints | None = None
     stated: tuple[str, Names, Ints] | None = None  # a label column beside the scores
     may_be_confidence: bool = False  # a doubt that explains other oddities
-    ranked: Ints | None = None  # top-k lists, as codes: one row a sample, one column a rank
+    ranked: Ints | None = None  # top-k lists, as codes: a row per sample, a column per rank
     confidence: Floats | None = None  # binary: the probability of each row's own label
 
     @property

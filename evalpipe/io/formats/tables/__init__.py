@@ -36,7 +36,7 @@ def read_table(entry: Entry, source: Source, known: Usual, may_be_empty: bool = 
         table = _read_source(entry, source, known)
     if table.frame.is_empty() and not may_be_empty:
         cause = "the table has a header but no rows"
-        raise InputError(entry.place(), cause, "Check that the file is whole.")
+        raise InputError(entry.place(), cause, "Check that the file is whole.", "no_data")
     return table
 
 
@@ -72,6 +72,7 @@ def _read(entry: Entry, name: str, layout: Layout) -> Table:
             f"{what} cannot be read as a table",
             "Name a file, or shards by a pattern such as part-*.parquet. Set `format` to one of "
             f"{', '.join(TABLE_FORMATS)} if the ending does not tell.",
+            "unsupported_format",
         )
     entry.format = name
     if name in ("csv", "tsv"):
@@ -97,6 +98,7 @@ def _read_shards(entry: Entry, read: Callable[[Entry], Table]) -> Table:
                 part.entry.place(),
                 f"it and {names[0]} do not both have the columns {examples(odd)}",
                 "Give every shard the same columns, or narrow the pattern.",
+                "missing_column",
             )
     cause, fix = (
         "the shards hold different types in one column",

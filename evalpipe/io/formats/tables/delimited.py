@@ -25,7 +25,9 @@ def read_delimited(entry: Entry, layout: Layout) -> Table:
     try:
         splits = {s: list(islice(_rows(lines, s), HEADER_SEARCH_ROWS)) for s in _SEPARATORS}
     except csv.Error as error:
-        raise InputError(entry.place(), f"not a table ({error})", _QUOTES_FIX) from None
+        raise InputError(
+            entry.place(), f"not a table ({error})", _QUOTES_FIX, "unreadable_file"
+        ) from None
     if not lines:
         splits = {",": [([], 0)]}
     ranks = {s: best_header([cells for cells, _ in rows], layout) for s, rows in splits.items()}
@@ -92,5 +94,7 @@ def _read_body(
         ]
     except csv.Error as error:
         place = f"{entry.place()}, line {first_line + reader.line_num - 1}"
-        raise InputError(place, f"the quotes are broken ({error})", _QUOTES_FIX) from None
+        raise InputError(
+            place, f"the quotes are broken ({error})", _QUOTES_FIX, "unreadable_file"
+        ) from None
     return pl.DataFrame(rows, schema=schema, orient="row")

@@ -64,7 +64,9 @@ def table_from_grid(
     rows = [(row + [""] * body.width)[: max(body.width, len(row))] for row in rows]
     place = f"{entry.place()}, {unit} {len(head)}"
     if not any(rows[-1]):
-        raise InputError(entry.place(), "the table is empty", "Save a header row, then the data.")
+        raise InputError(
+            entry.place(), "the table is empty", "Save a header row, then the data.", "no_data"
+        )
     has_header = _is_header(rows[-1], body, layout, place)
     if has_header:
         *titles, names = rows
@@ -82,7 +84,8 @@ def table_from_grid(
         is_asked_for = str(at + margin) in layout.positions and str(at + margin) not in headers
         if not name and (is_asked_for or not has_header) and _is_filled(body[:, at]).any():
             names[at] = f"column {at + margin}"
-    if not has_header and sum(map(bool, names)) == 1:
+    is_series = headers - {""} == {"0"} and not layout.positions  # as pandas heads one
+    if (is_series or not has_header) and sum(map(bool, names)) == 1:
         names = [name and "label" for name in names]  # a lone column, like a lone series
 
     first_number = len(titles) + has_header + 1
@@ -147,6 +150,7 @@ def _is_header(row: list[str], body: pl.DataFrame, layout: Layout, place: str) -
             place,
             f"'{shorten(', '.join(cells))}' could be data, or the header that pandas writes",
             "Add `header: false` or `header: true` to this source.",
+            "ambiguous_input",
         )
     return False
 

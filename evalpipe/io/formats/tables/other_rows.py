@@ -65,6 +65,7 @@ def account_for_titles(table: Table, apart: Collection[int] = ()) -> None:
                 f"'{shorten(text)}' looks like a row of data, but stands above the header",
                 "Move the header to the top. If the table has none, add `header: false` to this "
                 f"source; if the row is not data, add `skip_rows: [{place.split()[-1]}]`.",
+                "ambiguous_input",
             )
         titles.append(_quoted(place, [text]))
         if len(likeness) == len(profile.columns) > 2 and not (like or unlike or is_setting):
@@ -119,6 +120,7 @@ def _without_repeated_headers(table: Table) -> tuple[Table, list[int]]:
                 table.place(rows[0]),
                 "the header is repeated with its columns in another order",
                 "Give all the rows one order of columns.",
+                "ambiguous_input",
             )
     if not repeats:
         return table, []

@@ -17,7 +17,7 @@ from evalpipe.io.formats.tables.numbers import (
     plain_numbers_in,
 )
 from evalpipe.io.storage.store import Entry
-from evalpipe.model.errors import InputError, examples, nearest, repeated, shorten
+from evalpipe.model.errors import ErrorCode, InputError, examples, nearest, repeated, shorten
 
 _ROW_NUMBERS = (
     "index",
@@ -134,6 +134,7 @@ class Table:
                 self.entry.place(),
                 f"the columns {examples(matches)} could each be '{name}'",
                 "Rename or remove one of them.",
+                "ambiguous_input",
             )
         return matches[0] if matches else None
 
@@ -154,6 +155,7 @@ class Table:
                     self.entry.place(),
                     f"`columns` names '{self.named[role]}', which is not a column",
                     nearest(self.named[role], self.frame.columns),
+                    "missing_column",
                 )
         else:
             found = next(self.candidates(usual, taken), None)
@@ -192,6 +194,7 @@ class Table:
                     f"`{self.entry.role}`, and differ in {len(rows):,} of {len(differs):,} rows",
                     f"Choose one: add `columns: {{{role}: {rival}}}` or "
                     f"`columns: {{{role}: {found}}}` to this source.",
+                    "ambiguous_input",
                 )
             if len(differs):
                 self.used.add(rival)
@@ -230,6 +233,7 @@ class Table:
                 f"the table has no header, so its '{name}' column is unknown",
                 f"Add `columns: {{{role}: <position>}}` to this source, counting from 0. If the "
                 "first row is a header, add `header: true`.",
+                "missing_column",
             )
         or_name = f", or add `columns: {{{role}: <column>}}` to this source"
         if self.source_rows is not None:
@@ -239,6 +243,7 @@ class Table:
             f"there is no '{name}' column{nor}; "
             f"the columns are {examples(self.frame.columns, most=12)}",
             f"Rename the column{or_name if self.takes_columns else ''}.",
+            "missing_column",
         )
 
     def refuse(
@@ -251,7 +256,8 @@ class Table:
             what = "the empty value" if value is None else f"'{shorten(str(value))}'"
             more = f" ({len(rows):,} such rows)" if len(rows) > 1 else ""
             name, fix = shown.name.rstrip(), self.advice.get(self.locate(rows[0]), fix)
-            raise InputError(self.place(rows[0]), f"{what} in '{name}' {cause}{more}", fix)
+            code: ErrorCode = "missing_value" if value is None else "invalid_value"
+            raise InputError(self.place(rows[0]), f"{what} in '{name}' {cause}{more}", fix, code)
 
     def keys(self, column: str) -> pl.Series:
         """Ids or labels: whole numbers as Int64, and all else as trimmed text. Empty is null."""
@@ -261,6 +267,7 @@ class Table:
                 self.entry.place(),
                 f"the column '{column}' holds {series.dtype}",
                 "Use text or numbers.",
+                "invalid_value",
             )
         return as_keys(series)
 
@@ -368,4 +375,4 @@ def as_keys(series: pl.Series) -> pl.Series:
 def refuse_repeated_headers(headers: Iterable[str], place: str) -> None:
     if twice := repeated(headers):
         cause = f"the header '{twice[0]}' is repeated"
-        raise InputError(place, cause, "Give each column its own name.")
+        raise InputError(place, cause, "Give each column its own name.", "duplicate")

@@ -74,6 +74,7 @@ def adopt_frame(entry: Entry, data: Any) -> Table:
             entry.place(),
             f"a {type(data).__name__} cannot be read",
             "Pass a path, a Polars or pandas frame, or a NumPy array.",
+            "unsupported_format",
         )
     fix = "Keep only the columns of numbers, text and lists of numbers."
     with _by_polars(entry, "the frame cannot be read", fix):

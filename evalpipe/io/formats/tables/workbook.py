@@ -30,7 +30,10 @@ def read_workbook(entry: Entry, layout: Layout) -> Table:
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
-                entry.place(), f"there is no sheet '{sheet}'", nearest(sheet, book.sheet_names)
+                entry.place(),
+                f"there is no sheet '{sheet}'",
+                nearest(sheet, book.sheet_names),
+                "invalid_setting",
             )
         grids = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
@@ -120,13 +123,14 @@ def _choose_sheet(ranks: dict[str, tuple[int, ...]], entry: Entry) -> str:
     likely = [name for name, rank in ranks.items() if rank[0]] or list(ranks)
     if not likely:
         raise InputError(
-            entry.place(), "the workbook is empty", "Save a header row, then the data."
+            entry.place(), "the workbook is empty", "Save a header row, then the data.", "no_data"
         )
     if len(likely) > 1:
         raise InputError(
             entry.place(),
             f"the sheets {examples(likely)} could each hold the table",
             "Add `sheet: <name>` to this source.",
+            "ambiguous_input",
         )
     return likely[0]
 

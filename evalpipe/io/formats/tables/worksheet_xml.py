@@ -105,6 +105,7 @@ class SheetFacts:
                 f"the sheet reaches to {names} but holds only {self.values:,} values, which is "
                 f"past the limit of {limits.EMPTY_CELLS:,} empty cells",
                 "Delete the stray cell (Ctrl+End leads to it), or name another `sheet`.",
+                "too_large",
             )
 
 
@@ -118,6 +119,7 @@ def scan_sheets(data: bytes, only: str | None, place: str) -> dict[str, SheetFac
                 place,
                 f"the workbook expands to more than the limit of {limits.WORKBOOK_BYTES:,} bytes",
                 "Save the table as CSV or Parquet.",
+                "too_large",
             )
         parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
         if "xl/workbook.xml" not in parts:
