@@ -127,3 +127,35 @@ def test_rows_that_agree_by_chance_are_not_paired_by_position(cli):
 def test_two_columns_of_labels_without_a_header_are_left_to_the_user(cli):
     text = initialised(cli, {"a": TRUE, "b": 1 * (WEAK > 0.5)}, header=False)
     assert "columns: {label: <position from 0>}" in text
+
+
+PRICE = RANDOM.uniform(100, 900, 200).round()
+ESTIMATE = PRICE + RANDOM.normal(0, 30, 200)
+
+
+@pytest.mark.parametrize(
+    ("tables", "truth", "predicted"),
+    [
+        (
+            [{"category": GRADES, "Actual Price": PRICE / 7, "Predicted Price": ESTIMATE / 7}],
+            PRICE / 7,
+            ESTIMATE / 7,
+        ),
+        ([{"rooms": GRADES, "price": PRICE, "predicted_price": ESTIMATE}], PRICE, ESTIMATE),
+        ([{"y_true": PRICE, "y_pred": ESTIMATE.round()}], PRICE, ESTIMATE.round()),
+        (
+            [{"y_test": PRICE, "age": WEAK, "ridge": ESTIMATE, "lasso": ESTIMATE + 1}],
+            PRICE,
+            ESTIMATE,
+        ),
+        (
+            [{"id": IDS, "area": WEAK, "cost": PRICE}, {"id": IDS, "cost": ESTIMATE}],
+            PRICE,
+            ESTIMATE,
+        ),
+    ],
+)
+def test_quantities_are_a_regression(cli, run, tables, truth, predicted):
+    assert yaml.safe_load(initialised(cli, *tables))["task"] == "regression"
+    done = run(CONFIG, "--set", "intervals=false")
+    assert done.value("mae") == pytest.approx(np.abs(truth - predicted).mean())

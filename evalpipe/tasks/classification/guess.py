@@ -110,7 +110,10 @@ def _is_regression(survey: TableSurvey, truth: Column, free: list[Column]) -> bo
         return False
     if any(c.name in words.ANY_PREDICTED and c.agreement(truth) > 0.5 for c in free):
         return False
-    free = [c for c in free if c.name not in words.SCORE and c.name not in words.CONFIDENCE]
+    scores = words.SCORE | words.CONFIDENCE
+    free = [
+        c for c in free if not (c.is_probability and (c.name in scores or scores.subject(c.name)))
+    ]
     if not (models := value_models(free, truth, survey.shared)):
         return False
     column = models[0].column

@@ -139,7 +139,7 @@ def class_models(free: list[Column], truth: Column, binary: bool) -> list[Model]
                 own, subject = (plain, "") if _separates(column, plain.column) else (None, subject)
             if own is None or (own.role == "label" and _separates(column, own.column)):
                 by_subject[subject] = replace(
-                    _marked(column, "score"), decisions=own and own.column
+                    _marked(column, "score"), decisions=own.column if own else None
                 )
     if by_subject:
         return [model for _, model in sorted(by_subject.items(), key=lambda item: bool(item[0]))]
