@@ -54,7 +54,7 @@ class Destination:
 def output_folder(
     path: Path, force: bool, loaded: LoadedConfig, further_inputs: Iterable[str | Path] = ()
 ) -> OutputFolder:
-    """Refuses a folder in which a run of this config would replace what it must not."""
+    """Refuses a folder in which a run of this config would overwrite other files."""
     config = loaded.settings
     report = config.report
     expected = [MANIFEST, RESULTS, CONFIG]
@@ -75,7 +75,7 @@ def output_folder(
 
 
 def _paths_read(store: Store, every_file: bool) -> Iterator[str]:
-    """With those that only an input names, such as the folders of a data.yaml."""
+    """Includes paths that only an input names, such as the folders of a data.yaml."""
     for entry in store.entries.values():
         if entry.address is not None:
             files = (*entry.digests, *entry.consulted) if every_file else ()
@@ -209,7 +209,7 @@ def _manifest(
 
 
 def _without_key(command: list[str]) -> list[str]:
-    """Where the signing key is kept is no part of a run."""
+    """Hides the signing key's path, which must not be recorded."""
     return [
         "…" if before == "--sign" else "--sign=…" if word.startswith("--sign=") else word
         for before, word in pairwise(["", *command])

@@ -1,4 +1,4 @@
-"""Opens a config, or a run folder's own. Nothing heavy is imported yet."""
+"""Opens a config, including one stored in a run folder, without any slow imports."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""For `verify`: makes a run's outputs again, and compares them with those in its folder."""
+"""For `verify`: renders a run's pages and pictures again, and compares them with its folder."""
 
 import re
 from collections.abc import Sequence
@@ -69,24 +69,26 @@ def check_outputs(
     else:
         if recomputed:
             _check_pictures(run, recomputed, pages)
-        remade = _check_pages(run, shown, pages)
-        made += remade or ()
-        unknown += [THRESHOLDS, _TABLES] if remade is None else []
+        rendered_again = _check_pages(run, shown, pages)
+        made += rendered_again or ()
+        unknown += [THRESHOLDS, _TABLES] if rendered_again is None else []
     output_checks.check_listing(run, made, unknown, integrity)
     if branding := [name for name in run.manifest.outputs if name.startswith("branding/")]:
         pages.not_proved.append(f"{_named(branding)} against the original files")
 
 
 def check_id_and_verdict(run: RunFolder, found: Verification) -> list[PdfPage] | None:
-    """This holds for the reports of any release. Gives the PDF's pages."""
+    """Works on the reports of any release. Returns the PDF's pages."""
     pdf, html = run.read(PDF), run.read(HTML)
     shown = None if pdf is None else page_checks.pdf_pages(pdf)
-    faults = [] if html is None else list(page_checks.html_faults(html, run))
+    differences = [] if html is None else list(page_checks.html_differences(html, run))
     if pdf is not None:
-        faults += page_checks.pdf_faults(shown, run) if shown else [f"{PDF} cannot be read"]
-    found.differences += faults
+        differences += (
+            page_checks.pdf_differences(shown, run) if shown else [f"{PDF} cannot be read"]
+        )
+    found.differences += differences
     names = " and ".join(name for name, data in ((HTML, html), (PDF, pdf)) if data is not None)
-    if names and not faults:
+    if names and not differences:
         found.confirmed.append(f"the recorded report id and verdict are shown in {names}")
         found.proved.append(f"the recorded report id and verdict are shown in {names}")
     return shown
@@ -130,13 +132,13 @@ def _check_pictures(run: RunFolder, recomputed: Recomputed, found: Verification)
     except InputError:
         found.not_proved.append(f"{PICTURES}/, since `images` was not found")
         return
-    unlike = output_checks.differing(run, files)
+    changed = output_checks.differing(run, files)
     if by_sample != run.manifest.pictures:
-        unlike.append(f"the list of pictures in {MANIFEST}")
-    if unlike and _has_other_libraries(run):
+        changed.append(f"the list of pictures in {MANIFEST}")
+    if changed and _has_other_libraries(run):
         found.not_proved.append(f"{PICTURES}/, which other library versions drew")
-    elif unlike:
-        found.differences += [f"{name} is not what the inputs give" for name in unlike]
+    elif changed:
+        found.differences += [f"{name} differs from what the inputs give" for name in changed]
     elif files:
         found.confirmed.append(f"the {len(files)} pictures are those that the inputs give")
 
@@ -144,7 +146,7 @@ def _check_pictures(run: RunFolder, recomputed: Recomputed, found: Verification)
 def _check_pages(
     run: RunFolder, shown: list[PdfPage] | None, found: Verification
 ) -> list[str] | None:
-    """They are made from the recorded results, so no input is needed. None if that fails."""
+    """Renders the pages from the recorded results. Returns their names, or None on failure."""
     report = run.config.settings.report
     try:
         files, rendered = threshold_files(run.results), Rendered()
@@ -154,14 +156,14 @@ def _check_pages(
         found.unchecked.append(f"the pages could not be rendered again ({first_line(error)})")
         return None
     files |= {name: data for name, data in rendered.files.items() if name != PDF}
-    unlike = output_checks.differing(run, files)
-    if HTML in unlike and _has_other_libraries(run):
+    changed = output_checks.differing(run, files)
+    if HTML in changed and _has_other_libraries(run):
         ours, theirs = (_FONT_DATA.sub(b"", page) for page in (files[HTML], run.read(HTML) or b""))
         if ours == theirs:
-            unlike.remove(HTML)
+            changed.remove(HTML)
             found.not_proved.append(f"the fonts in {HTML}, which other library versions embedded")
-    found.differences += [f"{name} is not what {RESULTS} gives" for name in unlike]
-    if files and not unlike:
+    found.differences += [f"{name} is not what {RESULTS} gives" for name in changed]
+    if files and not changed:
         found.confirmed.append(f"rendering {_named(list(files))} again gives the same bytes")
         found.proved.append(f"the results give {_named(list(files))}")
     if shown:
@@ -186,37 +188,37 @@ def check_lone_pdf(run: RunFolder, recomputed: Recomputed | None, found: Verific
         else:
             write_files(run.path, files | {RESULTS: recomputed.results.to_json().encode()})
             whole = RunFolder(run.path, msgspec.structs.replace(manifest, pictures=pictures))
-            remade = render(whole, ["pdf"], Look(run.config.settings.report.language))
-            _compare_pdf(whole, shown, remade.files.get(PDF), found)
+            rendered_again = render(whole, ["pdf"], Look(run.config.settings.report.language))
+            _compare_pdf(whole, shown, rendered_again.files.get(PDF), found)
             return
     why = next((text for text, holds in obstacles.items() if holds), "they cannot be read")
     found.not_proved.append(f"the rest of the pages: they were not compared, since {why}")
 
 
 def _compare_pdf(
-    run: RunFolder, shown: list[PdfPage], remade: bytes | None, found: Verification
+    run: RunFolder, shown: list[PdfPage], rendered_again: bytes | None, found: Verification
 ) -> None:
     """As text, since a PDF's bytes depend on the machine's Pango and on any signature."""
-    if remade is None:
+    if rendered_again is None:
         found.not_proved.append(f"the text of {PDF}, since this machine cannot make a PDF")
         return
-    is_identical = remade == run.read(PDF)
-    again = shown if is_identical else page_checks.pdf_pages(remade) or []
+    is_identical = rendered_again == run.read(PDF)
+    again = shown if is_identical else page_checks.pdf_pages(rendered_again) or []
     pairs = enumerate(zip(shown, again, strict=False), 1)
-    faults = [
+    differences = [
         f"page {number} of {PDF} is not what {RESULTS} gives: {_first_difference(theirs, ours)}"
         for number, (theirs, ours) in pairs
         if theirs.text != ours.text
     ]
     if len(shown) != len(again):
-        faults = [f"{PDF} has {len(shown)} pages, but {RESULTS} gives {len(again)}"]
+        differences = [f"{PDF} has {len(shown)} pages, but {RESULTS} gives {len(again)}"]
     layout = run.manifest.versions.get("weasyprint")
-    if faults and layout not in (None, installed("weasyprint")):
+    if differences and layout not in (None, installed("weasyprint")):
         found.not_proved.append(
             f"the text of {PDF}, which was laid out by WeasyPrint {shorten(layout or '')}"
         )
-    elif faults:
-        found.differences += faults
+    elif differences:
+        found.differences += differences
     else:
         same = "bytes" if is_identical else "text on every page"
         found.confirmed.append(f"rendering {PDF} again gives the same {same}")
@@ -238,5 +240,5 @@ def _has_other_libraries(run: RunFolder) -> bool:
 
 
 def _named(files: list[str]) -> str:
-    """Those within a folder are named by the folder."""
+    """Lists the files, with those in a folder shown as that folder."""
     return ", ".join(dict.fromkeys("".join(name.partition("/")[:2]) for name in files))

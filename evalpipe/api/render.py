@@ -1,4 +1,4 @@
-"""`render`: the report again, from the run folder alone, into another folder."""
+"""`render`: writes a run's report again into another folder, using only the run folder."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, RunFolder
 from evalpipe.runs.folder.signing import looks_signed
 from evalpipe.runs.folder.staging import OutputFolder
 from evalpipe.runs.folder.targets import input_paths, unused
-from evalpipe.runs.verify.attachments import check_pdf_of
+from evalpipe.runs.verify.pdf_checks import check_pdf_of
 from evalpipe.runs.verify.verification import Verification
 
 
@@ -45,4 +45,4 @@ def _require_as_signed(run: RunFolder) -> None:
         found = Verification()
         check_pdf_of(run, found)
         if found.differences:
-            raise run.not_as_issued(found.differences[0])
+            raise run.edited_error(found.differences[0])

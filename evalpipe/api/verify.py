@@ -1,4 +1,4 @@
-"""`verify`: checks a run's integrity, its numbers and its pages, and reports the three apart."""
+"""`verify`: checks a run's integrity, its numbers and its pages, and reports each separately."""
 
 import os
 import tempfile
@@ -18,8 +18,7 @@ from evalpipe.runs.folder import disclosure
 from evalpipe.runs.folder.manifest import FORMAT_VERSION, Manifest, encoded, this_release
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
 from evalpipe.runs.folder.staging import write_files
-from evalpipe.runs.verify import attachments, differences, input_checks, output_checks, page_checks
-from evalpipe.runs.verify.pdf_checks import check_signatures
+from evalpipe.runs.verify import differences, input_checks, output_checks, page_checks, pdf_checks
 from evalpipe.runs.verify.verification import Verification
 
 __all__ = ["Verification", "verify", "verify_with"]
@@ -30,7 +29,7 @@ def verify(
 ) -> Verification:
     """Check a run folder, or a report's PDF alone.
 
-    `data_root` is where its inputs now lie, if they have moved.
+    `data_root` is the folder that holds its inputs, if they have moved.
     """
     return verify_with(Path(run_dir), None if data_root is None else Path(data_root), Executor())
 
@@ -49,13 +48,13 @@ def verify_with(path: Path, data_root: Path | None, executor: Executor) -> Verif
         integrity.differences += contradictions
         if not contradictions:
             integrity.confirmed.append(
-                f"the report id {run.manifest.report_id} fits the results and declarations"
+                f"the report id {run.manifest.report_id} matches the results and declarations"
             )
-    is_sealed = attachments.check_pdf_of(run, integrity)
+    covers_all_files = pdf_checks.check_pdf_of(run, integrity)
     if is_readable:
         audit.recompute(has_inputs)
         check_outputs(run, audit.recomputed, integrity, audit.numbers, audit.pages)
-    if not is_sealed:
+    if not covers_all_files:
         integrity.not_proved.append(
             f"the time, command, machine, versions and paths in {MANIFEST}, which no signature "
             "covers"
@@ -71,23 +70,26 @@ def _verify_pdf(path: Path, data_root: Path | None, executor: Executor) -> Verif
     try:
         pdf = path.read_bytes()
     except OSError as error:
-        raise InputError(shown, f"cannot be read ({error.strerror})", "Check the file.") from None
-    attached = attachments.read_attachments(pdf) or {}
+        raise InputError(
+            shown, f"cannot be read ({error.strerror})", "Check the file.", "unreadable_file"
+        ) from None
+    attached = pdf_checks.read_attachments(pdf) or {}
     if not {RESULTS, CONFIG} <= attached.keys():
         raise InputError(
             shown,
             f"this is neither a run folder nor a PDF with one {RESULTS} and {CONFIG} attached",
-            f"Name a run folder, or the {PDF} that evalpipe wrote; printing drops attachments.",
+            f"Pass a run folder, or the original {PDF}. Printing to PDF drops attachments.",
+            "invalid_run",
         )
     near = path.absolute().parent
     if MANIFEST not in attached:
-        attached[MANIFEST] = encoded(_stand_in_manifest(pdf, near))
+        attached[MANIFEST] = encoded(_placeholder_manifest(pdf, near))
     with tempfile.TemporaryDirectory(prefix="evalpipe-attachments-") as folder:
         write_files(Path(folder), attached | {PDF: pdf})
         run = RunFolder.open(Path(folder))
         search = input_checks.InputSearch(run, near, data_root)
         audit = _Audit(run, search, executor, disclosure.is_public(run.manifest))
-        is_signed = check_signatures(pdf, shown, run.manifest.signer, audit.integrity)
+        is_signed = pdf_checks.check_signatures(pdf, shown, run.manifest.signer, audit.integrity)
         has_inputs = audit.search.check_recorded(audit.integrity)
         if audit.check_record():
             audit.recompute(has_inputs)
@@ -98,7 +100,7 @@ def _verify_pdf(path: Path, data_root: Path | None, executor: Executor) -> Verif
     return audit.outcome()
 
 
-def _stand_in_manifest(pdf: bytes, root: Path) -> Manifest:
+def _placeholder_manifest(pdf: bytes, root: Path) -> Manifest:
     """Before 2.0.0 an unsigned PDF held no manifest, so only its pages give the report id."""
     pages = page_checks.pdf_pages(pdf) or []
     ids = Counter(found for page in pages for found in set(page_checks.report_ids(page.text)))
@@ -177,5 +179,5 @@ class _Audit:
     def _cannot_recompute(self, error: InputError) -> None:
         why = " ".join(f"{p.place}: {p.cause}. {p.fix}" for p in error.problems[:3])
         if self.is_excerpt:
-            why += " If the inputs are elsewhere, name their folder with --data-root."
+            why += " If the inputs are elsewhere, pass their folder as --data-root."
         self.numbers.unchecked.append(f"the results could not be recomputed: {why}")

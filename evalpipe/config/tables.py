@@ -10,6 +10,6 @@ from evalpipe.config.values import Keyword, doc
 class TableSettings(Weighable):
     on_missing: OnMissing = "error"
     pair_by: Annotated[Literal["position"], Keyword] | None = doc(
-        "`position` pairs rows in their order, although one side has ids. Default: by id, or by "
+        "`position` pairs rows in their order, even if one side has ids. Default: by id, or by "
         "position where neither side has any."
     )

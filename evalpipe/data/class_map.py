@@ -279,7 +279,7 @@ class ClassMap:
         self.findings.add("categories_renamed", len(pairs), labels=examples(pairs))
         return renamed
 
-    def warn_of_twins(self) -> None:
+    def warn_of_near_duplicates(self) -> None:
         """Call it after the last source. Declared classes are assumed to be intended."""
         if self.declared is None:
             twins = twins_among(self.names)

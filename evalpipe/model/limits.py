@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/formats.md states each of them."""
+"""Input that exceeds these limits is refused. docs/formats.md states each of them."""
 
 CONFIG_BYTES = 1_000_000
 CONFIG_VALUES = 200_000  # after aliases are expanded
@@ -16,7 +16,7 @@ POLYGON_OUTLINE = 5_000_000  # pixels; COCO's rasteriser allocates by outline le
 LOGO_BYTES = 5_000_000
 EMPTY_CELLS = 1_000_000  # in a sheet's extent, besides ten for each value
 WORKBOOK_BYTES = 2_000_000_000  # expanded
-# What is compressed may expand to these sizes, or to this many times its own if that is more.
+# A compressed file may expand to these sizes, or by this ratio if that is more.
 EXPANDED_FILE_BYTES = 600_000_000
 EXPANDED_ARCHIVE_BYTES = 100_000_000_000
 EXPANSION_RATIO = 100

@@ -59,8 +59,10 @@ class Anonymizer:
                 if column in slices and name != EACH:
                     raise InputError(
                         job.loaded.place("criteria", number),
-                        f"it names one value of '{column}', which `report.anonymize` must hide",
+                        f"the criterion names a value of '{column}', which `report.anonymize` "
+                        "must hide",
                         f"Write `slice: {{{column}: each}}`, or remove the criterion.",
+                        "conflicting_settings",
                     )
         return cls(rows, samples, groups, slices)
 

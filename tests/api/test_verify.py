@@ -99,7 +99,7 @@ def test_a_changed_declaration_breaks_the_report_id(cli, issued):
     edit(issued / "config.yaml", b"m1", b"m2")
     redo_manifest(issued, "config.yaml")
     done = cli("verify", issued)
-    assert (done.status, "does not fit" in done.stdout) == (1, True)
+    assert (done.status, "does not match" in done.stdout) == (1, True)
 
 
 def test_one_changed_byte_of_the_pdf_is_named(cli, run, write):

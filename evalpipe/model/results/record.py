@@ -46,7 +46,7 @@ class Results(Part, dict=True):
     schema_version: Annotated[int, about("The version of this format.")]
     id: Annotated[str, about("A digest of the inputs and the settings.")]
     task: Annotated[str, about("The task.")]
-    signature: Annotated[str, about("One line naming every setting that moves the numbers.")]
+    signature: Annotated[str, about("One line naming every setting that affects the numbers.")]
     verdict: Annotated[Verdict | None, about("The outcome of all criteria; null without any.")]
     metrics: Values
     classes: Annotated[dict[str, ClassResult], about("Results by class, in class order.")]
@@ -56,8 +56,8 @@ class Results(Part, dict=True):
     criteria: Annotated[list[CriterionResult], about("Each criterion's outcome.")]
     inputs: Annotated[list[Input], about("What was scored.")]
     findings: Annotated[list[Finding], about("What the checks noticed, warnings first.")]
-    accounting: Annotated[Accounting, about("What became of every sample.")]
-    method: Annotated[Method, about("How the numbers were made.")]
+    accounting: Annotated[Accounting, about("How many samples were read, matched and left out.")]
+    method: Annotated[Method, about("How the numbers were computed.")]
     majority: Annotated[Majority | None, about("The majority-class baseline.")] = None
     operating_points: Annotated[list[OperatingPoint], about("Thresholds for stated targets.")] = []
     diagnostics: Annotated[Diagnostics | None, about("Curves and failure analysis.")] = None
@@ -181,7 +181,7 @@ class Results(Part, dict=True):
 
 
 def with_evidence(results: Results, tables: "dict[str, pl.DataFrame]") -> Results:
-    """For `to_frame`. The tables are no field, so they enter no file and no comparison."""
+    """For `to_frame`. The tables are not a field, so they are not saved or compared."""
     vars(results)[_EVIDENCE] = tables
     return results
 

@@ -51,23 +51,30 @@ class RunFolder:
             such_as = f", such as {for_display(Path(within[-1]).parent)}" if within else ""
             raise InputError(
                 for_display(path),
-                f"this is not a run folder: it has no {MANIFEST}",
-                f"Name the folder that `evalpipe run` printed{such_as}.",
+                f"this is not a run folder, because it has no {MANIFEST}",
+                f"Use the folder that `evalpipe run` printed{such_as}.",
+                "invalid_run",
             )
         if path.resolve().name.startswith(f".{PARTIAL}-"):
-            raise InputError(for_display(path), "an interrupted run left this behind", "Delete it.")
+            raise InputError(
+                for_display(path),
+                "this folder was left by an interrupted run",
+                "Delete it, and run again.",
+                "invalid_run",
+            )
         version = _decode(path / MANIFEST, dict).get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
                 for_display(path),
-                f"its format, {version}, is from a later release",
+                f"this run folder has format version {version}, from a later release",
                 "Upgrade evalpipe.",
+                "invalid_run",
             )
         return cls(path, _decode(path / MANIFEST, Manifest))
 
     @property
     def release(self) -> migrate.Release:
-        """The release that the manifest names. Only a signature makes that more than a claim."""
+        """The release that the manifest names. It can be trusted only if the run is signed."""
         return migrate.release_number(self.manifest.versions.get("evalpipe", ""))
 
     @property
@@ -102,13 +109,14 @@ class RunFolder:
         return load(path, overrides, root)
 
     def file(self, name: str) -> Path:
-        """A run folder may come from a stranger, so no name in it may lead out of it."""
+        """Refuses a name that points outside the folder, since the folder may be untrusted."""
         path = self.path / name
         if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self.path.resolve()):
             raise InputError(
                 for_display(self.path),
-                f"'{name}' leads out of the run folder",
-                "Use an unedited run.",
+                f"'{name}' points outside the run folder",
+                "Use an unedited run folder.",
+                "invalid_run",
             )
         return path
 
@@ -126,7 +134,7 @@ class RunFolder:
         return {Path(name).stem: self.file(name) for name in names}
 
     def changed_outputs(self) -> dict[str, str]:
-        """Each output that is not as the manifest records it, and what became of it."""
+        """Each output file that does not match the manifest, and how it differs."""
         listed = self.manifest.outputs
         used = [RESULTS, CONFIG]
         if self.manifest.template == TEMPLATE_FOLDER:
@@ -147,7 +155,7 @@ class RunFolder:
         return changes
 
     def contradictions(self) -> Iterator[str]:
-        """Where the manifest says other than the results and the config."""
+        """The ways in which the manifest contradicts the results or the config."""
         manifest, results, config = self.manifest, self.results, self.config.settings
         try:
             issued = datetime.fromisoformat(manifest.issued)
@@ -157,7 +165,7 @@ class RunFolder:
             yield f"{MANIFEST}: `issued` is not a time such as 2026-03-01T09:30:00Z"
         elif report_id(issued, self.read(RESULTS) or b"", declared(config)) != manifest.report_id:
             yield (
-                f"the report id {manifest.report_id} in {MANIFEST} does not fit {RESULTS}, the "
+                f"the report id {manifest.report_id} in {MANIFEST} does not match {RESULTS}, the "
                 f"declarations in {CONFIG} and the time of issue"
             )
         has_logo = (manifest.logo or "").rpartition(".")[0] == LOGO_STEM
@@ -166,28 +174,26 @@ class RunFolder:
             "logo": has_logo if config.report.logo else manifest.logo is None,
             "template": manifest.template == (TEMPLATE_FOLDER if config.report.template else None),
         }
-        yield from (f"{MANIFEST}: `{key}` does not fit {CONFIG}" for key in fits if not fits[key])
+        yield from (f"{MANIFEST}: `{key}` does not match {CONFIG}" for key in fits if not fits[key])
         counts = {i.role: i.files for i in results.inputs}
         listed = [
             (i.role, i.sha256, counts.get(i.role) if i.unlisted else len(i.files) or 1)
             for i in manifest.inputs
         ]
         if listed != [(i.role, i.sha256, i.files) for i in results.inputs]:
-            yield f"{MANIFEST}: `inputs` does not fit {RESULTS}"
+            yield f"{MANIFEST}: `inputs` does not match {RESULTS}"
 
     def require_unchanged(self) -> None:
-        """Of the files that a new report or a comparison would be made from."""
+        """Checks the files that a new report or a comparison would be made from."""
         made = ("report.", "summary.", "junit.", "tables/")
         if changed := [name for name in self.changed_outputs() if not name.startswith(made)]:
-            raise self.not_as_issued(
-                f"these files are not as they were issued: {examples(changed)}"
-            )
+            raise self.edited_error(f"these files have changed since the run: {examples(changed)}")
         if contradiction := next(self.contradictions(), None):
-            raise self.not_as_issued(contradiction)
+            raise self.edited_error(contradiction)
 
-    def not_as_issued(self, cause: str) -> InputError:
+    def edited_error(self, cause: str) -> InputError:
         fix = "Run `evalpipe verify` on the folder, and use an unedited run."
-        return InputError(for_display(self.path), cause, fix)
+        return InputError(for_display(self.path), cause, fix, "invalid_run")
 
 
 def declared(config: Config) -> dict[str, object]:

@@ -15,7 +15,7 @@ from evalpipe.model.errors import InputError, MachineError, examples, shorten
 from evalpipe.runs.folder.run_folder import MANIFEST, PDF, RunFolder
 from evalpipe.runs.folder.signing import looks_signed
 
-# Lists the files of an output folder that is no run folder, as the manifest does for a run.
+# Lists the files of an output folder other than a run folder, whose manifest lists them.
 RECEIPT = ".evalpipe-files.json"
 
 Place = str | os.PathLike[str]
@@ -34,8 +34,8 @@ def input_paths(loaded: LoadedConfig) -> list[Place]:
 def usable_folder(path: Path) -> Path:
     """The real path of a folder that exists or can be made."""
 
-    def refuse(cause: str, fix: str = "Name another folder for the output.") -> InputError:
-        return InputError(shorten(for_display(path), 200), cause, fix)
+    def refuse(cause: str, fix: str = "Choose another folder for the output.") -> InputError:
+        return InputError(shorten(for_display(path), 200), cause, fix, "unsafe_output")
 
     if path.parts and _SCHEME.fullmatch(path.parts[0]):
         raise refuse("this is a URL, not a local folder", "Write to a folder, and upload it.")
@@ -51,7 +51,7 @@ def usable_folder(path: Path) -> Path:
     except (OSError, ValueError) as error:
         raise refuse(f"this cannot be a folder ({getattr(error, 'strerror', error)})") from None
     if not existing.is_dir():
-        raise refuse("this is a file", "Name a folder for the output.")
+        raise refuse("this is a file", "Choose a folder for the output.")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise cannot_write(path, OSError(errno.EACCES, os.strerror(errno.EACCES)))
     return real
@@ -60,12 +60,12 @@ def usable_folder(path: Path) -> Path:
 def cannot_write(path: Path, error: OSError) -> MachineError:
     return MachineError(
         f"Cannot write {shorten(for_display(path), 200)}: {error.strerror or error}.\n"
-        "  Fix: Free some disk space, or name another folder."
+        "  Fix: Free some disk space, or choose another folder."
     )
 
 
 def unused(path: Path) -> Path:
-    """Two runs within one second can have the same name."""
+    """Adds a number to a path that exists, as when two runs start in the same second."""
     number, candidate = 1, path
     while os.path.lexists(candidate):
         number += 1
@@ -121,8 +121,9 @@ def refuse_inside_a_run(folder: Path) -> None:
     if run := next(filter(None, map(_run_at, (folder, *folder.parents))), None):
         raise InputError(
             for_display(run.path),
-            "this is an issued run folder, which is never changed",
-            "Name a folder outside it for the output.",
+            "this is a finished run folder, which must not be changed",
+            "Choose a folder outside it for the output.",
+            "unsafe_output",
         )
 
 
@@ -135,7 +136,8 @@ def refuse_signed(folder: Path, replaced: Collection[str]) -> None:
         raise InputError(
             for_display(folder),
             "this folder holds a signed report, which --force never replaces",
-            "Name another folder, or delete this one yourself.",
+            "Choose another folder, or delete this one yourself.",
+            "unsafe_output",
         )
 
 
@@ -153,7 +155,8 @@ def refuse_inside_inputs(folder: Path, names: Iterable[str], inputs: Iterable[Pl
                 for_display(folder),
                 f"the output would become part of '{for_display(os.fspath(place))}', which the "
                 "command reads as input",
-                "Name a folder outside the inputs with --out.",
+                "Choose a folder outside the inputs with --out.",
+                "unsafe_output",
             )
 
 
@@ -180,14 +183,16 @@ def refuse_foreign(
     if in_the_way:
         raise InputError(
             for_display(folder),
-            f"this would replace {examples(sorted(in_the_way))}, which no earlier command is "
-            "known to have written here",
-            "Move them, or name another folder. --force replaces only evalpipe's own files.",
+            f"this would replace {examples(sorted(in_the_way))}, which evalpipe has no record of "
+            "writing",
+            "Move those files, or choose another folder. --force replaces only evalpipe's own "
+            "files.",
+            "unsafe_output",
         )
 
 
 def refuse_inputs(folder: Path, replaced: Collection[str], inputs: Iterable[Place]) -> None:
-    """Inputs are compared by inode, so a link or another spelling of the path hides none."""
+    """Inputs are compared by inode, so a link or another spelling of a path is detected too."""
     if not replaced:
         return
     read = {_identity(place) for place in inputs} - {None}
@@ -200,7 +205,8 @@ def refuse_inputs(folder: Path, replaced: Collection[str], inputs: Iterable[Plac
         raise InputError(
             for_display(folder),
             f"this would replace {examples(lost)}, which the command reads as input",
-            "Name another folder for the output.",
+            "Choose another folder for the output.",
+            "unsafe_output",
         )
 
 

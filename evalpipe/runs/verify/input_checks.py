@@ -30,7 +30,7 @@ class InputSearch:
     _hashed: set[str] = field(default_factory=set)
 
     def check_recorded(self, found: Verification) -> bool:
-        """False if an input is not to be had."""
+        """Hashes each recorded input again. False if one cannot be found."""
         complete = True
         for record in self.run.manifest.inputs:
             if record.path and (record.unlisted or record.path.startswith(ELIDED)):
@@ -42,7 +42,7 @@ class InputSearch:
                 _check_digests(record, file, found)
                 continue
             complete = False
-            why = f"{record.shown} was not found; name its folder with --data-root"
+            why = f"{record.shown} was not found; pass its folder as --data-root"
             found.unchecked.append(
                 f"{record.role}: {why if record.path else 'it was given in memory'}"
             )
@@ -62,7 +62,7 @@ class InputSearch:
                     )
 
     def config(self) -> LoadedConfig:
-        """The run's config, with its inputs where they lie now."""
+        """The run's config, with the current locations of its inputs."""
         tree = map_paths(self.run.config.to_dict(), self._relocated)
         sources: list[Any] = [*tree.values(), *tree.get("baselines", {}).values()]
         for source in sources:  # a changed input is already reported; now show what it changes
@@ -97,7 +97,7 @@ class InputSearch:
         under = addresses_under(root, address)
         if is_url(path) or Path(path).is_absolute():
             return under
-        # A path that climbs out of the root is tried last: it may lead back to the old copy.
+        # A path that starts with `..` is tried last: it may lead back to the old copy.
         return [*under, join(root, path)] if path.startswith("..") else [join(root, path), *under]
 
 

@@ -1,4 +1,4 @@
-"""Compares a run folder's files with those that its results and inputs give again."""
+"""Compares a run folder's files with those recomputed from its inputs and results."""
 
 import io
 from collections.abc import Collection, Mapping
@@ -34,7 +34,7 @@ def check_listing(
     open_folders: Collection[str],
     found: Verification,
 ) -> None:
-    """`made` are the files that were made again; of `open_folders`, the content is not known."""
+    """Checks the list of files. `made` were regenerated, and `open_folders` may hold any file."""
     manifest, report = run.manifest, run.config.settings.report
     required = {RESULTS, CONFIG, *made, *filter(None, [manifest.logo])}
     required |= {name for kind, name in REPORT_FILES.items() if kind in report.formats}
@@ -45,7 +45,9 @@ def check_listing(
         if run.read(name) is not None:
             found.differences.append(f"{name} is not in the manifest")
         elif name == PDF and (not run.is_of_this_release or name in manifest.not_written):
-            found.notes.append(f"{PDF} is missing, as when the machine that ran lacked Pango")
+            found.notes.append(
+                f"{PDF} is missing, which happens when the run's machine has no Pango"
+            )
         else:
             found.differences.append(f"{name} is missing, and so is its line in {MANIFEST}")
     prefixes = tuple(f"{folder}/" for folder in (*open_folders, manifest.template) if folder)
@@ -62,9 +64,9 @@ def check_listing(
     ]
 
 
-def differing(run: RunFolder, remade: Mapping[str, bytes]) -> list[str]:
+def differing(run: RunFolder, regenerated: Mapping[str, bytes]) -> list[str]:
     """A missing file is reported elsewhere."""
-    return [name for name, data in remade.items() if run.read(name) not in (None, data)]
+    return [name for name, data in regenerated.items() if run.read(name) not in (None, data)]
 
 
 def check_evidence(run: RunFolder, tables: Mapping[str, pl.DataFrame], found: Verification) -> None:
@@ -83,11 +85,13 @@ def check_evidence(run: RunFolder, tables: Mapping[str, pl.DataFrame], found: Ve
         if not run.is_of_this_release:
             uncompared += [f"{name}: {column}" for column in stored.columns if column not in table]
             columns = [column for column in stored.columns if column in table]
-        unlike = [column for column in columns if not _same_column(stored, table, column)]
-        if unlike:
-            found.differences.append(f"{name} differs from the recomputed in {examples(unlike)}")
+        changed = [column for column in columns if not _same_column(stored, table, column)]
+        if changed:
+            found.differences.append(
+                f"{name} differs from the recomputed table in {examples(changed)}"
+            )
         elif run.is_of_this_release and data != as_parquet(table):
-            found.notes.append(f"{name} holds the recomputed rows, stored in other bytes")
+            found.notes.append(f"{name} holds the recomputed rows, but is encoded differently")
     if (compared := tables.keys() & stored_names) and len(found.differences) == before:
         found.confirmed.append(f"the {len(compared)} evidence tables hold the recomputed rows")
         found.proved.append("the evidence tables hold the recomputed rows")

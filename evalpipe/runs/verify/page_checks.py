@@ -13,7 +13,7 @@ from typing import Any, get_args
 from evalpipe.config.report import Language
 from evalpipe.model.wording import words
 from evalpipe.runs.folder.run_folder import HTML, PDF, RunFolder
-from evalpipe.runs.verify.attachments import quiet_pypdf
+from evalpipe.runs.verify.pdf_checks import quiet_pypdf
 
 _REPORT_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 _CSS_CONTENT = re.compile(r"""\bcontent\s*:([^;}]*)""")
@@ -55,7 +55,7 @@ def report_ids(text: str) -> list[str]:
     return _REPORT_ID.findall(text)
 
 
-def pdf_faults(pages: list[PdfPage], run: RunFolder) -> Iterator[str]:
+def pdf_differences(pages: list[PdfPage], run: RunFolder) -> Iterator[str]:
     """Every page has the report id in its footer, and the first page states the verdict."""
     report_id = run.manifest.report_id
     # An amended report also names the one that it replaces.
@@ -70,21 +70,24 @@ def pdf_faults(pages: list[PdfPage], run: RunFolder) -> Iterator[str]:
     if run.config.settings.report.template and all(report_id not in p.text for p in pages):
         yield f"{PDF} does not show the report id {report_id}"
 
-    # The verdict is set larger than the outcomes of single criteria. A template may add a cover.
+    # The verdict is printed larger than the outcomes of single criteria. A template may add a
+    # cover.
     titles: list[tuple[float, str]] = []
     for page in pages if run.config.settings.report.template else pages[:1]:
         titles += [(size, v) for text, size in page.pieces if (v := _verdict_titled(text))]
     largest = max((size for size, _ in titles), default=0)
-    yield from _verdict_faults(PDF, {verdict for size, verdict in titles if size == largest}, run)
+    yield from _verdict_differences(
+        PDF, {verdict for size, verdict in titles if size == largest}, run
+    )
 
 
-def html_faults(html: bytes, run: RunFolder) -> Iterator[str]:
+def html_differences(html: bytes, run: RunFolder) -> Iterator[str]:
     """The verdict comes before the outcomes of single criteria."""
     lines = text_lines(HTML, html)
     if not any(run.manifest.report_id in line for line in lines):
         yield f"{HTML} does not show the report id {run.manifest.report_id}"
     titles = filter(None, map(_verdict_titled, lines))
-    yield from _verdict_faults(HTML, {first} if (first := next(titles, None)) else set(), run)
+    yield from _verdict_differences(HTML, {first} if (first := next(titles, None)) else set(), run)
 
 
 def added_verdicts(name: str, own: bytes, built_in: bytes, run: RunFolder) -> list[str]:
@@ -102,7 +105,7 @@ def added_verdicts(name: str, own: bytes, built_in: bytes, run: RunFolder) -> li
 
 
 def text_lines(name: str, page: bytes) -> list[str]:
-    """Of HTML, the text that a browser shows, including what its style sheets insert."""
+    """A page's lines. For HTML, the visible text, including what style sheets insert."""
     text = page.decode(errors="replace")
     if name != HTML:
         return text.splitlines()
@@ -124,7 +127,7 @@ class _VisibleText(HTMLParser):
             self.lines.append(" ".join(data.split()))
 
 
-def _verdict_faults(name: str, shown: set[str], run: RunFolder) -> Iterator[str]:
+def _verdict_differences(name: str, shown: set[str], run: RunFolder) -> Iterator[str]:
     recorded = run.results.verdict or "none"
     if wrong := sorted(shown - {recorded}):
         yield f"{name} shows the verdict '{wrong[0]}', but the recorded verdict is '{recorded}'"
@@ -133,7 +136,7 @@ def _verdict_faults(name: str, shown: set[str], run: RunFolder) -> Iterator[str]
 
 
 def _verdict_titled(text: str) -> str | None:
-    """The verdict whose title is all that this text says."""
+    """The verdict whose title is exactly this text, if any."""
     return _verdicts_by_title().get(_squeezed(text).casefold())
 
 

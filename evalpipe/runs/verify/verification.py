@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from evalpipe.model.errors import counted
 from evalpipe.model.results import Results
 
 
 @dataclass
 class Verification:
-    """What held, what differs, and what could not be checked. True only when all of it held.
+    """What was confirmed, what differs and what could not be checked. It is true only if `ok`.
 
-    `notes` and `not_proved` fail nothing: the first is what a reader should know, and the second
-    what no check of this kind of run can show. `checks` has the same lists for each of the three
-    checks: integrity, numbers and pages. `results` is the recomputed record, with today's verdict.
+    `notes` (things worth knowing) and `not_proved` (things that cannot be checked for this kind
+    of run) do not make it fail. `checks` has the same lists for each of the three checks:
+    integrity, numbers and pages. `results` is the recomputed record, with today's verdict.
     """
 
     confirmed: list[str] = field(default_factory=list)
@@ -48,8 +49,7 @@ class Verification:
     @property
     def sentences(self) -> list[str]:
         if self.differences:
-            count = len(self.differences)
-            outcome = f"Not verified: found {count:,} difference{'s' * (count > 1)}."
+            outcome = f"Not verified: found {counted(len(self.differences), 'difference')}."
         elif self.unchecked:
             outcome = "Not verified: nothing differs, but not everything could be confirmed."
         else:

@@ -85,7 +85,7 @@ def read_inputs(job: Job[ClassificationSettings]) -> Inputs:
             "invalid_setting",
         )
 
-    class_map.warn_of_twins()
+    class_map.warn_of_near_duplicates()
     class_map.report_unused_merges()
     truth = class_map.numbers(truth_names)[codes]
     truth[~samples.kept] = -1

@@ -44,7 +44,7 @@ class BinarySettings(ClassificationSettings):
         "Targets to find a threshold for, such as {specificity: 0.95} or {best: f1}.", []
     )
     prevalence: Annotated[Prevalences, ANALYSIS] = doc(
-        "Prevalences at which to give both predictive values.", []
+        "Prevalences at which to report the positive and negative predictive values.", []
     )
 
     def threshold_of(self, role: Role) -> float | None:
@@ -66,7 +66,7 @@ class MulticlassSettings(ClassificationSettings):
         "Weights for the `_weighted` averages. Default: support."
     )
     only_classes: OnlyClasses = None
-    ordered: bool = doc("Whether the classes are grades, in the order of `classes`.", False)
+    ordered: bool = doc("Whether the classes are ordered grades, in the order of `classes`.", False)
 
     @property
     def has_grades(self) -> bool:

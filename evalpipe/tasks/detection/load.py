@@ -81,7 +81,7 @@ class Inputs:
             role: self._joined(role, source, read[role], problems)
             for role, source in config.models.items()
         }
-        self.class_map.warn_of_twins()
+        self.class_map.warn_of_near_duplicates()
         self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         self.classes = self.class_map.ordered()

@@ -85,24 +85,28 @@ class ObjectSettings(Config):
     )
     iou: Iou | None = doc("IoU thresholds in (0, 1]. Default: the protocol's.")
     max_detections: int | None = doc(
-        "The most detections kept per image and class; under lvis, per image. "
+        "The maximum number of detections per image and class, or per image under lvis. "
         "Default: the protocol's.",
         ge=1,
         le=10**9,
     )
     only_classes: Annotated[list[Label], Field(min_length=1), BeforeValidator(as_list)] | None = (
-        doc("The classes to score. The others are left out on both sides, and counted.")
+        doc(
+            "The classes to score. The others are left out of the truth and the predictions, and "
+            "the report says how many."
+        )
     )
     image_list: ImageList = None
     blacklist: Annotated[TextFileField | None, IF_STATED] = doc(
         "Lines of `image class` to leave out, as in ImageNet."
     )
     score_threshold: Annotated[float | None, IF_STATED] = doc(
-        "For TP, FP, FN, precision, recall and the confusion matrix; never for AP. "
+        "The lowest score that counts for TP, FP, FN, precision, recall and the confusion "
+        "matrix. It does not affect AP. "
         "Default: 0.5 for scores in [0, 1]."
     )
     class_thresholds: Annotated[ClassThresholds | None, IF_STATED] = doc(
-        "Thresholds of single classes, as {class: threshold} or a file, such as one that "
+        "A threshold for each class, as {class: threshold} or a file, such as one that "
         "`operating_points` wrote. Other classes take `score_threshold` or `threshold`."
     )
     operating_points: Annotated[list[ObjectTarget], ANALYSIS] = doc(
@@ -165,16 +169,17 @@ class DetectionSettings(ObjectSettings):
     source_keys = ObjectSettings.source_keys | {"box_format", "normalized"}
 
     compare_protocols: Annotated[Protocols, ANALYSIS] = doc(
-        "Other protocols to score and bridge to.", []
+        "Other protocols to score under, with a step-by-step account of the difference in mAP.", []
     )
     image_labels: Annotated[SourceField | None, IF_STATED] = doc(
         "For openimages: a table of each image's classes, verified as present (1) or absent (0)."
     )
     hierarchy: Annotated[TextFileField | None, IF_STATED] = doc(
-        "For openimages: the class hierarchy, by which the truth is copied to other classes."
+        "For openimages: the class hierarchy, used to copy each true box to its parent classes."
     )
     group_of_weight: int = doc(
-        "For openimages: 1 makes a group-of box one object, and 0 only a place to ignore.",
+        "For openimages: 1 counts a group-of box as one object, and 0 treats it as a region to "
+        "ignore.",
         1,
         ge=0,
         le=1,

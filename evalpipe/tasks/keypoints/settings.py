@@ -30,11 +30,11 @@ class KeypointSettings(ObjectSettings):
     source_keys = ObjectSettings.source_keys - {"annotator"} | {"box_format", "normalized"}
 
     sigmas: Sigmas | None = doc(
-        "How far each keypoint may stray, in the truth's order, or one number for all. "
+        "The OKS tolerance of each keypoint, in the truth's order, or one number for all. "
         "Default: a data.yaml's `kpt_oks_sigmas`, or else COCO's person."
     )
     keypoint_area: Annotated[Literal["field", "box"], Keyword] | None = doc(
-        "An object's area for OKS: its `area` field, or 0.53 of its box. "
+        "An object's area for OKS: its `area` field, or 0.53 times its box's area. "
         "Default: the field, unless no object has one."
     )
 

@@ -39,7 +39,7 @@ class LabelBatches:
         problems.raise_any()
         self.sources = self._read(join)
         truth, samples = self.sources[TRUTH], join.samples
-        self.class_map.warn_of_twins()
+        self.class_map.warn_of_near_duplicates()
         self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         self.classes, left_out = self.class_map.ordered(), self.class_map.all_left_out()

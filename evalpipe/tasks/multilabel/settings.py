@@ -24,8 +24,8 @@ class MultilabelSettings(RowSettings):
         "Targets for which to choose each label's threshold.", []
     )
     unknown: Labels = doc(
-        "The truth's marks for a label that was not judged, such as -1 or `empty`. Such a cell "
-        "is left out for that label alone.",
+        "Values in the truth that mean a label is unknown, such as -1 or `empty`. The sample is "
+        "left out for that label only.",
         [],
     )
     only_classes: OnlyClasses = None

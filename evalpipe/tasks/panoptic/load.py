@@ -42,7 +42,7 @@ class Segments:
         self.class_map = ClassMap(declared, job.findings, job.config.class_map)
         self.paired = PairedImages(job)
         self.sides = {role: self._side(role) for role in self.paired.sets}
-        self.class_map.warn_of_twins()
+        self.class_map.warn_of_near_duplicates()
         self.class_map.report_unused_merges()
         self.classes = self.class_map.ordered()
         self.things = self._things()

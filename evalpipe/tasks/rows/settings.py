@@ -13,7 +13,7 @@ from evalpipe.model.roles import Role
 
 class RowSettings(TableSettings):
     score_type: Annotated[Annotated[ScoreType, Keyword] | None, INPUT, IF_STATED] = doc(
-        "What the scores are. Default: probability if all lie in [0, 1], else raw."
+        "The kind of scores. Default: probability if all lie in [0, 1], else raw."
     )
 
     def score_type_of(self, role: Role) -> str | None:

@@ -42,15 +42,19 @@ class SegmentationSettings(Config):
         min_length=1,
     )
     spacing: Steps | None = doc(
-        "Millimetres a pixel or voxel, along each axis of the array. Default: the NIfTI header's."
+        "The size of a pixel or voxel in millimetres, along each axis of the array. Default: the "
+        "NIfTI header's."
     )
-    tolerance_mm: Tolerance | None = doc("NSD's tolerance: one number, or {class: number}.")
+    tolerance_mm: Tolerance | None = doc(
+        "The tolerance for NSD in millimetres: one number, or {class: number}."
+    )
     hd95_variant: Annotated[Literal["directed", "pooled"], Keyword] = doc(
-        "The larger of the two directions' percentiles, or one percentile of both, as in MedPy.",
+        "Whether HD95 is the larger of the two directed percentiles, or one percentile of both "
+        "directions pooled, as in MedPy.",
         "directed",
     )
     empty_distance_mm: Step | None = doc(
-        "The distance of a case in which one mask is empty. Default: the image's diagonal."
+        "The distance to use for a case in which one mask is empty. Default: the image's diagonal."
     )
 
     @property

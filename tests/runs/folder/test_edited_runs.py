@@ -98,7 +98,7 @@ def test_a_fail_turned_into_a_pass(unsigned, line):
             edit_json(unsigned / "manifest.json", lambda m, name=name: m["outputs"].pop(name))
     told = differences(unsigned)
     assert [name for name in words if f"{name} is not what results.json gives" not in told] == []
-    assert "evidence/cells.parquet differs from the recomputed in 'predicted'" in told
+    assert "evidence/cells.parquet differs from the recomputed table in 'predicted'" in told
 
 
 def test_pages_are_compared_without_the_inputs(unsigned):
@@ -124,12 +124,12 @@ def test_the_manifest_of_a_signed_run_is_signed_too(cli, signed, field, value):
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        (lambda m: m.update(name="other"), "`name` does not fit config.yaml"),
+        (lambda m: m.update(name="other"), "`name` does not match config.yaml"),
         (lambda m: m.update(issued="yesterday"), "`issued` is not a time"),
         (lambda m: m.update(issued=m["issued"].replace("Z", "+09:00")), "`issued` is not a time"),
         (lambda m: m.update(logo="branding/logo.png"), "branding/logo.png"),
-        (lambda m: m.update(template="."), "`template` does not fit config.yaml"),
-        (lambda m: m["inputs"].pop(), "`inputs` does not fit results.json"),
+        (lambda m: m.update(template="."), "`template` does not match config.yaml"),
+        (lambda m: m["inputs"].pop(), "`inputs` does not match results.json"),
     ],
 )
 def test_a_manifest_that_contradicts_its_run_is_not_verified_or_rendered(

@@ -244,7 +244,7 @@ def test_the_evidence_of_1_0_0_is_compared():
     pl.read_parquet(samples).with_columns(correct=True).write_parquet(samples)
     redo_manifest(folder, "evidence/samples.parquet")
     told = evalpipe.verify(folder, data_root=RELEASED).differences
-    assert told == ["evidence/samples.parquet differs from the recomputed in 'correct'"]
+    assert told == ["evidence/samples.parquet differs from the recomputed table in 'correct'"]
 
 
 @pytest.mark.parametrize("target", ["binary", "binary/report.pdf"])

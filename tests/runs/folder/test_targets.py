@@ -125,7 +125,7 @@ def test_render_and_compare_replace_only_their_own_files(cli, write, config, com
     assert cli(*command, "--out", "ours").status == 2
     notes = write("ours/notes.txt", "mine")
     assert (cli(*command, "--out", "ours", "--force").status, notes.read_text()) == (0, "mine")
-    assert "never changed" in cli(*command, "--out", "run", "--force").stderr
+    assert cli(*command, "--out", "run", "--force").codes == ["unsafe_output"]
 
 
 def test_init_keeps_a_copy_of_every_edit(cli):
@@ -185,7 +185,7 @@ def maps(cli, write):
         ("pred/out", "part of 'pred'"),
         ("truth", "part of 'truth'"),
         ("link/new/out", "part of 'pred'"),
-        ("run/new/out", "issued run folder"),
+        ("run/new/out", "finished run folder"),
     ],
 )
 def test_no_command_writes_inside_an_input_or_an_issued_run(cli, maps, no_work, out, cause):
