@@ -86,6 +86,12 @@ WORKLOADS = {
             Peer("scikit-learn", ("sklearn_binary",), 1 / 3),
         ],
     ),
+    "regression": Workload(
+        ".parquet",
+        {"task": "regression"},
+        ["mae", "rmse", "r2", "mape", "median_ae", "max_error", "bias", "pearson", "spearman"],
+        [Peer("scikit-learn and SciPy", ("sklearn_regression",), 1)],
+    ),
     "imagenet": Workload(
         ".npy",
         {"task": "multiclass"},

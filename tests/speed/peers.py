@@ -194,6 +194,24 @@ def sklearn_binary(folder):
     }
 
 
+def sklearn_regression(folder):
+    from scipy import stats
+    from sklearn import metrics
+
+    truth, predicted = (column.to_numpy() for column in _joined(folder)["actual", "predicted"])
+    return {
+        "mae": metrics.mean_absolute_error(truth, predicted),
+        "rmse": metrics.root_mean_squared_error(truth, predicted),
+        "r2": metrics.r2_score(truth, predicted),
+        "mape": metrics.mean_absolute_percentage_error(truth, predicted),
+        "median_ae": metrics.median_absolute_error(truth, predicted),
+        "max_error": metrics.max_error(truth, predicted),
+        "bias": (predicted - truth).mean(),
+        "pearson": stats.pearsonr(truth, predicted).statistic,
+        "spearman": stats.spearmanr(truth, predicted).statistic,
+    }
+
+
 def rapidstats_binary(folder):
     from rapidstats import metrics
 

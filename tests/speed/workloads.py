@@ -178,6 +178,15 @@ def binary(out: Path, scale: float, rng: np.random.Generator) -> None:
     pl.DataFrame({"id": order, "score": score[order]}).write_parquet(out / "predictions.parquet")
 
 
+def regression(out: Path, scale: float, rng: np.random.Generator) -> None:
+    """Ten million predicted values, truth and predictions in different orders."""
+    n = int(10_000_000 * scale)
+    actual, order = 1 + rng.gamma(4, 10, n), rng.permutation(n)
+    predicted = (actual + rng.normal(0.5, 5, n))[order]
+    pl.DataFrame({"id": np.arange(n), "actual": actual}).write_parquet(out / "truth.parquet")
+    pl.DataFrame({"id": order, "predicted": predicted}).write_parquet(out / "predictions.parquet")
+
+
 def imagenet(out: Path, scale: float, rng: np.random.Generator) -> None:
     """ImageNet-1k val: 50,000 rows of 1,000 class probabilities."""
     n = int(50_000 * scale)
@@ -254,6 +263,7 @@ WORKLOADS = {
         dense,
         labels,
         binary,
+        regression,
         imagenet,
         multilabel,
         cityscapes,
