@@ -33,11 +33,14 @@ class ForecastTask(Task):
     evidence_types = (Forecasts,)
 
     def load(self, job):
-        read = {
-            role: read_rows(job.store.open_source(role, source), source)
-            for role, source in job.config.sources.items()
+        read = {}
+        for role, source in job.config.sources.items():
+            as_csv = source.model_copy(update={"format": "csv"})
+            read[role] = read_rows(job.store.open_source(role, source), as_csv)
+        numbers = {
+            role: rows.table.numbers(rows.table.require("amount", ["value", "values"])).to_numpy()
+            for role, rows in read.items()
         }
-        numbers = {role: rows.table.numbers("value").to_numpy() for role, rows in read.items()}
         truth, *models = read
         ids, size = read[truth].ids, len(read[truth])
         close = {r: np.abs(numbers[r] - numbers[truth]) <= self.settings.margin for r in models}
