@@ -109,8 +109,9 @@ def _checked_encoding(name: str | None) -> str | None:
 
 
 def _refuse_scoring_against_itself(proposal: ConfigProposal) -> None:
-    is_one_file = proposal.path("truth") == proposal.path("predictions")
-    if is_one_file and not proposal.one_file_may_hold_both:
+    if "truth.path" not in proposal.values or proposal.one_file_may_hold_both:
+        return
+    if proposal.path("truth") == proposal.path("predictions"):
         raise InputError(
             proposal.entry("truth").place(),
             "only a table of samples can hold both the truth and the predictions",

@@ -29,8 +29,11 @@ def read_values(rows: Rows, column: str | None, optional: bool = False) -> Float
     if rows.matrix is not None:
         raise InputError(
             table.entry.place(),
-            f"the array has the shape {rows.matrix.shape}, but one number per sample is needed",
-            "Pass one column. Evaluate each output of the model separately.",
+            f"it has {rows.matrix.shape[1]:,} numbers per sample, but one is needed",
+            "Pass one column. Evaluate each output of the model separately."
+            if rows.is_array
+            else "Add `columns: {value: <position>}` to this source, counting from 0. If the "
+            "commas are decimal marks, replace them with points.",
             "wrong_shape",
         )
     if column is None:

@@ -20,7 +20,7 @@ def check_steady_state(values: Floats, warmup: int, findings: Findings) -> None:
         return
     length = _warmup_length(values)
     start, rest = values[:length], values[length:]
-    if _drifts(rest) or not length:
+    if not 0 < length < len(values) // 3 or _drifts(rest):  # too long for a warm-up
         if _drifts(values):
             first, last = _thirds(values)
             findings.add("drift", len(first), **_medians(first, last))

@@ -42,7 +42,7 @@ def read_json_rows(entry: Entry, by_line: bool) -> Table:
     if not by_line and _LIST_OF_NUMBERS.match(data):
         values = decode_json(data, list[int | float | str | None], entry.place())
         column = pl.Series("label", values, strict=False)  # as a lone column of a CSV file is named
-        return Table(column.to_frame(), entry, lambda row: f"item {row + 1}", has_header=False)
+        return Table(column.to_frame(), entry, lambda row: f"item {row + 1}")
     if not by_line:
         return _from_records(read_json(entry, list[dict[str, Any]]), entry)
     try:
