@@ -1,4 +1,4 @@
-"""`Evaluator`: an evaluation that is given its data a batch at a time."""
+"""`Evaluator`: an evaluation that receives its data one batch at a time."""
 
 import os
 from collections.abc import Mapping, Sized
@@ -37,7 +37,7 @@ class Evaluator:
     def __init__(self, config: ConfigLike) -> None:
         self._loaded = open_config(config, awaits_batches=True)
         self._kept: list[_Kept] = []
-        self._accumulator  # noqa: B018 (its errors come now, not after an epoch)
+        self._accumulator  # noqa: B018 (raises config errors now, not after an epoch)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_loaded": self._loaded, "_kept": list(self._kept)}
@@ -50,9 +50,9 @@ class Evaluator:
         return task_for(self._loaded.settings).accumulator(self._loaded)
 
     def update(self, *, predictions: Any, truth: Any = None, ids: Any = None) -> None:
-        """Adds a batch. Where the config names a `truth`, give `predictions` and `ids` alone.
+        """Adds a batch. If the config has a `truth`, pass only `predictions` and `ids`.
 
-        Raises InputError for a bad batch, and then keeps nothing of it.
+        Raises InputError for a bad batch, and keeps none of that batch.
         """
         refuse_forked_process()
         number = len(self._kept) + 1
@@ -66,21 +66,28 @@ class Evaluator:
         if batch.ids is None and self._files_to_pair() and not self._accumulator.pairs_by_position:
             raise InputError(
                 place,
-                f"nothing pairs these samples with those of `{self._files_to_pair()[0]}`",
+                f"these samples have no ids to pair them with `{self._files_to_pair()[0]}`",
                 "Pass `ids`, with the names or ids that the file uses.",
+                "unmatched_samples",
             )
         self._refuse_mixed_ids(batch.ids, place)
         self._kept.append(_Kept(self._accumulator.reduce(batch), batch.ids, uuid4().hex))
 
     def merge(self, other: "Evaluator") -> Self:
-        """Adds the batches of another rank's evaluator, which stays as it is."""
+        """Adds the batches of another rank's evaluator, which is left unchanged."""
         if self._loaded.to_yaml() != other._loaded.to_yaml():
-            raise InputError("merge", "the two configs differ", "Make both from the same config.")
+            raise InputError(
+                "merge",
+                "the two configs differ",
+                "Create both evaluators from the same config.",
+                "not_comparable",
+            )
         if {kept.token for kept in self._kept} & {kept.token for kept in other._kept}:
             raise InputError(
                 "merge",
                 "this evaluator already holds some of these batches, which would count twice",
                 "Merge each rank once. A gathered list includes this rank's own evaluator.",
+                "duplicate",
             )
         if self._kept and other._kept:
             self._refuse_mixed_ids(other._kept[0].ids, "merge")
@@ -93,9 +100,11 @@ class Evaluator:
         self._kept = []
 
     def compute(self, *, out: str | os.PathLike[str] | None = None) -> Results:
-        """The record of all batches so far, which are kept. `out` names a new run folder."""
+        """Evaluates all batches so far, and keeps them. `out` is a new run folder to write."""
         if not self._kept:
-            raise InputError("compute", "no sample has been given", "Call `update` first.")
+            raise InputError(
+                "compute", "no samples have been added", "Call `update` first.", "no_data"
+            )
         refuse_forked_process()
         data = self._accumulator.join([kept.piece for kept in self._kept], self._ids())
         settings = self._loaded.settings
@@ -115,12 +124,18 @@ class Evaluator:
             return {settings.main_role: predictions}
         is_awaited = isinstance(settings.truth.data, Awaited)
         if is_awaited and truth is None:
-            raise InputError(place, "there is no truth", "Pass `truth`, or name it in the config.")
+            raise InputError(
+                place,
+                "there is no truth",
+                "Pass `truth`, or set it in the config.",
+                "missing_setting",
+            )
         if not is_awaited and truth is not None:
             raise InputError(
                 place,
-                "the config names a `truth`, and the batch has another",
-                "Pass `predictions` and `ids` alone, or remove `truth` from the config.",
+                "both the config and the batch have a `truth`",
+                "Pass only `predictions` and `ids`, or remove `truth` from the config.",
+                "conflicting_settings",
             )
         return (
             {TRUTH: truth, PREDICTIONS: predictions} if is_awaited else {PREDICTIONS: predictions}
@@ -133,7 +148,10 @@ class Evaluator:
     def _refuse_mixed_ids(self, ids: pl.Series | None, place: str) -> None:
         if self._kept and (ids is None) != (self._kept[0].ids is None):
             raise InputError(
-                place, "some batches have ids, and others have none", "Pass `ids` with every batch."
+                place,
+                "some batches have ids, and others have none",
+                "Pass `ids` with every batch.",
+                "missing_value",
             )
 
     def _refuse_lost_order(self) -> None:
@@ -143,8 +161,10 @@ class Evaluator:
         if by_position and self._kept[0].ids is None:
             raise InputError(
                 "merge",
-                f"without ids, `{by_position[0]}` goes by the samples' order, which ranks lose",
-                "Pass `ids` with every batch: the ids of the file, or else its rows from 0.",
+                f"without ids, `{by_position[0]}` relies on the sample order, which merging loses",
+                "Pass `ids` with every batch: the file's ids or, if it has none, its row numbers "
+                "from 0.",
+                "unmatched_samples",
             )
 
     def _ids(self) -> pl.Series | None:
@@ -160,6 +180,7 @@ class Evaluator:
                 f"ids are repeated: {examples(repeated, len(repeated))}",
                 "A distributed sampler pads the ranks with repeated samples: give each rank "
                 "range(rank, len(dataset), world_size) instead. Call `reset` between epochs.",
+                "duplicate",
             )
         return ids
 
@@ -170,7 +191,12 @@ def _size(batch: Batch, place: str) -> int:
         sizes["ids"] = len(batch.ids)
     if len(set(sizes.values())) > 1:
         shown = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
-        raise InputError(place, f"the lengths differ: {shown}", "Give one of each a sample.")
+        raise InputError(
+            place,
+            f"the lengths differ: {shown}",
+            "Provide one label, prediction and id per sample.",
+            "size_mismatch",
+        )
     return min(sizes.values())
 
 
@@ -180,7 +206,8 @@ def _length(side: Any, place: str) -> int:
         raise InputError(
             place,
             f"a {'single value' if is_scalar else type(side).__name__} is not a batch",
-            "Pass a list, an array or a tensor with one item a sample, also for a batch of one. "
-            "Of a model's named outputs, pass the one to score, such as `output.logits`.",
+            "Pass a list, an array or a tensor with one item per sample, even for a batch of "
+            "one. If the model has named outputs, pass the one to score, such as `output.logits`.",
+            "wrong_shape",
         )
     return len(side)

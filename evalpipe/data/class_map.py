@@ -8,7 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 import yaml
 
-from evalpipe.data.checks.near_duplicates import twins_among
+from evalpipe.data.checks.near_duplicates import near_duplicates
 from evalpipe.data.checks.renumberings import likely_errors
 from evalpipe.data.source_labels import Labels, Names
 from evalpipe.io.formats.labels import (
@@ -282,8 +282,8 @@ class ClassMap:
     def warn_of_near_duplicates(self) -> None:
         """Call it after the last source. Declared classes are assumed to be intended."""
         if self.declared is None:
-            twins = twins_among(self.names)
-            self.findings.add("label_twins", len(twins), labels=examples(twins))
+            similar = near_duplicates(self.names)
+            self.findings.add("label_twins", len(similar), labels=examples(similar))
 
     def report_unused_merges(self, other_names: Iterable[str] = ()) -> None:
         """Call it after the last source. A shared `class_map` may name classes that are absent."""

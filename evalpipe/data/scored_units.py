@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.study_design import Weighable
-from evalpipe.data.checks.near_duplicates import twins_among
+from evalpipe.data.checks.near_duplicates import near_duplicates
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.data.sample_set import shown
@@ -129,8 +129,8 @@ class ScoredUnits:
         cause = f"these samples have no '{column}'"
         self._refuse(names.is_null().to_numpy(), place, cause, "Fill it in for every sample.")
         ids = names.unique().sort().alias(self.ids.name)
-        twins = twins_among(ids.to_list())
-        job.findings.add("label_twins", len(twins), column=column, labels=examples(twins))
+        similar = near_duplicates(ids.to_list())
+        job.findings.add("label_twins", len(similar), column=column, labels=examples(similar))
         units = self._regrouped(ids, names.rank("dense").to_numpy().astype(np.int64) - 1)
         if self.config.metadata is None:
             return units

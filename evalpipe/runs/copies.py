@@ -1,4 +1,4 @@
-"""A baseline that is the model itself, or is broken, meets any limit on their difference."""
+"""Checks for a baseline that is broken or is the model itself, which makes comparisons easy."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Turns a criterion's limits into a range for its metric, and checks that they can do their job."""
+"""Turns a criterion's limits into a range for its metric, and checks that they make sense."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Limits(NamedTuple):
 
 
 def limits_of(job: Job, index: int, metric: Metric) -> Limits:
-    """Of the config's criterion at this index. `max_drop` becomes a limit on the difference."""
+    """The limits of the criterion at `index`. `max_drop` becomes a limit on the difference."""
     criterion, place = job.config.criteria[index], job.loaded.place("criteria", index)
     name, typed = criterion.metric, job.loaded.document.tree["criteria"][index]
     in_percent = isinstance(typed, dict) and any(
@@ -26,14 +26,16 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
     if in_percent and metric.bounds[1] > 1 and metric.provider is None and not metric.is_fraction:
         raise InputError(
             place,
-            f"'{name}' is not a share, so its limit is no percentage",
+            f"'{name}' is not a proportion, so its limit cannot be a percentage",
             "Write a plain number.",
+            "invalid_setting",
         )
     if criterion.max_drop is not None and metric.ideal is not None:
         raise InputError(
             place,
-            f"'{name}' is best at {metric.ideal:g}, so neither direction is a drop",
+            f"'{name}' is best at {metric.ideal:g}, so `max_drop` does not apply to it",
             "Use `min` and `max`.",
+            "invalid_setting",
         )
     limits, (low, high) = _as_range(criterion, metric), _possible(criterion, metric)
     for limit in limits:
@@ -48,7 +50,8 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
             raise InputError(
                 place,
                 f"the limit {limit:g} is outside the range of '{name}', {low:g} to {high:g}",
-                "Write a share as 0.9 or 90%, not 90.",
+                "Write a proportion as 0.9 or 90%, not 90.",
+                "invalid_setting",
             )
     # An earlier release allowed this, and its runs must still be recomputed. They get the doubt.
     if criterion.required and not any(_binding(criterion, metric)) and not job.is_earlier_run:
@@ -60,6 +63,7 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
             "For a loss of at most one point, write `max_drop: 1%`."
             if criterion.baseline
             else "Set a limit within that range, or add `required: false` to show the value only.",
+            "invalid_setting",
         )
     return limits
 

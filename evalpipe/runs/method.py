@@ -1,4 +1,4 @@
-"""States how the numbers were made: the method, the signature line and the id."""
+"""Describes how the numbers were computed: the method, the signature line and the id."""
 
 from evalpipe.config.models import Config
 from evalpipe.config.resolved import method_texts, resolve
@@ -93,7 +93,7 @@ def _shared_settings(job: Job) -> dict[str, str]:
             settings[key] = ",".join(f"{k}>{v or 'null'}" for k, v in setting.value.items())
         elif setting.field in ("label_offset", "threshold") and setting.source:
             settings[key] = str(setting.value)
-        elif key == "exclude":  # the reasons move no number
+        elif key == "exclude":  # the reasons change no result
             ids = sorted(entry["id"] for entry in setting.value)
             settings[key] = f"{len(ids)}{short_digest(ids)}"
     return settings

@@ -1,4 +1,4 @@
-"""What to measure on which samples. Every name in the config is checked before any is computed."""
+"""Plans which metrics to compute on which samples, and first checks every name in the config."""
 
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -9,13 +9,13 @@ import polars as pl
 from evalpipe.config import models
 from evalpipe.config.metric_names import choices
 from evalpipe.config.models import Slice
-from evalpipe.data.checks.near_duplicates import twins_among
+from evalpipe.data.checks.near_duplicates import near_duplicates
 from evalpipe.io.formats.labels import Lookup, natural_order
 from evalpipe.metrics.arrays import Ints
 from evalpipe.metrics.custom import custom_metrics
 from evalpipe.metrics.metric import Catalogue, Key, Metric
 from evalpipe.model import limits
-from evalpipe.model.errors import InputError, Problems, examples, nearest
+from evalpipe.model.errors import ErrorCode, InputError, Problems, counted, examples, nearest
 from evalpipe.model.roles import Role
 from evalpipe.runs.limits import doubt_one_sided_limits, limits_of
 from evalpipe.stats import slices
@@ -54,8 +54,8 @@ class Plan:
 def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
     job, config, problems = scored.job, scored.job.config, Problems()
     named = [name for name in config.named_metrics if name != "all"]
-    if foreign := [name for name in named if name not in catalogue.names()]:
-        extra = custom_metrics(foreign, config.task, job.loaded.place("metrics"))
+    if unknown := [name for name in named if name not in catalogue.names()]:
+        extra = custom_metrics(unknown, config.task, job.loaded.place("metrics"))
         catalogue = replace(catalogue, metrics=[*catalogue.metrics, *extra])
     _check_names(scored, catalogue, problems)
 
@@ -185,15 +185,16 @@ def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str,
     elif values.n_unique() > limits.SLICES_IN_A_COLUMN:
         raise InputError(
             place,
-            f"'{entry.column}' has {values.n_unique():,} values, past the limit of "
+            f"'{entry.column}' has {values.n_unique():,} values, more than the limit of "
             f"{limits.SLICES_IN_A_COLUMN} slices",
-            f"Cut numbers into bins, such as {{column: {entry.column}, bins: [40, 65]}}.",
+            f"Group numeric values into bins, such as {{column: {entry.column}, bins: [40, 65]}}.",
+            "too_large",
         )
     else:
         order = natural_order(values.drop_nulls().unique())
-        twins = twins_among(order)
+        similar = near_duplicates(order)
         findings = scored.job.findings
-        findings.add("label_twins", len(twins), column=entry.column, labels=examples(twins))
+        findings.add("label_twins", len(similar), column=entry.column, labels=examples(similar))
     return [*order, slices.MISSING], slices.members(values, order)
 
 
@@ -204,7 +205,7 @@ def _resolved(
     index: int,
     orders: dict[str, list[str]],
 ) -> list[Criterion]:
-    """One for each baseline that it names, with names as the data spells them."""
+    """One criterion for each baseline that it names, with names as the data spells them."""
     place, name = scored.job.loaded.place("criteria", index), criterion.metric
     resolved = Criterion(**criterion.model_dump(exclude={"max_drop"}))
     metric = next((m for m in catalogue.metrics if m.key == resolved.key), None)
@@ -212,11 +213,12 @@ def _resolved(
         per_class = criterion.class_name is not None
         raise InputError(
             place,
-            f"'{name}' has {'no value for one class' if per_class else 'only per-class values'}",
+            f"'{name}' has {'no per-class values' if per_class else 'only per-class values'}",
             f"Use one of {examples(catalogue.names(True), most=20)}, or remove `class`."
             if per_class
             else "Add `class: each` or one class, or use an average. "
             + choices(catalogue.names(False)),
+            "invalid_setting",
         )
     if metric is None:
         return []  # its name is reported as unknown
@@ -226,7 +228,8 @@ def _resolved(
     def spelled(text: str, known: list[str], what: str) -> str:
         at = Lookup((choice, i) for i, choice in enumerate(known)).get(text)
         if text != EACH and at is None:
-            raise InputError(place, f"'{text}' is not {what}", nearest(text, [*known, EACH]))
+            code: ErrorCode = "unknown_class" if what == "a class" else "invalid_setting"
+            raise InputError(place, f"'{text}' is not {what}", nearest(text, [*known, EACH]), code)
         return text if text == EACH or at is None else known[at]
 
     if criterion.class_name is not None:
@@ -242,7 +245,7 @@ def _resolved(
 
 
 def _untested_classes(scored: Scored) -> frozenset[str]:
-    """The classes without samples, except those that only a model speaks of."""
+    """The classes without samples, except those that occur only in predictions."""
     evidence = scored.evidence
     absent = frozenset(compress(evidence.classes, evidence.support == 0))
     return absent - scored.class_map.unlisted() if absent and scored.class_map else absent
@@ -268,15 +271,17 @@ def _named_methods(scored: Scored, metrics: list[Metric], sampling: Sampling) ->
         use = "ROC AUC without groups or sampling weights" if method == "delong" else "proportions"
         raise InputError(
             place,
-            f"the method {method} is for {use}, so it does not suit "
+            f"the method {method} is for {use}, so it does not apply to "
             + examples([name for name in unsuited if wanted[name] == method]),
-            "Name `t` or `percentile`, which suit every metric, or leave the default.",
+            "Use `t` or `percentile`, which apply to every metric, or keep the default.",
+            "conflicting_settings",
         )
     if "percentile" in methods.values() and not percentile_rank(sampling.resamples, sampling.level):
         raise InputError(
             place,
             f"{sampling.resamples} resamples are too few for percentile limits at this level",
             f"Set `resamples` to at least {round(50 / (1 - sampling.level))}.",
+            "conflicting_settings",
         )
     return methods
 
@@ -294,7 +299,9 @@ def _sampling(scored: Scored) -> tuple[Sampling | None, pl.Series | None]:
         without = scored.evidence.ids.gather(np.flatnonzero(groups.is_null().to_numpy()))
         raise InputError(
             place,
-            f"these samples have no '{settings.group}': {examples(without, len(without))}",
-            "Give every sample its group.",
+            f"{counted(len(without), 'sample has', 'samples have')} no '{settings.group}': "
+            f"{examples(without, len(without))}",
+            "Fill in this column for every sample.",
+            "missing_value",
         )
     return replace(sampling, groups=numbered_by_name(groups)), groups

@@ -1,4 +1,4 @@
-"""Findings on how many independent units stand behind the values."""
+"""Warns about values that are based on few independent samples or groups."""
 
 from collections.abc import Iterable, Iterator
 
@@ -21,8 +21,8 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
     by_class = zip(scored.evidence.classes, units.by_class(), strict=True)
     small = [name for name, count in by_class if 0 < count < FEW_UNITS]
     findings.add("small_support", len(small), limit=FEW_UNITS, classes=examples(small))
-    thin = list(_thin_slices(scored, plan, sampling))
-    findings.add("small_slices", len(thin), limit=FEW_UNITS, slices=examples(thin))
+    few_slices = list(_small_slices(scored, plan, sampling))
+    findings.add("small_slices", len(few_slices), limit=FEW_UNITS, slices=examples(few_slices))
 
     few = list(_few(units, plan, [c for c in plan.criteria if c.slice is None]))
     if sampling.groups is not None:
@@ -41,7 +41,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
 
 
-def _thin_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
+def _small_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
     for column, members in plan.slices.items():
         for name, samples in members.items():
             units = Units(scored.evidence.take(samples), sampling.take(samples).groups)

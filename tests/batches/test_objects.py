@@ -77,7 +77,7 @@ def test_file_names_serve_as_ids_and_strangers_are_refused(case):
         fed(
             config, 16, predictions=[*predictions, NOTHING | {"masks": []}], ids=[*IDS, 999]
         ).compute()
-    with pytest.raises(InputError, match="nothing pairs these samples"):
+    with pytest.raises(InputError, match="`ids`"):
         fed(config, 16, predictions=predictions)
 
 

@@ -111,7 +111,7 @@ def test_compute_keeps_the_batches_and_reset_forgets_them():
     evaluator.update(truth=[[0], [1]], predictions=[[0.7], [0.2]])
     assert evaluator.compute().metrics["accuracy"].value == 0.5
     evaluator.reset()
-    with pytest.raises(InputError, match="no sample has been given"):
+    with pytest.raises(InputError, match="`update`"):
         evaluator.compute()
 
 
@@ -155,7 +155,7 @@ def test_merging_what_would_be_counted_twice_or_paired_wrongly_is_refused(case):
     ranks = [fed(CONFIG | {"truth": "truth.csv"}, 8, predictions=case[1][r::2]) for r in (0, 1)]
     with pytest.raises(InputError, match="without ids, `truth` goes by"):
         ranks[0].merge(ranks[1])
-    with pytest.raises(InputError, match="the config names a `truth`"):
+    with pytest.raises(InputError, match="remove `truth`"):
         ranks[0].update(truth=[0], predictions=[0])
 
 

@@ -89,7 +89,7 @@ def test_an_iou_in_a_name_means_map_only_at_that_iou(keys, word, name):
     ("criterion", "message"),
     [
         ("{metric: sensitivty, min: 0.5}", "Choose from 'tp'"),
-        ("{metric: fn, max: 5%}", "'fn' is not a share"),
+        ("{metric: fn, max: 5%}", "'fn' is not a proportion"),
         ("{metric: recall, min: 85}", "0.9 or 90%"),
     ],
 )

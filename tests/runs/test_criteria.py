@@ -132,7 +132,7 @@ def test_a_criterion_brings_in_its_metric_with_an_interval(run):
         ({"metric": "acuracy", "min": 0.9}, "accuracy"),
         ({"metric": "accuracy", "min": 90}, "0.9 or 90%, not 90"),
         ({"metric": "recall", "min": 0.9}, "only per-class values"),
-        ({"metric": "accuracy", "class": "a", "min": 0.9}, "no value for one class"),
+        ({"metric": "accuracy", "class": "a", "min": 0.9}, "remove `class`"),
         ({"metric": "recall", "class": "z", "min": 0.9}, "'z' is not a class"),
         ({"metric": "accuracy", "slice": {"site": "z"}, "min": 0.9}, "'z' is not a slice"),
         ({"metric": "accuracy", "slice": {"sight": "x"}, "min": 0.9}, "column 'sight'"),

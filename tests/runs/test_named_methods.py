@@ -72,7 +72,7 @@ def test_a_metric_that_is_given_a_method_gets_an_interval(run):
     [
         ({"version": 1}, "Delete `version`"),
         ({"method": "wald"}, "wilson"),
-        ({"method": {"f1": "wilson"}}, "does not suit 'f1'"),
+        ({"method": {"f1": "wilson"}}, "'f1'"),
         ({"method": {"recal": "wilson"}}, "no metric 'recal'"),
         ({"method": "delong", "group": "patient"}, "without groups"),
         ({"method": "percentile", "resamples": 30}, "too few"),

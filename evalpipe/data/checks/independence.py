@@ -21,7 +21,7 @@ _LEAST_DESIGN_EFFECT = 1.2
 def check_independence(
     job: Job, columns: Columns, errors: Array, classes: Ints | None = None
 ) -> None:
-    """`errors` ranks the samples by how the model did, in either direction; NaN where it cannot.
+    """`errors` ranks the samples by the model's error, in either direction. NaN is skipped.
 
     With their true `classes`, samples are compared only within a class.
     """

@@ -1,4 +1,4 @@
-"""Where a model's labels fall on the truth, and what that says about their meaning."""
+"""Pairs of a predicted label and a true class, used to test how the labels are numbered."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -14,9 +14,9 @@ _STANDARD_ERRORS = 2.5
 
 @dataclass(frozen=True)
 class Matches:
-    """One entry a row, an object with a box on it, or a pair of pixel values in an image.
+    """One entry per row, per object with a matching box, or per pair of values in an image.
 
-    Methods take `numbers`: the class number that a reading gives each label, or -1.
+    Methods take `numbers`: the class number that a candidate numbering gives each label, or -1.
     """
 
     codes: Ints  # positions among the labels
@@ -32,19 +32,19 @@ class Matches:
         return float(np.average(right, weights=self.pixels))
 
     def is_informative(self, numbers: Ints) -> bool:
-        """Whether the reading does more than call everything the commonest class."""
+        """Whether agreement is clearly above chance, by Cohen's kappa."""
         chance = self._chance(numbers)
         beyond_chance = self.agreement(numbers) - chance
         return len(np.unique(self.classes)) == 1 or beyond_chance >= _LEAST_KAPPA * (1 - chance)
 
-    def beats_luck(self, numbers: Ints, fitted: int = 0) -> bool:
-        """For votes. A label that was `fitted` to them gets one right for nothing."""
-        chance, share = self._chance(numbers), self.agreement(numbers) - fitted / len(self)
-        luck = _STANDARD_ERRORS * sqrt(chance * (1 - chance) / len(self))
-        return share - chance > max(luck, _LEAST_KAPPA * (1 - chance))
+    def beats_chance(self, numbers: Ints, fitted: int = 0) -> bool:
+        """Whether votes agree beyond chance, after deducting one hit per `fitted` label."""
+        chance, agreement = self._chance(numbers), self.agreement(numbers) - fitted / len(self)
+        margin = _STANDARD_ERRORS * sqrt(chance * (1 - chance) / len(self))
+        return agreement - chance > max(margin, _LEAST_KAPPA * (1 - chance))
 
     def votes(self) -> "Matches":
-        """Entries that count alike: each class of an image votes once, for its commonest label."""
+        """Entries of equal weight: each class of an image votes once, for its commonest label."""
         if self.pixels is None or self.images is None:
             return self
         order = np.lexsort((-self.pixels, self.classes, self.images))
@@ -53,7 +53,7 @@ class Matches:
         return Matches(self.codes[commonest], self.classes[commonest])
 
     def best_order(self, numbers: Ints) -> Ints:
-        """For votes: each label on the class that it mostly falls on, with one label a class.
+        """Assigns each label the class that most of its votes have, with one label per class.
 
         A label that has no such class keeps the one in `numbers` if that is free, or else gets -1.
         """
@@ -71,9 +71,9 @@ class Matches:
         return order
 
     def _chance(self, numbers: Ints) -> float:
-        """The agreement of labels that are as frequent, but know nothing of the truth."""
+        """The agreement of random labels with the same frequencies."""
         size = int(max(numbers.max(), self.classes.max())) + 2
-        called, true = (
+        predicted, true = (
             np.bincount(side + 1, self.pixels, size) for side in (numbers[self.codes], self.classes)
         )
-        return float((called[1:] / called.sum() * true[1:] / true.sum()).sum())
+        return float((predicted[1:] / predicted.sum() * true[1:] / true.sum()).sum())

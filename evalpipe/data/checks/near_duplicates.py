@@ -15,7 +15,7 @@ def without_typing_marks(name: str) -> str:
     return _TYPING_MARKS.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
-def twins_among(names: Sequence[str]) -> list[str]:
+def near_duplicates(names: Sequence[str]) -> list[str]:
     """The names that differ from another only in letter case, width, spacing or a full stop."""
     plain = [without_typing_marks(name) for name in names]
     shared = set(repeated(plain))

@@ -110,7 +110,9 @@ class _Search:
         fitted = int(
             np.count_nonzero((best_fit.numbers != rival.numbers) & (best_fit.numbers >= 0))
         )
-        if self._gains(rival, best_fit, fitted) and self.votes.beats_luck(best_fit.numbers, fitted):
+        if self._gains(rival, best_fit, fitted) and self.votes.beats_chance(
+            best_fit.numbers, fitted
+        ):
             return self._with_line(best_fit, order)
         return best
 
@@ -131,7 +133,7 @@ class _Search:
 
     def is_clearly_better(self, other: Reading) -> bool:
         is_better = self._gains(self.now, other, fitted=0) and self.is_suggested(other)
-        return is_better and self.votes.beats_luck(other.numbers)
+        return is_better and self.votes.beats_chance(other.numbers)
 
     def _gains(self, old: Reading, new: Reading, fitted: int) -> bool:
         now = self.votes.agreement(old.numbers)

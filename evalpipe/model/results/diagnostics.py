@@ -30,17 +30,17 @@ class Confusion(Part):
 
 
 class ConfusedPair(Part):
-    """One class taken for another."""
+    """One class predicted as another."""
 
     truth: Annotated[str, about("The true class.")]
-    predicted: Annotated[str | None, about("What it was taken for; null for no class.")]
+    predicted: Annotated[str | None, about("The predicted class; null for none.")]
     count: Annotated[int, about("How often.")]
-    share: Annotated[float, about("That count over the true class's support.")]
+    share: Annotated[float, about("That count divided by the true class's support.")]
     reverse: Annotated[int, about("How often it happened the other way round.")]
 
 
 class Mistake(Part):
-    """A wrong answer that the model was sure of."""
+    """A wrong prediction with high confidence."""
 
     id: Annotated[str, about("The sample's id.")]
     truth: Annotated[str, about("Its true class.")]
@@ -98,8 +98,8 @@ class DataTable(Part):
     chart: Annotated[
         Literal["lines", "bars", "points", "boxes", "scatter", "agreement", "histogram"] | None,
         about(
-            "lines: x, then a column a line. bars and points: label, value, and optionally low "
-            "and high. boxes: label, least, lower quartile, median, upper quartile and most. "
+            "lines: x, then one column per line. bars and points: label, value, and optionally low "
+            "and high. boxes: label, minimum, lower quartile, median, upper quartile and maximum. "
             "scatter: x and y. agreement: the same, with the line y = x. histogram: a bin's two "
             "edges and its count."
         ),

@@ -22,8 +22,8 @@ class Value(Part):
     value: Annotated[int | float | None, about("The value; null when it is undefined.")]
     reason: Annotated[str | None, about("Why the value is undefined.")] = None
     reason_code: Annotated[str | None, about("The reason as a stable code.")] = None
-    numerator: Annotated[int | None, about("For a proportion: the count above the line.")] = None
-    denominator: Annotated[int | None, about("For a proportion: out of how many.")] = None
+    numerator: Annotated[int | None, about("For a proportion: its numerator.")] = None
+    denominator: Annotated[int | None, about("For a proportion: its denominator.")] = None
     ci: Annotated[Interval | None, about("The confidence interval, if one was asked for.")] = None
     ci_method: Annotated[str | None, about("The name of the interval's method.")] = None
     standard_error: Annotated[float | None, about("The standard error behind `ci`.")] = None
@@ -35,7 +35,7 @@ class Value(Part):
     n_effective: Annotated[float | None, about("The effective sample size behind `ci`.")] = None
     se_method: Annotated[str | None, about("Where the standard error comes from.")] = None
     degrees_of_freedom: Annotated[
-        int | None, about("Of Student's t. Without it, the normal critical value is used.")
+        int | None, about("For Student's t. If absent, the normal distribution is used.")
     ] = None
     sample_size_bounds: Annotated[
         Interval | None, about("`ci` widened by the sample-size rule, where that is wider.")
@@ -66,12 +66,13 @@ class Difference(Part):
     discordant: Annotated[
         tuple[int, int] | None,
         about(
-            "For paired proportions: the rows that only the model counts, and only the baseline."
+            "For paired proportions: the rows counted only for the model, and only for the "
+            "baseline."
         ),
     ] = None
     se_method: Annotated[str | None, about("Where the standard error comes from.")] = None
     degrees_of_freedom: Annotated[
-        int | None, about("Of Student's t. Without it, the normal critical value is used.")
+        int | None, about("For Student's t. If absent, the normal distribution is used.")
     ] = None
     sample_size_bounds: Annotated[
         Interval | None, about("`ci` widened by the sample-size rule, where that is wider.")
@@ -87,7 +88,8 @@ class ClassResult(Part):
     support: Annotated[int, about("Its samples, objects or pixels in the truth.")]
     metrics: Values
     units: Annotated[
-        int | None, about("The samples or images (groups, if set) whose truth holds it.")
+        int | None,
+        about("The number of samples or images (groups, if set) whose truth has this class."),
     ] = None
 
 
@@ -130,11 +132,11 @@ class Gap(Value, kw_only=True, rename={"class_name": "class"}):
     values: Annotated[dict[str, int | float | None], about("Each slice's value.")] = {}
     highest: Annotated[str | None, about("The slice with the highest value.")] = None
     lowest: Annotated[str | None, about("The slice with the lowest value.")] = None
-    ratio: Annotated[float | None, about("The lowest value over the highest.")] = None
+    ratio: Annotated[float | None, about("The lowest value divided by the highest.")] = None
 
 
 class Majority(Part):
-    """What always answering with the commonest class would score."""
+    """The scores of a model that always predicts the commonest class."""
 
     label: Annotated[str, about("The commonest class in the truth.")]
     metrics: Values
@@ -203,7 +205,7 @@ class CriterionResult(Part, kw_only=True, rename={"class_name": "class"}):
         float | None, about("The sample-size rule's bound, where it is stricter than `ci`.")
     ] = None
     skipped: Annotated[list[str], about("Classes that `each` skipped for having no truth.")] = []
-    required: Annotated[bool, about("False if the outcome is no part of the verdict.")] = True
+    required: Annotated[bool, about("False if it does not count towards the verdict.")] = True
     over: Annotated[str | None, about("How a suite combines its runs, if the config says.")] = None
 
 
@@ -216,7 +218,9 @@ class Finding(Part):
     message: Annotated[str, about("The finding in English.")]
     details: Annotated[dict[str, str | int], about("The values within the message.")] = {}
     baseline: Annotated[str | None, about("The baseline that it concerns, if any.")] = None
-    doubt: Annotated[bool, about("Whether an input may have been misread.")] = False
+    doubt: Annotated[
+        bool, about("Whether a number may be wrong. It blocks a pass until accepted.")
+    ] = False
     accepted: Annotated[str | None, about("The user's reason for accepting the doubt.")] = None
 
     @property
@@ -248,12 +252,12 @@ class Exclusion(Part):
 class Aggregation(Part):
     """Samples that were scored together, such as a patient's images."""
 
-    by: Annotated[str, about("The column that joins them.")]
-    units: Annotated[int, about("How many the scored samples make. All results count these.")]
+    by: Annotated[str, about("The column that groups them.")]
+    units: Annotated[int, about("The number of groups. All results count these groups.")]
 
 
 class Accounting(Part):
-    """What became of every sample."""
+    """How many samples were read, matched and left out."""
 
     unit: Annotated[Literal["sample", "image", "case"], about("What a sample is.")]
     read: Annotated[int, about("Samples in the truth.")]
@@ -283,7 +287,7 @@ class Benchmark(Part):
 
 
 class IntervalMethod(Part):
-    """How intervals were made."""
+    """How the confidence intervals were computed."""
 
     level: Annotated[float, about("The confidence level.")]
     resamples: Annotated[int, about("The number of bootstrap resamples.")]
@@ -322,9 +326,9 @@ class MetricInfo(Part):
 
 
 class Method(Part):
-    """How the numbers were made."""
+    """How the numbers were computed."""
 
-    settings: Annotated[dict[str, str], about("Each setting that moves the numbers, as used.")]
+    settings: Annotated[dict[str, str], about("Each setting that affects the numbers, as used.")]
     standard: Annotated[bool, about("Whether a protocol or benchmark was followed unchanged.")]
     departures: Annotated[list[Deviation], about("Each change from the protocol or benchmark.")]
     headline: Annotated[list[str], about("The headline metrics, the main one first.")]
@@ -334,7 +338,8 @@ class Method(Part):
     intervals: Annotated[IntervalMethod | None, about("Null when intervals are off.")]
     benchmark: Annotated[Benchmark | None, about("The benchmark, if any.")] = None
     parameters: Annotated[
-        dict[str, Any] | None, about("What the data settled, such as a threshold; 1.0.0 has none.")
+        dict[str, Any] | None,
+        about("Settings resolved from the data, such as a threshold. Absent in 1.0.0."),
     ] = None
 
     @property
