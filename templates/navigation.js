@@ -19,7 +19,23 @@ if (navLabel) {
   markCurrent();
 }
 
-const markOverflow = (box) => box.classList.toggle("overflows", box.scrollWidth > box.clientWidth + 1);
+// Marks the numbers that the box's edge, or its fixed first column, cuts through.
+function watchNumbers(box) {
+  const fixed = box.querySelector("th")?.offsetWidth ?? 0;
+  const mark = ({ target, intersectionRatio }) => target.classList.toggle("clipped", intersectionRatio < 0.97);
+  const options = { root: box, rootMargin: `1000000px 0px 1000000px -${fixed}px`, threshold: 0.97 };
+  const observer = new IntersectionObserver((entries) => entries.forEach(mark), options);
+  for (const part of box.querySelectorAll("td.num:not(:first-child), text")) {
+    if (/^[^a-z]*\d/i.test(part.textContent)) observer.observe(part);
+  }
+  return observer;
+}
+
+const observers = new Map();
+function markOverflow(box) {
+  observers.get(box)?.disconnect();
+  if (box.classList.toggle("overflows", box.scrollWidth > box.clientWidth + 1)) observers.set(box, watchNumbers(box));
+}
 const boxes = [...document.querySelectorAll(".scroll")];
 for (const box of boxes) box.before(note("sideways", words.sideways));
 const markOverflows = () => boxes.forEach(markOverflow);

@@ -60,7 +60,7 @@ for (const table of document.querySelectorAll("table.data")) {
     head.addEventListener("click", () => sortBy(table, head));
   }
   // On a phone these rows are cards, whose values need their own labels.
-  for (const cell of table.closest(".criteria, .runs") ? table.querySelectorAll("td") : []) {
+  for (const cell of table.closest(".criteria, .headline, .runs") ? table.querySelectorAll("td") : []) {
     cell.dataset.head = heads[cell.cellIndex].textContent;
   }
   if (rows.length > 40) table.closest(".table")?.classList.add("long");

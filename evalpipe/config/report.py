@@ -69,6 +69,11 @@ class Declared(Model):
                 raise ValueError(f"{examples([name])} in `from_customer` is not a field|{fix}")
         return self
 
+    @property
+    def is_by_lab(self) -> bool:
+        """A lab's report also has a sign-off, and what an auditor would ask for."""
+        return bool(self.issuer or self.tester or self.approver)
+
     def is_from_customer(self, key: str) -> bool:
         return any(key in (name, as_keyword(name)) for name in self.from_customer or ())
 

@@ -14,7 +14,6 @@ from evalpipe.report.svg import (
     LINE_STYLES,
     MUTED,
     PALE_BLUE,
-    RED,
     RULE,
     Canvas,
     fit,
@@ -26,7 +25,7 @@ from evalpipe.report.svg import (
 FULL, NARROW, HALF, SMALL = 660, 340, 320, 126
 _ROW = 17
 
-_LEVEL_STYLES = ((RED, "6 3"), (INK, ""), (RED, "2 2"))
+_LEVEL_STYLES = ((GREY, "6 3"), (INK, ""), (GREY, "2 2"))
 
 Point = tuple[float, float]
 Frame = tuple[float, float, float, float]  # left, right, top and bottom
@@ -237,13 +236,13 @@ def matrix_chart(
     title: str,
     rows: Sequence[str],
     columns: Sequence[str],
-    cells: Sequence[Sequence[tuple[str, float]]],
+    cells: Sequence[Sequence[tuple[str, float, str]]],
     axes: tuple[str, str],
 ) -> Markup:
-    """Each cell has its text, and its shade from 0 to 1."""
+    """Each cell has its text, its shade from 0 to 1, and its colour."""
     rows, columns = [fit(name, 130) for name in rows], [fit(name, 110) for name in columns]
     left = max(map(text_width, rows)) + 26
-    widest = max(text_width(text, 9) for row in cells for text, _ in row) + 6
+    widest = max(text_width(text, 9) for row in cells for text, *_ in row) + 6
     width = min((FULL - left - 2) / len(columns), max(widest, 72 if len(columns) < 5 else 36))
     height = 30 if len(rows) < 5 else 19
     upright = max(map(text_width, columns)) <= width - 3
@@ -261,13 +260,13 @@ def matrix_chart(
     for i, (name, row) in enumerate(zip(rows, cells, strict=True)):
         y = top + i * height
         canvas.text(left - 6, y + height / 2, name, "end")
-        for j, (text, shade) in enumerate(row):
+        for j, (text, shade, colour) in enumerate(row):
             if text:
                 # The root makes rare confusions visible beside the diagonal.
                 depth = 0.06 + 0.94 * shade**0.6
                 fill = (
                     "#"
-                    + bytes(round(255 - depth * (255 - c)) for c in bytes.fromhex(BLUE[1:])).hex()
+                    + bytes(round(255 - depth * (255 - c)) for c in bytes.fromhex(colour[1:])).hex()
                 )
                 canvas.add("rect", x=left + j * width, y=y, width=width, height=height, fill=fill)
                 ink = "#fff" if depth > 0.65 else INK

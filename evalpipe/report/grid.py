@@ -19,6 +19,9 @@ class Cell:
     order: float | None = None  # what the HTML sorts by
     below: str = ""
     method: str = ""  # of the interval or p-value that it ends with
+    tip: str = ""  # on screen: shown while the pointer rests on it
+    link: str = ""  # on screen: where it leads
+    anchor: str = ""  # the id that others link to
 
     @property
     def classes(self) -> str:
@@ -82,11 +85,7 @@ def with_methods(words: Words, table: Grid | None) -> Grid | None:
     if len(methods) < 2:
         notes = [words("note_method", name=name) for name in methods]
         return replace(table, notes=(*table.notes, *notes))
-    # A method has the same mark throughout a report.
-    every = dict.fromkeys([*map(words.method, words.methods), *methods])
-    marks = {
-        name: mark for name, mark in zip(every, _METHOD_MARKS, strict=False) if name in methods
-    }
+    marks = dict(zip(methods, _METHOD_MARKS, strict=False))
 
     def marked(cell: Cell) -> Cell:
         if cell.method not in marks:
@@ -113,10 +112,6 @@ def interval(ends: tuple[float, float] | None, notation: Notation, method: str) 
     if ends is None:
         return numeric("")
     return Cell(notation.span(ends), "num", ends[0], method=method)
-
-
-def counts(value: Value) -> str:
-    return f"{value.numerator:,} / {value.denominator:,}" if value.denominator else ""
 
 
 def stacked(words: Words, metric: str, value: Value) -> Cell:

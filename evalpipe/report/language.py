@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from evalpipe.model import wording
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import (
+    Accounting,
     CriterionResult,
     Difference,
     Finding,
@@ -62,6 +63,14 @@ class Words:
 
     def knows(self, key: str) -> bool:
         return key in wording.words(self.language, "report")
+
+    def by_unit(self, key: str, counts: Accounting, /, **details: object) -> str:
+        """A sentence about the run's unit, which is a sample where it has no words of its own."""
+        if aggregation := counts.aggregation:
+            column = shorten(aggregation.by)
+            return self(f"{key}_aggregated", column=column, units=aggregation.units, **details)
+        own = f"{key}_{counts.unit}"
+        return self(own if self.knows(own) else f"{key}_sample", **details)
 
     def find(self, group: str, *codes: str) -> str | None:
         """The words for the first of these codes that has any."""
@@ -165,7 +174,8 @@ class Words:
         parts = []
         if criterion.class_name is not None:
             parts.append(self("scope_class", name=criterion.class_name))
-        parts += [f"{k}: {self.slice_name(k, v)}" for k, v in (criterion.slice or {}).items()]
+        for column, name in (criterion.slice or {}).items():
+            parts.append(self("scope_slice", column=column, name=self.slice_name(column, name)))
         if criterion.gap is not None:
             parts.append(self("scope_gap", column=criterion.gap))
         if criterion.baseline is not None:

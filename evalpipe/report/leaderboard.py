@@ -12,7 +12,7 @@ from evalpipe.report.grid import Cell, Cells, Grid, grid, number, stacked, with_
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import figure
 from evalpipe.report.page import Block, Figure, rows_figure
-from evalpipe.report.sections.contrasts import p_cell
+from evalpipe.report.sections.comparisons import p_cell
 from evalpipe.report.spreadsheets import DIFFERENCE, difference_cells, to_csv
 from evalpipe.report.svg import BLUE, GREY
 from evalpipe.report.templating import screen_page

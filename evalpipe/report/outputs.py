@@ -17,13 +17,15 @@ from evalpipe.report.page import Cut, Page, Topic
 from evalpipe.report.printer import start_pdf
 from evalpipe.report.sections import (
     accounting,
-    contrasts,
+    comparisons,
     criteria,
     declarations,
+    definitions,
     exhibits,
     failures,
     method,
     scores,
+    slices,
     summary,
     thresholds,
 )
@@ -34,6 +36,10 @@ from evalpipe.runs.folder.run_folder import HTML, PDF, RunFolder
 
 _REPORT = "report.html.j2"
 _MOST_CONFIG_LINES = 90
+# The template's blocks. A lab's report describes the test before it gives the results.
+_RESULTS = ("results", "definitions", "failures")
+_ORDER = (*_RESULTS, "accounting", "method", "declared", "provenance", "sign_off")
+_LAB_ORDER = ("declared", "accounting", "method", *_RESULTS, "provenance", "sign_off")
 _DECLARED = re.compile(r"^declared:.*\n(?:(?: .*)?\n)*", re.MULTILINE)
 
 
@@ -42,6 +48,12 @@ class Look:
     language: str
     template: Path | None = None  # default: the run's own
     is_copy: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    topics: list[Topic]
 
 
 @dataclass
@@ -111,46 +123,72 @@ def _markdown(page: Page, templates: Templates) -> str:
         "summary.md.j2",
         **_basics(page),
         exclusions=accounting.exclusions(page),
-        summary=summary.whole_summary(page),
+        summary=summary.summary(page, is_complete=True),
         criteria=with_methods(page.t, criteria.all_criteria(page)),
     )
 
 
 def _context(page: Page, look: Look) -> dict[str, object]:
-    run, manifest, first = page.run, page.run.manifest, summary.summary(page, look.is_copy)
-    parts = (
-        scores.per_class, thresholds.thresholds, thresholds.calibration,
-        contrasts.slices, contrasts.baselines, contrasts.protocols,
-    )  # fmt: skip
-    topics = criteria.criteria(page, len(first.criteria.rows) if first.criteria else 0)
-    topics += scores.overall(page, len(first.headline.rows) if first.headline else 0)
-    if page.cut < Cut.BREAKDOWNS:
-        topics += [topic for part in parts for topic in part(page)]
-    else:
-        topics.append(Topic("others", page.t("other_results"), (page.t("see_tables"),)))
+    run, manifest, first = page.run, page.run.manifest, summary.summary(page)
+    declared, errors = declarations.declarations(page, first.facts), _failure_topics(page)
+    topics: dict[str, list[Topic]] = {"accounting": [], "provenance": []}
+    topics |= {"method": method.method(page), "results": _result_topics(page)}
+    topics |= {"failures": errors} if errors else {}
+    topics |= {"declared": []} if declared.given or declared.not_given else {}
+    topics |= {"sign_off": []} if page.is_for_lab else {}
+    order = _LAB_ORDER if page.is_for_lab else _ORDER
+    sections = _numbered(page, {name: topics[name] for name in order if name in topics})
     return _basics(page) | {
         "language": look.language,
         "on_paper": page.on_paper,
         "is_copy": look.is_copy,
         "is_short": page.is_short,
-        "short_name": shorten(manifest.name, 50),
+        "is_for_lab": page.is_for_lab,
+        "has_title": bool(run.config.settings.report.title),
+        "short_name": "" if page.is_for_lab else shorten(manifest.name, 50),
         "report_number": shorten(run.config.settings.declared.report_number or "", 40),
         "logo": failures.data_url(run.file(manifest.logo)) if manifest.logo else None,
+        "block_order": order,
+        "sections": sections,
+        "anchors": {topic.id for section in sections.values() for topic in section.topics},
         "summary": first,
-        "declarations": declarations.declarations(page, first.facts),
+        "declarations": declared,
         "signatories": declarations.signatories(page),
         "accounting": accounting.accounting(page),
         "columns_read": accounting.columns_read(page),
         "exclusions": accounting.exclusions(page),
         "findings": accounting.remarks(page),
-        "method": method.method(page),
-        "topics": exhibits.added(page, "results", topics),
-        "definitions": method.definitions(page),
-        "failures": []
-        if page.is_short
-        else exhibits.added(page, "failures", failures.failures(page)),
+        "failures_intro": failures.introduction(page),
         "inputs": _inputs(page),
+        "software": method.software(page),
         "config": _config(page),
+    }
+
+
+def _result_topics(page: Page) -> list[Topic]:
+    breakdowns = (
+        scores.per_class, thresholds.thresholds, thresholds.calibration,
+        slices.slices, comparisons.baselines, comparisons.protocols,
+    )  # fmt: skip
+    topics = [*criteria.criteria(page, summary.MOST_CRITERIA), *scores.overall(page)]
+    if page.cut < Cut.BREAKDOWNS:
+        topics += [topic for breakdown in breakdowns for topic in breakdown(page)]
+    if page.cut >= Cut.BREAKDOWNS or (page.is_short and not topics):
+        topics.append(Topic("others", page.t("other_results"), (page.t("see_tables"),)))
+    return [*exhibits.added(page, "results", topics), *definitions.definitions(page)]
+
+
+def _failure_topics(page: Page) -> list[Topic]:
+    return [] if page.is_short else exhibits.added(page, "failures", failures.failures(page))
+
+
+def _numbered(page: Page, topics: dict[str, list[Topic]]) -> dict[str, Section]:
+    return {
+        name: Section(
+            f"{number} {page.t.named('sections', name)}",
+            [replace(t, title=f"{number}.{at} {t.title}") for at, t in enumerate(topics[name], 1)],
+        )
+        for number, name in enumerate(topics, 1)
     }
 
 

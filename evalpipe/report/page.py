@@ -1,4 +1,4 @@
-"""What every section of a report is built from, and the blocks that it is built of."""
+"""The run and the settings that every section of a report reads, and the blocks it returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from enum import IntEnum
 
 from markupsafe import Markup
 
-from evalpipe.model.errors import shorten
 from evalpipe.model.results import Results
 from evalpipe.model.results.diagnostics import Diagnostics
 from evalpipe.model.results.view import View
 from evalpipe.report.charts import NARROW, Row, row_chart
 from evalpipe.report.grid import Grid, with_methods
 from evalpipe.report.language import Words
+from evalpipe.report.widths import in_parts
 from evalpipe.runs.folder.run_folder import RESULTS, RunFolder
 
 
@@ -66,7 +66,7 @@ class Cut(IntEnum):
 
     NOTHING = 0
     HALF_THE_ROWS = 1
-    CHARTS_AND_DEFINITIONS = 2
+    CHARTS = 2
     BREAKDOWNS = 3
 
 
@@ -82,8 +82,12 @@ class Page:
     def is_short(self) -> bool:
         return self.run.config.settings.report.length == "short"
 
+    @property
+    def is_for_lab(self) -> bool:
+        return self.run.config.settings.declared.is_by_lab
+
     def most(self, short: int, paper: int, screen: int) -> int:
-        """How many rows or charts there is room for."""
+        """How many rows or charts to show."""
         if self.is_short:
             return short // 2 if self.cut >= Cut.HALF_THE_ROWS else short
         return paper if self.on_paper else screen
@@ -136,12 +140,14 @@ class Page:
         return self.t.find("support", self.view.wording, self.view.counts) or self.t("number")
 
     def by_unit(self, key: str, /, **details: object) -> str:
-        """A sentence about the run's unit, which is a sample where it has no words of its own."""
-        if aggregation := self.results.accounting.aggregation:
-            column = shorten(aggregation.by)
-            return self.t(f"{key}_aggregated", column=column, units=aggregation.units, **details)
-        own = f"{key}_{self.results.accounting.unit}"
-        return self.t(own if self.t.knows(own) else f"{key}_sample", **details)
+        return self.t.by_unit(key, self.results.accounting, **details)
+
+    def threshold_of(self, name: str) -> float | None:
+        """The score threshold that applies to a class."""
+        settled = self.results.method.settled
+        default = settled.get("threshold", settled.get("score_threshold"))
+        threshold: float | None = settled.get("class_thresholds", {}).get(name, default)
+        return threshold
 
     @property
     def level(self) -> str:
@@ -150,21 +156,14 @@ class Page:
 
     def topic(self, name: str, *blocks: Block | None) -> list[Topic]:
         """No topic at all, unless it has more than prose to show."""
-        named = (with_methods(self.t, b) if isinstance(b, Grid) else b for b in blocks)
-        kept = tuple(block for block in named if block)
+        kept = tuple(part for block in blocks if block for part in self._finished(block))
         shows = any(not isinstance(block, str) for block in kept)
         return [Topic(name, self.t.named("topics", name), kept)] if shows else []
 
-    def ranked_classes(self) -> list[str]:
-        """The classes with a value of the class metric, best first."""
-        name, classes = self.results.method.class_metric, self.results.classes
-        if name is None:
-            return []
-        sign = -1 if self.results.method.metrics[name].direction == "higher" else 1
-        values = {
-            c: v for c, entry in classes.items() if (v := entry.metrics[name].value) is not None
-        }
-        return sorted(values, key=lambda c: sign * values[c])
+    def _finished(self, block: Block) -> Sequence[Block]:
+        if not isinstance(block, Grid):
+            return [block]
+        return [with_methods(self.t, part) or part for part in in_parts(block, self.t("continued"))]
 
 
 def ends(ranked: list[str], most: int, each: int) -> list[str]:

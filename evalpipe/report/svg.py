@@ -10,12 +10,14 @@ from markupsafe import Markup, escape
 from evalpipe.model.wording import printable
 
 INK, MUTED, RULE = "#1c2530", "#566270", "#dde2e8"
+# On every page, blue is the model's value or a correct answer, RED (an orange) is wrong or worse,
+# and grey is a reference.
 BLUE, RED, GREEN, GREY = "#0b5fa5", "#d55e00", "#009e73", "#7c8794"
 PALE_BLUE = "#8fbbe0"
-# Okabe and Ito's colours, each with its own dash so that lines stay apart in grey print.
+# Lines avoid the colours that judge. Each has its own dash, so that they stay apart in grey print.
 LINE_STYLES = (
-    (BLUE, ""), (RED, "6 3"), (GREEN, "2 2"),
-    ("#cc79a7", "8 3 2 3"), ("#e69f00", "10 4"), (INK, "1 4"),
+    (BLUE, ""), (GREY, "6 3"), ("#8a4f9e", "2 2"),
+    (INK, "8 3 2 3"), ("#56b4e9", "10 4"), ("#cc79a7", "1 4"),
 )  # fmt: skip
 FONT_SIZE = 10.5
 

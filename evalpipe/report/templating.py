@@ -26,6 +26,7 @@ from evalpipe.report.numbers import figure
 from evalpipe.report.widths import least_ems, paper_layout
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>#|~&@$]|:(?=[a-z/])|(?<=www)\.|^[-+](?= )")
+_CODE_SPAN = re.compile(r"((?<!`)`[^`]+`(?!`))")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -61,6 +62,7 @@ class Templates:
         )
         self._environment.globals["has_own_look"] = own is not None
         self._environment.filters |= {"figure": figure, "prose": _prose, "markdown": _markdown}
+        self._environment.filters["markdown_prose"] = _markdown_prose
         self._environment.filters |= {"least_ems": least_ems, "paper_layout": paper_layout}
         self._environment.tests["kind"] = lambda value, name: type(value).__name__ == name
 
@@ -73,7 +75,7 @@ class Templates:
             raise InputError(
                 self._place(error, self.own),
                 f"the template fails: {type(error).__name__}: {first_line(error)}",
-                "Mend the template; docs/reports.md lists its blocks and variables.",
+                "Fix the template; docs/reports.md lists its blocks and variables.",
             ) from None
 
     @staticmethod
@@ -100,6 +102,20 @@ def _prose(text: str) -> Markup:
 
 
 def _markdown(text: str) -> Markup:
-    flat = " ".join(printable(str(text)).split())
-    escaped = _MARKDOWN_MARKS.sub(lambda mark: "\\" + mark.group(), flat)
-    return Markup(escaped.replace("\\<", "&lt;").replace("\\>", "&gt;"))
+    return Markup(_escaped_markdown(_one_line(text)))
+
+
+def _markdown_prose(text: str) -> Markup:
+    """Keeps `config keys` as code spans, in which nothing acts. Not for the cells of a table."""
+    parts = _CODE_SPAN.split(_one_line(text))
+    parts[::2] = map(_escaped_markdown, parts[::2])
+    return Markup("".join(parts))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(str(text)).split())
+
+
+def _escaped_markdown(text: str) -> str:
+    escaped = _MARKDOWN_MARKS.sub(lambda mark: "\\" + mark.group(), text)
+    return escaped.replace("\\<", "&lt;").replace("\\>", "&gt;")

@@ -5,12 +5,13 @@ On paper they spare WeasyPrint from measuring every cell twice, a fifth of its t
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalpipe.report.grid import Cell, Grid
 from evalpipe.report.svg import text_width
 
-_PAPER_EMS = {"": 58, "criteria": 54, "headline": 54, "half": 27}  # by the kind of table
+_PAPER_EMS = {"": 58, "criteria": 58, "headline": 58, "half": 27}  # by the kind of table
+_MOST_EMS = 72  # a table this wide prints at about 7 pt
 _SMALLEST_BEFORE_WRAPPING = 0.85
 _PADDING, _INDENT, _SMALL_TYPE, _LONG_WORD, _WIDEST_COLUMN = 1, 0.9, 0.8, 6, 45
 
@@ -20,7 +21,6 @@ class PaperLayout:
     scale: float  # of the type
     wraps: bool  # whether an interval beneath a value may take two lines
     percentages: list[float]
-    text_ems: list[float]  # the room for each column's text
 
 
 def least_ems(table: Grid) -> int:
@@ -28,19 +28,31 @@ def least_ems(table: Grid) -> int:
     return math.ceil(sum(_least(table, wraps=True)))
 
 
+def in_parts(table: Grid, continued: str) -> list[Grid]:
+    """Splits a table that is too wide to print legibly. Each part repeats the first column."""
+    first, *rest = _least(table, wraps=True)
+    count = min(math.ceil(sum(rest) / max(_MOST_EMS - first, 1)), len(rest))
+    if count < 2:
+        return [table]
+    size, parts = math.ceil(len(rest) / count), list[Grid]()
+    for start in range(1, len(table.heads), size):
+        heads, *rows = ((row[0], *row[start : start + size]) for row in (table.heads, *table.rows))
+        parts.append(Grid(heads, tuple(rows), continued if parts else table.caption))
+    return [*parts[:-1], replace(parts[-1], notes=table.notes, file=table.file)]
+
+
 def paper_layout(table: Grid) -> PaperLayout:
-    room = float(_PAPER_EMS[table.kind])
+    available = float(_PAPER_EMS[table.kind])
     least, wraps = _least(table, wraps=False), False
-    if sum(least) * _SMALLEST_BEFORE_WRAPPING > room:
+    if sum(least) * _SMALLEST_BEFORE_WRAPPING > available:
         least, wraps = _least(table, wraps=True), True
-    scale = min(math.floor(100 * room / sum(least)) / 100, 1)
-    spare = room / scale - sum(least)
+    scale = min(math.floor(100 * available / sum(least)) / 100, 1)
+    spare = available / scale - sum(least)
     wanted = [max(most - low, 0) for most, low in zip(_most(table), least, strict=True)]
     granted = min(spare / (sum(wanted) or 1), 1)
     widths = [low + more * granted for low, more in zip(least, wanted, strict=True)]
     percentages = [round(100 * width / sum(widths), 2) for width in widths]
-    text_ems = [max(room / scale * share / 100 - _PADDING, 1) for share in percentages]
-    return PaperLayout(scale, wraps, percentages, text_ems)
+    return PaperLayout(scale, wraps, percentages)
 
 
 def _least(table: Grid, wraps: bool) -> list[float]:

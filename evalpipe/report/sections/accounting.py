@@ -1,4 +1,4 @@
-"""What became of the data, and what the checks made of it."""
+"""How much data was read, excluded and evaluated, and what the checks found."""
 
 from dataclasses import dataclass
 
@@ -17,17 +17,18 @@ class Remark:
 
 
 def accounting(page: Page) -> list[Grid]:
-    return [table for table in (_fates(page), _class_sizes(page)) if table]
+    return [table for table in (_counts(page), _class_sizes(page)) if table]
 
 
-def _fates(page: Page) -> Grid | None:
+def _counts(page: Page) -> Grid | None:
     t, counts = page.t, page.results.accounting
     groups = (f"{kind}_accounting" for kind in (page.view.wording, page.view.counts, counts.unit))
     group = next(filter(t.knows, groups), "sample_accounting")
     rows: list[Cells] = [
         [t.named(group, key), number(getattr(counts, key))]
         for key in ("read", "matched", "missing", "excluded", "scored")
-        if t.find(group, key)  # a task without truth matches nothing
+        # A task without ground truth matches nothing. A lab also states the counts that are 0.
+        if t.find(group, key) and (page.is_for_lab or getattr(counts, key))
     ]
     rows += [[t.named("counts", key), number(n)] for key, n in counts.counts.items() if n]
     if counts.aggregation:
@@ -95,11 +96,11 @@ def exclusions(page: Page) -> list[tuple[str, str]]:
 def remarks(page: Page) -> list[Remark]:
     """Every finding: open doubts, accepted ones, warnings and then notes."""
     order = ("doubt", "accepted", "warning", "note")
-    found = [_remark(page, finding) for finding in page.results.findings]
-    return sorted(found, key=lambda remark: order.index(remark.level))
+    found = [remark(page, finding) for finding in page.results.findings]
+    return sorted(found, key=lambda entry: order.index(entry.level))
 
 
-def _remark(page: Page, finding: Finding) -> Remark:
+def remark(page: Page, finding: Finding) -> Remark:
     text = page.t.finding(finding)
     if finding.accepted is not None:
         return Remark("accepted", f"{text} {page.t('accepted_because', reason=finding.accepted)}")

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 
 from evalpipe.model.errors import examples
 from evalpipe.model.results import CriterionResult, Difference, Results, SliceResult, Value
-from evalpipe.report.grid import Cell, Cells, Grid, counts, grid, interval, numeric, with_methods
+from evalpipe.report.grid import Cell, Cells, Grid, grid, interval, numeric, with_methods
 from evalpipe.report.numbers import Notation
 from evalpipe.report.page import Page, Topic
-from evalpipe.report.sections.scores import metric_label
+from evalpipe.report.sections.definitions import metric_cell, metric_label
+from evalpipe.report.sections.scores import counts_cell
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 
 
 def criteria(page: Page, on_first_page: int) -> list[Topic]:
-    t, every = page.t, page.results.criteria
-    if page.is_short and on_first_page == len(every):
+    if len(page.results.criteria) <= on_first_page:
         return []
-    rule = t.named("rules", page.results.method.decision_rule)
-    return page.topic("criteria", rule, all_criteria(page))
+    return page.topic("criteria", all_criteria(page))
 
 
 def all_criteria(page: Page) -> Grid | None:
+    """Those that did not pass come first."""
     t, every = page.t, page.results.criteria
-    shown, notes = every, []
+    shown, notes = _failures_first(every), []
     if len(every) > (most := page.most(12, 60, len(every))):
-        shown = most_telling(every, most)
+        shown = _most_important(every, most)
         notes.append(t("criteria_cut", shown=most, total=len(every), file=page.file("criteria")))
     notes += dict.fromkeys(
         t("skipped", classes=t.counted(examples(c.skipped, most=12))) for c in every if c.skipped
@@ -33,19 +33,25 @@ def all_criteria(page: Page) -> Grid | None:
     return _grid(page, shown, notes, page.file("criteria"))
 
 
-def first_criteria(page: Page, most: int) -> Grid | None:
-    """For the first page: all of them, or the unmet and the closest and how many more there are."""
+def for_first_page(page: Page, most: int) -> list[CriterionResult]:
+    every = page.results.criteria
+    return _failures_first(every) if len(every) <= most else _most_important(every, most)
+
+
+def first_page_table(page: Page, shown: Sequence[CriterionResult]) -> Grid | None:
     t, every = page.t, page.results.criteria
-    if len(every) <= most:
-        skipped = [t("some_skipped")] if any(c.skipped for c in every) else []
-        return with_methods(t, _grid(page, every, skipped))
-    ranked = most_telling(every, len(every))
-    unmet = sum(criterion.verdict != "pass" for criterion in ranked[most:])
-    note = t("more_criteria" if unmet else "more_that_pass", count=len(every) - most, unmet=unmet)
-    return with_methods(t, _grid(page, ranked[:most], [note]))
+    notes = [t("some_skipped")] if any(c.skipped for c in every) else []
+    if count := len(every) - len(shown):
+        unmet = sum(c.verdict != "pass" for c in every) - sum(c.verdict != "pass" for c in shown)
+        notes.append(t("more_criteria" if unmet else "more_that_pass", count=count, unmet=unmet))
+    return with_methods(t, _grid(page, shown, notes))
 
 
-def most_telling(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
+def _failures_first(every: Sequence[CriterionResult]) -> list[CriterionResult]:
+    return sorted(every, key=lambda c: (not c.required, _WORST_FIRST.index(c.verdict)))
+
+
+def _most_important(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
     """Unmet ones first, then those whose interval includes the limit, then the closest to it."""
 
     def rank(c: CriterionResult) -> tuple[bool, bool, int, bool, float]:
@@ -57,7 +63,7 @@ def most_telling(every: Sequence[CriterionResult], most: int) -> list[CriterionR
 
 
 def _margin(criterion: CriterionResult) -> float:
-    """How far the value lies within its limit: as a share of the limit, if that is above 1."""
+    """How far the value lies within its limit: relative to the limit, if that is above 1."""
     if (value := criterion.value) is None:
         return -math.inf
     sides = ((criterion.min, 1), (criterion.max, -1))
@@ -72,12 +78,25 @@ def crosses_limit(criterion: CriterionResult) -> bool:
     return crosses_min or (criterion.max is not None and low <= criterion.max < high)
 
 
+def _is_marked(criterion: CriterionResult) -> bool:
+    """An inconclusive one gives its reason instead."""
+    return criterion.verdict != "inconclusive" and crosses_limit(criterion)
+
+
 def _grid(
     page: Page, shown: Sequence[CriterionResult], notes: list[str], file: str = ""
 ) -> Grid | None:
     t = page.t
+    marks = [t("crossing_note")] if any(map(_is_marked, shown)) else []
+    notes = [*marks, *notes, t.named("rules", page.results.method.decision_rule)]
     heads = [t("criterion"), t("limit"), t("result"), page.level, t("count"), t("outcome")]
     return grid(heads, [_row(page, c) for c in shown], notes=notes, file=file, kind="criteria")
+
+
+def label(page: Page, criterion: CriterionResult) -> str:
+    if scope := page.t.scope(criterion):
+        return page.t("criterion_on", metric=page.t.metric(criterion.metric), scope=scope)
+    return metric_label(page, criterion.metric)
 
 
 def _row(page: Page, criterion: CriterionResult) -> Cells:
@@ -88,18 +107,16 @@ def _row(page: Page, criterion: CriterionResult) -> Cells:
         notation = t.gap_notation(criterion.metric).deciding(criterion)
     limits = [(s, x) for s, x in (("≥", criterion.min), ("≤", criterion.max)) if x is not None]
     method = criterion.ci_method or (judged.ci_method if judged else None)
-    name = metric_label(page, criterion.metric)
-    if scope := t.scope(criterion):
-        name = t("criterion_on", metric=t.metric(criterion.metric), scope=scope)
     outcome, order = t.named("verdicts", criterion.verdict), _WORST_FIRST.index(criterion.verdict)
+    outcome += "\xa0*" if _is_marked(criterion) else ""
     if not criterion.required:
         outcome, order = t("not_required", outcome=outcome), order + len(_WORST_FIRST)
     return [
-        name,
+        metric_cell(page, criterion.metric, label(page, criterion)),
         numeric(", ".join(f"{sign} {notation.limit(x)}" for sign, x in limits), limits[0][1]),
         numeric(notation.figure(criterion.value), criterion.value),
         interval(criterion.ci, notation, t.method(method)),
-        numeric(counts(judged), judged.numerator) if isinstance(judged, Value) else "",
+        counts_cell(page, criterion.metric, judged) if isinstance(judged, Value) else "",
         Cell(
             outcome,
             criterion.verdict if criterion.required else "",
@@ -111,8 +128,6 @@ def _row(page: Page, criterion: CriterionResult) -> Cells:
 
 def _remark(page: Page, criterion: CriterionResult, notation: Notation) -> str:
     t = page.t
-    if criterion.verdict != "inconclusive" and crosses_limit(criterion):
-        return t("interval_crosses")
     parts = [t.reason(criterion.reason_code, criterion.reason)]
     if criterion.sample_size_bound is not None:
         parts.append(t("sample_size_bound", bound=notation.figure(criterion.sample_size_bound)))

@@ -28,10 +28,10 @@ def declarations(page: Page, on_first_page: list[tuple[str, str]]) -> Declaratio
     fields = [
         (key, page.t.named("declared", key), value)
         for key, value in declared.model_dump(exclude={"extra", "from_customer"}).items()
-        if value or key not in _AMENDMENT
+        if value or (declared.is_by_lab and key not in _AMENDMENT)
     ]
     fields += [(name, name, value) for name, value in (declared.extra or {}).items()]
-    if page.is_short:  # it says nothing twice
+    if page.is_short or not declared.is_by_lab:  # only a lab's full report repeats the first page
         shown = {value for _, value in on_first_page}
         fields = [
             (key, label, value)

@@ -22,13 +22,20 @@ def interval_methods(page: Page) -> list[str | Grid | None]:
     if ci.is_retired:
         is_resampled = any(code.startswith("bootstrap") for code in t.methods)
         return [" ".join([*general, *[_bootstrap(page, ci)] * is_resampled])]
-    table = None if page.is_short else with_methods(t, _inputs(page))
-    return [" ".join(general), _methods(page, ci), _unseen_failures(page), table]
+    blocks: list[str | Grid | None] = [
+        " ".join(general),
+        _methods(page, ci),
+        _unseen_failures(page),
+    ]
+    if page.is_for_lab and not page.is_short:
+        return [*blocks, with_methods(t, _inputs(page))]
+    return [*blocks, t("interval_inputs_note")]
 
 
 def _bootstrap(page: Page, ci: IntervalMethod) -> str:
     drawn = page.t("drawn_groups") if ci.group else page.by_unit("drawn")
-    return page.t("bootstrap", draws=ci.resamples, seed=str(ci.seed), stream=ci.stream, drawn=drawn)
+    text = page.t("bootstrap", draws=ci.resamples, seed=str(ci.seed), drawn=drawn)
+    return f"{text} {page.t('random_stream', stream=ci.stream)}" if page.is_for_lab else text
 
 
 def _methods(page: Page, ci: IntervalMethod) -> str:

@@ -2,37 +2,15 @@
 
 import re
 
-from evalpipe.model.errors import shorten
 from evalpipe.report.grid import Cell, Cells, Grid, grid
+from evalpipe.report.highlights import describe_settings
 from evalpipe.report.language import Words
-from evalpipe.report.page import Cut, Page, Topic
+from evalpipe.report.page import Page, Topic
 from evalpipe.report.sections.accounting import input_name
 from evalpipe.report.sections.intervals import interval_methods
 
-_AVERAGE = re.compile(r"(.+)_(macro|micro|weighted)")
+_DIGEST = re.compile(r"(\d*)#([0-9a-f]{8})")  # how the record abbreviates a list or a file
 _IN_THE_USERS_WORDS = {"positive", "aggregate", "weights", "only_classes", "unknown", "background"}
-
-
-def basis(page: Page) -> str:
-    """The benchmark, protocol or threshold that the numbers rest on."""
-    t, method = page.t, page.results.method
-    parts = []
-    if method.benchmark:
-        parts.append(t("benchmark", name=method.benchmark.name, version=method.benchmark.version))
-    if page.protocol:
-        parts.append(t("protocol", name=t.named("protocols", page.protocol)))
-    if parts:
-        parts = [t("standard" if method.standard else "not_standard", basis=", ".join(parts))]
-    if "overlap" in method.settings:
-        parts.append(t("by_boundary_iou"))
-    for key in ("positive", "threshold"):
-        if key in method.settings:
-            parts.append(f"{t.named('settings', key)}: {shorten(method.settings[key])}")
-    if "score_threshold" in method.settings:
-        parts.append(t("threshold_not_for_ap", value=method.settings["score_threshold"]))
-    if by_class := method.settled.get("class_thresholds"):
-        parts.append(t("classes_with_own_threshold", count=len(by_class)))
-    return "; ".join(parts)
 
 
 def method(page: Page) -> list[Topic]:
@@ -42,21 +20,26 @@ def method(page: Page) -> list[Topic]:
         return t.find("settings", f"{key}_{page.protocol}") or t.named("settings", key)
 
     settings = [[setting(key), _value(t, key, value)] for key, value in record.settings.items()]
-    deviations = [[setting(d.setting), d.standard, d.used] for d in record.departures]
+    deviations = [
+        [setting(d.setting), *(_digest(t, value) or value for value in (d.standard, d.used))]
+        for d in record.departures
+    ]
     blocks = (
-        basis(page) + "." if record.benchmark or page.protocol else None,
+        describe_settings(t, page.results) if record.benchmark or page.protocol else None,
         grid([t("deviation"), t("standard_value"), t("used_value")], deviations),
         grid([t("setting"), t("setting_value")], settings),
         t.find("protocol_rules", f"{page.protocol}_{page.view.wording}", page.protocol or ""),
         t.find("task_rules", f"{task}_{page.view.wording}", task),
-        *interval_methods(page),
     )
-    return [Topic("procedure", t.named("topics", "procedure"), tuple(filter(None, blocks)))]
+    topics = {"procedure": blocks, "intervals": interval_methods(page)}
+    return [Topic(k, t.named("topics", k), tuple(filter(None, v))) for k, v in topics.items()]
 
 
 def _value(t: Words, key: str, value: str) -> str:
     if key in _IN_THE_USERS_WORDS:
         return value
+    if text := _digest(t, value):
+        return text
     if key == "protocol":
         return t.named("protocols", value)
     if key in ("truth_boxes", "predicted_boxes"):
@@ -64,28 +47,18 @@ def _value(t: Words, key: str, value: str) -> str:
     return t.find("setting_values", f"{key}_{value}") or t.named("setting_values", value)
 
 
-def definitions(page: Page) -> list[Topic]:
-    if page.cut >= Cut.CHARTS_AND_DEFINITIONS:
-        return []
-    return page.topic("definitions", _definitions(page))
+def _digest(t: Words, value: str) -> str | None:
+    if (match := _DIGEST.fullmatch(value)) is None:
+        return None
+    return t("entries_with_digest" if match[1] else "only_digest", count=match[1], digest=match[2])
 
 
-def _definitions(page: Page) -> Grid | None:
-    """The three averages are defined once, not once for each metric."""
-    t, rows, averages = page.t, {}, {}
-    results = page.results
-    on_first_page = {*results.method.headline, *(c.metric for c in results.criteria)}
-    for name, info in results.method.metrics.items():
-        if page.is_short and name not in on_first_page:
-            continue
-        if (match := _AVERAGE.fullmatch(name)) and info.provider is None:
-            averages[t.named("averages", match.group(2))] = t.definition(name)
-            name = match.group(1)
-        if t.definition(name):
-            rows[t.metric(name)] = t.definition(name)
-    return grid(
-        [t("metric"), t("definition")], [[Cell(k, "term"), v] for k, v in (rows | averages).items()]
-    )
+def software(page: Page) -> str:
+    """A lab's report lists every library. For others, manifest.json does."""
+    manifest = page.run.manifest
+    names = [name for name in manifest.versions if page.is_for_lab or name == "evalpipe"]
+    versions = [f"{name} {manifest.versions[name]}" for name in names]
+    return ", ".join([*versions, manifest.machine] if page.is_for_lab else versions)
 
 
 def inputs(page: Page) -> Grid | None:

@@ -10,7 +10,6 @@ from evalpipe.report.grid import (
     Cell,
     Cells,
     Grid,
-    counts,
     grid,
     interval,
     number,
@@ -18,7 +17,9 @@ from evalpipe.report.grid import (
     stacked,
     undefined_note,
 )
+from evalpipe.report.highlights import ranked_classes
 from evalpipe.report.page import Cut, Figure, Page, Topic, ends
+from evalpipe.report.sections.definitions import arrow_legend, metric_cell, metric_head
 from evalpipe.report.sections.failures import matrix
 from evalpipe.report.svg import PALE_BLUE
 
@@ -28,13 +29,13 @@ _AVERAGES = ("macro", "micro", "weighted")
 _LEAST_NEEDED = ("tn", "fpr", "tp", "matched_iou", "fp", "fn", "f1", "ap75")
 
 
-def metric_label(page: Page, name: str) -> str:
-    """mAP is never shown without its protocol."""
-    label, settings = page.t.metric(name), page.results.method.settings
-    if name != "map" or not page.protocol:
-        return label
-    overlap = ", " + page.t("at_iou", iou=settings["iou"]) if "iou" in settings else ""
-    return f"{label} ({page.t.named('protocols', page.protocol)}{overlap})"
+def counts_cell(page: Page, metric: str, value: Value) -> Cell:
+    """The two counts of a proportion, and what the second one counts."""
+    if not value.denominator:
+        return numeric("")
+    t, counts = page.t, f"{value.numerator:,} / {value.denominator:,}"
+    what = t.find("denominators", f"{metric}_{page.view.counts}", metric)
+    return numeric(t("count_of", counts=counts, what=what) if what else counts, value.numerator)
 
 
 def metric_grid(page: Page, names: list[str], is_headline: bool = False) -> Grid | None:
@@ -48,30 +49,31 @@ def metric_grid(page: Page, names: list[str], is_headline: bool = False) -> Grid
             value.reason_code or value.ci_reason_code, value.reason or value.ci_reason
         )
         return [
-            metric_label(page, name),
+            metric_cell(page, name, with_arrow=True),
             number(value.value, notation),
             interval(value.ci, notation, t.method(value.ci_method)),
-            numeric(counts(value), value.numerator),
+            counts_cell(page, name, value),
             number(constant[name].value, notation) if name in constant else "",
             Cell(missing, "muted"),
         ]
 
+    notes = [] if is_headline else [t("arrows", legend=arrow_legend(page, names))]
+    if majority and constant:
+        notes.append(t("majority_note", label=shorten(majority.label)))
     return grid(
         [t("metric"), t("value"), page.level, t("count"), t("majority"), t("note")],
         [row(name, results.metrics[name]) for name in names],
-        notes=[t("majority_note", label=shorten(majority.label))] if majority and constant else [],
+        notes=notes,
         file="" if is_headline else page.file("metrics"),
         kind="headline" if is_headline else "",
     )
 
 
-def overall(page: Page, on_first_page: int) -> list[Topic]:
+def overall(page: Page) -> list[Topic]:
     t, metrics = page.t, page.results.metrics
-    if page.is_short:
-        rest = metric_grid(page, page.results.method.headline[on_first_page:])
-        if page.cut >= Cut.CHARTS_AND_DEFINITIONS:
-            return page.topic("overall", rest)
-        return page.topic("overall", rest, *_curves(page)[:1], matrix(page, most=4))
+    if page.is_short:  # its numbers are on the first page
+        charts = [*_curves(page)[:1], matrix(page, most=4)] if page.cut < Cut.CHARTS else []
+        return page.topic("overall", *charts)
     bases = [n.removesuffix("_macro") for n in metrics if n.endswith("_macro")]
     bases = [base for base in bases if all(f"{base}_{kind}" in metrics for kind in _AVERAGES)]
     averaged = {f"{base}_{kind}": metrics[f"{base}_{kind}"] for base in bases for kind in _AVERAGES}
@@ -79,7 +81,7 @@ def overall(page: Page, on_first_page: int) -> list[Topic]:
         [t("mean_over_classes"), *(t.named("averages", kind) for kind in _AVERAGES)],
         [
             [
-                t.metric(b),
+                metric_cell(page, f"{b}_macro", t.metric(b), with_arrow=True),
                 *(stacked(t, f"{b}_{kind}", averaged[f"{b}_{kind}"]) for kind in _AVERAGES),
             ]
             for b in bases
@@ -128,10 +130,10 @@ def _series(label: str, curve: Curve, kind: str) -> Series:
 
 
 def per_class(page: Page) -> list[Topic]:
-    t, classes, ranked = page.t, page.results.classes, page.ranked_classes()
+    t, classes, ranked = page.t, page.results.classes, ranked_classes(page.results)
     ranked_by = page.results.method.class_metric
-    # With one score, the second class's rates only mirror the first's.
-    if ranked_by is None or not ranked or (page.is_short and page.view.one_score):
+    # A binary task's classes only repeat the overall rates, under misleading names.
+    if ranked_by is None or not ranked or page.view.one_score:
         return []
     names = [
         n
@@ -161,7 +163,7 @@ def per_class(page: Page) -> list[Topic]:
     if any(value.ci for value in values):
         notes.append(t("interval_beneath", level=page.level))
     table = grid(
-        [t("class"), page.support_head, page.units_head, *map(t.metric, names)],
+        [t("class"), page.support_head, page.units_head, *(metric_head(page, n) for n in names)],
         rows,
         notes=[*notes, undefined_note(t, values)],
         file=page.file("classes"),

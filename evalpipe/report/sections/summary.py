@@ -1,231 +1,211 @@
-"""The first page, which stands alone."""
+"""The first page, which a reader can understand without the rest."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalpipe.model.errors import shorten
-from evalpipe.report.grid import Cell, Grid, with_methods
+from evalpipe.model.results import CriterionResult, Finding
+from evalpipe.report import highlights
+from evalpipe.report.grid import Grid, with_methods
 from evalpipe.report.numbers import p_value
 from evalpipe.report.page import Page
-from evalpipe.report.sections.accounting import Remark, remarks
-from evalpipe.report.sections.contrasts import name_of_test
-from evalpipe.report.sections.criteria import crosses_limit, first_criteria
+from evalpipe.report.sections import criteria
+from evalpipe.report.sections.accounting import Remark, remark
+from evalpipe.report.sections.comparisons import name_of_test
 from evalpipe.report.sections.declarations import amendment, marked
-from evalpipe.report.sections.method import basis
+from evalpipe.report.sections.definitions import arrow_legend, terms
 from evalpipe.report.sections.scores import metric_grid
-from evalpipe.report.svg import text_width
-from evalpipe.report.widths import paper_layout
+
+MOST_CRITERIA = 6
+_MOST_FINDINGS = 3
+_MOST_NAMES = 3
+_LONGEST_FACT = 240
+_LONGEST_FINDING = 480
+
+
+@dataclass(frozen=True)
+class Highlight:
+    text: str
+    topic: str  # the id of the subsection that has the details
+    link_text: str
 
 
 @dataclass(frozen=True)
 class Summary:
-    facts: list[tuple[str, str]]
-    facts_note: str
-    amendment: str
-    doubts: list[str]
-    more_doubts: int
+    test: str
     verdict: str
     verdict_text: str
+    doubts: list[str]
+    more_doubts: int
+    amendment: str
+    facts: list[tuple[str, str]]
+    facts_note: str
     criteria: Grid | None
     headline: Grid | None
-    highlights: list[str]
+    headline_legend: str
+    terms: list[tuple[str, str]]
+    highlights: list[Highlight]
     warnings: list[Remark]
     more_warnings: int
 
 
-@dataclass(frozen=True)
-class Room:
-    """How much of each part is shown."""
-
-    criteria: int
-    headline: int
-    highlights: int
-    warnings: int
-    doubts: int
-    characters: int
-
-
-_ROOMS = (
-    Room(6, 7, 5, 4, 4, 330),
-    Room(6, 7, 3, 4, 3, 330),
-    Room(6, 4, 3, 3, 3, 330),
-    Room(6, 4, 0, 3, 3, 330),
-    Room(6, 4, 0, 2, 3, 240),
-    Room(6, 3, 0, 2, 3, 240),
-    Room(6, 2, 0, 2, 3, 240),
-    Room(6, 1, 0, 2, 3, 240),
-    Room(5, 1, 0, 1, 3, 240),
-    Room(4, 1, 0, 1, 2, 200),
-    Room(3, 1, 0, 0, 2, 120),
-)
-_NO_LIMIT = Room(0, *[10**6] * 5)
-_LINES_ON_A_PAGE, _COPY_NOTE_LINES, _SPACE_EMS = 53.2, 1.1, 0.28
-
-
-def summary(page: Page, is_copy: bool) -> Summary:
-    """The fullest that fits on one sheet."""
-    lines = _LINES_ON_A_PAGE - (_COPY_NOTE_LINES if is_copy else 0)
-    for room in _ROOMS:
-        fitted = _summary(page, room)
-        if not page.on_paper or _lines(page, fitted) <= lines:
-            break
-    return fitted
-
-
-def whole_summary(page: Page) -> Summary:
-    """With every doubt and warning, and without the table of criteria."""
-    return _summary(page, _NO_LIMIT)
-
-
-def _summary(page: Page, room: Room) -> Summary:
-    found = [Remark(r.level, _cut(r.text, room)) for r in remarks(page)]
-    doubts = [remark.text for remark in found if remark.level == "doubt"]
-    warnings = [remark for remark in found if remark.level in ("accepted", "warning")]
+def summary(page: Page, is_complete: bool = False) -> Summary:
+    """A complete one cuts no finding short and leaves none out, for a file that has no sections."""
+    t, results = page.t, page.results
+    most, length = (
+        (len(results.findings), None) if is_complete else (_MOST_FINDINGS, _LONGEST_FINDING)
+    )
+    found = [
+        _remark(page, *entry, length) for entry in highlights.without_repeats(results.findings)
+    ]
+    doubts = [entry.text for entry in found if entry.level == "doubt"]
+    warnings = [
+        entry for level in ("accepted", "warning") for entry in found if entry.level == level
+    ]
     facts, has_marks = _facts(page)
-    headline = metric_grid(page, page.results.method.headline[: room.headline], is_headline=True)
+    headline, judged = results.method.headline, criteria.for_first_page(page, MOST_CRITERIA)
+    named = [*headline, *(criterion.metric for criterion in judged)]
+    if highlights.weakest_classes(results) and results.method.class_metric:
+        named.append(results.method.class_metric)
     return Summary(
-        facts=[(label, shorten(value, min(room.characters, 240))) for label, value in facts],
-        facts_note=page.t("from_customer_note") if has_marks else "",
-        amendment=_cut(amendment(page), room),
-        doubts=doubts[: room.doubts],
-        more_doubts=len(doubts[room.doubts :]),
-        verdict=page.results.verdict or "none",
+        test=highlights.describe_test(t, results),
+        verdict=results.verdict or "none",
         verdict_text=_verdict_text(page),
-        criteria=first_criteria(page, room.criteria),
-        headline=with_methods(page.t, headline),
-        highlights=_highlights(page)[: room.highlights],
-        warnings=warnings[: room.warnings],
-        more_warnings=len(warnings[room.warnings :]),
+        doubts=doubts[:most],
+        more_doubts=len(doubts[most:]),
+        amendment=_without_middle(amendment(page), length),
+        facts=[(label, shorten(value, _LONGEST_FACT)) for label, value in facts],
+        facts_note=t("from_customer_note") if has_marks else "",
+        criteria=criteria.first_page_table(page, judged),
+        headline=with_methods(t, metric_grid(page, headline, is_headline=True)),
+        headline_legend=arrow_legend(page, headline),
+        terms=terms(page, named),
+        highlights=[*_weakest_class(page), *_worst_slices(page), *_differences(page)],
+        warnings=warnings[:most],
+        more_warnings=len(warnings[most:]),
     )
 
 
-def _cut(text: str, room: Room) -> str:
-    """An accepted doubt ends with its reason, so the middle gives way."""
-    text, half = " ".join(text.split()), room.characters * 3 // 4
-    return text if len(text) <= 2 * half else f"{text[:half]} … {text[-half:]}"
+def _remark(page: Page, finding: Finding, baselines: list[str], length: int | None) -> Remark:
+    found = remark(page, finding)
+    text = _without_middle(found.text, length)
+    if baselines:
+        text += " " + page.t("also_baselines", count=len(baselines), names=_quoted(page, baselines))
+    return Remark(found.level, text)
+
+
+def _without_middle(text: str, length: int | None) -> str:
+    """An accepted doubt ends with its reason, so the end must stay."""
+    text = " ".join(text.split())
+    if length is None or len(text) <= length:
+        return text
+    return f"{text[: length // 2]} … {text[-length // 2 :]}"
+
+
+def _listed(page: Page, names: Sequence[str], separator: str = ", ") -> str:
+    shown, more = separator.join(names[:_MOST_NAMES]), len(names[_MOST_NAMES:])
+    return page.t("and_more", names=shown, count=more) if more else shown
+
+
+def _quoted(page: Page, names: Sequence[str]) -> str:
+    return _listed(page, [f"'{shorten(name)}'" for name in names])
 
 
 def _facts(page: Page) -> tuple[list[tuple[str, str]], bool]:
     """Labels and values, and whether any is marked as the customer's."""
-    t, results, manifest = page.t, page.results, page.run.manifest
-    declared, counts = page.run.config.settings.declared, results.accounting
+    t, manifest, declared = page.t, page.run.manifest, page.run.config.settings.declared
     paths = {record.role: record.shown or t("in_memory") for record in manifest.inputs}
     model = ", ".join(filter(None, [declared.model, declared.model_version]))
-    scored = page.by_unit("scored", scored=counts.scored, excluded=counts.excluded)
 
     def stated(key: str) -> tuple[str, str | None, list[str]]:
         return t.named("declared", key), getattr(declared, key), [key]
 
+    def file(role: str) -> tuple[str, str | None, list[str]]:
+        return t.named("roles", role), paths.get(role), []
+
+    main_role = page.run.config.settings.main_role.key
     facts = [
-        stated("report_number"),
-        (t("report_id"), manifest.report_id, []),
+        *map(stated, ("report_number", "issuer", "customer", "test_dates", "place")),
+        (t("tested"), model, ["model", "model_version"]) if model else file(main_role),
+        (t("tested_on"), declared.dataset, ["dataset"]) if declared.dataset else file("truth"),
+        (t("basis"), highlights.describe_settings(t, page.results), []),
         (t("issued"), t.moment(manifest.issued), []),
-        *map(stated, ("issuer", "customer", "test_dates", "place")),
-        (
-            t("tested"),
-            model or paths.get(page.run.config.settings.main_role.key),
-            ["model", "model_version"],
-        ),
-        (t("tested_on"), declared.dataset or paths.get("truth"), ["dataset"]),
-        (t("task"), f"{t.named('tasks', results.task)}; {scored}", []),
-        (t("basis"), basis(page), []),
+        (t("report_id"), manifest.report_id, []),
     ]
     shown = [(marked(page, label, *keys), value) for label, value, keys in facts if value]
     return shown, shown != [(label, value) for label, value, _ in facts if value]
 
 
 def _verdict_text(page: Page) -> str:
-    t, every = page.t, page.results.criteria
-    if not every:
-        return t("no_criteria")
-    required = [criterion for criterion in every if criterion.required]
+    t, results = page.t, page.results
+    required = [criterion for criterion in results.criteria if criterion.required]
     if not required:
-        return t("none_required")
+        return t("none_required" if results.criteria else "no_criteria")
     passed = [criterion for criterion in required if criterion.verdict == "pass"]
-    key = "criteria_met" if len(required) == len(every) else "required_met"
-    parts = [t(key, passed=len(passed), total=len(required))]
-    if page.results.verdict_reason_code:
-        parts.append(t("held_by_doubt"))
-    parts.append(t.named("rules", page.results.method.decision_rule))
-    if crossing := sum(map(crosses_limit, passed)):
+    key = "criteria_met" if len(required) == len(results.criteria) else "required_met"
+    parts = [t(key, passed=len(passed), total=len(required)), *_not_passed(page, required)]
+    if results.open_doubts:
+        parts.append(t("held_by_doubt" if results.verdict_reason_code else "judged_despite_doubt"))
+    if crossing := sum(map(criteria.crosses_limit, passed)):
         parts.append(t("passes_that_cross", count=crossing))
     return " ".join(parts)
 
 
-def _highlights(page: Page) -> list[str]:
-    t, results, lines = page.t, page.results, []
-    for name in results.method.headline[:1]:
-        metric, signed = t.metric(name), t.notation(name, signed=True)
-        for baseline, comparison in list(results.comparisons.items())[:2]:
-            entry = comparison.metrics[name]
-            text, behind = signed.figure(entry.difference), []
-            if entry.ci:
-                behind.append(f"{signed.span(entry.ci)}, {t.method(entry.ci_method)}")
-            if entry.p_value is not None:
-                behind.append(f"p {p_value(entry.p_value, '= ')}, {name_of_test(t, entry)}")
-            text += f" ({'; '.join(behind)})" if behind else ""
-            lines.append(t("highlight_baseline", metric=metric, name=shorten(baseline), text=text))
-        for column, slices in list(results.slices.items())[:2]:
-            lines += [
-                t(
-                    "highlight_slice",
-                    column=shorten(column),
-                    name=shorten(t.slice_name(column, key)),
-                    metric=metric,
-                    value=t.notation(name).figure(entry.metrics[name].value),
-                    samples=entry.samples,
-                )
-                for key, entry in slices.items()
-                if entry.worst
-            ]
-    ranked, ranked_by = page.ranked_classes(), results.method.class_metric
-    if len(ranked) > 2 and ranked_by:
-        value = t.notation(ranked_by).figure(results.classes[ranked[-1]].metrics[ranked_by].value)
-        lines.append(
-            t("highlight_class", name=shorten(ranked[-1]), metric=t.metric(ranked_by), value=value)
+def _not_passed(page: Page, required: Sequence[CriterionResult]) -> Iterator[str]:
+    for verdict in ("fail", "inconclusive"):
+        names = [shorten(criteria.label(page, c), 80) for c in required if c.verdict == verdict]
+        if names:
+            listed = _listed(page, list(dict.fromkeys(names)), "; ")
+            yield page.t(f"criteria_{verdict}", names=listed)
+
+
+def _weakest_class(page: Page) -> Iterator[Highlight]:
+    t, results = page.t, page.results
+    names, metric = highlights.weakest_classes(results), results.method.class_metric
+    if names and metric:
+        text = t(
+            "highlight_class" if len(names) == 1 else "highlight_classes",
+            count=len(names),
+            names=_quoted(page, names),
+            metric=t.metric(metric),
+            value=t.notation(metric).figure(results.classes[names[0]].metrics[metric].value),
         )
-    return lines
+        yield Highlight(text, "weakest", t("see_errors"))
 
 
-def _lines(page: Page, shown: Summary) -> float:
-    """An estimate of its height in lines of text, from the sizes in base.css and paper.css."""
-    title = page.run.config.settings.report.title or "-"
-    frame = 2.3 + 1.75 * _wrapped([title], 19 if page.run.manifest.logo else 27)
-    boxes = _wrapped([shown.verdict_text], 52, 3.6) + _wrapped([shown.amendment], 52, 2.5)
-    doubts = 3 + _wrapped(shown.doubts, 50, 0.15) if shown.doubts else 0
-    facts = 0.9 * _wrapped((value for _, value in shown.facts), 42, 0.46)
-    facts += _wrapped([shown.facts_note], 60, 0.2)
-    tables = _table_lines(shown.criteria, 0.7) + _table_lines(shown.headline, 2.1)
-    listed = _wrapped([*shown.highlights, *(r.text for r in shown.warnings)], 53, 0.15)
-    return frame + boxes + doubts + facts + tables + listed + 2.1 + bool(shown.more_warnings)
+def _worst_slices(page: Page) -> Iterator[Highlight]:
+    t, results = page.t, page.results
+    for column, slices in list(results.slices.items())[:2]:
+        metric = highlights.slice_metric(results, column)
+        if metric and (names := highlights.worst_slices(results, column, metric)):
+            text = t(
+                "highlight_slice",
+                column=shorten(column),
+                names=_quoted(page, [t.slice_name(column, name) for name in names]),
+                metric=t.metric(metric),
+                value=t.notation(metric).figure(slices[names[0]].metrics[metric].value),
+                samples=sum(slices[name].samples for name in names),
+            )
+            yield Highlight(text, "slices", t("see_details"))
 
 
-def _table_lines(table: Grid | None, around: float) -> float:
-    if table is None:
-        return 0
-    layout = paper_layout(table)
-
-    def cell_lines(cell: Cell, ems: float) -> float:
-        own = 1 if "num" in cell.kind and cell not in table.heads else _wrapped([cell.text], ems)
-        return 0.9 * own + 0.72 * _wrapped([cell.below], ems / 0.87)
-
-    rows = (max(map(cell_lines, row, layout.text_ems)) for row in (table.heads, *table.rows))
-    notes = 0.9 * _wrapped([" ".join(table.notes)], 60, 0.25)
-    return around + layout.scale * sum(row + 0.41 for row in rows) + notes
-
-
-def _wrapped(texts: Iterable[str], ems: float, gap: float = 0) -> float:
-    return sum(_line_count(text, ems) + gap for text in texts if text)
-
-
-def _line_count(text: str, ems: float) -> int:
-    """Lines break between words. `text_width` errs wider for Latin letters than for others."""
-    lines, left = 0, 0.0
-    for word in text.split():
-        width = text_width(word, 0.88 if word.isascii() else 0.96)
-        if width > left:
-            taken = math.ceil(width / ems)
-            lines, left = lines + taken, taken * ems
-        left -= width + _SPACE_EMS
-    return lines
+def _differences(page: Page) -> Iterator[Highlight]:
+    t, results = page.t, page.results
+    for name, comparison in list(results.comparisons.items())[:2]:
+        if (metric := highlights.compared_metric(results, comparison)) is None:
+            continue
+        entry, signed, evidence = comparison.metrics[metric], t.notation(metric, signed=True), []
+        if entry.ci:
+            evidence.append(f"{page.level} {signed.span(entry.ci)}")
+        if entry.p_value is not None:
+            evidence.append(f"p {p_value(entry.p_value, '= ')}, {name_of_test(t, entry)}")
+        text = t(
+            "highlight_baseline",
+            name=shorten(name),
+            metric=t.metric(metric),
+            value=t.notation(metric).figure(results.metrics[metric].value),
+            baseline=t.notation(metric).figure(entry.baseline),
+            difference=signed.figure(entry.difference),
+            evidence=f" ({'; '.join(evidence)})" if evidence else "",
+        )
+        yield Highlight(text, "baselines", t("see_details"))

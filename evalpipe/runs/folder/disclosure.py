@@ -113,7 +113,9 @@ def signed_manifest(run: RunFolder) -> bytes:
 
 
 def _attached_manifest(run: RunFolder) -> Manifest:
-    return replace(public_manifest(run), pictures={}, warnings=[], not_written=[])
+    return replace(
+        public_manifest(run), pictures={}, weakest_class_pictures=[], warnings=[], not_written=[]
+    )
 
 
 def _lists_samples(part: Any) -> bool:

@@ -53,6 +53,7 @@ class Manifest(msgspec.Struct):
     inputs: list[InputRecord]
     outputs: dict[str, str] = {}
     pictures: dict[str, dict[str, str]] = {}  # sample id to {panel: file}
+    weakest_class_pictures: list[str] = []  # those of `pictures` that were chosen for that class
     has_photographs: bool = False  # whether the config or the truth named a folder of them
     logo: str | None = None
     template: str | None = None

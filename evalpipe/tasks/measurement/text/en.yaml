@@ -29,13 +29,12 @@ report:
     measurement: "Measurement"
   task_rules:
     measurement: "The values are read from a log that the tester supplied; evalpipe did not run the model. No value is removed as an outlier. Intervals assume that the measurements are independent and made under steady conditions."
-  scored_sample_measurement: "{scored} values used, {excluded} left out"
+  scored_sample_measurement: "{scored} {scored:value|values}"
   tested_measurement: "Measured"
   unit_sample_measurement: "Values"
   intervals_measurement: "Each {level}% confidence interval shows how the value would vary if as many measurements were made again under the same conditions. It does not cover other hardware, load or inputs. A note under each table names its methods."
-  baselines_intro_measurement: "Each baseline is a separate series of measurements, so the comparison is not paired. Each difference is the model's value minus the baseline's. With several baselines, p (Holm) allows for their number."
-  figure_baselines_measurement: "Differences from the baseline. The dashed line is no difference."
-  scope_of_results_measurement: "These results apply only to the measurements named in section {section}. This report is not a certification, and claims compliance with no standard."
+  baselines_intro_measurement: "Each baseline is a separate series of measurements, so the comparison is not paired. Each difference is the model's value minus the baseline's."
+  scope_of_results_measurement: "These results apply only to the measurements identified in this report."
   gallery_samples_measurement: "The inputs of the same measurements"
   measurement_accounting:
     read: "Values read"

@@ -29,13 +29,12 @@ report:
     measurement: "측정"
   task_rules:
     measurement: "측정값은 시험자가 제공한 로그에서 읽었으며, evalpipe는 모델을 실행하지 않았습니다. 이상치는 제거하지 않습니다. 신뢰구간은 각 측정이 서로 독립이고 일정한 조건에서 이루어졌다고 가정합니다."
-  scored_sample_measurement: "측정값 {scored}개 사용, {excluded}개 제외"
+  scored_sample_measurement: "측정값 {scored}개"
   tested_measurement: "측정 대상"
   unit_sample_measurement: "측정값 수"
   intervals_measurement: "{level}% 신뢰구간은 같은 조건에서 같은 횟수만큼 다시 측정할 때 값이 얼마나 달라질지를 나타냅니다. 하드웨어, 부하, 입력이 달라지는 경우는 포함하지 않습니다. 사용한 방법은 각 표 아래에 적었습니다."
-  baselines_intro_measurement: "각 기준 모델은 따로 측정한 것이므로 독립 표본으로 비교합니다. 차이는 모델의 값에서 기준 모델의 값을 뺀 것입니다. 기준 모델이 여럿이면 p (Holm)이 그 수를 보정합니다."
-  figure_baselines_measurement: "기준 모델과의 차이. 점선은 차이가 없는 위치입니다."
-  scope_of_results_measurement: "이 결과는 {section}절에 적은 측정값에만 적용됩니다. 이 보고서는 제품 인증이 아니며, 어떤 표준에 대한 적합성도 주장하지 않습니다."
+  baselines_intro_measurement: "기준 모델은 따로 측정한 것이므로 대응 비교가 아닙니다. 차이는 시험 모델의 값에서 기준 모델의 값을 뺀 것입니다."
+  scope_of_results_measurement: "이 결과는 본 보고서에 명시한 측정값에만 해당합니다."
   gallery_samples_measurement: "같은 측정의 입력"
   measurement_accounting:
     read: "읽은 측정값"
