@@ -383,12 +383,15 @@ def explore(
     thumbnails: Annotated[
         int, typer.Option(min=0, metavar="N", help="Picture this many samples, worst first.")
     ] = 1000,
+    samples: Annotated[
+        int, typer.Option(min=1, metavar="N", help="List at most this many samples, worst first.")
+    ] = 100_000,
     language: OtherLanguage = None,
     force: Force = False,
     jobs: Jobs = None,
     quiet: Quiet = False,
 ) -> int:
-    """Write a page that shows every sample of a run, and the labels that may be wrong.
+    """Write a page that shows a run's samples, worst first, and the labels that may be wrong.
 
     \b
     Example:
@@ -397,13 +400,18 @@ def explore(
     from evalpipe.api.explore import ExploreOptions, explore
     from evalpipe.config.paths import for_display
 
-    options = ExploreOptions(thumbnails, out, data_root, language and str(language), force)
+    options = ExploreOptions(samples, thumbnails, out, data_root, language and str(language), force)
     with _working(quiet, jobs) as executor:
         made = explore(run_dir, options, executor)
     for warning in made.warnings:
         warn(warning)
     if not quiet:
-        if 0 < made.pictured < made.samples and made.samples > thumbnails:
+        if made.listed < made.samples:
+            say(
+                f"Listed the worst {made.listed:,} of {made.samples:,} samples; the counts cover "
+                "all of them. --samples lists more."
+            )
+        if 0 < made.pictured < made.listed and made.listed > thumbnails:
             say(
                 f"Pictured the worst {made.pictured:,} of {made.samples:,}; --thumbnails adds more."
             )

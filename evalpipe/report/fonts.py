@@ -22,10 +22,10 @@ def whole_faces() -> str:
 
 def with_fonts(page: str) -> str:
     """An HTML page with just the characters that it uses: whole Korean fonts would add 9 MB."""
-    return page.replace(FONTS_GO_HERE, f"<style data-fonts>{_cut_faces(page)}</style>", 1)
+    return page.replace(FONTS_GO_HERE, f"<style data-fonts>{cut_faces(page)}</style>", 1)
 
 
-def _cut_faces(text: str) -> str:
+def cut_faces(text: str) -> str:
     wanted, rules = set(map(ord, text)) | _ASCII, []
     for bold in (False, True):
         rule, covered = _face("evalpipe-text", korean_font(bold), wanted, bold)

@@ -14,8 +14,8 @@ from evalpipe.data.class_map import ClassMap
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Evidence, Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
+from evalpipe.model.items import Items
 from evalpipe.model.results import Accounting, Deviation, Majority, OperatingPoint, ProtocolResult
 from evalpipe.model.results.diagnostics import Diagnostic
 from evalpipe.model.results.view import View

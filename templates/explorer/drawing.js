@@ -1,131 +1,138 @@
-// One sample as SVG: its photograph, the task's layers, and boxes whose labels keep apart.
+// One way to draw every task: a panel is the photograph, with an SVG path for each item.
+// A panel shows the truth, the prediction, the baseline, or the truth and the prediction overlaid.
 (() => {
-  const { run, model, className, itemsOf, TRUTH_SIDE } = explorer;
-  const LONG_SIDE = 1000;
-  const LABEL_HEIGHT = 22;
-  const MOST_BOXES = 1000;
-  const ruler = document.createElement("canvas").getContext("2d");
-  ruler.font = "16px sans-serif";
+  const { run, model, className, element, inPixels, itemsOf, say } = explorer;
+  const { NONE, TRUTH_SIDE, PREDICTED_SIDE } = explorer;
+  const MOST_SHAPES = 2000;
 
-  function shape(tag, attributes, ...children) {
-    const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-    node.append(...children);
-    return node;
+  function node(tag, attributes, ...children) {
+    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.append(...children);
+    return made;
   }
 
   // The image's stated size; else its photograph's; else just enough to hold its boxes.
-  function frameOf(sample) {
-    const stated = [run.frames.width?.[sample], run.frames.height?.[sample]];
+  function frameOf(sample, drawing) {
+    const stated = drawing?.frame ?? [run.frames.width?.[sample], run.frames.height?.[sample]];
     if (stated.every(Boolean)) return stated;
     if (run.pictures[sample]?.size) return run.pictures[sample].size;
     const frame = [0, 0];
-    for (const { i } of explorer.hasBoxes ? itemsOf(model, sample, null) : []) {
+    for (let i = model.starts[sample]; explorer.hasBoxes && i < model.starts[sample + 1]; i++) {
       frame[0] = Math.max(frame[0], (model.x[i] + model.w[i]) * 1.05);
       frame[1] = Math.max(frame[1], (model.y[i] + model.h[i]) * 1.05);
     }
     return frame.every(Boolean) ? frame : [4, 3];
   }
 
-  // The frame in drawing units. Boxes in 0..1 have no proportions but their photograph's.
-  function canvasOf(sample) {
-    const frame = frameOf(sample);
-    const [width, height] = run.pictures[sample]?.size ?? frame;
-    const scale = LONG_SIDE / Math.max(width, height);
-    const size = { width: width * scale, height: height * scale };
-    return { ...size, x: size.width / frame[0], y: size.height / frame[1] };
+  // The item's own outline, or else its box. Null for pixels that the picture does not hold.
+  function outlineOf(items, i, drawing) {
+    const own = drawing?.shapes[items.number]?.[i - items.starts[items.sample[i]]];
+    if (!explorer.hasBoxes) return own ?? null;
+    const [x, y, w, h] = [items.x[i], items.y[i], items.w[i], items.h[i]];
+    return { ...(own ?? { path: `M${x} ${y}h${w}v${h}h${-w}z` }), box: [x, y, w, h] };
   }
 
-  const overlap = (a, b) =>
-    a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < LABEL_HEIGHT + 1;
-
-  // The first free place above, below or inside the box. Without one, the label is left out.
-  function placeLabel(box, width, canvas, placed) {
-    const step = LABEL_HEIGHT + 1;
-    const rows = [box.y - step, box.y + box.height + 1, box.y + 1, box.y + step + 1];
-    if (box.side === TRUTH_SIDE) rows.unshift(rows[1]);
-    for (const y of rows) {
-      for (const x of [box.x, box.x + box.width - width]) {
-        const place = {
-          x: Math.max(0, Math.min(x, canvas.width - width)),
-          y: Math.max(0, Math.min(y, canvas.height - LABEL_HEIGHT)),
-          width,
-        };
-        if (!placed.some((other) => overlap(place, other))) return place;
-      }
+  // Whether the filter is about this item. A baseline's items can only be told by their class.
+  function isWanted(item, found, panel) {
+    const chosen = found.filter.class;
+    const pair = [item, item.partner ?? item];
+    if (inPixels && chosen !== null && panel !== "overlay") {
+      if ((panel === "truth" ? item.truth : item.answer) !== chosen) return false;
     }
-    return null;
+    if (panel !== "baseline") return !found.needsItem || pair.some(({ i }) => found.matches(i));
+    return chosen === null || pair.some(({ truth, answer }) => [truth, answer].includes(chosen));
   }
 
-  function labelOf(item) {
-    const name = className(item.side === TRUTH_SIDE ? item.truth : item.answer);
-    const short = name.length > 24 ? `${name.slice(0, 23)}…` : name;
-    return item.side === TRUTH_SIDE ? short : `${short} ${item.score.toFixed(2)}`;
-  }
-
-  function boxesOf(items, shown, canvas, role) {
-    return shown.map((item) => ({
-      ...item,
-      role: role(item),
-      x: items.x[item.i] * canvas.x,
-      y: items.y[item.i] * canvas.y,
-      width: items.w[item.i] * canvas.x,
-      height: items.h[item.i] * canvas.y,
-    }));
-  }
-
-  function drawBoxes(svg, sample, found, canvas, show) {
-    const own = itemsOf(model, sample, found.filter.score);
-    const sideOf = (item) => (item.side === TRUTH_SIDE ? "truth" : "predicted");
-    const boxes = boxesOf(model, own, canvas, sideOf);
-    for (const box of boxes) box.chosen = found.needsItem && found.matches(box.i);
-    if (found.baseline) {
-      const theirs = itemsOf(found.baseline, sample, null).filter((b) => b.side !== TRUTH_SIDE);
-      boxes.push(...boxesOf(found.baseline, theirs, canvas, () => "baseline"));
+  function nameOf(item, named, panel) {
+    if (inPixels && panel === "overlay" && item.state === "wrong") {
+      return `${className(item.truth)} → ${className(item.answer)}`;
     }
-    const importance = (box) => (box.chosen ? 2 : 0) + (box.state === "wrong" ? 1 : 0);
-    const drawn = boxes
-      .filter((box) => show[box.role])
-      .sort((a, b) => importance(b) - importance(a))
-      .slice(0, MOST_BOXES);
-    const classOf = (box) => `${box.role} ${box.state}${box.chosen ? " chosen" : ""}`;
-    for (const box of [...drawn].reverse()) {
-      const { x, y, width, height } = box;
-      const title = shape("title", {}, labelOf(box));
-      svg.append(shape("rect", { x, y, width, height, class: `box ${classOf(box)}` }, title));
-    }
-    const placed = [];
-    for (const box of show.labels ? drawn : []) {
-      const text = labelOf(box);
-      const place = placeLabel(box, ruler.measureText(text).width + 10, canvas, placed);
-      if (!place) continue;
-      placed.push(place);
-      const plate = shape("rect", { ...place, height: LABEL_HEIGHT });
-      const words = shape("text", { x: place.x + 5, y: place.y + 16 }, text);
-      svg.append(shape("g", { class: `label ${classOf(box)}` }, plate, words));
-    }
+    const hasScore = item.side === PREDICTED_SIDE && !Number.isNaN(item.score);
+    return hasScore ? `${className(named)} ${item.score.toFixed(2)}` : className(named);
   }
 
-  // `show` says which of truth, predicted, errors, baseline and labels to draw.
-  function draw(sample, found, show) {
-    const canvas = canvasOf(sample);
-    const { width, height } = canvas;
-    const svg = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", class: "picture" });
+  // Pixels are on both sides. What the filter is not about fades, and pixels leave a photograph clear.
+  function shapesOf({ sample, found, drawing }, panel) {
+    const items = panel === "baseline" ? found.baseline : model;
+    const shapes = [];
+    for (const item of itemsOf(items, sample, items === model ? found.filter.score : null)) {
+      const isTruth = item.side === NONE ? panel === "truth" : item.side === TRUTH_SIDE;
+      const named = isTruth ? item.truth : item.answer;
+      if (panel !== "overlay" && (isTruth !== (panel === "truth") || named === NONE)) continue;
+      const [outline, wanted] = [outlineOf(items, item.i, drawing), isWanted(item, found, panel)];
+      if (!outline || (inPixels && !wanted && run.pictures[sample].size)) continue;
+      const size = inPixels ? item.weight : outline.box[2] * outline.box[3];
+      const name = nameOf(item, named, panel);
+      shapes.push({ ...outline, items, item, isTruth, named, name, wanted, size });
+    }
+    const importance = (shape) => 2 * shape.wanted + (shape.item.state === "wrong");
+    shapes.sort((a, b) => importance(b) - importance(a) || b.size - a.size);
+    return shapes.slice(0, MOST_SHAPES);
+  }
+
+  function drawShape(shape, byClass) {
+    const { item, isTruth, filled, wanted } = shape;
+    const group = node("g", { class: `shape ${item.state} ${isTruth ? "truth" : "predicted"}` });
+    group.classList.toggle("faded", !wanted);
+    group.classList.toggle("hollow", !filled);
+    if (byClass && wanted && item.state !== "ignored") {
+      group.style.setProperty("--colour", run.classes[shape.named].colour);
+    }
+    group.append(node("title", {}, shape.name), node("path", { d: shape.path }));
+    if (shape.dots) group.append(node("path", { d: shape.dots, class: "dots" }));
+    return group;
+  }
+
+  // `scene` has the sample, the query's result, the sample's drawing, and whether to colour by class.
+  function drawPanel(scene, panel) {
+    const { sample, drawing } = scene;
+    const frame = frameOf(sample, drawing);
+    const photo = drawing?.plane ? null : run.pictures[sample]?.size;
+    // Coordinates in 0..1 have no proportions but their photograph's.
+    const [width, height] = photo ?? frame;
+    const stretch = [width / frame[0], height / frame[1]];
+    const byClass = Boolean(scene.byClass) && panel !== "overlay";
+    const svg = node("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
     svg.setAttribute("aria-label", run.ids[sample]);
-    const files = run.pictures[sample] ?? {};
-    svg.append(shape("rect", { width, height, class: "frame" }));
-    for (const panel of ["photo", "truth", "predicted", "errors"]) {
-      if (!files[panel] || (panel !== "photo" && !show[panel])) continue;
-      const isSmall = panel === "photo" && Math.max(...files.size) < 128;
-      const image = shape("image", { href: files[panel], width, height, "data-panel": panel });
-      if (explorer.hasBoxes || files.photo) image.setAttribute("preserveAspectRatio", "none");
-      if (isSmall || (explorer.inPixels && panel !== "photo")) image.classList.add("sharp");
-      if (explorer.inPixels && files.photo && panel !== "photo") image.classList.add("veil");
+    svg.classList.add("picture", panel, inPixels ? "pixels" : "objects");
+    svg.classList.toggle("by-class", byClass);
+    svg.classList.toggle("on-photo", Boolean(photo));
+    svg.append(node("rect", { width, height, class: "frame" }));
+    if (photo) {
+      const image = node("image", { href: `pictures/${sample}.jpg`, width, height });
+      image.classList.toggle("sharp", Math.max(width, height) < 128);
       svg.append(image);
     }
-    if (explorer.hasBoxes) drawBoxes(svg, sample, found, canvas, show);
-    return svg;
+    const layer = node("g", { transform: `scale(${stretch.join(" ")})` });
+    if (drawing?.ignored && panel !== "photo") {
+      layer.append(node("path", { d: drawing.ignored.path, class: "void" }));
+    }
+    const shapes = explorer.hasShapes && panel !== "photo" ? shapesOf(scene, panel) : [];
+    // Small shapes lie on top, where they can be seen and clicked.
+    for (const shape of [...shapes].sort((a, b) => a.wanted - b.wanted || b.size - a.size)) {
+      shape.node = layer.appendChild(drawShape(shape, byClass));
+    }
+    svg.append(layer);
+    return { panel, svg, width, height, stretch, shapes, byClass };
   }
 
-  explorer.draw = draw;
+  function swatch(colour) {
+    const square = element("i", { className: "swatch" });
+    square.style.background = colour;
+    return square;
+  }
+
+  function legend(found, classes = []) {
+    const entry = (sign, text) => element("span", {}, sign, text);
+    const states = found.isDecided ? ["right", "wrong", "ignored"] : ["undecided", "ignored"];
+    const unit = inPixels ? "pixels" : "objects";
+    const entries = states.map((s) => entry(swatch(`var(--${s})`), say(`legend_${s}_${unit}`)));
+    for (const side of inPixels ? [] : ["truth", "predicted"]) {
+      entries.push(entry(element("i", { className: `line ${side}` }), say(side)));
+    }
+    return [...entries, ...classes.map((c) => entry(swatch(run.classes[c].colour), className(c)))];
+  }
+
+  Object.assign(explorer, { drawPanel, outlineOf, legend });
 })();

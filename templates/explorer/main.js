@@ -1,44 +1,62 @@
 // The URL holds the whole state: a change goes there first, and the page follows.
 (() => {
-  const { byId } = explorer;
+  const { NONE } = explorer;
   let found = null;
   let shownFor = null;
+  let latest = 0;
 
-  const parameters = () => new URLSearchParams(location.hash.slice(1));
-
-  function change(changes, inPlace = false) {
-    const next = parameters();
+  function parameters(changes = {}) {
+    const state = new URLSearchParams(location.hash.slice(1));
     for (const [key, value] of Object.entries(changes)) {
-      if (value === null) next.delete(key);
-      else next.set(key, value);
+      if (value === null) state.delete(key);
+      else state.set(key, value);
     }
-    if (!next.has("baseline")) next.delete("change");
-    history[inPlace ? "replaceState" : "pushState"](null, "", `#${next}`);
+    if (!state.has("baseline")) state.delete("change");
+    return state;
+  }
+
+  // Back undoes one change. Those of one gesture, such as typing a word, count as one.
+  function change(changes, gesture = null) {
+    const continues = gesture !== null && history.state === gesture;
+    history[continues ? "replaceState" : "pushState"](gesture, "", `#${parameters(changes)}`);
     refresh();
   }
 
-  async function refresh() {
-    const asked = location.hash;
-    const state = parameters();
-    const filter = explorer.readFilter(state);
-    const baseline = filter.baseline === null ? null : await explorer.baseline(filter.baseline);
-    if (asked !== location.hash) return;
-    state.delete("open");
-    if (String(state) !== shownFor) {
-      shownFor = String(state);
-      found = explorer.query(filter, baseline);
-      explorer.showFilters(found);
-      explorer.showListing(found);
-    }
-    explorer.showViewer(found);
+  // Each listed entry has an `item`: the suspect or the marked object that it stands for, or NONE.
+  function search(filter, baseline) {
+    const result = explorer.query(filter, baseline);
+    if (filter.view === "marks") return { ...result, listed: explorer.allMarks(), needsItem: false };
+    for (const entry of result.listed) entry.item = filter.view === "suspects" ? entry.suspect : NONE;
+    return result;
   }
 
-  Object.assign(explorer, { parameters, change });
-  byId("export-marks").onclick = explorer.exportMarks;
-  byId("export-selection").onclick = () =>
-    explorer.download("selection.csv", found.listed, found.filter.score);
-  addEventListener("hashchange", refresh);
+  async function refresh(unsaved = {}) {
+    const turn = ++latest;
+    const state = parameters({ ...unsaved, open: null, item: null });
+    const filter = explorer.readFilter(state);
+    const baseline = filter.baseline === null ? null : await explorer.baseline(filter.baseline);
+    if (turn !== latest) return;
+    if (String(state) !== shownFor) {
+      shownFor = String(state);
+      found = search(filter, baseline);
+      explorer.showFilters(found);
+      document.querySelector("main").scrollTop = 0;
+      explorer.showListing(found);
+    }
+    explorer.showChips(found);
+    await explorer.showViewer(found);
+  }
+
+  function refreshMarks() {
+    if (found?.filter.view === "marks") {
+      shownFor = null;
+      refresh();
+    } else explorer.showMarks();
+  }
+
+  Object.assign(explorer, { parameters, change, preview: refresh, refreshMarks });
+  addEventListener("hashchange", () => refresh());
+  addEventListener("storage", refreshMarks);
   explorer.setUpFilters();
-  explorer.showMarkCount();
   refresh();
 })();

@@ -1,72 +1,127 @@
-// The user's marks, which the browser keeps, and any list of samples as CSV.
+// The user's marks, which the browser keeps, and any list as CSV.
+// A mark is on one item, or on a whole sample when its item is NONE.
 (() => {
-  const { run, model, className, element, itemsOf, say } = explorer;
-  const KEY = `evalpipe-marks-${run.reportId}`;
-  const marks = new Set(JSON.parse(localStorage.getItem(KEY) ?? "[]"));
+  const { run, model, className, element, itemAt, itemsOf, sampleSlices, say, NONE } = explorer;
+  const PREFIX = `evalpipe-mark:${run.reportId}:`;
+  const COLUMNS = ["id", "truth", "predicted", "score", "errors", "suspect", "marked"];
+  const BOX = explorer.hasShapes ? ["box_of", "x", "y", "width", "height"] : [];
+  let sampleOf = null;
 
-  function setMark(sample, isMarked) {
-    if (isMarked) marks.add(sample);
-    else marks.delete(sample);
-    localStorage.setItem(KEY, JSON.stringify([...marks]));
-    showMarkCount();
+  // Each mark has a key of its own, so one tab never writes over another's.
+  function keyOf({ sample, item }) {
+    const isWhole = item === NONE || explorer.hasOneItemEach;
+    return PREFIX + JSON.stringify([run.ids[sample], isWhole ? NONE : item - model.starts[sample]]);
   }
 
-  function showMarkCount() {
-    const button = explorer.byId("export-marks");
-    button.textContent = say("export_marks", { count: marks.size });
-    button.disabled = marks.size === 0;
+  const isMarked = (target) => localStorage.getItem(keyOf(target)) !== null;
+  const storedKeys = () => Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+
+  function allMarks() {
+    const marks = storedKeys().map((key) => {
+      sampleOf ??= new Map(run.ids.map((id, sample) => [id, sample]));
+      const [id, offset] = JSON.parse(key.slice(PREFIX.length));
+      const sample = sampleOf.get(id);
+      return { sample, item: offset === NONE ? NONE : model.starts[sample] + offset };
+    });
+    const listed = marks.filter((mark) => mark.sample !== undefined);
+    return listed.sort((a, b) => a.sample - b.sample || a.item - b.item);
+  }
+
+  function setMark(target, isOn) {
+    if (isOn) localStorage.setItem(keyOf(target), "");
+    else localStorage.removeItem(keyOf(target));
+    showMarks();
+  }
+
+  function clearMarks() {
+    if (!confirm(say("confirm_clear"))) return;
+    for (const key of storedKeys()) localStorage.removeItem(key);
+    explorer.refreshMarks();
+  }
+
+  function markBox(target) {
+    const box = element("input", { type: "checkbox", checked: isMarked(target) });
+    box.setAttribute("aria-label", `${say("mark")}: ${run.ids[target.sample]}`);
+    box.dataset.mark = keyOf(target);
+    box.onchange = () => setMark(target, box.checked);
+    return box;
+  }
+
+  function showMarks() {
+    for (const box of document.querySelectorAll("[data-mark]")) {
+      box.checked = localStorage.getItem(box.dataset.mark) !== null;
+    }
+    const count = allMarks().length;
+    document.querySelector("[data-view=marks]").textContent = say("view_marks", { count });
+    explorer.byId("clear-marks").disabled = count === 0;
+  }
+
+  // Both sides of an item, whichever of them the threshold or the item itself leaves out.
+  function sidesOf(i, threshold) {
+    const { truth, answer, side } = itemAt(model, i, threshold);
+    const predicted = side === explorer.PREDICTED_SIDE ? model.predicted[i] : answer;
+    return [truth, predicted].map((own) => (own === NONE ? model.confusedWith[i] : own));
   }
 
   function whySuspect(i) {
-    const other = model.truth[i] < 0 ? model.confusedWith[i] : model.truth[i];
-    const answer = model.taken[i] ? model.predicted[i] : model.otherwise[i];
-    const fields = { truth: className(other), predicted: className(answer) };
-    if (other >= 0 && answer >= 0) return say("suspect_class", fields);
-    if (answer < 0) return say("suspect_absent", fields);
+    const [truth, answer] = sidesOf(i, null);
+    const fields = { truth: className(truth), predicted: className(answer) };
+    if (answer === NONE) return say("suspect_absent", fields);
+    if (truth !== NONE) return say("suspect_class", fields);
     const isOnAnother = run.kinds[model.kind[i]]?.code === "class";
     return say(isOnAnother ? "suspect_other" : "suspect_nothing", fields);
   }
 
   // A spreadsheet would run text that starts like a formula.
-  function cell(value) {
+  function cell(value = "") {
     if (typeof value === "number") return Number.isNaN(value) ? "" : String(value);
     const text = /^\s*[=+\-@＝＋－＠]/.test(value) ? `'${value}` : value;
     return `"${text.replaceAll('"', '""')}"`;
   }
 
-  function rowOf({ sample, suspect }, score) {
-    const items = itemsOf(model, sample, score);
-    const wrong = items.filter((item) => item.state === "wrong");
-    const names = (key) => {
-      const classes = items.map((item) => item[key]).filter((index) => index >= 0);
-      return [...new Set(classes)].map(className).join("; ");
-    };
-    const scored = suspect >= 0 ? suspect : items.length === 1 && items[0].i;
-    return [
-      run.ids[sample],
-      names("truth"),
-      names("answer"),
-      scored === false ? "" : model.score[scored],
-      wrong.reduce((sum, item) => sum + model.weight[item.i], 0),
-      suspect >= 0 ? whySuspect(suspect) : "",
-      Number(marks.has(sample)),
-      ...Object.values(run.slices).map((slice) => slice.values[slice.ofSample[sample]]),
-    ];
+  const names = (classes) => [...new Set(classes)].filter((c) => c !== NONE).map(className).join("; ");
+  const errorsOf = (items) => items.reduce((sum, i) => sum + (i.state === "wrong") * i.weight, 0);
+
+  async function itemFields(i, threshold) {
+    if (explorer.hasValues) {
+      return { truth: model.trueValue[i], predicted: model.value[i], errors: model.error[i] };
+    }
+    const [item, [truth, predicted]] = [itemAt(model, i, threshold), sidesOf(i, threshold)];
+    const fields = { truth: names([truth]), predicted: names([predicted]), score: item.score };
+    fields.errors = errorsOf([item]);
+    if (!Number.isNaN(model.suspicion[i])) fields.suspect = whySuspect(i);
+    const drawing = explorer.hasBoxes ? null : await explorer.drawingOf(model.sample[i]);
+    // A volume's plane is cropped and stretched, so a box in it would mean nothing.
+    const box = drawing?.plane ? null : explorer.outlineOf(model, i, drawing)?.box;
+    if (!box) return fields;
+    const [x, y, width, height] = box.map((value) => Number(value.toPrecision(7)));
+    return { ...fields, box_of: ["truth", "prediction"][item.side] ?? "pixels", x, y, width, height };
   }
 
-  function download(name, entries, score) {
-    const heads = ["id", "truth", "predicted", "score", "errors", "suspect", "marked"];
-    const rows = [[...heads, ...Object.keys(run.slices)], ...entries.map((e) => rowOf(e, score))];
+  function sampleFields(sample, threshold) {
+    const items = itemsOf(model, sample, threshold);
+    const [truth, predicted] = ["truth", "answer"].map((key) => names(items.map((i) => i[key])));
+    return { truth, predicted, errors: errorsOf(items) };
+  }
+
+  async function rowOf(target, threshold) {
+    const { sample } = target;
+    const item = explorer.hasOneItemEach ? sample : target.item;
+    const fields = item === NONE ? sampleFields(sample, threshold) : await itemFields(item, threshold);
+    Object.assign(fields, { id: run.ids[sample], marked: Number(isMarked(target)) });
+    const slices = sampleSlices.map((slice) => slice.values[slice.ofSample[sample]]);
+    return [...[...COLUMNS, ...BOX].map((column) => fields[column]), ...slices];
+  }
+
+  async function download(name, targets, threshold) {
+    const rows = await Promise.all(targets.map((target) => rowOf(target, threshold)));
+    rows.unshift([...COLUMNS, ...BOX, ...sampleSlices.map((slice) => slice.name)]);
     const text = rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("");
     const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
     element("a", { href, download: name }).click();
   }
 
-  function exportMarks() {
-    const { listed } = explorer.query(explorer.readFilter(new URLSearchParams()), null);
-    const marked = listed.filter((entry) => marks.has(entry.sample));
-    download("marks.csv", marked, null);
-  }
-
-  Object.assign(explorer, { marks, setMark, showMarkCount, whySuspect, download, exportMarks });
+  explorer.byId("clear-marks").onclick = clearMarks;
+  Object.assign(explorer, { allMarks, isMarked, setMark, markBox, showMarks });
+  Object.assign(explorer, { sidesOf, whySuspect, download });
 })();

@@ -1,121 +1,203 @@
-// One sample enlarged, with its toggles, its list of items and the keys that step through.
+// One sample enlarged, with its toggles, its table of items and the keys that step through.
 (() => {
   const { run, model, byId, className, element, inPixels, itemsOf, number, say } = explorer;
+  const { markBox, measured, standsFor, NONE } = explorer;
   const MOST_ROWS = 200;
-  const KEYS = { t: "truth", p: "predicted", b: "baseline", l: "labels", d: "errors" };
-  const show = { truth: true, predicted: true, baseline: false, labels: true, errors: true };
+  const PANELS = ["truth", "predicted", "baseline", "overlay"];
+  const KEYS = { t: "truth", p: "predicted", b: "baseline", d: "overlay", l: "names", c: "byClass" };
+  const show = { truth: true, predicted: true, baseline: true, names: true };
+  // A label map has no outlines to tell its classes apart, so its errors get a panel of their own.
+  Object.assign(show, { overlay: inPixels, byClass: inPixels });
   const dialog = byId("viewer");
   let current = null;
 
-  function panels(sample, found) {
-    const hasFiles = sample in run.pictures;
-    if (!explorer.hasBoxes && !hasFiles) return [];
-    if (!inPixels) return [explorer.draw(sample, found, show)];
-    return ["truth", "predicted", "errors"]
-      .filter((panel) => show[panel] && run.pictures[sample][panel])
-      .map((panel) => {
-        const caption = element("figcaption", {}, say(`show_${panel}`));
-        return element("figure", {}, explorer.draw(sample, found, { [panel]: true }), caption);
-      });
+  function select(items, i) {
+    current.selected = i === NONE ? null : { items, i };
+    const isSelected = (own, item) => own === items && [item.i, item.partner?.i].includes(i);
+    explorer.highlight((shape) => isSelected(shape.items, shape.item));
+    for (const { row, own, item } of current.rows) {
+      row.classList.toggle("selected", isSelected(own, item));
+    }
   }
 
-  function named(index) {
-    const swatch = inPixels && index >= 0 ? element("i", { className: "swatch" }) : null;
-    if (swatch) swatch.style.background = run.classes[index].colour;
-    return element("span", {}, swatch, className(index));
+  function onShape(shape) {
+    select(shape?.items, shape ? standsFor(shape.item).i : NONE);
+    if (matchMedia("(min-width: 761px)").matches) {
+      dialog.querySelector("tr.selected")?.scrollIntoView({ block: "nearest" });
+    }
   }
 
-  function itemTable(items, sample, score, caption) {
-    const weightOf = (item) => (item.state === "wrong" ? items.weight[item.i] : 0);
-    const shown = itemsOf(items, sample, score)
-      .filter((item) => items.weight[item.i] > 0)
-      .sort((a, b) => weightOf(b) - weightOf(a) || b.score - a.score || a.i - b.i);
-    const heads = ["truth", "predicted", inPixels ? "pixels" : "score"].map((key) => say(key));
-    if (run.kinds.length && items === model) heads.push(say("kind"));
-    const rows = shown.slice(0, MOST_ROWS).map(({ i, truth, answer, score, state }) => {
-      const scored = Number.isNaN(score) ? "" : score.toFixed(3);
-      const sides = [truth, answer].map((side) => named(side < 0 ? items.confusedWith[i] : side));
-      const cells = [...sides, inPixels ? number(items.weight[i]) : scored];
-      if (heads.length > cells.length) cells.push(run.kinds[items.kind[i]]?.label ?? "");
-      return element("tr", { className: state }, ...cells.map((c) => element("td", {}, c)));
+  function onRow(items, i) {
+    const isAgain = current.selected?.items === items && current.selected.i === i;
+    select(items, isAgain ? NONE : i);
+    explorer.zoomTo(isAgain ? null : explorer.outlineOf(items, i, current.drawing)?.box);
+    byId("stage").scrollIntoView({ block: "nearest" });
+  }
+
+  // A missed object or label has a score if it was predicted below the threshold.
+  function scoreOf({ score, answer, state }) {
+    if (Number.isNaN(score)) return "";
+    const isBelow = answer === NONE && state === "wrong";
+    return isBelow ? say("too_low", { score: score.toFixed(3) }) : score.toFixed(3);
+  }
+
+  // The table's columns, each as its heading and the text of its cell.
+  function columnsOf(items) {
+    if (explorer.hasValues) {
+      const value = ({ i }) => measured(items.value[i]);
+      if (Number.isNaN(items.trueValue[0])) return { value };
+      return { truth: ({ i }) => measured(items.trueValue[i]), predicted: value };
+    }
+    const columns = {
+      truth: (item) => className(item.truth === NONE ? (item.partner ?? item).truth : item.truth),
+      predicted: (item) => className(item.answer),
+    };
+    if (inPixels) columns.pixels = (item) => number(item.weight);
+    else if (items.hasScores) columns.score = scoreOf;
+    if (run.kinds.length && items === model) {
+      columns.kind = ({ i, state }) => (state === "wrong" && run.kinds[items.kind[i]]?.label) || "";
+    }
+    return columns;
+  }
+
+  // What the filter is about comes first, and errors before the rest.
+  function rowsOf(items) {
+    const { sample, found } = current;
+    const chosen = found.filter.class;
+    const concerns = ({ i, truth, answer }) =>
+      items === model ? found.matches(i) : truth === chosen || answer === chosen;
+    const rank = (item) =>
+      4 * (item.state !== "ignored") +
+      2 * (concerns(item) || concerns(item.partner ?? item)) +
+      (item.state === "wrong");
+    return itemsOf(items, sample, items === model ? found.filter.score : null)
+      .filter((item) => standsFor(item) === item)
+      .sort((a, b) => rank(b) - rank(a) || b.weight - a.weight || (b.score || 0) - (a.score || 0));
+  }
+
+  function itemTable(items, caption) {
+    const [columns, shown] = [columnsOf(items), rowsOf(items)];
+    const hasMarks = items === model && !explorer.hasOneItemEach;
+    const rows = shown.slice(0, MOST_ROWS).map((item) => {
+      const cells = Object.values(columns).map((text) => text(item));
+      if (hasMarks) cells.push(markBox({ sample: current.sample, item: item.i }));
+      const row = element("tr", { className: item.state }, ...cells.map((c) => element("td", {}, c)));
+      row.onclick = ({ target }) => target.type !== "checkbox" && onRow(items, item.i);
+      current.rows.push({ row, own: items, item });
+      return row;
     });
-    const head = element("tr", {}, ...heads.map((text) => element("th", {}, text)));
+    const heads = [...Object.keys(columns), ...(hasMarks ? ["mark"] : [])];
+    const head = element("tr", {}, ...heads.map((key) => element("th", {}, say(key))));
     const cut = shown.length > MOST_ROWS ? say("rows_cut", { count: MOST_ROWS }) : "";
     return element("table", {}, element("caption", {}, `${caption} ${cut}`), head, ...rows);
   }
 
-  function toggles(found) {
-    let names = inPixels ? ["truth", "predicted", "errors"] : [];
-    if (explorer.hasBoxes) names = ["truth", "predicted", "labels"];
-    if (explorer.hasBoxes && found.baseline) names.push("baseline");
-    return names.map((name) => {
-      const box = element("input", { type: "checkbox", checked: show[name] });
-      box.onchange = () => toggle(name);
-      return element("label", {}, box, ` ${say(`show_${name}`)}`);
-    });
+  function showDetails() {
+    const { sample, found, drawing, item } = current;
+    const notes = explorer.sampleSlices.map((s) => `${s.name}: ${s.labels[s.ofSample[sample]]}`);
+    if (item !== NONE && !Number.isNaN(model.suspicion[item])) notes.unshift(explorer.whySuspect(item));
+    if (drawing?.plane) notes.push(say("plane", { plane: drawing.plane }));
+    const whole = element("label", {}, markBox({ sample, item: NONE }), ` ${say("mark_sample")}`);
+    const details = [whole, ...notes.map((note) => element("p", { className: "small" }, note))];
+    if (explorer.hasClasses || explorer.hasValues) {
+      details.push(itemTable(model, say("this_model")));
+      if (found.baseline) details.push(itemTable(found.baseline, run.baselines[found.filter.baseline]));
+    }
+    byId("details").replaceChildren(...details);
   }
 
   function toggle(name) {
     show[name] = !show[name];
-    showViewer(current.found);
+    showPictures();
+  }
+
+  function showPictures() {
+    const { sample, found, drawing, selected } = current;
+    const hasShapes = explorer.hasBoxes || drawing !== null;
+    const offered = hasShapes ? PANELS.filter((name) => name !== "baseline" || found.baseline) : [];
+    const panels = offered.filter((name) => show[name]);
+    // With every panel turned off, the photograph is shown alone.
+    if (!panels.length && run.pictures[sample]?.size) panels.push("photo");
+    // With one class chosen, its own pixels are told apart as right and wrong.
+    const hasColours = hasShapes && !(inPixels && found.filter.class !== null);
+    const toggles = [...offered, ...(hasShapes ? ["names"] : []), ...(hasColours ? ["byClass"] : [])];
+    const labels = toggles.map((name) => {
+      const box = element("input", { type: "checkbox", name, checked: show[name] });
+      box.onchange = () => toggle(name);
+      return element("label", {}, box, ` ${say(name === "byClass" ? "class_colours" : name)}`);
+    });
+    const focused = byId("toggles").querySelector(":focus")?.name;
+    byId("toggles").replaceChildren(...labels);
+    byId("toggles").querySelector(`[name=${focused}]`)?.focus();
+    byId("tools").hidden = !hasShapes && !panels.length;
+    const scene = { sample, found, drawing, byClass: hasColours && show.byClass };
+    const drawn = explorer.showStage(scene, panels, show.names, onShape);
+    const coloured = drawn.filter((panel) => panel.byClass).flatMap((panel) => panel.shapes);
+    const classes = [...new Set(coloured.map((shape) => shape.named))].sort((a, b) => a - b);
+    byId("legend").replaceChildren(...(hasShapes ? explorer.legend(found, classes) : []));
+    select(selected?.items, selected?.i ?? NONE);
+  }
+
+  // In the address, an item is its position within its sample.
+  function openEntry({ sample, item }, gesture = null) {
+    const offset = item === NONE ? null : item - model.starts[sample];
+    explorer.change({ open: run.ids[sample], item: offset }, gesture);
   }
 
   function step(by) {
     const next = current.found.listed[current.position + by];
-    if (next) explorer.change({ open: run.ids[next.sample] }, true);
+    if (next) openEntry(next, "stepping");
   }
 
-  function mark(isMarked) {
-    explorer.setMark(current.sample, isMarked);
-    for (const box of document.querySelectorAll(`#viewer-mark, [data-mark="${current.sample}"]`)) {
-      box.checked = isMarked;
-    }
+  function toggleMark() {
+    const { sample, selected } = current;
+    const target = { sample, item: selected?.items === model ? selected.i : NONE };
+    explorer.setMark(target, !explorer.isMarked(target));
   }
 
-  function showViewer(found) {
-    const sample = run.ids.indexOf(explorer.parameters().get("open"));
+  async function showViewer(found) {
+    const [address, parameters] = [location.hash, explorer.parameters()];
+    const sample = run.ids.indexOf(parameters.get("open"));
     if (sample < 0) {
       dialog.close();
       return;
     }
-    const position = found.listed.findIndex((entry) => entry.sample === sample);
-    current = { found, sample, position };
+    const offset = Number.parseInt(parameters.get("item"), 10);
+    const hasItem = offset >= 0 && model.starts[sample] + offset < model.starts[sample + 1];
+    const item = hasItem ? model.starts[sample] + offset : NONE;
+    const position = found.listed.findIndex((e) => e.sample === sample && e.item === item);
+    const selected = hasItem ? { items: model, i: item } : null;
+    current = { found, sample, item, position, selected, rows: [], drawing: null };
+    const drawing = await explorer.drawingOf(sample);
+    if (address !== location.hash) return;
+    current.drawing = drawing;
     byId("viewer-id").textContent = run.ids[sample];
     byId("viewer-place").textContent =
       position < 0 ? "" : `${number(position + 1)} / ${number(found.listed.length)}`;
-    byId("viewer-mark").checked = explorer.marks.has(sample);
-    byId("toggles").replaceChildren(...toggles(found));
-    byId("stage").replaceChildren(...panels(sample, found));
-
-    const notes = Object.entries(run.slices).map(
-      ([name, slice]) => `${name}: ${slice.labels[slice.ofSample[sample]]}`,
-    );
-    if (explorer.hasBoxes) notes.push(say("legend"));
-    const suspect = found.listed[position]?.suspect ?? -1;
-    if (found.filter.view === "suspects" && suspect >= 0) notes.unshift(explorer.whySuspect(suspect));
-    const details = notes.map((note) => element("p", { className: "small" }, note));
-    details.push(itemTable(model, sample, found.filter.score, say("this_model")));
-    if (found.baseline) {
-      details.push(itemTable(found.baseline, sample, null, run.baselines[found.filter.baseline]));
-    }
-    byId("details").replaceChildren(...details);
     if (!dialog.open) dialog.showModal();
+    showDetails();
+    explorer.zoomTo(null);
+    showPictures();
+    byId("details").scrollTop = 0;
+  }
+
+  function onKey(event) {
+    if (!dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
+    // Letters go by the key's position, so that they work while Hangul is being typed too.
+    const letter = event.code.replace("Key", "").toLowerCase();
+    if (event.key === "ArrowLeft") step(-1);
+    else if (event.key === "ArrowRight") step(1);
+    else if (["+", "="].includes(event.key)) explorer.zoomBy(2);
+    else if (event.key === "-") explorer.zoomBy(0.5);
+    else if (event.key === "0") explorer.zoomTo(null);
+    else if (letter === "m") toggleMark();
+    else if (letter in KEYS) toggle(KEYS[letter]);
   }
 
   byId("previous").onclick = () => step(-1);
   byId("next").onclick = () => step(1);
-  byId("viewer-mark").onchange = (event) => mark(event.target.checked);
-  byId("close").onclick = () => explorer.change({ open: null });
+  byId("close").onclick = () => explorer.change({ open: null, item: null });
   dialog.oncancel = byId("close").onclick;
-  document.addEventListener("keydown", (event) => {
-    if (!dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
-    // By the key's position, so that they work while Hangul is being typed too.
-    const letter = event.code.replace("Key", "").toLowerCase();
-    if (event.key === "ArrowLeft") step(-1);
-    else if (event.key === "ArrowRight") step(1);
-    else if (letter === "m") mark(!explorer.marks.has(current.sample));
-    else if (letter in KEYS) toggle(KEYS[letter]);
-  });
-
-  explorer.showViewer = showViewer;
+  document.addEventListener("keydown", onKey);
+  Object.assign(explorer, { showViewer, openEntry });
 })();

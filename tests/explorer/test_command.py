@@ -28,10 +28,10 @@ def test_a_released_folder_can_be_explored_and_is_left_as_it_was(cli, folder):
 def test_thumbnails_stop_at_the_stated_number(cli):
     flags = ["--out", "out", "--data-root", SEGMENTATION.parent, "--thumbnails"]
     assert "the worst 2 of 3" in cli("explore", SEGMENTATION, *flags, 2).stdout
-    assert len(list(Path("out/pictures").glob("*-errors.png"))) == 2
+    assert len(list(Path("out/pictures").glob("*.js"))) == 2
     assert cli("explore", SEGMENTATION, *flags, 3).status == 2
     assert cli("explore", SEGMENTATION, *flags, 3, "--force").status == 0
-    assert len(list(Path("out/pictures").glob("*-errors.png"))) == 3
+    assert len(list(Path("out/pictures").glob("*.js"))) == 3
 
 
 @pytest.mark.parametrize(
@@ -48,11 +48,27 @@ def test_masks_that_are_not_the_runs_are_not_drawn(cli, damage, said):
     assert not Path("out/pictures").exists()
 
 
+def test_a_project_that_moved_keeps_its_pictures(cli, monkeypatch, tmp_path):
+    project = shutil.copytree(SEGMENTATION.parent / "data", tmp_path / "project")
+    (project / "photos").mkdir()
+    Image.new("RGB", (8, 8)).save(project / "photos/m0.jpg")
+    (project / "c.yaml").write_text(
+        "{task: segmentation, truth: truth, predictions: predicted, images: photos, intervals: no}"
+    )
+    monkeypatch.chdir(project)
+    cli("run", "c.yaml", "--out", "reports/first", "--format", "json")
+    monkeypatch.chdir(tmp_path)
+    project.rename("moved")
+    assert cli("explore", "moved/reports/first", "--out", "out").status == 0
+    assert sorted(f.name for f in Path("out/pictures").glob("0.*")) == ["0.jpg", "0.js"]
+
+
 def test_a_bare_run_is_refused_with_the_fix(run, cli, write):
     write("rows.csv", "label,predicted\na,a\nb,a\n")
     config = {"task": "multiclass", "truth": "rows.csv", "predictions": "rows.csv"}
     done = cli("explore", run(config | {"diagnostics": False}).folder)
-    assert (done.status, "diagnostics=true" in done.stderr) == (2, True)
+    assert (done.status, done.codes) == (2, ["invalid_run"])
+    assert "diagnostics=true" in done.stderr
 
 
 def test_both_languages_have_every_word():

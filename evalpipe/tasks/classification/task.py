@@ -11,10 +11,10 @@ from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.metrics.operating_points import targets_of
 from evalpipe.model.errors import InputError, examples
+from evalpipe.model.items import Items
 from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS

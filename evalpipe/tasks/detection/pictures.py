@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw, ImageFont
 
-from evalpipe.data.photos import encoded, find_photos, fitted, photo_folder, resized
+from evalpipe.data.photos import encoded, find_photos, fitted, resized
 from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.matching import HIT, IGNORED
 from evalpipe.model.errors import shorten
 from evalpipe.model.resources.fonts import korean_font
+from evalpipe.model.resources.palette import OUTCOME_COLOURS
 from evalpipe.model.roles import PREDICTIONS
 from evalpipe.model.wording import printable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
@@ -24,8 +25,6 @@ MOST_PICTURES = 4
 _MOST_LABELS = 15
 _LABEL_HEIGHT = 18
 _INK = (0, 0, 0)
-_LAYER_SIDE = 720
-_COLOURS = {"right": (86, 180, 233), "wrong": (255, 140, 0), "ignored": (190, 190, 190)}
 
 
 def _panels(inputs: Inputs, evidence: DetectionEvidence) -> dict[str, tuple[pl.DataFrame, BoxSet]]:
@@ -40,23 +39,6 @@ def _panels(inputs: Inputs, evidence: DetectionEvidence) -> dict[str, tuple[pl.D
             inputs.models[PREDICTIONS].boxes,
         ),
     }
-
-
-def draw_layers(inputs: Inputs, evidence: DetectionEvidence, sample: int) -> dict[str, bytes]:
-    """Each side's shapes on a clear ground, without their boxes."""
-    size = (inputs.images.scored if inputs.sizes is None else inputs.sizes).row(sample, named=True)
-    frame, layers = (size["width"], size["height"]), {}
-    if None in frame:
-        photos = find_photos(inputs.job, [size["name"]]) if photo_folder(inputs.job) else {}
-        if not photos or inputs.truth.boxes.normalized:
-            return {}
-        frame = photos[size["name"]].size
-    for panel, (rows, source) in _panels(inputs, evidence).items():
-        layer = Image.new("RGBA", fitted(frame, _LAYER_SIDE))
-        for row in rows.filter(sample=sample).sort("state").iter_rows(named=True):
-            inputs.geometry.draw(layer, source, row, frame, _COLOURS[row["state"]])
-        layers[panel] = encoded(layer, lossless=True)
-    return layers
 
 
 def draw_worst(inputs: Inputs, evidence: DetectionEvidence, names: list[str]) -> Pictures:
@@ -103,7 +85,7 @@ def _drawn(
     boxes = list(rows.sort("state", maintain_order=True).iter_rows(named=True))  # wrong ones on top
     outlines: list[Rectangle] = []
     for box in boxes:
-        colour = _COLOURS[box["state"]]
+        colour = OUTCOME_COLOURS[box["state"]]
         geometry.draw(picture, source, box, frame, colour)
         corners = (box["x"] * x_scale, box["y"] * y_scale, box["x2"] * x_scale, box["y2"] * y_scale)
         corners = tuple(np.clip(corners, -10, 10 + max(picture.size)).tolist())
@@ -119,10 +101,10 @@ def _drawn(
         if place and not touch(place, outline):  # a line leads from the label to its box
             x = min(max(place[0], outline[0]), outline[2])
             ends = (place[3], outline[1]) if place[3] < outline[1] else (place[1], outline[3])
-            draw.line([(x, ends[0]), (x, ends[1])], fill=_COLOURS[box["state"]], width=2)
+            draw.line([(x, ends[0]), (x, ends[1])], fill=OUTCOME_COLOURS[box["state"]], width=2)
     for (box, _), text, place in zip(labelled, texts, places, strict=True):
         if place:
-            draw.rectangle(place, fill=_COLOURS[box["state"]], outline=_INK)
+            draw.rectangle(place, fill=OUTCOME_COLOURS[box["state"]], outline=_INK)
             draw.text((place[0] + 2, place[1] + 1), text, fill=_INK, font=font)
     return picture
 

@@ -8,11 +8,11 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.metrics.operating_points import Target, targets_of
 from evalpipe.model.digests import short_digest
 from evalpipe.model.errors import shorten
+from evalpipe.model.items import Items
 from evalpipe.model.results import Accounting, Deviation
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
@@ -174,14 +174,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         return Analysis(figures, partial(_pictures, scored), columns)
 
     def items(self, stored: Stored) -> Items:
-        threshold = (
-            None
-            if "class_thresholds" in stored.parameters
-            else stored.parameters.get("score_threshold")
-        )
-        items = object_items(stored.tables, threshold)
-        # The explorer draws plain boxes itself.
-        return items if self.geometry.shape == "box" else replace(items, layers=_layers)
+        return object_items(stored, self.geometry.shape == "box")
 
 
 def _pictures(scored: Detected, ids: list[str]) -> Pictures:
@@ -190,12 +183,6 @@ def _pictures(scored: Detected, ids: list[str]) -> Pictures:
     from evalpipe.tasks.detection.pictures import draw_worst
 
     return draw_worst(scored.inputs, scored.evidence, ids)
-
-
-def _layers(scored: Detected, sample: int) -> dict[str, bytes]:
-    from evalpipe.tasks.detection.pictures import draw_layers
-
-    return draw_layers(scored.inputs, scored.evidence, sample)
 
 
 class DetectionTask(ObjectTask[DetectionSettings]):

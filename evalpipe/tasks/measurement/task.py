@@ -7,9 +7,9 @@ from evalpipe.data.checks.units import checked_unit, is_rate
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.errors import try_each
+from evalpipe.model.items import Items
 from evalpipe.tasks.measurement.checks import check_steady_state, without_slice_effects
 from evalpipe.tasks.measurement.figures import figures
 from evalpipe.tasks.measurement.load import LogRows

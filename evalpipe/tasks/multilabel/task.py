@@ -9,10 +9,10 @@ import numpy as np
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.metrics.operating_points import Target, targets_of
 from evalpipe.model.digests import short_digest
+from evalpipe.model.items import Items
 from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS

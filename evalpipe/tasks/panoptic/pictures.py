@@ -6,10 +6,11 @@ from PIL import Image
 
 from evalpipe.data.photos import encoded, fitted, resized
 from evalpipe.io.formats.panoptic.id_maps import IdMap
+from evalpipe.model.resources.palette import OUTCOME_COLOURS
 
 _LONG_SIDE = 360
 _VOID, _EDGE = (255, 255, 255), (30, 30, 30)
-_RIGHT, _WRONG, _IGNORED = (86, 180, 233), (213, 94, 0), (170, 170, 170)
+_RIGHT, _WRONG, _IGNORED = (OUTCOME_COLOURS[name] for name in ("right", "wrong", "ignored"))
 _COLOURS = {"tp": _RIGHT, "fn": _WRONG, "fp": _WRONG, "crowd": _IGNORED, "ignored": _IGNORED}
 
 

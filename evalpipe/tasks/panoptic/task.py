@@ -14,9 +14,9 @@ from evalpipe.metrics.arrays import ratio, totals
 from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
+from evalpipe.model.items import Items
 from evalpipe.model.results import Accounting
 from evalpipe.model.results.diagnostics import DataTable
 from evalpipe.model.results.view import View
@@ -24,6 +24,7 @@ from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.tasks.batches import Accumulator
 from evalpipe.tasks.panoptic.batches import SegmentAccumulator
 from evalpipe.tasks.panoptic.evidence import PanopticEvidence
+from evalpipe.tasks.panoptic.items import segment_items
 from evalpipe.tasks.panoptic.load import Segments
 from evalpipe.tasks.panoptic.metrics import panoptic_catalogue
 from evalpipe.tasks.panoptic.settings import PanopticSettings
@@ -96,7 +97,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
 
     def analyse(self, scored: Matched, headline: list[str]) -> Analysis:
         evidence = scored.evidence
-        cells = _answers(evidence.segments, "label").fill_null(len(evidence.classes))
+        cells = _answers(evidence.segments).fill_null(len(evidence.classes))
         matrix = confusion_matrix(
             evidence.classes, cells["truth"].to_numpy(), cells["predicted"].to_numpy()
         )
@@ -111,7 +112,7 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
         return Analysis([matrix, DataTable.of("worst_images", rows)], partial(_pictures, scored))
 
     def items(self, stored: Stored) -> Items:
-        return Items.of(_answers(stored.tables["segments"], "class"), layers=_drawn)
+        return segment_items(stored)
 
 
 def _pictures(scored: Matched, ids: list[str]) -> Pictures:
@@ -120,13 +121,13 @@ def _pictures(scored: Matched, ids: list[str]) -> Pictures:
     return {name: _drawn(scored, samples.index(name), photos.get(name)) for name in names}
 
 
-def _answers(segments: pl.DataFrame, label: str) -> pl.DataFrame:
+def _answers(segments: pl.DataFrame) -> pl.DataFrame:
     """Each scored segment's true and predicted class. A confusion is one row, not two."""
     is_lone_false = _OUTCOME.eq("fp") & pl.col("confused_with").is_null()
     return segments.filter(_OUTCOME.is_in(["tp", "fn"]) | is_lone_false).select(
         "sample",
-        truth=pl.when(_OUTCOME.ne("fp")).then(label),
-        predicted=pl.when(_OUTCOME.eq("fn")).then("confused_with").otherwise(label),
+        truth=pl.when(_OUTCOME.ne("fp")).then("label"),
+        predicted=pl.when(_OUTCOME.eq("fn")).then("confused_with").otherwise("label"),
     )
 
 

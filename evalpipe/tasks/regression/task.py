@@ -19,9 +19,9 @@ from evalpipe.io.formats.column_roles import (
 from evalpipe.io.formats.values import only_column_of_numbers, read_values
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.errors import try_each
+from evalpipe.model.items import Items
 from evalpipe.model.roles import Role
 from evalpipe.tasks.regression.checks import check_model, check_tolerances
 from evalpipe.tasks.regression.figures import figures

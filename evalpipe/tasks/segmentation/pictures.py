@@ -1,57 +1,66 @@
 """Draws an image's label maps, over its photograph if there is one, or a volume's worst slice."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from evalpipe.data.photos import encoded, fitted, resized
 from evalpipe.io.formats.label_maps import LabelMap
-from evalpipe.metrics.arrays import Array, Bools, Ints
+from evalpipe.metrics.arrays import Array, Bools
 from evalpipe.metrics.distances import bounding_box
-from evalpipe.model.resources.palette import class_colours
-from evalpipe.model.roles import PREDICTIONS, TRUTH
+from evalpipe.model.resources.palette import OUTCOME_COLOURS, class_colours
+from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.tasks.segmentation.cases import foreground
 from evalpipe.tasks.segmentation.counting import codes_of
 from evalpipe.tasks.segmentation.grids import aligned
 from evalpipe.tasks.segmentation.load import LabelMaps
 
 _LONG_SIDE = 360
-_VOID, _RIGHT, _WRONG = (255, 255, 255), (225, 229, 234), (213, 94, 0)
+_VOID, _RIGHT, _WRONG = (255, 255, 255), (225, 229, 234), OUTCOME_COLOURS["wrong"]
 _LEAST_SHOWN = 48  # voxels across, around a small lesion
-
-ClassesOf = Callable[[Ints], Ints]  # from codes; negative for no class
 
 
 def draw_sample(
     inputs: LabelMaps, sample: int, photo: Image.Image | None = None
 ) -> tuple[str, dict[str, bytes]]:
-    """For a volume, which slice it is, as an index such as ` [:, :, 12]`; and the panels."""
-    roles, palette = (TRUTH, PREDICTIONS), _Palette(inputs)
-    maps = [inputs.files.decode_again(role, sample) for role in roles]
-    maps[1] = aligned(*maps)
-    readers = [partial(inputs.reading.lenient, role) for role in roles]
-    if maps[0].pixels.ndim == 2:
-        size = fitted(maps[0].pixels.shape[::-1], _LONG_SIDE)
-        small = [replace(own, pixels=_sampled(own.pixels, size)) for own in maps]
-        return "", palette.draw(*map(_classes, small, readers), photo=photo)
+    """For a volume, which plane it is, as an index such as ` [:, :, 12]`; and the panels."""
+    maps, palette = decoded(inputs, sample, [PREDICTIONS]), _Palette(inputs)
+    if maps[TRUTH].pixels.ndim == 3:
+        index, planes = worst_plane(inputs, sample, maps)
+        return f" {index}", palette.draw(*planes)
+    size = fitted(maps[TRUTH].pixels.shape[::-1], _LONG_SIDE)
+    small = {role: replace(own, pixels=_sampled(own.pixels, size)) for role, own in maps.items()}
+    return "", palette.draw(*(class_numbers(inputs, *own) for own in small.items()), photo=photo)
 
+
+def decoded(inputs: LabelMaps, sample: int, models: Iterable[Role]) -> dict[Role, LabelMap]:
+    """The truth, and then each model's map on the truth's grid."""
+    truth = inputs.files.decode_again(TRUTH, sample)
+    predicted = {role: aligned(truth, inputs.files.decode_again(role, sample)) for role in models}
+    return {TRUTH: truth, **predicted}
+
+
+def worst_plane(
+    inputs: LabelMaps, sample: int, maps: Mapping[Role, LabelMap]
+) -> tuple[str, list[Array]]:
+    """The index of the plane where the first model has the most wrong voxels, and each map's."""
+    palette = _Palette(inputs)
     stated = inputs.job.config.spacing or inputs.files.spacings[sample] or 1.0
-    spacing, is_nifti = np.broadcast_to(stated, 3), maps[0].grid is not None
-    # The thickest axis is the one that was scanned slice by slice.
+    spacing, is_nifti = np.broadcast_to(stated, 3), maps[TRUTH].grid is not None
+    # The thickest axis is the one that was scanned plane by plane.
     axis = max((2, 1, 0) if is_nifti else (0, 1, 2), key=lambda own: round(spacing[own], 3))
-    truth, predicted = (np.moveaxis(v, axis, 0) for v in map(_classes, maps, readers))
-    at = int(np.argmax([palette.wrong(*pair).sum() for pair in zip(truth, predicted, strict=True)]))
-    planes, steps = [truth[at], predicted[at]], np.delete(spacing, axis)
+    volumes = [np.moveaxis(class_numbers(inputs, *own), axis, 0) for own in maps.items()]
+    at = int(np.argmax([palette.wrong(*pair).sum() for pair in zip(*volumes[:2], strict=True)]))
+    planes, steps = [volume[at] for volume in volumes], np.delete(spacing, axis)
     if is_nifti:  # its first axis runs across
         planes, steps = [plane.T for plane in planes], steps[::-1]
-    box = _around(palette.is_object[planes[0]] | palette.is_object[planes[1]])
+    box = _around(np.logical_or.reduce([palette.is_object[plane] for plane in planes]))
     height, width = planes[0][box].shape * steps
     size = fitted((width, height), _LONG_SIDE)
     index = ", ".join(str(at) if own == axis else ":" for own in range(3))
-    return f" [{index}]", palette.draw(*(_sampled(plane[box], size) for plane in planes))
+    return f"[{index}]", [_sampled(plane[box], size) for plane in planes]
 
 
 def _sampled(plane: Array, size: tuple[int, int]) -> Array:
@@ -61,12 +70,12 @@ def _sampled(plane: Array, size: tuple[int, int]) -> Array:
     return small
 
 
-def _classes(label_map: LabelMap, classes_of: ClassesOf) -> Array:
-    """Plane by plane, since a volume of 64-bit positions would be large."""
+def class_numbers(inputs: LabelMaps, role: Role, label_map: LabelMap) -> Array:
+    """-1 is no class. It goes plane by plane, since a volume of 64-bit numbers would be large."""
     pixels = label_map.pixels
     flat = pixels.ravel("K")
     values = np.unique(flat[np.append(True, flat[1:] != flat[:-1])])
-    table = np.maximum(classes_of(codes_of(label_map, values)), -1)
+    table = np.maximum(inputs.reading.lenient(role, codes_of(label_map, values)), -1)
     classes = np.empty_like(pixels, np.min_scalar_type(-2 - table.max()))
     ours, theirs = (pixels.T, classes.T) if pixels.flags.f_contiguous else (pixels, classes)
     for plane, out in zip(ours, theirs, strict=True):

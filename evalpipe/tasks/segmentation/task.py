@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
 from evalpipe.config.loading import LoadedConfig
@@ -15,9 +14,9 @@ from evalpipe.metrics.arrays import Floats, ratio, totals
 from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.counts import review_classes
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.items import Items
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
+from evalpipe.model.items import Items
 from evalpipe.model.results import Accounting
 from evalpipe.model.results.diagnostics import Diagnostic
 from evalpipe.model.results.view import View
@@ -31,6 +30,7 @@ from evalpipe.tasks.segmentation.damage import review_maps
 from evalpipe.tasks.segmentation.diagnostics import case_tables, worst_cases, worst_images
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.grids import shown
+from evalpipe.tasks.segmentation.items import pixel_items
 from evalpipe.tasks.segmentation.load import LabelMaps
 from evalpipe.tasks.segmentation.metrics import case_catalogue, segmentation_catalogue
 from evalpipe.tasks.segmentation.misplaced import check_placement
@@ -152,16 +152,7 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         return Analysis(found, partial(_pictures, scored.inputs))
 
     def items(self, stored: Stored) -> Items:
-        if "labels" not in stored.parameters:
-            return Items.of(stored.tables["cells"].rename({"pixels": "weight"}), layers=_layers)
-        region, both = pl.col("class"), pl.col("both_pixels")
-        kinds = (
-            {"truth": region, "predicted": region, "weight": both},
-            {"truth": region, "weight": pl.col("truth_pixels") - both},
-            {"predicted": region, "weight": pl.col("predicted_pixels") - both},
-        )
-        frames = (stored.tables["cases"].select("sample", **kind) for kind in kinds)
-        return Items.of(*(frame.filter(pl.col("weight") > 0) for frame in frames), layers=_layers)
+        return pixel_items(stored)
 
 
 def _pictures(inputs: LabelMaps, ids: list[str]) -> Pictures:
@@ -174,12 +165,6 @@ def _pictures(inputs: LabelMaps, ids: list[str]) -> Pictures:
         index, panels = draw_sample(inputs, inputs.paired.ids.index(name), photos.get(name))
         pictures[name + index] = panels
     return pictures
-
-
-def _layers(scored: Segmented, sample: int) -> dict[str, bytes]:
-    from evalpipe.tasks.segmentation.pictures import draw_sample
-
-    return draw_sample(scored.inputs, sample)[1]
 
 
 def _cells(evidence: Either) -> PixelEvidence:

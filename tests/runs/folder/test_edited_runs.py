@@ -49,7 +49,7 @@ def _changed(data, chance):
 
 @pytest.mark.parametrize("kind", ["signed", "unsigned"])
 def test_every_file_in_turn_is_edited_and_then_removed(project, kind, monkeypatch):
-    monkeypatch.setattr(fonts, "_cut_faces", cache(fonts._cut_faces))  # most of the time it takes
+    monkeypatch.setattr(fonts, "cut_faces", cache(fonts.cut_faces))  # most of the time it takes
     # The PDF is laid out and read once, rather than for each edit.
     own = (project / kind / "report.pdf").read_bytes()
     monkeypatch.setattr(outputs, "start_pdf", lambda *_: lambda: (own, []))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.operating_points import targets_of
 from evalpipe.tasks.detection.items import object_items
 from evalpipe.tasks.detection.operating_points import achieved_by_class
@@ -89,7 +90,8 @@ def test_other_classes_take_the_score_threshold_and_the_explorer_agrees(score):
     assert done.findings["classes_at_usual_threshold"]["count"] == 2
     assert "class_thresholds:1#" in done.results["signature"]
 
-    rows = object_items(tables_of(done), None).rows.filter(pl.col("weight") > 0)
+    stored = Stored(tables_of(done), [], done.results["method"]["parameters"])
+    rows = object_items(stored).rows.filter(pl.col("weight") > 0)
     is_truth, taken = rows["side"] == "truth", rows["taken"]
     counts = [is_truth & taken, ~is_truth & taken, is_truth & ~taken]
     assert [which.sum() for which in counts] == [3, 2, 3]

@@ -73,7 +73,7 @@ def test_the_explorers_errors_are_the_reports(run, keys, left_out):
     done = run(config(**keys))
     files = (done.folder / "evidence").glob("*.parquet")
     tables = {file.stem: pl.read_parquet(file) for file in files if file.stem != left_out}
-    items = label_items(tables, done.results["method"]["parameters"]).by_sample(False)
+    items = label_items(tables, done.results["method"]["parameters"]).by_sample()
     assert items["errors"].sum() == done.results["metrics"]["hamming_loss"]["numerator"]
 
 
@@ -99,5 +99,5 @@ def test_the_explorer_counts_by_the_sampling_weights(run, write):
     done = run({"task": "multilabel", "truth": truth, "predictions": scores, "weights": "w"})
     files = (done.folder / "evidence").glob("*.parquet")
     tables = {file.stem: pl.read_parquet(file) for file in files}
-    items = label_items(tables, done.results["method"]["parameters"]).by_sample(False)
+    items = label_items(tables, done.results["method"]["parameters"]).by_sample()
     assert items.sort("sample")["errors"].to_list() == [3, 2 * 0.5]

@@ -195,6 +195,6 @@ def test_the_worst_slice_is_pictured_and_explored(cli, run, save_nifti):
     pictures = json.loads((done.folder / "manifest.json").read_bytes())["pictures"]
     assert list(pictures) == ["a [:, 4, :]"]
     errors = np.array(Image.open(done.folder / pictures["a [:, 4, :]"]["errors"]).convert("RGB"))
-    assert (errors == (213, 94, 0)).all(axis=-1).mean() == pytest.approx(3 / 72)
+    assert (errors == (255, 140, 0)).all(axis=-1).mean() == pytest.approx(3 / 72)
     assert cli("explore", done.folder, "--out", "explored").status == 0
-    assert (done.folder.parent / "explored" / "pictures" / "0-errors.png").is_file()
+    assert "[:, 4, :]" in (done.folder.parent / "explored/pictures/0.js").read_text("utf-8")
