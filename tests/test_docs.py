@@ -74,7 +74,12 @@ def key_row(model, name, field):
     elif isinstance(field.default, str | int | float | list) and field.default != []:
         text += f" Default: `{json.dumps(field.default).replace(chr(34), '')}`."
     if tasks := tasks_using(model, name):
-        text += f" Only for {', '.join(tasks)}."
+        others = [task for task in TASKS if task not in tasks]
+        text += (
+            f" Not for {', '.join(others)}."
+            if len(others) < 3
+            else f" Only for {', '.join(tasks)}."
+        )
     cell = text.replace("|", "\\|")  # a bare bar would end the cell
     return f"| `{field.alias or name}` | {cell} |\n"
 
@@ -141,6 +146,12 @@ def follow(cli, write, monkeypatch):
 def test_the_page_works_as_written(follow, name):
     follow(name)
     assert list(Path().rglob("results.json"))
+
+
+@pytest.mark.parametrize("name", ["regression", "measurements"])
+def test_the_pages_on_numbers_work_as_written(follow, name):
+    follow(name)
+    assert list(Path().rglob("report.html"))
 
 
 def test_the_clinical_validation_works_as_written(follow):

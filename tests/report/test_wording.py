@@ -77,14 +77,20 @@ def test_each_example_reports_every_topic_in_both_languages(cli, run, example):
         "segmentation": {"worst_images"},
         "panoptic": {"worst_images"},
         "volumes": {"cases", "worst_images"},
+        "regression": {"agreement", "largest_errors"},
+        "measurement": {"distribution", "worst_values"},
     }[example.stem]
+    without_classes = {"regression": "Largest error", "measurement": "Standard deviation"}
+    if example.stem in without_classes:
+        topics -= {"per_class", "confusions"}
     if example.stem in ("volumes", "multilabel"):  # their classes overlap
         topics.remove("confusions")
     for language, folder in (("en", done.folder), ("ko", done.folder.parent / "ko")):
         page = (folder / "report.html").read_text(encoding="utf-8")
         assert topics <= set(re.findall(r'<h3 id="(\w+)"', page))
-        assert ("<img" in page) == (example.stem not in ("binary", "multilabel"))
+        assert ("<img" in page) == (example.stem not in ("binary", "multilabel", *without_classes))
         english = "Panoptic quality" if example.stem == "panoptic" else "Precision"
+        english = without_classes.get(example.stem, english)
         assert ("신뢰구간" in page, english in page) == (language == "ko", language == "en")
         # A metric without words would be shown by its code.
         assert not [name for name in done.results["metrics"] if f">{name}<" in page]
