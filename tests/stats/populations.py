@@ -15,9 +15,9 @@ from evalpipe.parallel.executor import Executor
 from evalpipe.tasks.classification.catalogue import binary_catalogue, multiclass_catalogue
 from evalpipe.tasks.classification.evidence import ClassEvidence
 from evalpipe.tasks.classification.score_matrix import ScoreMatrix
+from evalpipe.tasks.detection.evaluate import Scene
 from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.protocols import PROTOCOLS
-from evalpipe.tasks.detection.scene import Scene
 from evalpipe.tasks.segmentation.evidence import PixelEvidence
 from evalpipe.tasks.segmentation.metrics import segmentation_catalogue
 

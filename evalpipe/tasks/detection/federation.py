@@ -15,7 +15,7 @@ from evalpipe.io.formats.boxes.open_images import read_hierarchy, read_image_lab
 from evalpipe.io.formats.class_lists import read_classes
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.roles import TRUTH, Role
-from evalpipe.tasks.detection.admission import pair_keys
+from evalpipe.tasks.detection.evaluate import pair_keys
 from evalpipe.tasks.detection.images import ImageSet
 from evalpipe.tasks.detection.protocols import FREQUENCIES, PROTOCOLS
 from evalpipe.tasks.detection.settings import DetectionSettings, ObjectSettings

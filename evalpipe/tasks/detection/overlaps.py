@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.metrics.arrays import Bools, Floats, Ints, running
 from evalpipe.metrics.matching import Pairs
-from evalpipe.tasks.detection.protocols import Protocol
+from evalpipe.tasks.detection.protocols import Protocol, sides
 
 _PAIRS_AT_ONCE = 250_000
 _PAIRS_WORTH_A_SWEEP = 8  # for each detection
@@ -55,15 +55,6 @@ def box_overlaps(objects: pl.DataFrame, detections: pl.DataFrame) -> Overlaps:
         return Pairs.joined(parts)
 
     return overlaps
-
-
-def sides(boxes: pl.DataFrame, pixel: int) -> tuple[Floats, Floats]:
-    """Width and height as the protocol's own kit computes them, to the last bit."""
-    if not pixel:
-        return boxes["w"].to_numpy(), boxes["h"].to_numpy()
-    return (boxes["x2"] - boxes["x"]).to_numpy() + pixel, (
-        boxes["y2"] - boxes["y"]
-    ).to_numpy() + pixel
 
 
 class _Boxes:

@@ -19,10 +19,11 @@ from evalpipe.model.roles import PREDICTIONS, TRUTH, Role
 from evalpipe.model.wording import exact
 from evalpipe.tasks.batches import Accumulator
 from evalpipe.tasks.detection.batches import ObjectAccumulator
-from evalpipe.tasks.detection.bridge import bridge
-from evalpipe.tasks.detection.diagnostics import Diagnosis
+from evalpipe.tasks.detection.checks import review_model, review_truth
+from evalpipe.tasks.detection.evaluate import bridge
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation import HIERARCHY, IMAGE_LABELS
+from evalpipe.tasks.detection.figures import Diagnosis
 from evalpipe.tasks.detection.geometry import Geometry
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.masks import Masks
@@ -35,7 +36,6 @@ from evalpipe.tasks.detection.operating_points import (
     with_operating_points,
 )
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol, adjusted, thresholds_text
-from evalpipe.tasks.detection.review import review_model, review_truth
 from evalpipe.tasks.detection.settings import DetectionSettings, InstanceSettings, ObjectSettings
 from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 

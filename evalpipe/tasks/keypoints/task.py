@@ -6,19 +6,19 @@ from evalpipe.metrics.arrays import Floats
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import Deviation
 from evalpipe.model.roles import TRUTH
+from evalpipe.tasks.detection.checks import compare_areas
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS, Poses
 from evalpipe.tasks.detection.load import Inputs
-from evalpipe.tasks.detection.stated_sizes import compare_areas
 from evalpipe.tasks.detection.task import Detected, ObjectTask
-from evalpipe.tasks.keypoints.by_keypoint import KeypointErrors
-from evalpipe.tasks.keypoints.review import (
+from evalpipe.tasks.keypoints.checks import (
     keypoint_names,
     review_class_files,
     review_order,
     review_sigmas,
     review_tolerance,
 )
+from evalpipe.tasks.keypoints.figures import KeypointErrors
 from evalpipe.tasks.keypoints.settings import KeypointSettings
 from evalpipe.tasks.spec import Analysis, Description
 

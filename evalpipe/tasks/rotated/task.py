@@ -4,7 +4,7 @@ from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry.rotated import RotatedBoxes
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.task import Detected, ObjectTask
-from evalpipe.tasks.rotated.review import review_angles, review_threshold
+from evalpipe.tasks.rotated.checks import review_angles, review_threshold
 from evalpipe.tasks.rotated.settings import RotatedSettings
 from evalpipe.tasks.spec import Analysis, Description
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from evalpipe.tasks.detection.geometry.convex import shared_area
+from evalpipe.tasks.detection.geometry.rotated import shared_area
 from tests.tasks.keypoints.poses import doubts, findings
 from tests.tasks.rotated.quads import corners, evaluated, score, square
 

@@ -7,10 +7,9 @@ from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, try_each
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
-from evalpipe.tasks.detection.geometry import Geometry, Measured
-from evalpipe.tasks.detection.likely_causes import better_reading
+from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
+from evalpipe.tasks.detection.other_readings import better_reading
 from evalpipe.tasks.detection.overlaps import box_overlaps
-from evalpipe.tasks.detection.written import Written
 
 _LARGEST_COORDINATE = 1e9
 _MANY_OUTSIDE = _MANY_COPIES = 0.2

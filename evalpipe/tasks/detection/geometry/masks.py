@@ -16,11 +16,10 @@ from evalpipe.metrics.matching import Pairs
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.parallel.executor import Executor
-from evalpipe.tasks.detection.geometry import Geometry, Measured
+from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
 from evalpipe.tasks.detection.overlaps import Wanted
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
 from evalpipe.tasks.detection.settings import InstanceSettings
-from evalpipe.tasks.detection.written import Written
 
 if TYPE_CHECKING:
     from PIL.Image import Image

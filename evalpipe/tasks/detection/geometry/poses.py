@@ -16,12 +16,11 @@ from evalpipe.metrics.matching import Pairs
 from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
-from evalpipe.tasks.detection.geometry import Geometry, Measured
+from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
 from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
-from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
+from evalpipe.tasks.detection.geometry.points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Wanted
 from evalpipe.tasks.detection.protocols import Protocol
-from evalpipe.tasks.detection.written import Written
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,4 +1,4 @@
-"""Rotated boxes, and any other shape of four corners, compared by the exact IoU of polygons."""
+"""Rotated boxes, and any other shape with four corners, compared by the exact IoU of polygons."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,13 +15,11 @@ from evalpipe.model.errors import InputError, lacks_extra
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
 from evalpipe.parallel.executor import Executor
-from evalpipe.tasks.detection.geometry import Geometry, Measured
+from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
 from evalpipe.tasks.detection.geometry.boxes import Boxes
-from evalpipe.tasks.detection.geometry.convex import shared_area
-from evalpipe.tasks.detection.geometry.drawn_points import pen, refuse_unusable, scaled_points
+from evalpipe.tasks.detection.geometry.points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Overlaps, Wanted, box_overlaps
 from evalpipe.tasks.detection.protocols import Protocol
-from evalpipe.tasks.detection.written import Written
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -200,3 +198,36 @@ def _shapely() -> Any:
     except ImportError:
         raise lacks_extra("Rotated boxes need Shapely", "rotated") from None
     return shapely
+
+
+def shared_area(ours: Floats, theirs: Floats) -> Floats:
+    """Of pairs of shapes (pair × corner × (x, y)), wound either way.
+
+    Ours is cut along each side of theirs. What lies outside is laid flat on that side, where it
+    has no area, so that every shape keeps the same number of points.
+    """
+    x, y = (ours - theirs[:, :1]).T
+    corners = (theirs - theirs[:, :1]).transpose(1, 2, 0)
+    inward = np.sign(_signed_area(*corners.transpose(1, 0, 2)))
+    for start, stop in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        along = (stop - start) / np.hypot(*(stop - start))
+        normal_x, normal_y = -along[1] * inward, along[0] * inward
+        depth = (x - start[0]) * normal_x + (y - start[1]) * normal_y
+        following = np.roll(depth, -1, axis=0)
+        crosses = (depth < 0) != (following < 0)
+        share = np.divide(depth, depth - following, out=np.zeros_like(depth), where=crosses)
+        x, y, depth = (_with_crossings(values, share) for values in (x, y, depth))
+        outside = depth.clip(max=0)
+        x, y = x - outside * normal_x, y - outside * normal_y
+    return np.abs(_signed_area(x, y))
+
+
+def _with_crossings(values: Floats, share: Floats) -> Floats:
+    """After each point comes one this share of the way to the next."""
+    between = values + share * (np.roll(values, -1, axis=0) - values)
+    return np.stack([values, between], axis=1).reshape(2 * len(values), values.shape[1])
+
+
+def _signed_area(x: Floats, y: Floats) -> Floats:
+    area: Floats = (x * np.roll(y, -1, axis=0) - y * np.roll(x, -1, axis=0)).sum(axis=0) / 2
+    return area

@@ -1,4 +1,4 @@
-"""What rotated boxes and poses share: both are points in the image."""
+"""Scales, checks and draws the points of rotated boxes and poses."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from evalpipe.io.formats.boxes.points import points_of
 from evalpipe.io.formats.outlines import Point
 from evalpipe.metrics.arrays import Floats
 from evalpipe.model.errors import InputError
-from evalpipe.tasks.detection.written import Written
+from evalpipe.tasks.detection.geometry import Written
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,4 +1,4 @@
-"""Findings about boxes that can be scored, but may not be what the user meant."""
+"""Findings about objects that can be scored, but may not be what the user meant."""
 
 import numpy as np
 import polars as pl
@@ -7,21 +7,28 @@ from evalpipe.data.checks.gaps_in_order import improbable_run
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.numbering import review_numbering, review_swaps
 from evalpipe.data.checks.too_good import check_copy
+from evalpipe.data.image_index import ImageIndex
+from evalpipe.data.photos import photo_folder, photo_size
+from evalpipe.io.formats.images import PHOTO_ENDINGS
 from evalpipe.metrics.arrays import Ints, ratio, totals
 from evalpipe.metrics.matching import HIT, IGNORED
-from evalpipe.model.errors import examples
+from evalpipe.model.errors import InputError, examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
 from evalpipe.model.wording import exact
+from evalpipe.tasks.detection.evaluate import Scene, pair_keys
 from evalpipe.tasks.detection.evidence import DetectionEvidence
-from evalpipe.tasks.detection.federation_review import review_searches
-from evalpipe.tasks.detection.likely_causes import best_matches, better_reading, looser_classes
+from evalpipe.tasks.detection.federation import Federation
 from evalpipe.tasks.detection.load import Inputs
-from evalpipe.tasks.detection.misplaced import SomeImages, check_coordinates, check_image_ids
-from evalpipe.tasks.detection.object_rules import flagged, without_area
-from evalpipe.tasks.detection.protocols import PROTOCOLS
-from evalpipe.tasks.detection.scene import Scene
-from evalpipe.tasks.detection.stated_sizes import compare_areas, compare_with_photos
+from evalpipe.tasks.detection.other_readings import (
+    SomeImages,
+    best_matches,
+    better_reading,
+    check_coordinates,
+    check_image_ids,
+    looser_classes,
+)
+from evalpipe.tasks.detection.protocols import PROTOCOLS, flagged, without_area
 
 _SUSPICIOUS_RECALL, _LOOSE_IOU = 0.6, 0.75
 _FEW_FOUND, _FEWEST_OBJECTS = 1 / 3, 3
@@ -30,6 +37,14 @@ _MANY_TIES = 0.05
 _CUT_SCORE = 0.1
 _MANY_COPIES = 0.1
 _ROWS_SEARCHED_FOR_COPIES = 20_000
+
+_SAME_SHAPE = 0.02
+_SMALLEST_BOX = 100  # square pixels: below this, rounding decides an area
+_MANY_AREAS = 0.1
+_BANDS = ("_small", "_medium", "_large")
+
+_NOISE = 0.05  # real labels contradict each other now and then
+_MOST_NOT_EXHAUSTIVE, _FEWEST_PAIRS = 0.5, 20
 
 
 def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings) -> None:
@@ -285,3 +300,81 @@ def _test_likely_causes(
     elif not (evidence.outcome == HIT).any():
         details = {} if inputs.geometry.has_extent else {"poses": 1}
         findings.add("nothing_matched", bool(evidence.support.any()), **details)
+
+
+def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
+    """Where a stated size turns one side's fractions into the other side's pixels."""
+    scales = {side.normalized for side in inputs.written.values() if len(side.rows)}
+    if len(scales) < 2 or inputs.sizes is None:
+        return
+    stated = inputs.images.scored.drop_nulls(["width", "height"])
+    try:
+        entry = photo_folder(inputs.job) if len(stated) else None
+    except InputError:  # `verify` does without photographs that no number is taken from
+        return
+    if entry is None:
+        return
+    files = entry.listing(PHOTO_ENDINGS)
+    found = ImageIndex(files).find(stated["name"].to_list())
+    photo_sizes = inputs.job.executor.map(
+        lambda at: photo_size(entry, files[at]) if at >= 0 else None, list(found)
+    )
+    rows = [
+        (image["name"], (image["width"], image["height"]), size)
+        for image, size in zip(stated.iter_rows(named=True), photo_sizes, strict=True)
+        if size
+    ]
+    differ = [row for row in rows if np.abs(np.subtract(row[1], row[2])).max() > 1]
+    are_thumbnails = len(differ) == len(rows) and all(
+        abs(w * photo_h / (h * photo_w) - 1) < _SAME_SHAPE for _, (w, h), (photo_w, photo_h) in rows
+    )
+    if differ and not are_thumbnails:
+        name, *sizes = differ[0]
+        truth, photo = (f"{width:g} × {height:g}" for width, height in sizes)
+        shown = {"image": name, "truth": truth, "photo": photo}
+        findings.add("size_against_photo", len(differ), total=len(rows), **shown)
+
+
+def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
+    """Converters write 0 or 1 for an area, and resizing leaves the old one behind."""
+    area, box = pl.col("area"), pl.col("w") * pl.col("h")
+    odd = objects.filter(box >= _SMALLEST_BOX, (area <= 1) | (area > 2 * box))
+    if len(odd) > _MANY_AREAS * len(objects):
+        criteria = inputs.job.config.criteria
+        is_judged = any(criterion.metric.endswith(_BANDS) for criterion in criteria)
+        is_scale = not inputs.geometry.has_extent  # a pose's area divides every distance
+        first = odd.row(0, named=True)
+        shown = {"area": f"{first['area']:g}", "box": f"{first['w']:g} × {first['h']:g}"}
+        shown |= {"scale": "OKS"} if is_scale else {}
+        findings.add(
+            "area_against_box",
+            len(odd),
+            minor=not (is_judged or is_scale),
+            total=len(objects),
+            **shown,
+        )
+
+
+def review_searches(
+    federation: Federation, objects: pl.DataFrame, classes: int, findings: Findings
+) -> None:
+    """Counts are of pairs of an image and a class."""
+    if not federation.is_used:
+        return
+    boxed = pair_keys(objects, classes).unique()
+
+    def boxed_among(pairs: pl.Series) -> int:
+        return int(boxed.is_in(pairs.implode()).sum())
+
+    absent = federation.absent.unique()
+    if (both := boxed_among(absent)) > _NOISE * len(absent):
+        findings.add("absent_yet_boxed", both, total=len(absent))
+    # A file of negative labels alone leaves presence to the boxes.
+    if federation.present is not None:
+        unlabelled = len(boxed) - boxed_among(federation.present)
+        if unlabelled > _NOISE * len(boxed):
+            findings.add("boxes_without_label", unlabelled, total=len(boxed))
+    if federation.not_exhaustive is not None and len(boxed) >= _FEWEST_PAIRS:
+        excused = boxed_among(federation.not_exhaustive)
+        if excused > _MOST_NOT_EXHAUSTIVE * len(boxed):
+            findings.add("mostly_not_exhaustive", excused, total=len(boxed))

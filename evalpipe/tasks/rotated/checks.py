@@ -12,11 +12,11 @@ from evalpipe.io.formats.boxes.box_set import Turn
 from evalpipe.metrics.arrays import Floats
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
+from evalpipe.tasks.detection.evaluate import Scene
+from evalpipe.tasks.detection.geometry import Written
 from evalpipe.tasks.detection.geometry.rotated import FULL_TURN, polygon_overlaps, quadrilaterals
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
-from evalpipe.tasks.detection.scene import Scene
-from evalpipe.tasks.detection.written import Written
 
 _OBJECTS_TRIED = 300
 _LEAST_IOU = 0.4

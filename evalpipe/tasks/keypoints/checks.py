@@ -1,4 +1,4 @@
-"""Doubts about which keypoint is which."""
+"""Findings about the order of the keypoints and their OKS tolerances (sigmas)."""
 
 import re
 
@@ -14,6 +14,7 @@ from evalpipe.metrics.arrays import Floats, Ints, run_starts
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import Role
+from evalpipe.tasks.detection.evaluate import Scene
 from evalpipe.tasks.detection.geometry.poses import (
     PERSON_SIGMAS,
     Similarity,
@@ -21,7 +22,6 @@ from evalpipe.tasks.detection.geometry.poses import (
     rivals,
 )
 from evalpipe.tasks.detection.load import Inputs
-from evalpipe.tasks.detection.scene import Scene
 
 _OBJECTS_TRIED = 200
 _DISTANCES_TRIED = 1_000_000
