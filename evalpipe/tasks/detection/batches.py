@@ -1,4 +1,4 @@
-"""Takes batches of objects, a dict an image."""
+"""Accumulates batches of objects, given as one dict per image."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,8 @@ class ObjectAccumulator(Accumulator[Piece]):
             raise InputError(
                 f"batch {batch.number}",
                 "the truth and the predictions differ in their `image_id`",
-                "Give both for the same images, in the same order.",
+                "Provide both for the same images, in the same order.",
+                "unmatched_samples",
             )
         return found[0] if found else None
 

@@ -21,12 +21,12 @@ from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.federation import Federation
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.other_readings import (
-    SomeImages,
+    SampledImages,
     best_matches,
     better_reading,
     check_coordinates,
     check_image_ids,
-    looser_classes,
+    many_to_one_classes,
 )
 from evalpipe.tasks.detection.protocols import PROTOCOLS, flagged, without_area
 
@@ -41,7 +41,7 @@ _ROWS_SEARCHED_FOR_COPIES = 20_000
 _SAME_SHAPE = 0.02
 _SMALLEST_BOX = 100  # square pixels: below this, rounding decides an area
 _MANY_AREAS = 0.1
-_BANDS = ("_small", "_medium", "_large")
+_SIZE_SUFFIXES = ("_small", "_medium", "_large")
 
 _NOISE = 0.05  # real labels contradict each other now and then
 _MOST_NOT_EXHAUSTIVE, _FEWEST_PAIRS = 0.5, 20
@@ -56,11 +56,11 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
     if "ignore" in rows and not is_lvis:
         findings.add("ignore_field", int((rows["ignore"] & ~rows["crowd"]).sum()))
     if protocol.size_bands and inputs.geometry.has_extent and not objects["area"].has_nulls():
-        findings.add("area_derived", inputs.written[TRUTH].rows["area"].null_count())
+        findings.add("area_derived", inputs.source_rows[TRUTH].rows["area"].null_count())
         compare_areas(inputs, objects, findings)
     compare_with_photos(inputs, findings)
     crowds, difficult = (
-        int(inputs.written[TRUTH].rows[flag].sum()) for flag in ("crowd", "difficult")
+        int(inputs.source_rows[TRUTH].rows[flag].sum()) for flag in ("crowd", "difficult")
     )
     if protocol.flags == "difficult":
         findings.add("crowds_as_difficult", crowds)
@@ -101,7 +101,7 @@ def review_truth(inputs: Inputs, evidence: DetectionEvidence, findings: Findings
 
 
 def _review_expansion(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
-    """Open Images' boxes, once expanded by its hierarchy, stand under several classes."""
+    """Open Images' boxes, once expanded by its hierarchy, are repeated under several classes."""
     are_its_own = any(text.startswith("/m/") for text in inputs.truth.labels.texts)
     boxes = objects.select("sample", "x", "y", "w", "h")
     if are_its_own and boxes.n_unique() > (1 - _MANY_COPIES) * len(boxes):
@@ -111,7 +111,7 @@ def _review_expansion(inputs: Inputs, objects: pl.DataFrame, findings: Findings)
 def review_model(
     inputs: Inputs, role: Role, evidence: DetectionEvidence, findings: Findings
 ) -> None:
-    detections = inputs.batches[role].detections
+    detections = inputs.scenes[role].detections
     if detections.is_empty():
         findings.add("no_detections")
         return
@@ -120,7 +120,7 @@ def review_model(
     _look_for_copies(detections, findings)
     _review_dropped(inputs, role, evidence, findings)
     if evidence.detections.is_empty():
-        _test_likely_causes(inputs, role, evidence, findings)
+        _try_other_readings(inputs, role, evidence, findings)
         return
 
     label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
@@ -141,11 +141,11 @@ def review_model(
     tied = int(np.count_nonzero(hit & mixed[level]))
     findings.add("score_ties", tied if tied >= _MANY_TIES * hit.sum() else 0)
 
-    names, called = (
+    names, detected = (
         np.array(evidence.classes, object),
         np.bincount(label, minlength=len(evidence.classes)),
     )
-    without_truth, undetected = (called > 0) & (evidence.support == 0), evidence.support > 0
+    without_truth, undetected = (detected > 0) & (evidence.support == 0), evidence.support > 0
     undetected[detections["label"].unique().to_numpy()] = False
     findings.add(
         "detected_without_truth",
@@ -155,22 +155,22 @@ def review_model(
     )
     findings.add("never_predicted", undetected.sum(), classes=examples(names[undetected]))
     with_objects = np.unique(evidence.presence("truth")[0])
-    silent = np.setdiff1d(with_objects, detections["sample"].unique().to_numpy())
+    undetected_images = np.setdiff1d(with_objects, detections["sample"].unique().to_numpy())
     findings.add(
         "images_without_detections",
-        len(silent),
-        images=examples(evidence.ids.gather(silent), len(silent)),
-        minor=len(silent) <= 0.1 * len(with_objects),
+        len(undetected_images),
+        images=examples(evidence.ids.gather(undetected_images), len(undetected_images)),
+        minor=len(undetected_images) <= 0.1 * len(with_objects),
     )
     _look_for_missing_part(inputs, role, evidence.ids, with_objects, findings)
     if hit.sum() < _SUSPICIOUS_RECALL * evidence.support.sum():
-        _test_likely_causes(inputs, role, evidence, findings)
+        _try_other_readings(inputs, role, evidence, findings)
         return
     _look_for_swaps(inputs, role, evidence)
     # Large objects are still found under a shift, but loosely.
     overlaps = evidence.matches.iou[hit[evidence.matches.candidates]]
     if inputs.geometry.has_extent and len(overlaps) and overlaps.mean() < _LOOSE_IOU:
-        check_coordinates(SomeImages(inputs.batches[role]), inputs.sizes, findings)
+        check_coordinates(SampledImages(inputs.scenes[role]), inputs.sizes, findings)
 
 
 def _look_for_missing_part(
@@ -186,22 +186,22 @@ def _look_for_missing_part(
 def _review_dropped(
     inputs: Inputs, role: Role, evidence: DetectionEvidence, findings: Findings
 ) -> None:
-    scene, protocol = inputs.batches[role], evidence.protocol
-    admission, cap = scene.admission(protocol), protocol.cap or 0
+    scene, protocol = inputs.scenes[role], evidence.protocol
+    filtered, cap = scene.filtered(protocol), protocol.cap or 0
     over_cap = len(scene.detections) - int(evidence.within_cap.sum())
-    over_cap -= admission.unusable + admission.unverified
+    over_cap -= filtered.unusable + filtered.unverified
     if protocol.cap_per == "image":
         findings.add("image_cap", over_cap, cap=cap)
     else:
         findings.add("cap", over_cap, cap=cap)
     if protocol.score_floor is None:
-        findings.add("detections_unusable", admission.unusable)
+        findings.add("detections_unusable", filtered.unusable)
     else:
-        findings.add("detections_unusable", admission.unusable, floor=f"{protocol.score_floor:g}")
+        findings.add("detections_unusable", filtered.unusable, floor=f"{protocol.score_floor:g}")
     if not inputs.federation.knows_absent:
-        findings.add("no_absent_classes", admission.unverified)
+        findings.add("no_absent_classes", filtered.unverified)
     else:
-        findings.add("detections_unverified", admission.unverified, total=len(scene.detections))
+        findings.add("detections_unverified", filtered.unverified, total=len(scene.detections))
     if protocol.excuses:
         is_excused = ~evidence.detection_in_band[:, 0] & (evidence.partner < 0)
         findings.add("detections_excused", int(is_excused.sum()))
@@ -211,7 +211,7 @@ def _review_dropped(
 
 
 def _review_shapes(inputs: Inputs, role: Role, rows: pl.DataFrame, findings: Findings) -> None:
-    written = inputs.written[role]
+    written = inputs.source_rows[role]
     if inputs.geometry.has_extent:
         protocol = PROTOCOLS[inputs.job.config.protocol_name]
         flat = ((rows["w"] == 0) | (rows["h"] == 0)).to_numpy() & ~without_area(rows, protocol)
@@ -222,7 +222,7 @@ def _review_shapes(inputs: Inputs, role: Role, rows: pl.DataFrame, findings: Fin
 
 
 def _compare_sizes(inputs: Inputs, role: Role, findings: Findings) -> None:
-    """Pixels of a resized image are not those of the truth's."""
+    """Finds predictions that were made on an image of another size than the truth's."""
     side, boxes = inputs.models[role], inputs.models[role].boxes
     if boxes.normalized:
         return
@@ -254,14 +254,14 @@ def _look_for_copies(detections: pl.DataFrame, findings: Findings) -> None:
 
 
 def _look_for_swaps(inputs: Inputs, role: Role, evidence: DetectionEvidence) -> None:
-    """Among the classes whose best detections, as many as they have objects, mostly miss."""
+    """Looks among the classes whose top detections (as many as their objects) mostly miss."""
     label, support = evidence.detections["label"].to_numpy(), evidence.support
     hits = np.flatnonzero(evidence.outcome == HIT)
     rank = hits - np.searchsorted(label, np.arange(len(support)))[label[hits]]
     found = np.bincount(label[hits][rank < support[label[hits]]], minlength=len(support))
     weak = np.flatnonzero((support >= _FEWEST_OBJECTS) & (found < _FEW_FOUND * support))
     if len(weak) > 1:
-        side, scene = inputs.models[role], inputs.batches[role]
+        side, scene = inputs.models[role], inputs.scenes[role]
         is_weak = pl.col("label").is_in(weak.tolist())
         matches = best_matches(scene.objects.filter(is_weak), scene.detections.filter(is_weak))
         review_swaps(inputs.class_map, side.labels, side.names, matches)
@@ -270,7 +270,7 @@ def _look_for_swaps(inputs: Inputs, role: Role, evidence: DetectionEvidence) -> 
 def _is_misplaced(
     inputs: Inputs, scene: Scene, evidence: DetectionEvidence, findings: Findings
 ) -> bool:
-    images, listed = SomeImages(scene), inputs.truth.boxes.images
+    images, listed = SampledImages(scene), inputs.truth.boxes.images
     if inputs.geometry.has_extent and check_coordinates(images, inputs.sizes, findings):
         return True
     has_boxes = images.found(images.detections).mean() >= _SUSPICIOUS_RECALL
@@ -281,11 +281,11 @@ def _is_misplaced(
     return check_image_ids(images, as_listed[as_listed >= 0], findings)
 
 
-def _test_likely_causes(
+def _try_other_readings(
     inputs: Inputs, role: Role, evidence: DetectionEvidence, findings: Findings
 ) -> None:
-    side, scene = inputs.models[role], inputs.batches[role]
-    written = inputs.written[TRUTH], inputs.written[role]
+    side, scene = inputs.models[role], inputs.scenes[role]
+    written = inputs.source_rows[TRUTH], inputs.source_rows[role]
     if inputs.geometry.shape == "box" and (better := better_reading(*written, inputs.sizes)):
         reading = better.reading
         findings.add("box_reading", 1, line=reading.line, side=reading.side, **better.fits)
@@ -295,7 +295,7 @@ def _test_likely_causes(
     matches = best_matches(scene.objects, scene.detections)
     if review_numbering(inputs.class_map, side.labels, side.names, matches):
         return
-    if guess := looser_classes(matches, inputs.class_map.numbers(side.names)):
+    if guess := many_to_one_classes(matches, inputs.class_map.numbers(side.names)):
         findings.add("class_order", 1, line="", minor=(evidence.outcome == HIT).any(), **guess.fits)
     elif not (evidence.outcome == HIT).any():
         details = {} if inputs.geometry.has_extent else {"poses": 1}
@@ -303,8 +303,8 @@ def _test_likely_causes(
 
 
 def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
-    """Where a stated size turns one side's fractions into the other side's pixels."""
-    scales = {side.normalized for side in inputs.written.values() if len(side.rows)}
+    """Checks the stated sizes where they scale one source's boxes to the other's pixels."""
+    scales = {side.normalized for side in inputs.source_rows.values() if len(side.rows)}
     if len(scales) < 2 or inputs.sizes is None:
         return
     stated = inputs.images.scored.drop_nulls(["width", "height"])
@@ -336,12 +336,12 @@ def compare_with_photos(inputs: Inputs, findings: Findings) -> None:
 
 
 def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> None:
-    """Converters write 0 or 1 for an area, and resizing leaves the old one behind."""
+    """Converters write 0 or 1 for an area, and resizing tools often keep the old area."""
     area, box = pl.col("area"), pl.col("w") * pl.col("h")
     odd = objects.filter(box >= _SMALLEST_BOX, (area <= 1) | (area > 2 * box))
     if len(odd) > _MANY_AREAS * len(objects):
         criteria = inputs.job.config.criteria
-        is_judged = any(criterion.metric.endswith(_BANDS) for criterion in criteria)
+        is_judged = any(criterion.metric.endswith(_SIZE_SUFFIXES) for criterion in criteria)
         is_scale = not inputs.geometry.has_extent  # a pose's area divides every distance
         first = odd.row(0, named=True)
         shown = {"area": f"{first['area']:g}", "box": f"{first['w']:g} × {first['h']:g}"}
@@ -358,7 +358,10 @@ def compare_areas(inputs: Inputs, objects: pl.DataFrame, findings: Findings) -> 
 def review_searches(
     federation: Federation, objects: pl.DataFrame, classes: int, findings: Findings
 ) -> None:
-    """Counts are of pairs of an image and a class."""
+    """Checks the lists of classes that each image was searched for. It counts image-class pairs.
+
+    A class that is missing from a list has no false positives there, so a damaged list raises mAP.
+    """
     if not federation.is_used:
         return
     boxed = pair_keys(objects, classes).unique()

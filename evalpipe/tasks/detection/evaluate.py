@@ -38,7 +38,9 @@ from evalpipe.tasks.detection.protocols import (
 
 
 @dataclass(frozen=True)
-class Admission:
+class Filtered:
+    """The detections that a protocol keeps for matching, and counts of those that it drops."""
+
     kept: Ints | None = None  # None for all
     unusable: int = 0  # empty, or not above the lowest score
     unverified: int = 0
@@ -56,18 +58,18 @@ class Scene:
     overlaps: Overlaps
     score_threshold: float | None
     class_thresholds: Mapping[str, float] = field(default_factory=dict)
-    _admissions: dict[Protocol, Admission] = field(default_factory=dict, init=False)
+    _filtered: dict[Protocol, Filtered] = field(default_factory=dict, init=False)
 
-    def admission(self, protocol: Protocol) -> Admission:
-        if protocol not in self._admissions:
-            found = admit(self.objects, self.detections, protocol, len(self.classes))
-            self._admissions[protocol] = found
-        return self._admissions[protocol]
+    def filtered(self, protocol: Protocol) -> Filtered:
+        if protocol not in self._filtered:
+            found = filter_detections(self.objects, self.detections, protocol, len(self.classes))
+            self._filtered[protocol] = found
+        return self._filtered[protocol]
 
     def pairs(
         self, kept: pl.DataFrame, protocol: Protocol, floor: Floats, same_class: bool
     ) -> Pairs:
-        """Of the admitted detections, numbered in the order of `ranked`."""
+        """The overlaps of the kept detections, which are numbered in the order of `ranked`."""
         numbers = renumbering(kept["position"].to_numpy(), len(self.detections))
         pairs = self.overlaps(protocol, floor, same_class, numbers >= 0)
         number = numbers[pairs.detection]
@@ -75,13 +77,13 @@ class Scene:
 
     def evidence(self, protocol: Protocol) -> DetectionEvidence:
         objects, needed = self.objects, needed_iou(self.objects, protocol)
-        # Under VOC a detection goes for its best object even if that one is out of reach.
+        # Under VOC a detection considers only its best object, even if their IoU is too low.
         floor = needed[:, 0]
         if protocol.takes == "best" and protocol.per_object and len(floor):
             floor = np.full(len(floor), floor.min())
-        admission = self.admission(protocol)
-        detections = ranked(self.detections, protocol, admission.kept)
-        detections = _with_cap_marked(detections, protocol.cap, admission)
+        filtered = self.filtered(protocol)
+        detections = ranked(self.detections, protocol, filtered.kept)
+        detections = _with_cap_marked(detections, protocol.cap, filtered)
         pairs = self.pairs(detections, protocol, floor, True)
         ignored, on_groups = ignored_objects(objects, protocol), None
         if protocol.flags == "group":
@@ -110,16 +112,16 @@ class Scene:
         )
 
 
-def admit(
+def filter_detections(
     objects: pl.DataFrame, detections: pl.DataFrame, protocol: Protocol, classes: int
-) -> Admission:
+) -> Filtered:
     """A cap for the whole image comes first, so what is dropped later still uses it up.
 
     Detections past the cap are kept, because the cap applies to AP and AR alone.
     """
     drops_some = protocol.drops_empty != "none" or protocol.score_floor is not None
     if not (drops_some or protocol.verified_only or protocol.cap_per == "image"):
-        return Admission()
+        return Filtered()
     capped = _within_image_cap(detections, protocol)
     usable = ~_unusable(detections, protocol)
     kept = usable
@@ -128,11 +130,11 @@ def admit(
         has_truth = pair_keys(detections, classes).is_in(pair_keys(present, classes).implode())
         kept = usable & (has_truth.to_numpy() | marked(detections, "verified"))
     unusable, unverified = (int((capped & rows).sum()) for rows in (~usable, usable & ~kept))
-    return Admission(np.flatnonzero(kept), unusable, unverified, capped)
+    return Filtered(np.flatnonzero(kept), unusable, unverified, capped)
 
 
 def ranked(detections: pl.DataFrame, protocol: Protocol, among: Ints | None = None) -> pl.DataFrame:
-    """The detections come in file order, and stable sorts keep it among equals."""
+    """Sorts by class and falling score. The protocol decides the order of equal scores."""
     if among is not None:
         part = ranked(detections[among], protocol)
         return part.with_columns(position=among[part["position"].to_numpy()])
@@ -148,13 +150,11 @@ def ranked(detections: pl.DataFrame, protocol: Protocol, among: Ints | None = No
     return ordered.with_columns(position=order, rank=rank)
 
 
-def _with_cap_marked(
-    detections: pl.DataFrame, cap: int | None, admission: Admission
-) -> pl.DataFrame:
-    """Matching goes by falling score, so those past the cap take no object from those within."""
+def _with_cap_marked(detections: pl.DataFrame, cap: int | None, filtered: Filtered) -> pl.DataFrame:
+    """Matching goes by falling score, so detections past the cap take no object from the rest."""
     over_cap = detections["rank"].to_numpy() >= (np.inf if cap is None else cap)
-    if admission.within_image_cap is not None:
-        over_cap |= ~admission.within_image_cap[detections["position"].to_numpy()]
+    if filtered.within_image_cap is not None:
+        over_cap |= ~filtered.within_image_cap[detections["position"].to_numpy()]
     return detections.with_columns(over_cap=over_cap) if over_cap.any() else detections
 
 
@@ -169,9 +169,9 @@ def _within_image_cap(detections: pl.DataFrame, protocol: Protocol) -> Bools:
     if protocol.cap_per == "image" and protocol.cap is not None:
         sample = detections["sample"].to_numpy()
         crowded = np.flatnonzero((np.bincount(sample) > protocol.cap)[sample])
-        place = (0.0 - pl.col("score")).rank("ordinal").over("sample")
-        places = detections.select("sample", "score")[crowded].select(place).to_series()
-        within[crowded] = places.to_numpy() <= protocol.cap
+        rank = (0.0 - pl.col("score")).rank("ordinal").over("sample")
+        ranks = detections.select("sample", "score")[crowded].select(rank).to_series()
+        within[crowded] = ranks.to_numpy() <= protocol.cap
     return within
 
 
@@ -187,10 +187,11 @@ def _unusable(detections: pl.DataFrame, protocol: Protocol) -> Bools:
 def with_groups(
     first: Matches, pairs: Pairs, needed: Floats, ignored: Bools, scores: Floats, protocol: Protocol
 ) -> Matches:
-    """`pairs` gives the share of each detection that a group covers.
+    """Open Images' second pass, in which group-of boxes absorb the unmatched detections.
 
-    A detection goes to the group that covers most of it. The best scored of a group's detections
-    is its hit, if that score is above 0, and the others are ignored.
+    `pairs` gives the proportion of each detection that a group covers. A detection goes to the
+    group that covers most of it. A group's highest-scoring detection is a true positive if its
+    score is above 0, and the others are ignored.
     """
     pairs = pairs[np.lexsort((pairs.object, -pairs.iou, pairs.detection))]
     pairs = pairs[run_starts(pairs.detection)]
@@ -215,6 +216,7 @@ def with_groups(
 
 
 def bridge(scene: Scene, start: DetectionEvidence, goal: Protocol) -> ProtocolResult:
+    """The results under another protocol, with the change in mAP from each rule that differs."""
     protocol, value, steps = replace(start.protocol, size_bands=False), mean_ap(start.plain), []
     for rule, fields in (RULES | RARE_RULES).items():
         changed = replace(protocol, **{name: getattr(goal, name) for name in fields})

@@ -29,10 +29,11 @@ _OF_LVIS = ("frequency", "not_exhaustive")
 
 
 class BandPlan:
-    """For one size band, the positions that any weighting needs. A segment is threshold × class.
+    """Where the true positives lie among one size band's detections, for any sample weights.
 
-    A detection counts when its own area is in the band. The exceptions are few, and are kept
-    apart: a hit from outside the band counts, and a detection on an ignored object does not.
+    A segment is one IoU threshold and class. A detection counts when its own area is in the band.
+    The few exceptions are stored as `change`: a true positive from outside the band counts, and a
+    detection on an ignored object does not.
     """
 
     def __init__(
@@ -147,7 +148,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     @cached_property
     def frequency(self) -> Array:
-        """Each class's mark in an LVIS file; empty where it has no mark, or no object."""
+        """Each class's LVIS frequency (r, c or f). Empty if it has none, or has no objects."""
         marks = np.full(len(self.classes), "")
         if "frequency" in self.objects:
             rows = self.objects.select("label", "frequency").drop_nulls().unique()
@@ -156,7 +157,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     @cached_property
     def outcome(self) -> Array:
-        """Of every detection, at the reference threshold."""
+        """Each detection's outcome at the reference IoU threshold."""
         outcome = self.spread(self.matches.outcomes[:, 0, self.protocol.reference], UNMATCHED)
         if self.protocol.excuses:
             outcome[(outcome == UNMATCHED) & ~self.detection_in_band[:, 0]] = IGNORED
@@ -198,7 +199,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     @cached_property
     def counted(self) -> dict[str, Array]:
-        """The detections at or above the score threshold that are hits or false positives."""
+        """The detections at or above the score threshold that are true or false positives."""
         rows = np.flatnonzero(self.confident & (self.outcome != IGNORED))
         columns = {name: self.detections[name].to_numpy() for name in ("sample", "label")}
         columns |= {"hit": self.outcome == HIT, "iou": self.spread(self.matches.iou, 0.0)}
@@ -300,7 +301,7 @@ class DetectionTally(CountTally):
         return totals(plan.object_label, self._of(plan.object_sample), self.size)
 
     def ap(self, band: int = 0) -> Floats:
-        """Threshold × class; for stacked weights, draw × threshold × class."""
+        """Threshold × class; for stacked weights, resample × threshold × class."""
         if band not in self._ap:
             self._ap[band] = self._average_precision(band)
         return self._ap[band]
@@ -311,24 +312,26 @@ class DetectionTally(CountTally):
         changes = running(self._of(plan.change_sample) * plan.change)
         start = counted.take(plan.counted_start, -1) + changes.take(plan.change_start, -1)
         weight, positives = self._of(plan.hit_sample), self.positives(band)
-        thresholds, drawn = len(protocol.thresholds), np.flatnonzero(weight > 0)
+        thresholds, sampled = len(protocol.thresholds), np.flatnonzero(weight > 0)
         if weight.ndim == 1:
-            segment = plan.segment[drawn]
-            seen = counted[plan.counted_upto[drawn]] + changes[plan.change_upto[drawn]]
+            segment = plan.segment[sampled]
+            seen = counted[plan.counted_upto[sampled]] + changes[plan.change_upto[sampled]]
             seen -= start[segment]
             return average_precision(
-                segment, weight[drawn], seen, positives, thresholds, self.interpolation
+                segment, weight[sampled], seen, positives, thresholds, self.interpolation
             )
-        # Each draw, threshold and class becomes a class of its own.
-        segment = (plan.segment + start.shape[1] * np.arange(len(weight))[:, None]).take(drawn)
+        # Each resample, threshold and class becomes a class of its own.
+        segment = (plan.segment + start.shape[1] * np.arange(len(weight))[:, None]).take(sampled)
         seen = counted.take(plan.counted_upto, -1) + changes.take(plan.change_upto, -1)
-        seen = seen.take(drawn) - start.take(segment)
+        seen = seen.take(sampled) - start.take(segment)
         positives = np.tile(positives, thresholds).ravel()
-        ap = average_precision(segment, weight.take(drawn), seen, positives, 1, self.interpolation)
+        ap = average_precision(
+            segment, weight.take(sampled), seen, positives, 1, self.interpolation
+        )
         return ap.reshape(len(weight), thresholds, self.size)
 
     def recall(self, band: int = 0, cap: int | None = None) -> Floats:
-        """Shaped as `ap`, over all scores."""
+        """The recall over all scores, in the same shape as `ap`."""
         plan, thresholds = self.evidence.plan(band), len(self.evidence.protocol.thresholds)
         weight = self._of(plan.hit_sample)
         weight = weight if cap is None else weight * (plan.hit_rank < cap)

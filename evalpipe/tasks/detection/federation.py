@@ -1,4 +1,4 @@
-"""Truth in which each image was searched for only some classes, as in LVIS and Open Images."""
+"""Federated truth, in which each image was searched for only some classes (LVIS, Open Images)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ IMAGE_LABELS, HIERARCHY = Role("image_labels"), Role("hierarchy")
 
 
 class Federation:
-    """Its steps come in the order below. Under other protocols, none of them does anything."""
+    """Call its methods in the order below. They do nothing under other protocols."""
 
     def __init__(self, job: Job[ObjectSettings]) -> None:
         self.job, config = job, job.config
@@ -81,7 +81,8 @@ class Federation:
                 self.job.store.entries[HIERARCHY].place(),
                 f"none of its classes has a box: it has {examples(self.hierarchy)}, and "
                 f"the truth has {examples(present)}",
-                "Name the classes alike in both, or give `classes` a table with an `alias` column.",
+                "Use the same names in both, or give `classes` a table with an `alias` column.",
+                "unknown_class",
             )
         absent, findings = [name for name in present if name not in self._above], self.job.findings
         findings.add("not_in_hierarchy", len(absent), classes=examples(absent))
@@ -111,7 +112,9 @@ class Federation:
         self.copies = len(copied) - len(rows)
         return copied, all_names
 
-    def settle(self, class_map: ClassMap, images: ImageSet, truth: BoxSet, labels: Labels) -> None:
+    def find_searched_classes(
+        self, class_map: ClassMap, images: ImageSet, truth: BoxSet, labels: Labels
+    ) -> None:
         """Once the classes are final, finds what each image was searched for."""
         if self.is_used and truth.searched is not None:
             self._add_lvis(class_map, images, truth.searched(), truth.frequencies or {}, labels)
@@ -123,6 +126,7 @@ class Federation:
                 "the protocol lvis needs to know which classes each image was searched for, but no "
                 "image has `neg_category_ids` or `not_exhaustive_category_ids`",
                 "Use LVIS's own annotation file, or `protocol: coco` if every class is labelled.",
+                "missing_column",
             )
         if self.labels is not None:
             self._add_image_labels(class_map, images, self.labels)
@@ -179,7 +183,7 @@ class Federation:
         }
 
     def _add_image_labels(self, class_map: ClassMap, images: ImageSet, rows: pl.DataFrame) -> None:
-        """What is present has its ancestors present, and what is absent its descendants absent."""
+        """A present class implies its ancestors. An absent class rules out its descendants."""
         assert self.source is not None
         entry, texts = self.job.store.entries[IMAGE_LABELS], rows["label"].unique().sort().to_list()
         own = read_classes(self.job.store, IMAGE_LABELS.class_list, self.source.classes)
@@ -211,6 +215,7 @@ class Federation:
                 f"none of its labels is a class: it has {examples(texts)}, and the classes are "
                 f"{examples(class_map.names)}",
                 Labels.fix,
+                "unknown_class",
             )
         others = [text for text, name in known.items() if name not in classes]
         self.job.findings.add("labels_not_classes", len(others), labels=examples(others))
@@ -225,7 +230,7 @@ class Federation:
 
 
 def _near_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str]:
-    """The labels that are a class but for a slip of typing."""
+    """The labels that differ from a class only by a likely typing error."""
     plain = set(map(without_typing_marks, classes))
     return [label for label in labels if without_typing_marks(label) in plain]
 

@@ -66,10 +66,10 @@ class Diagnosis:
         return sort_errors(self.evidence, self.pairs)
 
     @cached_property
-    def taken_for(self) -> tuple[Ints, Ints]:
+    def confusions(self) -> tuple[Ints, Ints]:
         """At the score threshold: each object's predicted class and each detection's true class.
 
-        Hits come first; false positives then take the remaining objects of other classes.
+        True positives come first. False positives then take the remaining objects of other classes.
         """
         evidence, background = self.evidence, len(self.evidence.classes)
         object_label, label = (
@@ -101,7 +101,7 @@ class Diagnosis:
 
     def columns(self) -> dict[str, dict[str, pl.Series]]:
         """What the evidence tables need for the error counts and the confusion matrix."""
-        classes, (predicted, truth) = self.evidence.classes, self.taken_for
+        classes, (predicted, truth) = self.evidence.classes, self.confusions
         return {
             "objects": {
                 "error": as_names(KINDS, np.where(self.errors.missed, MISSED, NONE)),
@@ -116,7 +116,7 @@ class Diagnosis:
     def figures(self, baselines: Mapping[str, DetectionEvidence]) -> Iterator[Diagnostic]:
         evidence = self.evidence
         if evidence.score_threshold is not None:
-            counted, (predicted, truth) = ~evidence.ignored[:, 0], self.taken_for
+            counted, (predicted, truth) = ~evidence.ignored[:, 0], self.confusions
             stray = (
                 evidence.confident
                 & (evidence.outcome == UNMATCHED)
@@ -210,7 +210,7 @@ def _worst_images(evidence: DetectionEvidence) -> list[dict[str, Any]]:
 
 
 def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
-    """`pairs` holds detections and counted objects of any class."""
+    """Sorts errors into the six kinds of TIDE (Bolya et al. 2020). `pairs` spans all classes."""
     objects, protocol, size = evidence.objects, evidence.protocol, len(evidence.detections)
     found = np.zeros(len(objects), bool)
     found[evidence.partner[evidence.capped_outcome == HIT]] = True
@@ -246,11 +246,12 @@ def sort_errors(evidence: DetectionEvidence, pairs: Pairs) -> Errors:
     target = np.select([kind == LOCALISATION, kind == CLASS], [own, other], -1)
     missed = ~found & ~evidence.ignored[:, 0]
     missed[target[target >= 0]] = False
-    # An object that was found needs no mending: its other detections can only be removed.
+    # An object that was found needs no fix, so its other detections can only be removed.
     return Errors(kind, np.where(np.append(found, True)[target], -1, target), missed)
 
 
 def breakdown(evidence: DetectionEvidence, errors: Errors) -> DataTable:
+    """The count of each kind of error, and the mAP that fixing only that kind would gain."""
     label, score = (evidence.detections[name].to_numpy() for name in ("label", "score"))
     object_label, protocol = evidence.objects["label"].to_numpy(), evidence.protocol
     counted, hit, positives = (
@@ -259,27 +260,29 @@ def breakdown(evidence: DetectionEvidence, errors: Errors) -> DataTable:
         evidence.support,
     )
 
-    # Of the errors that aim at one object, only the best scored can become its hit.
+    # Of the errors that aim at one object, only the highest-scoring can become a match.
     aiming = np.flatnonzero(errors.target >= 0)
     aiming = aiming[np.lexsort((-score[aiming], errors.target[aiming]))]
-    mendable = np.zeros(len(label), bool)
-    mendable[aiming[run_starts(errors.target[aiming])]] = True
+    fixable = np.zeros(len(label), bool)
+    fixable[aiming[run_starts(errors.target[aiming])]] = True
 
-    def mended(kind: int) -> float:
-        mends = mendable & (errors.kind == kind)
-        rows = np.flatnonzero(counted & ((errors.kind != kind) | mends))
-        labels = np.where(mends, np.append(object_label, 0)[errors.target], label)
+    def map_if_fixed(kind: int) -> float:
+        fixes = fixable & (errors.kind == kind)
+        rows = np.flatnonzero(counted & ((errors.kind != kind) | fixes))
+        labels = np.where(fixes, np.append(object_label, 0)[errors.target], label)
         if kind == CLASS:
             rows = rows[np.lexsort((-score[rows], labels[rows]))]
         left = positives - totals(object_label, errors.missed * (kind == MISSED), len(positives))
         return mean_defined(
-            plain_average_precision(labels[rows], (hit | mends)[rows], left, protocol.interpolation)
+            plain_average_precision(labels[rows], (hit | fixes)[rows], left, protocol.interpolation)
         )
 
     start = mean_defined(evidence.plain.ap()[protocol.reference])
     counts = np.bincount(errors.kind, minlength=NONE)
     counts[MISSED] = errors.missed.sum()
-    gains = [max(mended(kind) - start, 0.0) if counts[kind] else 0 * start for kind in range(NONE)]
+    gains = [
+        max(map_if_fixed(kind) - start, 0.0) if counts[kind] else 0 * start for kind in range(NONE)
+    ]
     rows = (
         {"kind": name, "count": int(count), "ap_gain": None if math.isnan(gain) else gain}
         for name, count, gain in zip(KINDS, counts, gains, strict=False)

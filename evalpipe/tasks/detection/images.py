@@ -1,4 +1,4 @@
-"""Settles which images are scored, and finds the image of every box."""
+"""Decides which images are scored, and finds the image of every box."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,8 +30,8 @@ _MANY_UNKNOWN = 0.05
 class ImageSet:
     known: pl.DataFrame  # every image of the truth or the list, in the order that breaks ties
     index: ImageIndex
-    sample: Ints  # each known image's sample, or -1 when it is off the list or excluded
-    numbers: dict[str, str]  # an ImageNet list's number to its image's name
+    sample: Ints  # each known image's sample, or -1 when it is not listed or is excluded
+    numbers: dict[str, str]  # the image name for each number in an ImageNet list
     samples: SampleSet
 
     @property
@@ -59,7 +59,7 @@ def _warn_of_doubt(findings: Findings, role: Role, code: str | None, count: int)
         findings.about(role).add(code, count, side=side)
 
 
-def settle_images(
+def select_images(
     job: Job[ObjectSettings], truth: BoxSet, labelled: Sequence[str] = ()
 ) -> ImageSet:
     """`labelled` are the images of `image_labels`, which belong to the truth too."""
@@ -74,7 +74,12 @@ def settle_images(
         known = known.with_columns(other_id=pl.Series(truth.other_ids, dtype=pl.String))
     if known["name"].is_duplicated().any():
         twice = known["name"].filter(known["name"].is_duplicated()).unique(maintain_order=True)
-        raise InputError(place, f"images are listed twice: {examples(twice)}", "List each once.")
+        raise InputError(
+            place,
+            f"some images are listed twice: {examples(twice)}",
+            "List each once.",
+            "duplicate",
+        )
     if labelled:
         known = _with_labelled(job, known, labelled)
     listed = read_image_list(job.store, config.image_list)
@@ -95,6 +100,7 @@ def settle_images(
                 f"none of its images is in the truth: it has {examples(names)}, and the truth has "
                 f"{examples(known['name'], len(known))}",
                 "Name the list or folder that belongs to this truth.",
+                "unmatched_samples",
             )
         known = known.with_columns(scored=np.isin(np.arange(len(known)), found))
         extra = [path_key(name) for name, at in zip(names, found, strict=True) if at < 0]
@@ -110,12 +116,12 @@ def settle_images(
             images=examples(off_list, len(off_list)),
             minor=bool(listed),
         )
-    if "labelled" in known:  # a task that nobody has finished is no image without objects
+    if "labelled" in known:  # an image that nobody has labelled yet may still have objects
         waiting = known.filter(pl.col("scored") & ~pl.col("labelled"))["name"]
         job.findings.add("images_unlabelled", len(waiting), images=examples(waiting, len(waiting)))
         known = known.with_columns(pl.col("scored") & pl.col("labelled").fill_null(True))
     if known.is_empty():
-        raise InputError(place, "the truth lists no image", "Check `path` and `format`.")
+        raise InputError(place, "the truth lists no image", "Check `path` and `format`.", "no_data")
     known = known.sort(
         "id" if "id" in known else pl.Series(map(path_key, known["name"])),
         nulls_last=True,
@@ -154,11 +160,14 @@ def _index(images: pl.DataFrame) -> ImageIndex:
 def samples_of(
     job: Job[ObjectSettings], role: Role, source: Source, boxes: BoxSet, images: ImageSet
 ) -> Ints:
-    """Each box's sample, or -1 for an image that is off the list."""
+    """Each box's sample, or -1 for an image that is not scored."""
     column = boxes.rows["image"]
     if column.has_nulls():
         raise InputError(
-            boxes.place(column.is_null().arg_true()[0]), "the image id is empty", "Fill it in."
+            boxes.place(column.is_null().arg_true()[0]),
+            "the image id is empty",
+            "Fill it in.",
+            "missing_value",
         )
     if boxes.given is not None and role != TRUTH:
         return _of_given_images(job, role, source, boxes, images)
@@ -211,7 +220,7 @@ def samples_of(
 
 
 def _of_given_images(job: Job, role: Role, source: Source, boxes: BoxSet, images: ImageSet) -> Ints:
-    """Unlike a file of results, batches tell an image without detections from one never seen."""
+    """Unlike a results file, batches show whether an image has no detections or was never seen."""
     assert boxes.given is not None
     names = without_suffix(boxes.given.cast(pl.String).to_list(), source.suffix)
     index, ids_first = images.index, boxes.refers_to_ids
@@ -223,6 +232,7 @@ def _of_given_images(job: Job, role: Role, source: Source, boxes: BoxSet, images
             f"unknown images {examples(unknown)}; the truth has {examples(known, len(known))}",
             "Use the truth's names or ids. If these images have no objects, name every image in "
             "`image_list`.",
+            "unmatched_samples",
         )
     _warn_of_doubt(job.findings, role, index.doubt(names, found, ids_first), len(names))
     is_unseen = images.sample >= 0
@@ -237,7 +247,7 @@ def _of_given_images(job: Job, role: Role, source: Source, boxes: BoxSet, images
 
 
 def _by_file_name(source: Source, boxes: BoxSet, images: ImageSet) -> Ints | None:
-    """Names that results give beside their ids are the surer key, if the truth knows them all."""
+    """File names in the results are safer to match than their ids, if the truth has them all."""
     names = boxes.rows.get_column("file_name", default=None)
     if names is None or names.has_nulls():
         return None
@@ -248,7 +258,12 @@ def _by_file_name(source: Source, boxes: BoxSet, images: ImageSet) -> Ints | Non
 
 def _unknown(boxes: BoxSet, references: list[str], known: str, fix: str) -> InputError:
     first = (as_keys(boxes.rows["image"]).cast(pl.String) == references[0]).arg_true()[0]
-    return InputError(boxes.place(first), f"unknown images {examples(references)}; {known}", fix)
+    return InputError(
+        boxes.place(first),
+        f"unknown images {examples(references)}; {known}",
+        fix,
+        "unmatched_samples",
+    )
 
 
 def with_sizes(job: Job, images: ImageSet, others: list[BoxSet]) -> pl.DataFrame:
@@ -271,8 +286,9 @@ def with_sizes(job: Job, images: ImageSet, others: list[BoxSet]) -> pl.DataFrame
     if absent := [name for name, at in zip(names, found, strict=True) if at < 0]:
         raise InputError(
             entry.place(),
-            f"there is no image, and so no size, for {examples(absent)}",
+            f"the sizes of {examples(absent)} are needed, but the images are not in this folder",
             "Add the files.",
+            "file_not_found",
         )
 
     def size_of(at: int) -> tuple[int, int]:

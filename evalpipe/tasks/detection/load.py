@@ -24,8 +24,8 @@ from evalpipe.model.errors import InputError, Problems, examples
 from evalpipe.model.roles import CLASSES, METADATA, TRUTH, Role
 from evalpipe.tasks.detection.evaluate import Scene
 from evalpipe.tasks.detection.federation import Federation
-from evalpipe.tasks.detection.geometry import Geometry, Written
-from evalpipe.tasks.detection.images import ImageSet, samples_of, settle_images, with_sizes
+from evalpipe.tasks.detection.geometry import Geometry, SourceRows
+from evalpipe.tasks.detection.images import ImageSet, samples_of, select_images, with_sizes
 from evalpipe.tasks.detection.other_readings import best_matches
 from evalpipe.tasks.detection.protocols import PROTOCOLS, marked
 from evalpipe.tasks.detection.settings import ObjectSettings
@@ -35,7 +35,7 @@ DEFAULT_SCORE_THRESHOLD = 0.5
 
 @dataclass
 class Side:
-    """One source on its way from rows to boxes."""
+    """One source, with the class and the sample of each of its rows."""
 
     role: Role
     boxes: BoxSet
@@ -47,7 +47,9 @@ class Side:
 
 
 class Inputs:
-    batches: dict[Role, Scene]
+    """The sources as read, and a scene of objects and detections for each model."""
+
+    scenes: dict[Role, Scene]
 
     def __init__(self, job: Job[ObjectSettings], geometry: Geometry) -> None:
         self.job, self.geometry, config = job, geometry, job.config
@@ -62,11 +64,11 @@ class Inputs:
             with problems.collect():
                 read[role] = self._read(role, source, read.get(TRUTH))
             if TRUTH not in read and is_project(config.truth):
-                break  # only the data set tells how its predictions are written
+                break  # the predictions cannot be read without the data set
         with problems.collect():
             self.federation = Federation(job)
         problems.raise_any()
-        self.images: ImageSet = settle_images(job, read[TRUTH], self.federation.labelled_images)
+        self.images: ImageSet = select_images(job, read[TRUTH], self.federation.labelled_images)
         self.truth = self._joined(TRUTH, config.truth, read[TRUTH], problems)
         problems.raise_any()
         self.federation.add_ancestors(self.class_map, self.truth.names)
@@ -78,17 +80,19 @@ class Inputs:
         self.class_map.report_unused_merges()
         self.class_map.keep_only(config.only_classes, job.loaded.place("only_classes"))
         self.classes = self.class_map.ordered()
-        self.federation.settle(self.class_map, self.images, self.truth.boxes, self.truth.labels)
+        self.federation.find_searched_classes(
+            self.class_map, self.images, self.truth.boxes, self.truth.labels
+        )
         self.sizes = self._sizes(list(read.values()))
         self.blacklist = self._read_blacklist()
         self.class_thresholds = read_class_thresholds(job, config.class_thresholds, self.class_map)
-        self.written = {
-            side.role: self._written(side) for side in (self.truth, *self.models.values())
+        self.source_rows = {
+            side.role: self._source_rows(side) for side in (self.truth, *self.models.values())
         }
-        self.batches = {}
+        self.scenes = {}
         for role, side in self.models.items():
             with problems.collect():
-                self.batches[role] = self._scene(side)
+                self.scenes[role] = self._scene(side)
         problems.raise_any()
         self.columns = self._columns()
 
@@ -108,7 +112,7 @@ class Inputs:
         with problems.collect():
             samples = samples_of(self.job, role, source, boxes, self.images)
         labels, codes = self._labels(role, source, boxes)
-        if role != TRUTH and names_win(self.class_map, labels, boxes):
+        if role != TRUTH and prefers_class_names(self.class_map, labels, boxes):
             boxes.rows, boxes.named = boxes.rows.with_columns(label="class_name"), True
             by_number = self.class_map.peek(labels), codes
             labels, codes = self._labels(role, source, boxes)
@@ -125,7 +129,10 @@ class Inputs:
         column = boxes.rows["label"]
         if column.has_nulls():
             raise InputError(
-                boxes.place(column.is_null().arg_true()[0]), "the class is empty", "Fill it in."
+                boxes.place(column.is_null().arg_true()[0]),
+                "the class is empty",
+                "Fill it in.",
+                "missing_value",
             )
         texts, codes = distinct(column, self.job.store.entries[role].place())
         own = read_classes(self.job.store, role.class_list, source.classes)
@@ -148,11 +155,13 @@ class Inputs:
         return labels, codes
 
     def _sizes(self, read: list[BoxSet]) -> pl.DataFrame | None:
-        """Each scored image's size; None when no pixel is needed and not all sizes are known."""
+        """Each scored image's size, or None if some are unknown and the run can do without."""
         normalized = [boxes.normalized for boxes in read if len(boxes.rows)]
         needed = any(normalized) or self.geometry.needs_sizes
         sizes = with_sizes(self.job, self.images, read[1:]) if needed else self.images.scored
-        used = np.zeros(len(sizes) + 1, bool)  # the last stands for images off the list
+        used = np.zeros(
+            len(sizes) + 1, bool
+        )  # the last entry stands for images that are not scored
         for side in (self.truth, *self.models.values()):
             used[side.samples] = True
         unknown = sizes["width"].is_null() | sizes["height"].is_null()
@@ -171,6 +180,7 @@ class Inputs:
                 self.job.store.entries[TRUTH].place(),
                 f"{why}, and no size is known for the images {examples(lacking, len(lacking))}",
                 "Add `images: <folder>`, or use a truth that gives each image's width and height.",
+                "missing_value",
             )
         if needed and any(PROTOCOLS[name].size_bands for name in protocols):
             self.job.findings.add("no_image_sizes", len(lacking))
@@ -189,8 +199,9 @@ class Inputs:
         if None in names:
             raise InputError(
                 f"{entry.place()}, at '{lines[names.index(None)]}'",
-                f"this is not an image and one of the classes {examples(self.classes)}",
+                f"the line must name an image and one of the classes {examples(self.classes)}",
                 "Write `image class` on each line.",
+                "invalid_value",
             )
         images = [self.images.numbers.get(parts[0], parts[0]) for parts in pairs]
         samples = self.images.find_for(
@@ -200,7 +211,7 @@ class Inputs:
         self.job.findings.add("blacklist_unknown", len(unknown), images=examples(unknown))
         return pl.DataFrame({"sample": samples, "label": self.class_map.numbers(names)[:-1]})
 
-    def _written(self, side: Side) -> Written:
+    def _source_rows(self, side: Side) -> SourceRows:
         rows = side.boxes.rows.drop(
             "image",
             "id",
@@ -238,15 +249,15 @@ class Inputs:
                 self.blacklist, on=["sample", "label"], how="anti", maintain_order="left"
             )
         side.left_out = in_all - len(rows)
-        return Written(side.role, side.boxes, rows, side.boxes.box_format, side.boxes.normalized)
+        return SourceRows(side.role, side.boxes, rows, side.boxes.box_format, side.boxes.normalized)
 
     def _scene(self, side: Side) -> Scene:
-        truth, model, problems = self.written[TRUTH], self.written[side.role], Problems()
+        truth, model, problems = self.source_rows[TRUTH], self.source_rows[side.role], Problems()
         measured = self.geometry.measure(truth, model, self.sizes, self.job)
         objects, detections = measured.objects, measured.detections
         with problems.collect():
             self.geometry.check(truth, model, self.sizes, measured)
-        if None in side.names and problems.found:  # such boxes say nothing of the classes
+        if None in side.names and problems.found:  # invalid boxes cannot suggest a class numbering
             with problems.collect():
                 self.class_map.refuse_unknown(side.labels, side.names)
         elif None in side.names:
@@ -257,7 +268,8 @@ class Inputs:
             problems.add(
                 self.truth.boxes.place(objects["row"][negative[0]]),
                 "the area is negative",
-                "Mend it.",
+                "Correct that value.",
+                "invalid_value",
             )
         problems.raise_any()
         objects, detections = self.federation.marked(objects, detections, len(self.classes))
@@ -271,7 +283,7 @@ class Inputs:
         )
 
     def _thresholds(self, role: Role, scores: pl.Series) -> tuple[float | None, dict[str, float]]:
-        """The usual threshold and those of single classes. A baseline's own replaces them all."""
+        """The default threshold and those per class. A source's own threshold replaces them all."""
         config = self.job.config
         if (own := config.models[role].threshold) is not None:
             return own, {}
@@ -283,6 +295,7 @@ class Inputs:
                 self.job.loaded.place("class_thresholds"),
                 f"the scores of `{role}` are not in [0, 1], so there is no default threshold",
                 "Add `score_threshold` for the classes that are not named.",
+                "missing_setting",
             )
         return usual, self.class_thresholds
 
@@ -304,8 +317,8 @@ class Inputs:
         return columns
 
 
-def names_win(class_map: ClassMap, labels: Labels, boxes: BoxSet) -> bool:
-    """A name needs no numbering, so it is the surer key, unless the config explains the numbers."""
+def prefers_class_names(class_map: ClassMap, labels: Labels, boxes: BoxSet) -> bool:
+    """Whether to match by class name, which is safer unless the config explains the numbers."""
     source, names = labels.source, boxes.rows.get_column("class_name", default=None)
     explained = labels.own or source.label_map or source.label_offset or boxes.numbered
     if explained or names is None or names.is_empty() or names.has_nulls():
@@ -336,13 +349,13 @@ def doubt_other_names(
     in_truth: dict[str, str],
 ) -> None:
     pairs = _pairs(names, codes, boxes)
-    one_name_a_class = len(dict(pairs)) == len(pairs)
+    one_name_per_class = len(dict(pairs)) == len(pairs)
     renamed = labels.own or labels.source.label_map
     differing = []
     for name, stated in pairs:
         expected = name if whole(name) is None else in_truth.get(name, stated)
         is_a_class = class_map.lookup.get(stated) is not None
-        may_be_a_class = one_name_a_class and not renamed
+        may_be_a_class = one_name_per_class and not renamed
         is_same = expected.casefold() in (stated.casefold(), class_map.merged(stated).casefold())
         if not is_same and (is_a_class or may_be_a_class):
             differing.append(f"{stated} → {expected}")

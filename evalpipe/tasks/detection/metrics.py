@@ -91,7 +91,7 @@ def _offered(protocol: Protocol) -> dict[str, Metric[DetectionTally]]:
 
 
 def _by_frequency(name: str, mark: str) -> Metric[DetectionTally]:
-    """The mean of AP over the classes that have objects, and that the truth gives this mark."""
+    """The mean of AP over the classes that have objects, and that have this LVIS frequency."""
 
     def values(tally: DetectionTally) -> Floats:
         return np.where(tally.evidence.frequency == mark, class_ap(tally), np.nan)

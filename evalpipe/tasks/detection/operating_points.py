@@ -47,7 +47,7 @@ def operating_point(evidence: DetectionEvidence, target: Target) -> OperatingPoi
     return OperatingPoint(target.rate, target.limit, target.name, None, True, {}, classes)
 
 
-def warn_of_unmet(evidence: DetectionEvidence, target: Target, findings: Findings) -> None:
+def warn_of_unmet_target(evidence: DetectionEvidence, target: Target, findings: Findings) -> None:
     unmet = evidence.support > 0
     unmet[evidence.levels.label[_chosen(evidence, target)]] = False
     names = [evidence.classes[i] for i in np.flatnonzero(unmet)]

@@ -19,14 +19,14 @@ from evalpipe.metrics.arrays import Bools, Floats, Ints, evenly, renumbering, ru
 from evalpipe.metrics.matching import Pairs
 from evalpipe.model.findings import Findings
 from evalpipe.tasks.detection.evaluate import Scene
-from evalpipe.tasks.detection.geometry import BOX_FORMATS, Written
+from evalpipe.tasks.detection.geometry import BOX_FORMATS, SourceRows
 from evalpipe.tasks.detection.overlaps import box_overlaps
 from evalpipe.tasks.detection.protocols import PROTOCOLS
 
 _IMAGES_PER_FORMAT, _ROWS_TRIED = 200, 30_000
 _IMAGES_TRIED, _BOXES_PER_IMAGE = 100, 20
 _FITS_TRIED, _PAIRS_FITTED, _FEWEST_PAIRS = 60, 2000, 8
-_SLIGHT = 0.15  # of a box's size; honest models have such biases
+_SLIGHT = 0.15  # of a box's size; correct predictions have biases this large
 _CONFIDENT = 0.7
 _CORNERS = ("x", "y", "x2", "y2")
 
@@ -36,14 +36,14 @@ Details = dict[str, str]
 class BoxReading(NamedTuple):
     side: str
     line: str
-    truth: Written
-    model: Written
+    truth: SourceRows
+    model: SourceRows
 
 
 def better_reading(
-    truth: Written, model: Written, sizes: pl.DataFrame | None
+    truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None
 ) -> Suggestion[BoxReading] | None:
-    """Another box format, scale or place of the score, under which far more objects have a box."""
+    """Another box format, scale or score position, under which far more objects have a box."""
     samples = truth.rows["sample"].unique().sort().head(_IMAGES_PER_FORMAT).to_list()
     truth, model = (
         replace(
@@ -78,7 +78,7 @@ def better_reading(
 
 
 def _box_readings(
-    truth: Written, model: Written, sizes: pl.DataFrame | None
+    truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None
 ) -> Iterator[BoxReading]:
     for name, side in (("predictions", model), ("truth", truth)):
         scales = [side.normalized] if sizes is None else [side.normalized, not side.normalized]
@@ -113,8 +113,8 @@ def best_matches(objects: pl.DataFrame, detections: pl.DataFrame) -> Matches:
     return Matches(codes, objects["label"].to_numpy()[pairs.object])
 
 
-def looser_classes(matches: Matches, numbers: Ints) -> Suggestion[str] | None:
-    """No class order fits, but each label may still sit on one class, which several share."""
+def many_to_one_classes(matches: Matches, numbers: Ints) -> Suggestion[str] | None:
+    """No class order fits, but each label may still cover one class, and several the same one."""
     codes, classes = matches.codes, matches.classes
     if len(codes) < 20 or len(np.unique(classes)) < 2:
         return None
@@ -126,7 +126,7 @@ def looser_classes(matches: Matches, numbers: Ints) -> Suggestion[str] | None:
     return Suggestion("", now, then, 0) if fits else None
 
 
-class SomeImages:
+class SampledImages:
     """The first objects and the best detections of images spread over the set, as corners."""
 
     def __init__(self, scene: Scene) -> None:
@@ -163,14 +163,16 @@ class SomeImages:
         return corners
 
 
-def check_coordinates(images: SomeImages, sizes: pl.DataFrame | None, findings: Findings) -> bool:
+def check_coordinates(
+    images: SampledImages, sizes: pl.DataFrame | None, findings: Findings
+) -> bool:
     readings = [({}, images.detections), *_other_coordinates(images, sizes)]
     if better := suggest(readings, lambda reading: images.overlaps(reading[1])):
         findings.add("boxes_displaced", 1, **better.reading[0], **better.fits)
     return better is not None
 
 
-def check_image_ids(images: SomeImages, as_listed: Ints, findings: Findings) -> bool:
+def check_image_ids(images: SampledImages, as_listed: Ints, findings: Findings) -> bool:
     """Samples are in the order of their ids, and `as_listed` has them in the truth file's order."""
     size, samples = len(images.scene.ids), images.samples
     own = np.arange(size)
@@ -197,7 +199,7 @@ def check_image_ids(images: SomeImages, as_listed: Ints, findings: Findings) -> 
 
 
 def _other_coordinates(
-    images: SomeImages, sizes: pl.DataFrame | None
+    images: SampledImages, sizes: pl.DataFrame | None
 ) -> Iterator[tuple[Details, Floats]]:
     boxes = images.detections
     yield {"formula": "x ↔ y"}, boxes[..., [1, 0, 3, 2]]

@@ -22,7 +22,7 @@ class Overlaps(typing.Protocol):
     def __call__(
         self, protocol: Protocol, floor: Floats, same_class: bool, wanted: Wanted = True
     ) -> Pairs:
-        """`floor` is each object's least IoU. Detections that are not `wanted` may be left out."""
+        """`floor` is each object's minimum IoU. Detections not `wanted` may be left out."""
 
 
 def box_overlaps(objects: pl.DataFrame, detections: pl.DataFrame) -> Overlaps:
@@ -68,7 +68,7 @@ def _neighbours(
 ) -> tuple[Ints, Ints, Ints]:
     """Sweeps along x, or along y where that finds fewer, so as not to pair every box with all.
 
-    Gives an order of the objects, and each detection's first neighbour in it and their number.
+    Returns an order of the objects, and each detection's first neighbour in it and their number.
     """
     order, first, counts = _sweep(objects, detections, "x", pixel, same_class)
     if counts.sum() > _PAIRS_WORTH_A_SWEEP * len(counts):

@@ -27,7 +27,7 @@ class Protocol:
     cap_per: Literal["class", "image"] = "class"  # each class of an image, or all together
     verified_only: bool = False  # an image scores only the classes that it was searched for
     excuses: bool = False  # no false positives where a class is not exhaustively labelled
-    drops_empty: Literal["none", "area", "sides"] = "none"  # by what an empty shape is told
+    drops_empty: Literal["none", "area", "sides"] = "none"  # what makes a shape count as empty
     score_floor: float | None = None  # detections up to this score are dropped
     skips_unknown_images: bool = False  # otherwise a detection on one is an error
     size_bands: bool = False
@@ -114,7 +114,7 @@ PROTOCOLS = {
     ),
 }
 
-# The bridge between two protocols changes these groups of rules, in this order.
+# A comparison of two protocols changes these groups of rules, in this order.
 RULES = {
     "thresholds": ("thresholds", "per_object"),
     "interpolation": ("interpolation",),
@@ -184,7 +184,7 @@ def without_area(rows: pl.DataFrame, protocol: Protocol) -> Bools:
 
 
 def ignored_objects(objects: pl.DataFrame, protocol: Protocol) -> Bools:
-    """Object × band."""
+    """Object × band: whether the object need not be found."""
     everywhere = flagged(objects, protocol) | without_area(objects, protocol)
     if protocol.honours_ignore:
         everywhere |= marked(objects, "ignore")
@@ -195,7 +195,7 @@ def ignored_objects(objects: pl.DataFrame, protocol: Protocol) -> Bools:
 
 
 def needed_iou(objects: pl.DataFrame, protocol: Protocol) -> Floats:
-    """Object × threshold. Nothing reaches an object that the protocol drops."""
+    """Object × threshold. An object that the protocol drops needs an infinite IoU."""
     # As in COCO: identical boxes must match at an IoU of 1, whatever the rounding.
     thresholds = np.minimum(protocol.thresholds, 1 - 1e-10)
     if protocol.strictly_above:
@@ -210,7 +210,7 @@ def needed_iou(objects: pl.DataFrame, protocol: Protocol) -> Floats:
 
 
 def sides(boxes: pl.DataFrame, pixel: int) -> tuple[Floats, Floats]:
-    """Width and height as the protocol's own kit computes them, to the last bit."""
+    """Width and height as the protocol's official tool computes them, to the last bit."""
     if not pixel:
         return boxes["w"].to_numpy(), boxes["h"].to_numpy()
     return (boxes["x2"] - boxes["x"]).to_numpy() + pixel, (

@@ -32,7 +32,7 @@ from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.operating_points import (
     operating_point,
-    warn_of_unmet,
+    warn_of_unmet_target,
     with_operating_points,
 )
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol, adjusted, thresholds_text
@@ -44,7 +44,7 @@ Detected = Scored[Inputs, DetectionEvidence]
 
 
 class ObjectTask(Task[S, Inputs, DetectionEvidence]):
-    """Finding objects of any geometry."""
+    """Detection of objects of any geometry."""
 
     evidence_types = (DetectionEvidence,)
     wording = "detection"
@@ -58,8 +58,8 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
 
     def load(self, job: Job[S]) -> Detected:
         inputs = Inputs(job, self.geometry)
-        models = {role: scene.evidence(self.protocol) for role, scene in inputs.batches.items()}
-        scene, evidence = inputs.batches[PREDICTIONS], models[PREDICTIONS]
+        models = {role: scene.evidence(self.protocol) for role, scene in inputs.scenes.items()}
+        scene, evidence = inputs.scenes[PREDICTIONS], models[PREDICTIONS]
         return Scored(
             job,
             models,
@@ -89,7 +89,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         for role, evidence in scored.models.items():
             review_model(scored.inputs, role, evidence, scored.job.findings.about(role))
         for target in self.targets:
-            warn_of_unmet(scored.evidence, target, scored.job.findings)
+            warn_of_unmet_target(scored.evidence, target, scored.job.findings)
 
     def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
         name, protocol = self.settings.protocol_name, self.protocol
@@ -118,7 +118,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         only_iou_deviates = [deviation.setting for deviation in described.deviations] == ["iou"]
         if only_iou_deviates and len(PROTOCOLS[name].thresholds) > 1:
             described.equals_standard = {"0.5": "map50", "0.75": "map75"}.get(used["iou"])
-        settings, written = described.settings, inputs.written
+        settings, written = described.settings, inputs.source_rows
         if evidence.score_threshold is not None:
             described.parameters["score_threshold"] = evidence.score_threshold
             settings["score_threshold"] = exact(evidence.score_threshold)
@@ -139,13 +139,13 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         return described
 
     def _accounting(self, inputs: Inputs, evidence: DetectionEvidence) -> Accounting:
-        model, detections = inputs.models[PREDICTIONS], inputs.batches[PREDICTIONS].detections
-        kept, admission = len(evidence), inputs.batches[PREDICTIONS].admission(self.protocol)
+        model, detections = inputs.models[PREDICTIONS], inputs.scenes[PREDICTIONS].detections
+        kept, filtered = len(evidence), inputs.scenes[PREDICTIONS].filtered(self.protocol)
         copied = {"objects_copied": inputs.federation.copies} if inputs.federation.copies else {}
         dropped = {}
-        if admission.kept is not None:
-            dropped["detections_unusable"] = admission.unusable
-            dropped["detections_unverified"] = admission.unverified
+        if filtered.kept is not None:
+            dropped["detections_unusable"] = filtered.unusable
+            dropped["detections_unverified"] = filtered.unverified
         within_cap = int(evidence.within_cap.sum())
         counts = {
             "images_without_objects": kept - evidence.objects["sample"].n_unique(),
@@ -164,7 +164,7 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
 
     def analyse(self, scored: Detected, headline: list[str]) -> Analysis:
         inputs, evidence = scored.inputs, scored.evidence
-        diagnosis = Diagnosis(inputs.batches[PREDICTIONS], evidence)
+        diagnosis = Diagnosis(inputs.scenes[PREDICTIONS], evidence)
         columns, rows = diagnosis.columns(), inputs.truth.boxes.rows
         if inputs.sizes is not None:
             columns["samples"] = inputs.sizes.select("width", "height").to_dict()

@@ -5,12 +5,12 @@ import re
 import numpy as np
 import polars as pl
 
-from evalpipe.data.checks.other_readings import fits_far_better, percent
+from evalpipe.data.checks.other_readings import fits_far_better, suggest
 from evalpipe.data.checks.too_good import check_tolerance
 from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.boxes.points import points_of
 from evalpipe.io.storage.store import Store
-from evalpipe.metrics.arrays import Floats, Ints, run_starts
+from evalpipe.metrics.arrays import Bools, Floats, Ints, run_starts
 from evalpipe.model.errors import examples
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import Role
@@ -19,7 +19,7 @@ from evalpipe.tasks.detection.geometry.poses import (
     PERSON_SIGMAS,
     Similarity,
     keypoint_count,
-    rivals,
+    possible_pairs,
 )
 from evalpipe.tasks.detection.load import Inputs
 
@@ -58,7 +58,7 @@ def review_tolerance(objects: pl.DataFrame, sigmas: Floats, findings: Findings) 
 
 
 def review_class_files(store: Store, findings: Findings) -> None:
-    """Only as the truth does a data.yaml give its sigmas."""
+    """A data.yaml's sigmas are read only when it is the truth."""
     for role, entry in store.entries.items():
         is_yaml = entry.address and entry.ending in (".yaml", ".yml")
         if is_yaml and b"kpt_oks_sigmas" in entry.consult():
@@ -76,30 +76,29 @@ def review_order(inputs: Inputs, role: Role, sigmas: Floats, findings: Findings)
     if theirs and theirs.names != names and sorted(theirs.names) == sorted(names):
         moved = [f"{a} ≠ {b}" for a, b in zip(theirs.names, names, strict=True) if a != b]
         findings.add("keypoint_names_differ", len(moved), names=examples(moved))
-    fit = _fit_of_every_pairing(inputs.batches[role], sigmas)
+    terms, labelled = _similarities(inputs.scenes[role], sigmas)
+    poses = labelled.sum(axis=0)[:, None]
+    fit = np.where(poses >= _FEWEST_POSES, terms.sum(axis=0) / poses.clip(1), 0)
     own, best = fit.diagonal(), fit.argmax(axis=1)
-    # The better point must also belong here more than in its own place.
+    # A predicted point moves only if it also fits better here than at its own position.
     moves = [
         (true, predicted)
         for true, predicted in enumerate(best)
         if fit[true, predicted] >= _CLOSE
         and fits_far_better(max(own[true], own[predicted]), fit[true, predicted])
     ]
-    if moves:
-        true, predicted = np.transpose(moves)
-        findings.add(
-            "keypoint_order",
-            len(moves),
-            moves=examples([f"{j + 1} → {names[i]}" for i, j in moves], most=6),
-            now=percent(own[true].mean()),
-            then=percent(fit[true, predicted].mean()),
-        )
+    if not moves:
+        return
+    true, predicted = np.transpose(moves)
+    if better := suggest([true, predicted], lambda order: terms[:, true, order][labelled[:, true]]):
+        shown = examples([f"{j + 1} → {names[i]}" for i, j in moves], most=6)
+        findings.add("keypoint_order", len(moves), moves=shown, **better.fits)
 
 
-def _fit_of_every_pairing(scene: Scene, sigmas: Floats) -> Floats:
-    """True × predicted keypoint: the mean similarity, over a sample of the objects.
+def _similarities(scene: Scene, sigmas: Floats) -> tuple[Floats, Bools]:
+    """Pose × true × predicted keypoint for a sample of the objects, and which are labelled.
 
-    Each object goes with the detection whose points lie nearest, whatever their order.
+    Each object is paired with the detection whose points lie nearest, whatever their order.
     """
     count = len(sigmas)
     objects = scene.objects.filter(_is_posed())
@@ -107,7 +106,7 @@ def _fit_of_every_pairing(scene: Scene, sigmas: Floats) -> Floats:
     detections = scene.detections.filter(pl.col("sample").is_in(objects["sample"].implode()))
     detections = detections.sort("sample", maintain_order=True)
     none: Ints = np.zeros(0, np.int64)
-    d, o = next(rivals(objects, detections, False, _DISTANCES_TRIED // count), (none, none))
+    d, o = next(possible_pairs(objects, detections, False, _DISTANCES_TRIED // count), (none, none))
     similarity = Similarity(objects, detections, sigmas)
     d, o = _nearest_by_centre(similarity, d, o, _DISTANCES_TRIED // count**2 + _FEWEST_POSES)
     true, predicted = similarity.true[o].astype("f4"), similarity.predicted[d].astype("f4")
@@ -120,8 +119,7 @@ def _fit_of_every_pairing(scene: Scene, sigmas: Floats) -> Floats:
     order = np.lexsort((-closeness, o))
     chosen = order[run_starts(o[order])]
     chosen = chosen[closeness[chosen] >= _CLOSE]
-    poses = labelled[chosen].sum(axis=0)[:, None]
-    return np.where(poses >= _FEWEST_POSES, terms[chosen].sum(axis=0) / poses.clip(1), 0)
+    return terms[chosen], labelled[chosen]
 
 
 def _is_posed() -> pl.Expr:

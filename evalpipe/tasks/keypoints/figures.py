@@ -15,7 +15,7 @@ _COLUMNS = ["keypoint", "sigma", "keypoints_compared", "mean_error", "median_err
 
 
 class KeypointErrors:
-    """Over the hits at the reference threshold, of any score. NaN where a point has no label."""
+    """The errors of the true positives, at any score. NaN where a keypoint is unlabelled."""
 
     def __init__(self, evidence: DetectionEvidence, sigmas: Floats) -> None:
         self.evidence, self.sigmas = evidence, sigmas
@@ -27,7 +27,7 @@ class KeypointErrors:
         self.pixels, self.terms = np.sqrt(squared), similarity.terms(squared, partners)
 
     def column(self) -> pl.Series:
-        """For each detection, its keypoints' errors in pixels; null unless it is a hit."""
+        """For each detection, its keypoints' errors in pixels; null unless it is a match."""
         lists = (
             as_column("errors", self.pixels).arr.to_list().list.eval(pl.element().fill_nan(None))
         )

@@ -57,8 +57,8 @@ class KeypointTask(ObjectTask[KeypointSettings]):
             described.settings["sigmas"] = "coco"
         else:
             described.settings["sigmas"] = ", ".join(shown if len(set(shown)) > 1 else shown[:1])
-        described.settings["keypoint_area"] = self.poses.area_rule(inputs.written[TRUTH])
-        # Either can turn any pose into a hit, so the first page must name them.
+        described.settings["keypoint_area"] = self.poses.area_rule(inputs.source_rows[TRUTH])
+        # Either setting can make any pose match, so the first page must name them.
         for key, standard in _STANDARD.items():
             if (used := described.settings[key]) != standard:
                 described.deviations.append(Deviation(key, standard, shorten(used, 120)))

@@ -13,7 +13,7 @@ from evalpipe.metrics.arrays import Floats
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH, Role
 from evalpipe.tasks.detection.evaluate import Scene
-from evalpipe.tasks.detection.geometry import Written
+from evalpipe.tasks.detection.geometry import SourceRows
 from evalpipe.tasks.detection.geometry.rotated import FULL_TURN, polygon_overlaps, quadrilaterals
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
@@ -23,7 +23,7 @@ _LEAST_IOU = 0.4
 
 
 def review_threshold(scene: Scene, protocol: Protocol, findings: Findings) -> None:
-    """DOTA's kit puts an IoU that is exactly the threshold on either side of it, by rounding."""
+    """In DOTA's official tool, rounding decides whether an IoU on the threshold matches."""
     pairs = scene.overlaps(protocol, np.full(len(scene.objects), protocol.thresholds[0]), True)
     on_threshold = np.isin(pairs.iou, np.round(protocol.thresholds, 10))
     findings.add("iou_on_threshold", len(np.unique(pairs.detection[on_threshold])))
@@ -31,14 +31,14 @@ def review_threshold(scene: Scene, protocol: Protocol, findings: Findings) -> No
 
 def review_angles(inputs: Inputs, role: Role, findings: Findings) -> None:
     """Boxes that are nearly upright match under any reading, so recall alone would not show it."""
-    truth, model = inputs.written[TRUTH], inputs.written[role]
+    truth, model = inputs.source_rows[TRUTH], inputs.source_rows[role]
     if not (truth.source.turn or model.source.turn):
         return
     truth = replace(truth, rows=truth.rows.gather_every(len(truth.rows) // _OBJECTS_TRIED + 1))
     shared = pl.col("sample").is_in(truth.rows["sample"].implode())
     model = replace(model, rows=model.rows.filter(shared))
 
-    def best_ious(reading: tuple[str, Written]) -> Floats:
+    def best_ious(reading: tuple[str, SourceRows]) -> Floats:
         sides = (reading[1], model) if reading[1].role == TRUTH else (truth, reading[1])
         objects, detections = (quadrilaterals(side, inputs.sizes) for side in sides)
         overlaps = polygon_overlaps(objects, detections, inputs.job.executor)
@@ -54,8 +54,8 @@ def review_angles(inputs: Inputs, role: Role, findings: Findings) -> None:
             return
 
 
-def _other_readings(side: Written) -> Iterator[tuple[str, Written]]:
-    """Each with the config's lines that differ."""
+def _other_readings(side: SourceRows) -> Iterator[tuple[str, SourceRows]]:
+    """The other angle conventions, each with the config lines that would select it."""
     if (turn := side.source.turn) is None:
         return
     keys, own = ("angle_unit", "angle_direction", "box_format"), (*turn, side.box_format)

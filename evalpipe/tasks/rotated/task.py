@@ -16,12 +16,12 @@ class RotatedTask(ObjectTask[RotatedSettings]):
     def review(self, scored: Detected) -> None:
         super().review(scored)
         inputs, findings = scored.inputs, scored.job.findings
-        formats = {scored.job.store.entries[role].format for role in inputs.written}
+        formats = {scored.job.store.entries[role].format for role in inputs.source_rows}
         findings.add("gaussian_overlap", not formats.isdisjoint({"yolo", "ultralytics"}))
         for role in scored.models:
             review_angles(inputs, role, findings.about(role))
             if self.protocol.strictly_above:
-                review_threshold(inputs.batches[role], self.protocol, findings.about(role))
+                review_threshold(inputs.scenes[role], self.protocol, findings.about(role))
 
     def _description(self, inputs: Inputs, evidence: DetectionEvidence) -> Description:
         described = super()._description(inputs, evidence)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Written:
+class SourceRows:
     """A source's scored rows with `sample`, `label` and `a b c d`, and how the numbers are read."""
 
     role: Role
@@ -54,7 +54,7 @@ def _as_boxes(rows: pl.DataFrame, box_format: str, scale: pl.DataFrame | None) -
 
 @dataclass(frozen=True)
 class Measured:
-    """The written rows, each with its surrounding box (`x y w h x2 y2`) and its `own_area`."""
+    """The source rows, each with its bounding box (`x y w h x2 y2`) and its `own_area`."""
 
     objects: pl.DataFrame
     detections: pl.DataFrame
@@ -67,27 +67,27 @@ class Geometry(ABC):
     shape: ClassVar[Shape]  # what the readers must deliver
     needs_sizes: ClassVar[bool] = False
     counts_pixels: ClassVar[bool] = False  # normalised shapes must be scaled before they compare
-    is_framed: ClassVar[bool] = True  # pictures show its surrounding box
+    is_framed: ClassVar[bool] = True  # pictures show its bounding box
     has_extent: ClassVar[bool] = True  # its size is its own area, which should not be 0
 
     @abstractmethod
     def measure(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, job: Job
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, job: Job
     ) -> Measured: ...
 
     def check(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, measured: Measured
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, measured: Measured
     ) -> None:
         """Raises InputError for shapes that cannot be scored."""
         return None
 
     @abstractmethod
     def review(
-        self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
+        self, side: SourceRows, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
-        """Findings about one side's measured rows."""
+        """Adds findings about the measured rows of the truth or of one model."""
 
-    def describe(self, truth: Written, model: Written) -> dict[str, str]:
+    def describe(self, truth: SourceRows, model: SourceRows) -> dict[str, str]:
         return {}
 
     def draw(
@@ -98,5 +98,5 @@ class Geometry(ABC):
         frame: tuple[float, float],
         colour: tuple[int, int, int],
     ) -> None:
-        """Paints what a shape has beyond its surrounding box. `frame` is the image's own size."""
+        """Draws the shape, but not its bounding box. `frame` is the image's original size."""
         return None

@@ -4,10 +4,10 @@ import polars as pl
 
 from evalpipe.data.checks.other_readings import percent
 from evalpipe.data.job import Job
-from evalpipe.model.errors import InputError, try_each
+from evalpipe.model.errors import InputError, counted, try_each
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
-from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
+from evalpipe.tasks.detection.geometry import Geometry, Measured, SourceRows
 from evalpipe.tasks.detection.other_readings import better_reading
 from evalpipe.tasks.detection.overlaps import box_overlaps
 
@@ -19,7 +19,7 @@ class Boxes(Geometry):
     shape = "box"
 
     def measure(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, job: Job
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, job: Job
     ) -> Measured:
         in_pixels = sizes is not None or not any(
             s.normalized and len(s.rows) for s in (truth, model)
@@ -33,13 +33,13 @@ class Boxes(Geometry):
         return Measured(objects, detections, box_overlaps(objects, detections))
 
     def check(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, measured: Measured
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, measured: Measured
     ) -> None:
         sides = ((truth, measured.objects), (model, measured.detections))
         try_each(lambda side: _refuse_bad_boxes(side[0], side[1], truth, model, sizes), sides)
 
     def review(
-        self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
+        self, side: SourceRows, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         if side.role == TRUTH:
             distinct = rows.select("sample", "label", "x", "y", "w", "h").n_unique()
@@ -52,7 +52,7 @@ class Boxes(Geometry):
             findings.add("looks_like_pixels", len(rows), side=side.role.side)
         review_placement(side, rows, sizes, findings)
 
-    def describe(self, truth: Written, model: Written) -> dict[str, str]:
+    def describe(self, truth: SourceRows, model: SourceRows) -> dict[str, str]:
         return {
             key: f"{side.box_format},normalized" if side.normalized else side.box_format
             for key, side in (("truth_boxes", truth), ("predicted_boxes", model))
@@ -60,7 +60,7 @@ class Boxes(Geometry):
 
 
 def review_placement(
-    side: Written,
+    side: SourceRows,
     rows: pl.DataFrame,
     sizes: pl.DataFrame | None,
     findings: Findings,
@@ -70,7 +70,7 @@ def review_placement(
         width, height = (sizes[name].gather(rows["sample"]) for name in ("width", "height"))
         beyond = (rows["x2"] > width + 1) | (rows["y2"] > height + 1)
         outside = int((beyond | (rows["x"] < -1) | (rows["y"] < -1)).sum())
-        # Hidden parts take boxes past the edge, but their centres stay within it.
+        # The box of a truncated object may cross the edge, but its centre stays inside.
         x, y = (rows["x"] + rows["x2"]) / 2, (rows["y"] + rows["y2"]) / 2
         few = ((x > width) | (y > height)).sum() <= _MANY_OUTSIDE * len(rows)
         findings.add(
@@ -79,24 +79,33 @@ def review_placement(
 
 
 def _refuse_bad_boxes(
-    owner: Written, boxes: pl.DataFrame, truth: Written, model: Written, sizes: pl.DataFrame | None
+    owner: SourceRows,
+    boxes: pl.DataFrame,
+    truth: SourceRows,
+    model: SourceRows,
+    sizes: pl.DataFrame | None,
 ) -> None:
-    sound = pl.all_horizontal(pl.col("x", "y", "x2", "y2").abs() < _LARGEST_COORDINATE)
-    bad = boxes.filter(~(sound & (pl.col("w") >= 0) & (pl.col("h") >= 0)))
+    is_finite = pl.all_horizontal(pl.col("x", "y", "x2", "y2").abs() < _LARGEST_COORDINATE)
+    bad = boxes.filter(~(is_finite & (pl.col("w") >= 0) & (pl.col("h") >= 0)))
     if bad.is_empty():
         return
     row = owner.source.rows.row(bad["row"][0], named=True)
     numbers, fix = (
         ", ".join(f"{row[name]:g}" for name in "abcd"),
-        "Check `box_format`, or mend the box.",
+        "Check `box_format`, or correct the box.",
     )
-    if boxes.select(sound.all()).item():
+    if boxes.select(is_finite.all()).item():
         cause = f"read as {owner.source.box_format}, the box {numbers} has a negative size"
         if guess := better_reading(truth, model, sizes):
             fix = (
                 f"With `{guess.reading.line}` on `{guess.reading.side}`, {percent(guess.then)} "
-                "of objects would have a matching box. If that is not it, mend the box."
+                "of objects would have a matching box. Otherwise, correct the box."
             )
     else:
-        cause, fix = f"the box {numbers} has an unusable number", "Mend it."
-    raise InputError(owner.source.place(bad["row"][0]), f"{cause} ({len(bad):,} such boxes)", fix)
+        cause, fix = f"the box {numbers} has an unusable number", "Correct that number."
+    raise InputError(
+        owner.source.place(bad["row"][0]),
+        f"{cause} ({counted(len(bad), 'such box', 'such boxes')})",
+        fix,
+        "invalid_value",
+    )

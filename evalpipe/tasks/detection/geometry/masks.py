@@ -1,4 +1,4 @@
-"""Instance masks: areas, boxes and overlaps, worked out for a batch of images at a time."""
+"""Instance masks: areas, boxes and overlaps, computed for a batch of images at a time."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,10 +13,10 @@ from evalpipe.io.formats.rle import Rle, Segment, filled_runs, to_rles
 from evalpipe.metrics.arrays import Bools, Floats, Ints, spans
 from evalpipe.metrics.bands import Canvas, Runs
 from evalpipe.metrics.matching import Pairs
-from evalpipe.model.errors import InputError
+from evalpipe.model.errors import ErrorCode, InputError
 from evalpipe.model.findings import Findings
 from evalpipe.parallel.executor import Executor
-from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
+from evalpipe.tasks.detection.geometry import Geometry, Measured, SourceRows
 from evalpipe.tasks.detection.overlaps import Wanted
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol
 from evalpipe.tasks.detection.settings import InstanceSettings
@@ -45,15 +45,16 @@ class _Batch:
     crowd: Bools
     sides: tuple[_Masks, _Masks]  # objects, detections
     across_classes: bool
-    boundary_from: float | None  # the least mask IoU whose Boundary IoU can matter
+    boundary_from: float | None  # the lowest mask IoU whose Boundary IoU can matter
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _BadMask:
     side: int
     position: int
     cause: str
     fix: str
+    code: ErrorCode
 
 
 class Masks(Geometry):
@@ -61,7 +62,7 @@ class Masks(Geometry):
     needs_sizes = True
 
     def measure(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, job: Job
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, job: Job
     ) -> Measured:
         assert sizes is not None
         frames, sources = (truth.rows, model.rows), (truth.source, model.source)
@@ -75,7 +76,7 @@ class Masks(Geometry):
         return _measure(frames, sources, sizes, diagnosed, boundary_from, job.executor)
 
     def review(
-        self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
+        self, side: SourceRows, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         if "has_box" in side.source.rows:
             findings.add("mask_area", int(side.source.rows["has_box"].sum()))
@@ -135,9 +136,9 @@ def _measure(
     is_long = sum(map(len, frames)) >= _MASKS_WORTH_PROCESSES
     results = executor.distribute(_reduce, batches, "Comparing masks", in_processes=is_long)
     for batch, result in zip(batches, results, strict=True):
-        if isinstance(result, _Fault):
+        if isinstance(result, _BadMask):
             row = frames[result.side]["row"][result.position]
-            raise InputError(sources[result.side].place(row), result.cause, result.fix)
+            raise InputError(sources[result.side].place(row), result.cause, result.fix, result.code)
         for shape, masks, measured in zip(shapes, batch.sides, result[0], strict=True):
             shape[masks.positions] = measured
         parts.append(result[1])
@@ -159,7 +160,7 @@ def _measure(
     return Measured(objects, detections, overlaps)
 
 
-def _reduce(batch: _Batch) -> tuple[list[Floats], Pairs] | _Fault:
+def _reduce(batch: _Batch) -> tuple[list[Floats], Pairs] | _BadMask:
     from pycocotools import mask
 
     rles: list[list[Rle]] = []
@@ -170,8 +171,12 @@ def _reduce(batch: _Batch) -> tuple[list[Floats], Pairs] | _Fault:
             )
         except InputError as error:
             [problem] = error.problems
-            return _Fault(
-                index, int(masks.positions[int(problem.place)]), problem.cause, problem.fix
+            return _BadMask(
+                index,
+                int(masks.positions[int(problem.place)]),
+                problem.cause,
+                problem.fix,
+                problem.code,
             )
     shapes = [np.zeros((len(side), 5)) for side in rles]
     for shape, side in zip(shapes, rles, strict=True):

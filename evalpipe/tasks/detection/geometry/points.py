@@ -8,8 +8,8 @@ import polars as pl
 from evalpipe.io.formats.boxes.points import points_of
 from evalpipe.io.formats.outlines import Point
 from evalpipe.metrics.arrays import Floats
-from evalpipe.model.errors import InputError
-from evalpipe.tasks.detection.geometry import Written
+from evalpipe.model.errors import InputError, counted
+from evalpipe.tasks.detection.geometry import SourceRows
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LARGEST_COORDINATE = 1e9
 
 
-def scaled_points(side: Written, sizes: pl.DataFrame | None) -> Floats:
+def scaled_points(side: SourceRows, sizes: pl.DataFrame | None) -> Floats:
     """Row × point × (x, y): in pixels, unless they are normalised and no size is known."""
     points = points_of(side.rows)
     if not side.normalized or sizes is None:
@@ -28,13 +28,14 @@ def scaled_points(side: Written, sizes: pl.DataFrame | None) -> Floats:
         return points * frames[:, None]
 
 
-def refuse_unusable(side: Written, points: Floats) -> None:
+def refuse_unusable(side: SourceRows, points: Floats) -> None:
     if len(points) and not max(points.max(), -points.min()) < _LARGEST_COORDINATE:
         bad = np.flatnonzero(~(np.abs(points) < _LARGEST_COORDINATE).all(axis=(1, 2)))
         raise InputError(
             side.source.place(side.rows["row"][int(bad[0])]),
-            f"a coordinate is not a usable number ({len(bad):,} such shapes)",
-            "Mend it.",
+            f"a coordinate is not a usable number ({counted(len(bad), 'such shape')})",
+            "Correct that number.",
+            "invalid_value",
         )
 
 

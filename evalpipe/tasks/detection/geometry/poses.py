@@ -13,10 +13,10 @@ from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.boxes.points import as_column, bounds, points_of
 from evalpipe.metrics.arrays import Floats, Ints, positions_among, running, spans
 from evalpipe.metrics.matching import Pairs
-from evalpipe.model.errors import InputError
+from evalpipe.model.errors import InputError, counted
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
-from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
+from evalpipe.tasks.detection.geometry import Geometry, Measured, SourceRows
 from evalpipe.tasks.detection.geometry.boxes import Boxes, review_placement
 from evalpipe.tasks.detection.geometry.points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Wanted
@@ -32,7 +32,7 @@ _SIDED = {
 PERSON_SIGMAS = {"nose": 0.26 / 10} | {
     f"{side}_{part}": sigma / 10 for part, sigma in _SIDED.items() for side in ("left", "right")
 }
-BOX_TO_AREA = 0.53  # the share of its box that a person fills, in CrowdPose and Ultralytics
+BOX_TO_AREA = 0.53  # the proportion of its box that a person fills, in CrowdPose and Ultralytics
 _MANY_STALE = 1 / 3  # in CrowdPose, about one object in seven has a `num_keypoints` that differs
 _PAIRS_AT_ONCE = 1 << 19
 _POINTS_AT_ONCE = 1 << 16
@@ -48,19 +48,19 @@ class Poses(Geometry):
     stated_area: str | None
 
     def sigmas(self, truth: BoxSet) -> Floats | None:
-        """One for each of the truth's keypoints; None where the settings give no such thing."""
+        """One for each of the truth's keypoints; None if the settings have another number."""
         count = keypoint_count(truth)
         if isinstance(self.stated_sigmas, float):
             return np.full(count, self.stated_sigmas)
         sigmas = self.stated_sigmas or truth.sigmas or list(PERSON_SIGMAS.values())
         return np.array(sigmas) if len(sigmas) == count else None
 
-    def area_rule(self, truth: Written) -> str:
+    def area_rule(self, truth: SourceRows) -> str:
         has_none = truth.rows["area"].null_count() == len(truth.rows) > 0
         return self.stated_area or ("box" if has_none else "field")
 
     def measure(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, job: Job
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, job: Job
     ) -> Measured:
         count, sigmas = keypoint_count(truth.source), self.sigmas(truth.source)
         if sigmas is None:
@@ -71,14 +71,16 @@ class Poses(Geometry):
                 + (f"`sigmas` has {known}" if known else "the default sigmas are COCO's 17"),
                 f"Give `sigmas`: your data set's {count} numbers, or one for all. Ultralytics "
                 f"takes 1/{count} ({1 / count:.6g}) for a skeleton that it does not know.",
+                "invalid_setting",
             )
         if (predicted := keypoint_count(model.source)) != count:
             raise InputError(
                 job.store.entries[model.role].place(),
                 f"a pose has {predicted} keypoints here, and {count} in the truth",
                 "Check `kpt_shape`, and that the model has the truth's skeleton.",
+                "wrong_shape",
             )
-        objects, detections = self._objects(truth, sizes), _placed(model, sizes)
+        objects, detections = self._objects(truth, sizes), _in_pixels(model, sizes)
         own_area = pl.col("w") * pl.col("h")
         if "area" in detections:  # of a mask that stood in for its box
             own_area = pl.coalesce("area", own_area)
@@ -94,7 +96,7 @@ class Poses(Geometry):
                 return Pairs(*pair, oks)[oks >= floor[pair[1]]]
 
             parts: list[Pairs] = []
-            every_pair = rivals(objects, detections, same_class, _PAIRS_AT_ONCE, wanted)
+            every_pair = possible_pairs(objects, detections, same_class, _PAIRS_AT_ONCE, wanted)
             for d, o in similarity.within_reach(every_pair, floor):
                 pieces = [(d[s], o[s]) for s in spans(len(d), _POINTS_AT_ONCE // count + 1)]
                 parts += job.executor.map(similar, pieces)
@@ -102,28 +104,29 @@ class Poses(Geometry):
 
         return Measured(objects, detections, overlaps)
 
-    def _objects(self, truth: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
-        objects = _placed(truth, sizes)
+    def _objects(self, truth: SourceRows, sizes: pl.DataFrame | None) -> pl.DataFrame:
+        objects = _in_pixels(truth, sizes)
         if self.area_rule(truth) == "box":
             objects = objects.with_columns(area=pl.col("w") * pl.col("h") * BOX_TO_AREA)
         elif objects["area"].has_nulls():
             lacking = objects.filter(pl.col("area").is_null())["row"]
             raise InputError(
                 truth.source.place(lacking[0]),
-                f"there is no `area`, which OKS divides by ({len(lacking):,} such objects)",
+                f"there is no `area`, which OKS needs ({counted(len(lacking), 'such object')})",
                 f"Add it, or write `keypoint_area: box` to take {BOX_TO_AREA} of each box.",
+                "missing_value",
             )
         flagged = pl.Series(objects["labelled"].to_numpy().sum(axis=1))
         stated = pl.coalesce("num_keypoints", flagged) if "num_keypoints" in objects else flagged
         return objects.with_columns(own_area="area", flagged=flagged, ignore=stated == 0)
 
     def check(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, measured: Measured
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, measured: Measured
     ) -> None:
         Boxes().check(truth, model, sizes, measured)
 
     def review(
-        self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
+        self, side: SourceRows, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         if "has_box" in side.source.rows and not side.source.rows["has_box"].any():
             review_placement(side, rows, sizes, findings, poses=1)
@@ -177,15 +180,15 @@ def _count_at_origin(points: Floats) -> int:
     return int(np.count_nonzero(as_one_number == 0))
 
 
-def _placed(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
+def _in_pixels(side: SourceRows, sizes: pl.DataFrame | None) -> pl.DataFrame:
     points, boxes = scaled_points(side, sizes), side.boxes(sizes)
-    if "labelled" in boxes:  # where an unlabelled point lies means nothing
+    if "labelled" in boxes:  # the location of an unlabelled point has no meaning
         points = np.where(boxes["labelled"].to_numpy()[:, :, None], points, 0)
     refuse_unusable(side, points)
     return boxes.with_columns(as_column("points", points))
 
 
-def rivals(
+def possible_pairs(
     objects: pl.DataFrame,
     detections: pl.DataFrame,
     same_class: bool,
@@ -220,7 +223,7 @@ class Similarity:
         self.labelled = objects["labelled"].to_numpy()
         self.variances = (2 * sigmas) ** 2
         self.area = objects["area"].to_numpy() + np.spacing(1)
-        # A keypoint is measured from a rectangle: its true place, or for an object without
+        # A keypoint is measured from a rectangle: its true location, or for an object without
         # keypoints, the object's box grown to three times its size.
         is_blank = self.labelled.sum(axis=1, keepdims=True) == 0
         corner, size = (objects.select(c).to_numpy()[:, None] for c in (("x", "y"), ("w", "h")))

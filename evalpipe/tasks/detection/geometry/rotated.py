@@ -11,11 +11,11 @@ from evalpipe.io.formats.boxes import BoxSet
 from evalpipe.io.formats.boxes.points import as_column, bounds, points_of, turned_corners
 from evalpipe.metrics.arrays import Array, Bools, Floats, spans
 from evalpipe.metrics.matching import Pairs
-from evalpipe.model.errors import InputError, lacks_extra
+from evalpipe.model.errors import InputError, counted, lacks_extra
 from evalpipe.model.findings import Findings
 from evalpipe.model.roles import TRUTH
 from evalpipe.parallel.executor import Executor
-from evalpipe.tasks.detection.geometry import Geometry, Measured, Written
+from evalpipe.tasks.detection.geometry import Geometry, Measured, SourceRows
 from evalpipe.tasks.detection.geometry.boxes import Boxes
 from evalpipe.tasks.detection.geometry.points import pen, refuse_unusable, scaled_points
 from evalpipe.tasks.detection.overlaps import Overlaps, Wanted, box_overlaps
@@ -36,7 +36,7 @@ class RotatedBoxes(Geometry):
     is_framed = False
 
     def measure(
-        self, truth: Written, model: Written, sizes: pl.DataFrame | None, job: Job
+        self, truth: SourceRows, model: SourceRows, sizes: pl.DataFrame | None, job: Job
     ) -> Measured:
         objects, detections = (quadrilaterals(side, sizes) for side in (truth, model))
         overlaps = polygon_overlaps(objects, detections, job.executor)
@@ -46,7 +46,7 @@ class RotatedBoxes(Geometry):
         return Measured(objects, detections, overlaps)
 
     def review(
-        self, side: Written, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
+        self, side: SourceRows, rows: pl.DataFrame, sizes: pl.DataFrame | None, findings: Findings
     ) -> None:
         Boxes().review(side, rows, sizes, findings)
         crossed = int(rows["crossed"].sum())
@@ -62,8 +62,8 @@ class RotatedBoxes(Geometry):
                 shown = {"side": side.role.side, "largest": f"{largest:.4g}"}
                 findings.add("angle_unit", len(rows), line=f"angle_unit: {turn.unit}", **shown)
 
-    def describe(self, truth: Written, model: Written) -> dict[str, str]:
-        def reading(side: Written) -> str:
+    def describe(self, truth: SourceRows, model: SourceRows) -> dict[str, str]:
+        def reading(side: SourceRows) -> str:
             parts = [side.box_format, *side.source.turn] if side.source.turn else ["corners"]
             return ",".join([*parts, "normalized"] if side.normalized else parts)
 
@@ -81,7 +81,7 @@ class RotatedBoxes(Geometry):
         draw.line([*corners, *corners[:2]], colour, 3 if row["state"] == "wrong" else 1, "curve")
 
 
-def quadrilaterals(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
+def quadrilaterals(side: SourceRows, sizes: pl.DataFrame | None) -> pl.DataFrame:
     """The rows with `points`, the box around them, `own_area`, and whether their sides cross."""
     corners = (
         scaled_points(side, sizes) if side.source.turn is None else _turned_corners(side, sizes)
@@ -104,26 +104,29 @@ def quadrilaterals(side: Written, sizes: pl.DataFrame | None) -> pl.DataFrame:
     )
 
 
-def _turned_corners(side: Written, sizes: pl.DataFrame | None) -> Floats:
+def _turned_corners(side: SourceRows, sizes: pl.DataFrame | None) -> Floats:
     turn = side.source.turn
     assert turn is not None
     if side.normalized and sizes is None and len(side.rows):
         raise InputError(
             side.source.place(side.rows["row"][0]),
-            "a normalised box can be turned only in pixels, and the image sizes are unknown",
+            "a normalised box can be rotated only in pixels, and the image sizes are unknown",
             "Add `images: <folder>`, or the columns image_width and image_height.",
+            "missing_value",
         )
     boxes = side.boxes(sizes)
     if len(negative := boxes.filter((pl.col("w") < 0) | (pl.col("h") < 0))):
         raise InputError(
             side.source.place(negative["row"][0]),
-            f"read as {side.box_format}, its size is negative ({len(negative):,} such boxes)",
-            "Check `box_format`, or mend the box.",
+            f"read as {side.box_format}, its size is negative "
+            f"({counted(len(negative), 'such box', 'such boxes')})",
+            "Check `box_format`, or correct the box.",
+            "invalid_value",
         )
     angle = boxes["angle"].to_numpy()
     radians = np.radians(angle) if turn.unit == "degrees" else angle
     low, size = boxes.select("x", "y").to_numpy(), boxes.select("w", "h").to_numpy()
-    with np.errstate(all="ignore"):  # unusable numbers are refused next, with their place
+    with np.errstate(all="ignore"):  # unusable numbers are refused next, with their location
         return turned_corners(low, size, radians if turn.direction == "clockwise" else -radians)
 
 
@@ -134,7 +137,7 @@ def _cross(one: Floats, other: Floats) -> Floats:
 def polygon_overlaps(
     objects: pl.DataFrame, detections: pl.DataFrame, executor: Executor
 ) -> Overlaps:
-    """Clipping is slow, so it is kept for the pairs whose boxes leave room for enough overlap."""
+    """Clipping is slow, so it is done only for pairs whose bounding boxes overlap enough."""
     shapely = _shapely()
     ours, theirs = (frame["own_area"].to_numpy() for frame in (objects, detections))
     ours_around, theirs_around = (
@@ -146,7 +149,7 @@ def polygon_overlaps(
 
     def polygons(side: int, rows: Array) -> Any:
         shapes = shapely.polygons(corners[side][rows])
-        odd = ~convex[side][rows]  # a spike or a repeated corner is more than GEOS takes
+        odd = ~convex[side][rows]  # GEOS rejects a spike or a repeated corner
         shapes[odd] = shapely.make_valid(shapes[odd])
         return shapes
 
@@ -176,8 +179,8 @@ def polygon_overlaps(
         def iou(pairs: Pairs, common: Floats) -> Floats:
             own, other = theirs[pairs.detection], ours[pairs.object]
             union = np.where(crowd[pairs.object], own, own + other - common)
-            share = np.divide(common, union, out=np.zeros(len(common)), where=union > 0)
-            return share.round(_DIGITS)
+            overlap = np.divide(common, union, out=np.zeros(len(common)), where=union > 0)
+            return overlap.round(_DIGITS)
 
         any_overlap = np.where(np.isfinite(floor), np.finfo(float).tiny, np.inf)
         pairs = touching(replace(protocol, pixel=0), any_overlap, same_class)
@@ -201,10 +204,10 @@ def _shapely() -> Any:
 
 
 def shared_area(ours: Floats, theirs: Floats) -> Floats:
-    """Of pairs of shapes (pair × corner × (x, y)), wound either way.
+    """The intersection area of pairs of convex shapes (pair × corner × (x, y)), in any winding.
 
-    Ours is cut along each side of theirs. What lies outside is laid flat on that side, where it
-    has no area, so that every shape keeps the same number of points.
+    The first shape is clipped by each side of the second. Points outside are projected onto that
+    side, so every shape keeps the same number of points. Shapely is several times slower.
     """
     x, y = (ours - theirs[:, :1]).T
     corners = (theirs - theirs[:, :1]).transpose(1, 2, 0)
@@ -215,16 +218,16 @@ def shared_area(ours: Floats, theirs: Floats) -> Floats:
         depth = (x - start[0]) * normal_x + (y - start[1]) * normal_y
         following = np.roll(depth, -1, axis=0)
         crosses = (depth < 0) != (following < 0)
-        share = np.divide(depth, depth - following, out=np.zeros_like(depth), where=crosses)
-        x, y, depth = (_with_crossings(values, share) for values in (x, y, depth))
+        fraction = np.divide(depth, depth - following, out=np.zeros_like(depth), where=crosses)
+        x, y, depth = (_with_crossings(values, fraction) for values in (x, y, depth))
         outside = depth.clip(max=0)
         x, y = x - outside * normal_x, y - outside * normal_y
     return np.abs(_signed_area(x, y))
 
 
-def _with_crossings(values: Floats, share: Floats) -> Floats:
-    """After each point comes one this share of the way to the next."""
-    between = values + share * (np.roll(values, -1, axis=0) - values)
+def _with_crossings(values: Floats, fraction: Floats) -> Floats:
+    """Inserts after each point another, this fraction of the way to the next."""
+    between = values + fraction * (np.roll(values, -1, axis=0) - values)
     return np.stack([values, between], axis=1).reshape(2 * len(values), values.shape[1])
 
 
