@@ -11,7 +11,7 @@ from evalpipe.io.formats.records.box_values import NotABox, read_box
 from evalpipe.io.formats.records.paths import is_empty, written
 from evalpipe.io.formats.tables.table import fold
 
-# Each is tried on a key in lower case, with `_` for spaces; the likelier comes first.
+# These match a key in lower case, with `_` for spaces. The likeliest comes first.
 _BOX_KEYS = (
     r"box|rect|박스|상자|렉트",
     r"coord|좌표|position|location|위치|^@$",
@@ -61,7 +61,7 @@ def box_mapping(found: Survey, scored: bool) -> Mapping | None:
     if not boxes:
         return None
     box = boxes[0]
-    # Its object is the nearest item of a list, or else whatever holds it.
+    # The record is the nearest enclosing list item, or else the object that holds the box.
     depth = max((step + 1 for step, part in enumerate(box) if part is None), default=len(box) - 1)
     mapping = Mapping(box[: max(depth, 0)], "each of these holds a box")
     mapping.columns["box"] = (mapping.path_to(box), "it reads as a box")
@@ -123,7 +123,7 @@ def _maps_ids(tree: Any, others: Collection[str]) -> bool:
 
 
 def _box_patterns(found: Survey) -> list[Pattern]:
-    """Likeliest first: boxes before outlines, and the commoner before the rarer."""
+    """Return the likeliest first: boxes before outlines, and common paths before rare ones."""
     ranked: list[tuple[bool, int, int, Pattern]] = []
     for pattern, values in found.values.items():
         filled = [value for value in values if not is_empty(value)]
@@ -172,7 +172,7 @@ def _runs_beside(pattern: Pattern, records: Pattern) -> bool:
 
 
 def _has_one_value(pattern: Pattern, mapping: Mapping, found: Survey) -> bool:
-    """For each record: it lies in an enclosing object, or in a list that the record refers to."""
+    """Look in the objects that enclose a record, and in the lists that the record refers to."""
     lists = [pattern[: step + 1] for step, part in enumerate(pattern) if part is None]
     return all(
         items == mapping.records[: len(items)]
@@ -247,7 +247,7 @@ def _name_label(
 
 
 def _step_of_class(records: Pattern, found: Survey) -> int | None:
-    """The step of `records` whose key may be a class: all keys beside it hold like lists."""
+    """Find the step of `records` whose key may be a class: its siblings hold similar lists."""
     keys = [step for step, part in enumerate(records) if part is not None]
     if not keys:
         return None
@@ -283,7 +283,7 @@ def _by_key(patterns: Iterable[Pattern], likely: tuple[str, ...]) -> Pattern | N
 
 
 def _most_shared(fields: dict[Pattern, list[Any]], others: Collection[str]) -> Pattern | None:
-    """The field with the most distinct values that the other source has too, if most are."""
+    """Find the field that shares the most distinct values with the other source."""
     counts = {}
     for pattern, values in fields.items():
         texts = {str(value).casefold() for value in values}

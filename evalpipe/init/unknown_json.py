@@ -1,4 +1,4 @@
-"""Tells JSON that needs a mapping from JSON that a reader knows, and adds the mapping."""
+"""Adds `records` and `columns` for JSON that is in no known format."""
 
 from contextlib import suppress
 from typing import Any
@@ -16,14 +16,14 @@ _ROWS_COMPARED = 100_000
 
 
 def unknown_boxes(proposal: ConfigProposal, role: str) -> Survey | None:
-    """A look at the source, if it is JSON in which no reader finds boxes by itself."""
+    """Return a survey of the source, if it is JSON in which no reader finds boxes."""
     if not proposal.is_json(role):
         return None
     with suppress(InputError):
         read_boxes(proposal.request(role, box_format="xywh"))
         return None
     found = survey(proposal.entry(role))
-    # A fault in a file of a known format is to be mended, not mapped around.
+    # A fault in a file of a known format must be fixed, and a mapping would hide it.
     return None if found is None or any(map(_is_known_format, found.trees)) else found
 
 
@@ -46,6 +46,7 @@ def _adopt(proposal: ConfigProposal, role: str, mapping: Mapping | None, sought:
             proposal.entry(role).place(),
             f"this JSON has the keys of no known format, and no {sought} were found in it",
             f"Add `format: json`, `records` and `columns` to `{role}`, or check `--task`.",
+            "unsupported_format",
         )
     proposal.adopt(mapping.reading(role))
 
@@ -70,7 +71,7 @@ def _reads_as_samples(proposal: ConfigProposal, role: str) -> bool:
         entry = proposal.rows(role).table.entry
     except InputError:
         return False
-    return not (entry.is_folder and entry.format == "json")  # read so, each file is a bare row
+    return not (entry.is_folder and entry.format == "json")  # each file was read as one row
 
 
 def _words_of(proposal: ConfigProposal, role: str) -> set[str]:

@@ -47,8 +47,9 @@ def first(tree):
 def test_the_maps_may_lie_in_a_zip_in_another_folder_or_beside_the_json(settings):
     assert pq(settings) == pytest.approx(PQ)
     shutil.move("predictions", "all/maps")
-    with pytest.raises(InputError, match="maps of segment ids were not found"):
+    with pytest.raises(InputError, match="predictions") as raised:
         pq(settings)
+    assert raised.value.code == "file_not_found"
     assert pq(settings | {"predictions": ["predictions.json", "all/maps"]}) == pytest.approx(PQ)
     shutil.make_archive("predictions", "zip", "all")
     assert pq(settings) == pytest.approx(PQ)
@@ -65,27 +66,28 @@ def test_every_png_gives_the_same_ids(settings, write, form):
     assert pq(settings) == pytest.approx(PQ)
 
 
-FAULTS = {
-    "in the maps, but not in `segments_info`": lambda t: first(t)["segments_info"].pop(),
-    "but not in the maps": lambda t: first(t)["segments_info"].append(segment(9)),
-    "lists this id twice": lambda t: first(t)["segments_info"].append(segment(5)),
-    "not classes: '9'": lambda t: first(t)["segments_info"][0].update(category_id=9),
-    "no prediction for the images 'im2'": lambda t: t["annotations"].pop(),
-    "image_id is repeated": lambda t: first(t).update(image_id=2),
-    "no single map named": lambda t: first(t).update(file_name="other.png"),
-    "no `annotations` with `segments_info`": lambda t: t.update(annotations=[{"bbox": []}]),
-}  # fmt: skip
+FAULTS = [
+    ("invalid_value", "im1.png", lambda t: first(t)["segments_info"].pop()),
+    ("invalid_value", "im1: 9", lambda t: first(t)["segments_info"].append(segment(9))),
+    ("duplicate", "predictions.json", lambda t: first(t)["segments_info"].append(segment(5))),
+    ("unknown_class", "'9'", lambda t: first(t)["segments_info"][0].update(category_id=9)),
+    ("unmatched_samples", "'im2'", lambda t: t["annotations"].pop()),
+    ("duplicate", "image_id", lambda t: first(t).update(image_id=2)),
+    ("file_not_found", "'other'", lambda t: first(t).update(file_name="other.png")),
+    ("missing_column", "`segments_info`", lambda t: t.update(annotations=[{"bbox": []}])),
+]
 
 
-@pytest.mark.parametrize(("cause", "change"), FAULTS.items(), ids=list(FAULTS))
-def test_faults_are_named(settings, cause, change):
+@pytest.mark.parametrize(("code", "fact", "change"), FAULTS)
+def test_faults_are_named(settings, code, fact, change):
     edit(settings["predictions"], change)
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match=fact) as raised:
         pq(settings)
+    assert raised.value.code == code
 
 
 def test_another_size_is_refused(write):
-    with pytest.raises(InputError, match="its size is 1×2, but the truth's is 2×1"):
+    with pytest.raises(InputError, match=r"1×2.*2×1"):
         pq(config(write, [image("11")], [image("1 1")]))
 
 

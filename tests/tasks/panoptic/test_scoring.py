@@ -64,7 +64,7 @@ def test_a_confusion_is_one_cell(write):
 
 
 def test_an_area_that_gives_an_iou_above_1_is_refused(write):
-    with pytest.raises(InputError, match="`area` is 3, but it has 4 pixels"):
+    with pytest.raises(InputError, match=r"`area`.* 3.* 4 "):
         evaluate(config(write, [image("1111", segment(1, area=3))], [image("1111")]))
 
 

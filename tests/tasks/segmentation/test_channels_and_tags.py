@@ -144,3 +144,15 @@ def test_processes_give_the_results_of_threads(save, run, monkeypatch):
     )
     assert run(config, "--jobs", "2").results == on_threads
     assert started[0] is not None
+
+
+def test_a_map_that_changes_between_the_two_passes_is_refused(save, segment, monkeypatch):
+    save("t/a.png", [[0, 1, 1]]), save("p/a.png", [[0, 0, 1]])
+    second_pass = pairs.ImagePairs.map_again
+
+    def after_a_change(*arguments):
+        save("p/a.png", [[0, 1, 1]])
+        return second_pass(*arguments)
+
+    monkeypatch.setattr(pairs.ImagePairs, "map_again", after_a_change)
+    assert segment(metrics=["mean_hd95"]).codes == ["digest_mismatch"]

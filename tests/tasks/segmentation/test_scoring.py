@@ -1,5 +1,7 @@
 """Pairing, class values and the metrics, on maps small enough to work by hand."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -16,8 +18,9 @@ def ious(done):
     return {name: c["metrics"]["iou"]["value"] for name, c in done.results["classes"].items()}
 
 
-def refusal(done):
+def refusal(done, code=None):
     assert done.status == 2, done.stderr
+    assert code is None or code in done.codes
     assert not done.folder.exists()
     return done.stderr
 
@@ -67,7 +70,7 @@ def test_a_value_outside_the_classes_names_its_file(save, segment, side, other):
     for name in ("t/a.png", "p/a.png", f"{other}/b.png"):
         save(name, [[0, 1]])
     save(f"{side}/b.png", [[0, 26]])
-    assert "b.png: the values '26' are not classes" in refusal(segment(classes=["road", "car"]))
+    assert re.search("b.png: .*'26'", refusal(segment(classes=["road", "car"]), "unknown_class"))
 
 
 def test_unequal_sizes_are_all_listed(save, segment):
@@ -78,7 +81,7 @@ def test_unequal_sizes_are_all_listed(save, segment):
 
 def test_a_missing_file_is_an_error_or_is_counted(save, segment):
     save("t/a.png", [[0, 1]]), save("t/b.png", [[1, 1]]), save("p/a.png", [[0, 1]])
-    assert "no label map for 'b'" in refusal(segment())
+    assert "'b'" in refusal(segment(), "unmatched_samples")
     done = segment(on_missing="exclude")
     assert done.value("miou") == 1
     assert [done.results["accounting"][k] for k in ("read", "missing", "scored")] == [2, 1, 1]
@@ -86,7 +89,7 @@ def test_a_missing_file_is_an_error_or_is_counted(save, segment):
 
 def test_a_prediction_without_truth_is_an_error(save, segment):
     save("t/a.png", [[0]]), save("p/a.png", [[0]]), save("p/z.png", [[0]])
-    assert "the truth has no label map for 'z'" in refusal(segment())
+    assert "z.png" in refusal(segment(), "unmatched_samples")
 
 
 def test_an_image_list_picks_the_images(save, segment, write):
@@ -104,12 +107,12 @@ def test_nested_folders_with_the_same_file_names(save, segment, write):
 
 def test_a_flat_folder_cannot_stand_for_two_nested_files(save, segment):
     save("t/x/1.png", [[0]]), save("t/y/1.png", [[1]]), save("p/1.png", [[0]])
-    assert "no label map for 'x/1', 'y/1'" in refusal(segment())
+    assert "'x/1', 'y/1'" in refusal(segment(), "unmatched_samples")
 
 
 def test_two_files_for_one_image(save, segment):
     save("t/a.png", [[0]]), save("p/a.png", [[0]]), save("p/a.npy", [[1]])
-    assert "has the same name" in refusal(segment())
+    refusal(segment(), "duplicate")
 
 
 @pytest.mark.parametrize("suffix", ["_gt", "_gt.png"])
@@ -141,8 +144,8 @@ def test_an_offset_is_suggested_and_never_applied(save, segment):
 
 def test_rgb_needs_colors_and_only_those(save, segment):
     save("t/a.png", [[RED, BLUE, BLUE]]), save("p/a.png", [[0, 0, 1]])
-    assert "Add `colors`" in refusal(segment())
-    assert "[0, 0, 255] is not in `colors`" in refusal(segment(colors={"road": RED}))
+    assert "`colors`" in refusal(segment(), "missing_setting")
+    assert "[0, 0, 255]" in refusal(segment(colors={"road": RED}), "unknown_class")
     assert ious(segment(colors={"road": RED, "car": BLUE})) == {"road": 0.5, "car": 0.5}
 
 
@@ -215,7 +218,7 @@ def test_classes_in_another_order_than_the_colours_are_refused(save, segment):
     save("t/a.png", [[RED, RED, BLUE]]), save("p/a.png", [[1, 1, 0]])
     colors = {"road": RED, "car": BLUE}
     message = refusal(segment(colors=colors, classes=["car", "road"]))
-    assert "the colour of 'road' would be scored as 'car'" in message
+    assert re.search("'road'.*'car'", message)
     assert ious(segment(None, {"classes": ["car", "road"]}, colors=colors)) == {"road": 1, "car": 1}
     renamed = segment(None, {"label_map": {0: 1, 1: 0}}, colors=colors, classes=["도로", "차"])
     assert ious(renamed) == {"도로": 1, "차": 1}
