@@ -153,7 +153,7 @@ def test_merging_what_would_be_counted_twice_or_paired_wrongly_is_refused(case):
     with pytest.raises(InputError, match="configs differ"):
         evaluator.merge(Evaluator(BINARY | {"threshold": 0.3}))
     ranks = [fed(CONFIG | {"truth": "truth.csv"}, 8, predictions=case[1][r::2]) for r in (0, 1)]
-    with pytest.raises(InputError, match="without ids, `truth` goes by"):
+    with pytest.raises(InputError, match="without ids, `truth`"):
         ranks[0].merge(ranks[1])
     with pytest.raises(InputError, match="remove `truth`"):
         ranks[0].update(truth=[0], predictions=[0])
