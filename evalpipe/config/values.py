@@ -62,7 +62,7 @@ Edges = Annotated[list[float], AfterValidator(_increasing)]
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
 Label = Annotated[str, Field(min_length=1), BeforeValidator(as_text, json_schema_input_type=Scalar)]
 PathText = Annotated[str, Field(min_length=1), BeforeValidator(as_path, json_schema_input_type=str)]
-Share = Annotated[float, Field(gt=0, le=1)]
+Proportion = Annotated[float, Field(gt=0, le=1)]
 Keyword = BeforeValidator(as_keyword)
 
 

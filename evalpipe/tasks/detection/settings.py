@@ -10,7 +10,7 @@ from evalpipe.config.models import Boundary, Config, Conflict, ImageList
 from evalpipe.config.operating_points import OperatingTarget
 from evalpipe.config.sources import ClassThresholds, SourceField, TextFileField
 from evalpipe.config.tags import ANALYSIS, IF_STATED
-from evalpipe.config.values import Keyword, Label, Model, Share, as_list, doc
+from evalpipe.config.values import Keyword, Label, Model, Proportion, as_list, doc
 from evalpipe.model import limits
 
 ProtocolName = Literal["coco", "voc2007", "voc2012", "imagenet", "lvis", "openimages"]
@@ -26,8 +26,8 @@ _IOU_FORMS = 'Write 0.5, [0.5, 0.75], "0.5:0.95" or {start: 0.5, stop: 0.95, ste
 class IouRange(Model):
     """Evenly spaced IoU thresholds, both ends included."""
 
-    start: Share = doc("The lowest threshold.", ...)
-    stop: Share = doc("The highest threshold.", ...)
+    start: Proportion = doc("The lowest threshold.", ...)
+    stop: Proportion = doc("The highest threshold.", ...)
     step: float = doc("The distance between thresholds.", 0.05, ge=1e-6, le=1)
 
     @property
@@ -56,7 +56,9 @@ def _as_iou(value: Any) -> Any:
 
 
 Iou = Annotated[
-    Annotated[list[Share], Field(min_length=1, max_length=limits.IOU_THRESHOLDS), Tag("<list>")]
+    Annotated[
+        list[Proportion], Field(min_length=1, max_length=limits.IOU_THRESHOLDS), Tag("<list>")
+    ]
     | Annotated[IouRange, Tag("<range>")],
     Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<range>"),
     BeforeValidator(_as_iou, json_schema_input_type=float | list[float] | str | IouRange),
