@@ -1,6 +1,6 @@
 """A metric is a function of a tally, with what statistics need to know about it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal
 
@@ -155,6 +155,7 @@ class Catalogue(Generic[T]):
     class_metric: str = ""  # empty for a task without classes
     optional: set[str] = field(default_factory=set)
     requested: list[str] = field(default_factory=list)
+    with_interval: Sequence[str] = ()  # besides the headline, whenever they are computed
 
     def names(self, per_class: bool | None = None) -> list[str]:
         return list(dict.fromkeys(m.name for m in self.metrics if per_class in (None, m.per_class)))

@@ -85,6 +85,7 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
     asked = config.intervals.named_metrics if config.intervals else []
     wanted = catalogue.select([*(m.name for m in headline), *asked, *catalogue.requested])
     keys = {metric.key for metric in (metrics if "all" in asked else wanted)}
+    keys |= {m.key for m in metrics if m.name in catalogue.with_interval and not m.per_class}
     keys |= {criterion.key for criterion in criteria}
     keys |= {class_metric.key} if class_metric else set()
     if sampling:

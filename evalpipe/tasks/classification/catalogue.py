@@ -59,6 +59,7 @@ def binary_catalogue(
         "recall",
         optional={metric.name for metric in clinical},
         requested=[*(metric.name for metric in points), *predictive],
+        with_interval=["npv"],
     )
 
 
