@@ -1,6 +1,7 @@
 """The panoptic task."""
 
 from functools import partial
+from itertools import compress, zip_longest
 from typing import Any
 
 import polars as pl
@@ -32,6 +33,7 @@ from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 
 MOST_WORST_IMAGES = 10
 MOST_PICTURES = 4
+_NAMES_IN_A_ROW = 10
 Matched = Scored[Segments, PanopticEvidence]
 _OUTCOME = pl.col("outcome")
 
@@ -109,10 +111,24 @@ class PanopticTask(Task[PanopticSettings, Segments, PanopticEvidence]):
             .head(MOST_WORST_IMAGES)
         )
         rows = ({"id": evidence.ids[row.pop("sample")], **row} for row in worst.to_dicts())
-        return Analysis([matrix, DataTable.of("worst_images", rows)], partial(_pictures, scored))
+        tables = DataTable.of("worst_images", rows), _things_and_stuff(evidence)
+        return Analysis([matrix, *tables], partial(_pictures, scored))
 
     def items(self, stored: Stored) -> Items:
         return segment_items(stored)
+
+
+def _things_and_stuff(evidence: PanopticEvidence) -> DataTable:
+    """The names of the classes in each group, several to a row."""
+    columns = []
+    for members in evidence.groups.values():
+        names = list(compress(evidence.classes, members))
+        starts = range(0, len(names), _NAMES_IN_A_ROW)
+        columns.append([", ".join(names[at : at + _NAMES_IN_A_ROW]) for at in starts])
+    rows = (
+        dict(zip(evidence.groups, row, strict=True)) for row in zip_longest(*columns, fillvalue="")
+    )
+    return DataTable.of("things_and_stuff", rows, topic="per_class")
 
 
 def _pictures(scored: Matched, ids: list[str]) -> Pictures:
@@ -135,4 +151,5 @@ def _drawn(scored: Matched, sample: int, photo: Any = None) -> dict[str, bytes]:
     from evalpipe.tasks.panoptic.pictures import draw_segments
 
     truth, model = (scored.inputs.paired.decode_again(r, sample) for r in (TRUTH, PREDICTIONS))
-    return draw_segments(truth, model, scored.evidence.segments.filter(sample=sample), photo)
+    segments = scored.evidence.segments.filter(sample=sample)
+    return draw_segments(truth, model, segments, scored.evidence.classes, photo)
