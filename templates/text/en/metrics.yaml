@@ -331,7 +331,7 @@ volumes:
 panoptic:
   pq:
     label: "PQ"
-    definition: "Panoptic quality: segmentation quality (SQ) × recognition quality (RQ) for each class. The overall value is the mean over the classes."
+    definition: "Panoptic quality: for each class, how well its matched segments overlap (segmentation quality, SQ) × the F1 score of finding its segments (recognition quality, RQ). The overall value is the mean over the classes."
   sq:
     label: "SQ"
     definition: "Segmentation quality: the mean intersection over union (IoU) of a class's matched segments, or 0 if it has none. The overall value is the mean over the classes."
@@ -383,7 +383,7 @@ families:
     definition: "1 minus top-{k} accuracy."
   "mar{k}":
     label: "mAR at {k}"
-    definition: "Mean average recall: recall averaged over the classes and the IoU thresholds, with at most {k} detections per image and class (under LVIS, per image)."
+    definition: "Mean average recall: recall averaged over the classes and the IoU thresholds, with a limit of {k} detections."
   "{best}_at_{base}_{k}":
     label: "{best} at {base} {k}"
     definition: "The highest value at any threshold that meets this limit. The threshold is chosen on the test data."

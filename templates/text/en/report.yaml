@@ -694,8 +694,8 @@ columns:
 
 # Failure analysis
 weakest_intro: "The classes with the worst {metric}, and what they were confused with."
-predicted_instead: "Missed, and predicted as"
-actually_was: "Wrongly predicted for"
+predicted_instead: "When missed, it was predicted as"
+actually_was: "When wrongly predicted, it really was"
 with_other_classes: "{listed}, others:\_{count}"
 class_pictures: "Samples with the most errors in the class '{name}'."
 explore_hint: "To browse all errors by class, run `evalpipe explore RUN_DIR` on this run's folder."

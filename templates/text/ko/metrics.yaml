@@ -330,7 +330,7 @@ volumes:
 panoptic:
   pq:
     label: "PQ"
-    definition: "파놉틱 품질. 클래스별 분할 품질(SQ) × 인식 품질(RQ). 전체 값은 클래스 평균."
+    definition: "파놉틱 품질. 클래스별로, 매칭된 세그먼트가 겹치는 정도(분할 품질, SQ)에 세그먼트를 찾아낸 F1 점수(인식 품질, RQ)를 곱한 값. 전체 값은 클래스 평균."
   sq:
     label: "SQ"
     definition: "분할 품질. 클래스별로 매칭된 세그먼트의 IoU(교집합 / 합집합) 평균이며, 매칭이 없으면 0. 전체 값은 클래스 평균."
@@ -380,7 +380,7 @@ families:
     definition: "1에서 Top-{k} 정확도를 뺀 값."
   "mar{k}":
     label: "mAR (최대 {k}개)"
-    definition: "이미지·클래스당(LVIS에서는 이미지당) 상위 {k}개 검출로 구한 재현율을 IoU 임계값과 클래스에 대해 평균한 값."
+    definition: "평균 재현율. 검출 수를 {k}개로 제한하여 구한 재현율을 IoU 임계값과 클래스에 대해 평균한 값."
   "{best}_at_{base}_{k}":
     label: "{best} ({base} {k})"
     definition: "이 조건을 만족하는 임계값에서 얻는 지표의 최댓값. 임계값은 시험 데이터에서 선택한다."
