@@ -65,7 +65,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "zero_weight": WARNING,
     # Sample sizes and intervals
     "ap_reads_high": WARNING,
-    "bootstrap_bias": WARNING,
+    "bootstrap_bias": Varies(WARNING, NOTE, "no criterion judges the metric"),
     "few_groups": WARNING,
     "interval_cautious": NOTE,  # only in run folders of 1.1.0
     "small_denominator": WARNING,

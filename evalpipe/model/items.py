@@ -92,6 +92,14 @@ class Items:
         )
         return cls(rows.with_columns(partner=offset).drop("before"), **fields)
 
+    def worst_samples_of(self, name: str, most: int) -> list[int]:
+        """Those with the most false negatives and false positives of a class."""
+        is_error = pl.col("truth").eq_missing(name) != ANSWER.eq_missing(name)
+        errors = self.rows.filter(is_error, pl.col("weight") > 0)
+        totals = errors.group_by("sample").agg(pl.col("weight").sum())
+        ranked = totals.sort("weight", "sample", descending=[True, False])
+        return ranked["sample"].head(most).to_list()
+
     def by_sample(self) -> pl.DataFrame:
         """Each sample's `errors` at the run's own threshold, and its highest `suspicion`."""
         is_wrong = pl.col("truth").ne_missing(ANSWER) & self.has_decisions

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
-from evalpipe.metrics.evidence import Evidence
+from evalpipe.metrics.evidence import Evidence, Stored
 from evalpipe.metrics.metric import Key, Metric
 from evalpipe.model.errors import InputError, examples, try_each
 from evalpipe.model.findings import Findings
@@ -36,6 +36,7 @@ from evalpipe.tasks.spec import Analysis, Pictures, Scored, Task, task_for
 
 LARGE_BIAS = 0.5  # in standard errors
 MOST_MOVERS = 5
+MOST_CLASS_PICTURES = 2
 MOST_PHOTOGRAPHS = 12
 
 
@@ -159,7 +160,15 @@ class Evaluation:
 
     def pictures(self) -> Pictures:
         """Of the samples that the task's tables list."""
-        ids = listed_samples(self.analysis.figures)
+        return self._pictures_of(listed_samples(self.analysis.figures))
+
+    def class_pictures(self, name: str) -> Pictures:
+        """Of the samples with the most errors that involve this class."""
+        stored = Stored(self.tables(), self.evidence.classes, self.method.settled, self.job.config)
+        samples = self.task.items(stored).worst_samples_of(name, MOST_CLASS_PICTURES)
+        return self._pictures_of(self.evidence.ids.gather(samples).cast(pl.String).to_list())
+
+    def _pictures_of(self, ids: list[str]) -> Pictures:
         if self.analysis.pictures:
             return self.analysis.pictures(ids)
         if self.accounting.aggregation:  # a patient has no single photograph
@@ -290,4 +299,6 @@ def _flag_bias(overall: Measurement, plan: Plan, findings: Findings) -> None:
     if biased:
         worst = max(biased, key=in_errors)
         bias, errors = f"{overall.bias[worst]:+.3f}", f"{in_errors(worst):.1f}"
-        findings.add("bootstrap_bias", len(biased), metric=worst, bias=bias, errors=errors)
+        minor = not any(criterion.metric in biased for criterion in plan.criteria)
+        details = {"metric": worst, "bias": bias, "errors": errors}
+        findings.add("bootstrap_bias", len(biased), minor=minor, **details)

@@ -56,7 +56,10 @@ def test_a_sample_without_a_group_is_an_error(run):
 def test_a_large_bootstrap_bias_is_flagged(run):
     # Calibrated exactly, so that every draw has a larger calibration error than the data.
     label, score = [1, 0, 0, 0, 1, 1, 1, 0] * 10, ([0.25] * 4 + [0.75] * 4) * 10
-    assert "bootstrap_bias" in run(binary(label, score) | {"metrics": ["ece"]}).findings
+    config = binary(label, score) | {"metrics": ["ece"]}
+    assert run(config).findings["bootstrap_bias"]["level"] == "note"
+    judged = run(config | {"criteria": [{"metric": "ece", "max": 0.1}]})
+    assert judged.findings["bootstrap_bias"]["level"] == "warning"
     assert "bootstrap_bias" not in run(binary(label, score) | {"metrics": ["brier"]}).findings
 
 
