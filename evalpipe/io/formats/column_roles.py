@@ -23,7 +23,10 @@ _ANY_LABEL = f"{_LABEL}|{_LABELS}|{_MAYBE_LABEL}"
 _SCORE = "score|probability|prob|proba|logit|점수|확률"
 _SCORES = "scores|probabilities|probs|probas|logits"
 _CONFIDENCE = "confidence|conf|신뢰도|확신도"
-_FILLER = "value|values|name|id|idx|index|result|값|명|결과"
+_VALUE = "value|values|result|값|결과"
+_FORM = (
+    f"{_VALUE}|name|id|idx|index|명"  # only beside a word for a label, since `pred_id` is a row's
+)
 _IMAGE = "image|img|이미지|사진"
 _FILE = "file|파일"
 
@@ -43,16 +46,18 @@ LABEL = Headers(_LABEL)  # the truth's or the model's
 LABEL_LIST = Headers(f"{_LABELS} finding?")
 # Beside one of these, `label` is the prediction.
 TRUTH = Headers(
-    f"{_TRUTH} {_ANY_LABEL}? {_FILLER}?",
-    f"true|gold {_ANY_LABEL} {_FILLER}?",
+    f"{_TRUTH} {_VALUE}?",
+    f"{_TRUTH}|true|gold {_ANY_LABEL} {_FORM}?",
 )
 LIKELY_TRUTH = Headers("label", "target", _LABEL)
 _MAYBE_TRUTHS = (
-    Headers(f"{_MAYBE_TRUTH} {_ANY_LABEL} {_FILLER}?", f"true|real|gold|observed|실측 {_FILLER}?"),
-    Headers(f"{_ANY_LABEL} {_FILLER}?"),
+    Headers(f"{_MAYBE_TRUTH} {_ANY_LABEL} {_FORM}?", f"true|real|gold|observed|실측 {_VALUE}?"),
+    Headers(f"{_ANY_LABEL} {_FORM}?"),
 )
 ANY_TRUTH = TRUTH | LIKELY_TRUTH
-PREDICTED = Headers(f"{_PREDICTED} {_ANY_LABEL}? {_FILLER}? model|모델?")
+PREDICTED = Headers(
+    f"{_PREDICTED} {_VALUE}? model|모델?", f"{_PREDICTED} {_ANY_LABEL} {_FORM}? model|모델?"
+)
 ANY_PREDICTED = PREDICTED | LABEL
 
 SCORE = Headers(_SCORE, f"{_SCORE} y|pred|predicted|predict|예측 y?")
@@ -98,7 +103,11 @@ def with_subject(table: Table, words: Headers, taken: Taken = ()) -> list[str]:
 
 def true_label_column(table: Table) -> str | None:
     """The column that the config names, or whose header says that it holds the truth."""
-    return table.choose("label", TRUTH) or table.choose("label", LIKELY_TRUTH)
+    # `actual_value` may be a measurement beside the label that it led to.
+    plain = list(table.candidates(ANY_TRUTH))
+    measured = [column for column in plain if table.has_fractions(column)]
+    taken = measured if measured != plain else []
+    return table.choose("label", TRUTH, taken) or table.choose("label", LIKELY_TRUTH, taken)
 
 
 def likely_true_label_column(table: Table) -> str | None:

@@ -64,6 +64,12 @@ def test_a_header_with_a_subject_yields_to_a_plain_one():
     assert values(results)["accuracy"] == 0.75
 
 
+def test_ids_and_measurements_are_no_labels():
+    truth = {"gt_id": range(8), "actual_value": SCORES, "label": TRUTH}
+    results = record(truth, {"prediction_id": range(8), "label": PREDICTED})
+    assert values(results)["accuracy"] == 0.75
+
+
 def test_classes_named_like_roles_stay_classes():
     truth = {"real": [1, 0, 1], "fake": [0, 1, 0]}
     model = {"real": [0.9, 0.2, 0.4], "fake": [0.1, 0.8, 0.6]}
