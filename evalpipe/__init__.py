@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evalpipe.api.verify import verify
     from evalpipe.metrics.custom import CustomMetric
     from evalpipe.model.results import Results
+    from evalpipe.model.results.suite import SuiteResults
 
 __all__ = [
     "CustomMetric",
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "MachineError",
     "Results",
+    "SuiteResults",
     "__version__",
     "evaluate",
     "load_config",
@@ -33,6 +35,7 @@ _HOMES = {
     "CustomMetric": "metrics.custom",
     "Evaluator": "api.evaluator",
     "Results": "model.results",
+    "SuiteResults": "model.results.suite",
     "evaluate": "api.run",
     "load_config": "api.run",
     "verify": "api.verify",

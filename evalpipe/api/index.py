@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
-from evalpipe.api.opening import open_config
+from evalpipe.api.opening import open_any
+from evalpipe.config.report import Report
+from evalpipe.config.suite import Slot
 from evalpipe.model.errors import InputError
-from evalpipe.report.listings import INDEX, INDEX_MARK, IndexRow, index_page
-from evalpipe.runs.folder.run_folder import RunFolder
+from evalpipe.model.results import SCHEMA_VERSION
+from evalpipe.model.results.suite import ItemResults, RunError, SuiteResults
+from evalpipe.report.overview import INDEX, INDEX_MARK, Overview, index_page, link_to
+from evalpipe.runs.collection import Failure, Run
+from evalpipe.runs.folder.run_folder import RunFolder, SuiteFolder
 from evalpipe.runs.folder.staging import LooseFiles
 from evalpipe.runs.folder.targets import (
     Place,
@@ -16,29 +22,54 @@ from evalpipe.runs.folder.targets import (
     refuse_inside_inputs,
     usable_folder,
 )
+from evalpipe.runs.summary import summarise
 
 
 class Index:
     """Create it before any run, so that an unusable folder is refused at once."""
 
+    LINK = f"../../{INDEX}"  # from a run folder, which is <name>/<report id>
+
     def __init__(self, out: Path, configs: Sequence[Path], overrides: Sequence[str]) -> None:
         self._out = out
-        self._rows: list[IndexRow] = []
-        self.folders: dict[Path, RunFolder] = {}
+        self._items: dict[str, ItemResults] = {}
+        self._links: dict[str, str] = {}
+        self._looks: dict[str, Report] = {}
         inputs: list[Place] = [*configs]
         for config in configs:
             with suppress(InputError):  # a bad config is reported in its turn
-                inputs += input_paths(open_config(config, overrides))
+                inputs += input_paths(open_any(config, overrides))
         # Our own index lists only the latest command's runs, so it is replaced freely.
         folder = usable_folder(out)
         is_ours = is_plain_file(folder, INDEX) and INDEX_MARK in (out / INDEX).read_bytes()
         self._file = LooseFiles(out, [INDEX], [INDEX] if is_ours else [], inputs)
         refuse_inside_inputs(folder, [INDEX], inputs)
 
-    def add(self, config: Path, status: int, error: BaseException | None) -> None:
-        message = None if error is None else str(error)
-        self._rows.append(IndexRow(str(config), status, self.folders.pop(config, None), message))
+    def add(self, folder: RunFolder | SuiteFolder) -> None:
+        name, config = folder.manifest.name, folder.config
+        if isinstance(folder, SuiteFolder):
+            items = {f"{name}: {key}": item for key, item in folder.results.items.items()}
+        else:
+            items = summarise({Slot(name): Run.stored_in(folder, name)}).items
+        for key, item in items.items():
+            key = self._add(key, item)
+            self._links[key], self._looks[key] = link_to(folder, self._out), config.settings.report
+
+    def add_error(self, config: Path, error: BaseException) -> None:
+        failure = Failure("", [RunError("failed", str(error))])
+        if isinstance(error, InputError):
+            failure = Failure.of(error.problems)
+        self._add(str(config), summarise({Slot(""): failure}).items[""])
+
+    def _add(self, name: str, item: ItemResults) -> str:
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        name = next(name for name in names if name not in self._items)
+        self._items[name] = item
+        return name
 
     def write(self) -> Path:
-        self._file.write({INDEX: index_page(self._out, self._rows)})
+        language = next((look.language for look in self._looks.values()), "en")
+        results = SuiteResults(SCHEMA_VERSION, None, self._items)
+        page = index_page(Overview(results, language, self._links, self._looks, "run"))
+        self._file.write({INDEX: page})
         return self._out / INDEX

@@ -1,6 +1,7 @@
-"""Writes a run folder."""
+"""Writes the folder of a run or of a suite."""
 
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -12,9 +13,12 @@ from evalpipe.api.branding import read_branding
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.paths import portable
 from evalpipe.config.report import Report
+from evalpipe.config.suite import LoadedSuite
+from evalpipe.data.job import Job
 from evalpipe.io.storage.store import Store
 from evalpipe.model.errors import MachineError
 from evalpipe.model.results import Results
+from evalpipe.model.results.suite import SuiteResults
 from evalpipe.model.roles import IMAGES
 from evalpipe.runs.anonymize import Anonymizer
 from evalpipe.runs.evaluation import Evaluation
@@ -30,12 +34,14 @@ from evalpipe.runs.folder.run_folder import (
     REPORT_FILES,
     RESULTS,
     TEMPLATE_FOLDER,
+    Folder,
     RunFolder,
+    SuiteFolder,
     declared,
 )
 from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.staging import OutputFolder, files_in, write_files
-from evalpipe.runs.folder.targets import input_paths, unused
+from evalpipe.runs.folder.targets import Place, input_paths, unused
 from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
 from evalpipe.runs.verify.output_checks import as_parquet
 
@@ -49,21 +55,28 @@ class Destination:
     path: Path
     exact: bool  # the run folder itself, not the folder that holds <name>/<report id>
     force: bool = False
+    listed_in: str | None = None  # a link from the run folder to the page that lists it
+
+    def folder_for(self, report_id: str) -> Path:
+        return self.path if self.exact else unused(self.path / report_id)
 
 
 def output_folder(
-    path: Path, force: bool, loaded: LoadedConfig, further_inputs: Iterable[str | Path] = ()
+    path: Path,
+    force: bool,
+    loaded: LoadedConfig | LoadedSuite,
+    further_inputs: Iterable[Place] = (),
 ) -> OutputFolder:
     """Refuses a folder in which a run of this config would overwrite other files."""
     config = loaded.settings
     report = config.report
     expected = [MANIFEST, RESULTS, CONFIG]
     expected += [name for kind, name in REPORT_FILES.items() if kind in report.formats]
-    if {"html", "pdf"} & set(report.formats):
+    if {"html", "pdf"} & set(report.formats) and isinstance(loaded, LoadedConfig):
         expected.append("tables/*.csv")
     if getattr(config, "operating_points", None):
         expected.append(f"{THRESHOLDS}/*.json")
-    if config.diagnostics:
+    if getattr(config, "diagnostics", None):
         expected += [
             f"{EVIDENCE}/baseline-*/*.parquet",
             f"{EVIDENCE}/*.parquet",
@@ -90,42 +103,72 @@ def issue(
     key: SigningKey | None,
 ) -> tuple[RunFolder, MachineError | None]:
     job = evaluation.job
-    report, lacking = job.config.report, None
+    report = job.config.report
     results, tables = as_stored(evaluation, results)
-    files = {
-        RESULTS: results.to_json().encode(),
-        CONFIG: (_CONFIG_HEADER + job.loaded.to_yaml()).encode(),
-        **read_branding(report.logo, report.template),
-    }
-    manifest = _manifest(evaluation, files, command)
-    manifest.signer = key.signer if key else None
+    files = _record_files(results, job.loaded) | read_branding(report.logo, report.template)
+    manifest = _manifest(job.loaded, files, command, destination, key, evaluation.task.packages)
+    manifest.inputs, manifest.has_photographs = _inputs(job), IMAGES in job.store.entries
     pictures, manifest.pictures = picture_files(evaluation, results)
 
-    target = (
-        destination.path if destination.exact else unused(destination.path / manifest.report_id)
-    )
+    target = destination.folder_for(manifest.report_id)
     job.executor.progress("Writing the report", 0, 0)
     inputs = chain(_paths_read(job.store, destination.force), [str(key.path)] if key else [])
     with output_folder(target, destination.force, job.loaded, inputs).staged() as stage:
         write_files(stage, files | pictures | threshold_files(results))
         for name, table in tables.items():
             write_files(stage, {name: as_parquet(table)})
-        pdf = None
-        if set(report.formats) - {"json"}:
-            pages, lacking = _pages(RunFolder(stage, manifest), report)
-            pdf = pages.pop(PDF, None)
-            write_files(stage, pages)
-        digests = {name: records.file_digest(path) for name, path in files_in(stage).items()}
-        manifest.outputs = digests
-        if pdf is not None:
-            # The signature covers the manifest, and so every other file.
-            run = RunFolder(stage, manifest)
-            signed = key.sign(pdf, {MANIFEST: disclosure.signed_manifest(run)}) if key else pdf
-            write_files(stage, {PDF: signed})
-            digests[PDF] = records.file_digest(stage / PDF)
-            manifest.outputs = dict(sorted(digests.items()))
-        write_files(stage, {MANIFEST: records.encoded(manifest)})
+        lacking = _seal(RunFolder(stage, manifest), report, key)
     return RunFolder(target, manifest), lacking
+
+
+def issue_suite(
+    suite: LoadedSuite,
+    results: SuiteResults,
+    runs: Mapping[str, Path],
+    branding: Mapping[str, bytes],
+    destination: Destination,
+    command: list[str],
+    key: SigningKey | None,
+    inputs: Iterable[Place],
+) -> tuple[SuiteFolder, MachineError | None]:
+    """`runs` are finished run folders, by their names within the suite's. They are moved there."""
+    files = _record_files(results, suite) | dict(branding)
+    manifest = _manifest(suite, files, command, destination, key)
+    manifest.is_suite = True
+    target = destination.folder_for(manifest.report_id)
+    with output_folder(target, destination.force, suite, inputs).staged() as stage:
+        write_files(stage, files)
+        for name, folder in runs.items():
+            (stage / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(folder, stage / name)
+        lacking = _seal(SuiteFolder(stage, manifest), suite.settings.report, key)
+    return SuiteFolder(target, manifest), lacking
+
+
+def _record_files(
+    results: Results | SuiteResults, loaded: LoadedConfig | LoadedSuite
+) -> dict[str, bytes]:
+    config = _CONFIG_HEADER + loaded.to_yaml()
+    return {RESULTS: results.to_json().encode(), CONFIG: config.encode()}
+
+
+def _seal(run: Folder, report: Report, key: SigningKey | None) -> MachineError | None:
+    """Adds the pages, the signature and the manifest. Returns why a page is missing, if one is."""
+    stage, manifest, pdf, lacking = run.path, run.manifest, None, None
+    if set(report.formats) - {"json"}:
+        pages, lacking = _pages(run, report)
+        pdf = pages.pop(PDF, None)
+        write_files(stage, pages)
+    digests = {name: records.file_digest(path) for name, path in files_in(stage).items()}
+    manifest.outputs = digests
+    if pdf is not None:
+        # The signature covers the manifest, and so every other file.
+        signed = key.sign(pdf, {MANIFEST: disclosure.signed_manifest(run)}) if key else pdf
+        write_files(stage, {PDF: signed})
+        digests[PDF] = records.file_digest(stage / PDF)
+        manifest.outputs = dict(sorted(digests.items()))
+    write_files(stage, {MANIFEST: records.encoded(manifest)})
+    return lacking
 
 
 def picture_files(
@@ -157,7 +200,7 @@ def as_stored(evaluation: Evaluation, results: Results) -> tuple[Results, dict[s
     return results, {f"{EVIDENCE}/{name}.parquet": table for name, table in tables.items()}
 
 
-def _pages(run: RunFolder, report: Report) -> tuple[dict[str, bytes], MachineError | None]:
+def _pages(run: Folder, report: Report) -> tuple[dict[str, bytes], MachineError | None]:
     from evalpipe.report.outputs import Look, render
 
     rendered = render(run, report.formats, Look(report.language))
@@ -170,42 +213,53 @@ def _pages(run: RunFolder, report: Report) -> tuple[dict[str, bytes], MachineErr
 
 
 def _manifest(
-    evaluation: Evaluation, files: dict[str, bytes], command: list[str]
+    loaded: LoadedConfig | LoadedSuite,
+    files: Mapping[str, bytes],
+    command: list[str],
+    destination: Destination,
+    key: SigningKey | None,
+    packages: Iterable[str] = (),
 ) -> records.Manifest:
-    job, issued = evaluation.job, records.time_of_issue()
-    config, root = job.config, job.loaded.root
-    packages = ["numpy", "polars", *evaluation.task.packages]
-    if "pdf" in config.report.formats:
-        packages.append("weasyprint")
-    manifest = records.Manifest(
+    config, issued = loaded.settings, records.time_of_issue()
+    layout = ["weasyprint"] if "pdf" in config.report.formats else []
+    return records.Manifest(
         format_version=records.FORMAT_VERSION,
         report_id=records.report_id(issued, files[RESULTS], declared(config)),
         name=config.name or "evaluation",
         issued=records.time_text(issued),
-        command=_without_key(command),
-        data_root=str(root),
-        versions=records.versions(packages),
+        command=command[:2]
+        if _hides_ids(loaded)
+        else _without_key(command),  # `--set` may hold ids
+        data_root=str(loaded.root),
+        versions=records.versions(["numpy", "polars", *packages, *layout]),
         machine=records.machine(),
-        inputs=[
-            records.InputRecord(
-                str(entry.role),
-                None if entry.address is None else portable(entry.address, root),
-                entry.sha256,
-                {} if "" in entry.digests else dict(sorted(entry.digests.items())),
-                list(entry.shards),
-            )
-            for entry in job.store.used()
-        ],
-        has_photographs=IMAGES in job.store.entries,
+        inputs=[],
         logo=next((name for name in files if name.startswith(LOGO_STEM)), None),
         template=TEMPLATE_FOLDER if config.report.template else None,
+        signer=key.signer if key else None,
+        listed_in=destination.listed_in,
     )
-    if config.report.anonymize:  # `--set` and file names may hold ids
-        manifest.command = command[:2]
-        manifest.inputs = [
-            replace(disclosure.without_file_names(record), shards=[]) for record in manifest.inputs
-        ]
-    return manifest
+
+
+def _hides_ids(loaded: LoadedConfig | LoadedSuite) -> bool:
+    configs = loaded.items.values() if isinstance(loaded, LoadedSuite) else [loaded]
+    return any(config.settings.report.anonymize for config in configs)
+
+
+def _inputs(job: Job) -> list[records.InputRecord]:
+    inputs = [
+        records.InputRecord(
+            str(entry.role),
+            None if entry.address is None else portable(entry.address, job.loaded.root),
+            entry.sha256,
+            {} if "" in entry.digests else dict(sorted(entry.digests.items())),
+            list(entry.shards),
+        )
+        for entry in job.store.used()
+    ]
+    if job.config.report.anonymize:  # file names may hold ids
+        return [replace(disclosure.without_file_names(record), shards=[]) for record in inputs]
+    return inputs
 
 
 def _without_key(command: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 
 from evalpipe.api.issuing import picture_files
+from evalpipe.config.suite import ITEMS
 from evalpipe.model.errors import InputError, examples, first_line, shorten
 from evalpipe.model.results import Results
 from evalpipe.report.outputs import Look, Rendered, pdf_drafts, render
@@ -23,7 +24,9 @@ from evalpipe.runs.folder.run_folder import (
     PICTURES,
     REPORT_FILES,
     RESULTS,
+    Folder,
     RunFolder,
+    SuiteFolder,
 )
 from evalpipe.runs.folder.staging import write_files
 from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
@@ -77,7 +80,29 @@ def check_outputs(
         pages.not_proved.append(f"{_named(branding)} against the original files")
 
 
-def check_id_and_verdict(run: RunFolder, found: Verification) -> list[PdfPage] | None:
+def check_suite_pages(suite: SuiteFolder, integrity: Verification, pages: Verification) -> None:
+    shown = check_id_and_verdict(suite, pages)
+    _check_own_template(suite, pages)
+    if suite.is_of_this_release:
+        made = _check_pages(suite, shown, pages)
+    else:
+        made = []
+        pages.not_proved.append("the rest of the suite's pages, which another release wrote")
+    output_checks.check_listing(suite, made or (), [ITEMS], integrity)
+
+
+def check_lone_suite_pdf(suite: SuiteFolder, found: Verification) -> None:
+    """Its pages follow from the attachments, unless they need a file that is not attached."""
+    shown, manifest = check_id_and_verdict(suite, found), suite.manifest
+    is_copy = manifest.command == disclosure.COPY_COMMAND
+    if shown and suite.is_of_this_release and not (is_copy or manifest.logo or manifest.template):
+        rendered = render(suite, ["pdf"], Look(suite.config.settings.report.language))
+        _compare_pdf(suite, shown, rendered.files.get(PDF), found)
+    else:
+        found.not_proved.append("the rest of the pages, which the attachments alone do not give")
+
+
+def check_id_and_verdict(run: Folder, found: Verification) -> list[PdfPage] | None:
     """Works on the reports of any release. Returns the PDF's pages."""
     pdf, html = run.read(PDF), run.read(HTML)
     shown = None if pdf is None else page_checks.pdf_pages(pdf)
@@ -94,7 +119,7 @@ def check_id_and_verdict(run: RunFolder, found: Verification) -> list[PdfPage] |
     return shown
 
 
-def _check_own_template(run: RunFolder, found: Verification) -> None:
+def _check_own_template(run: Folder, found: Verification) -> None:
     """What a template adds to the built-in pages must not state another verdict."""
     if not run.manifest.template:
         return
@@ -116,7 +141,7 @@ def _check_own_template(run: RunFolder, found: Verification) -> None:
             )
 
 
-def _texts(run: RunFolder, formats: Sequence[str], language: str) -> dict[str, tuple[str, bytes]]:
+def _texts(run: Folder, formats: Sequence[str], language: str) -> dict[str, tuple[str, bytes]]:
     """For each report file, the kind of file that holds its text, and that text."""
     look = Look(language)
     files = render(run, [kind for kind in formats if kind != "pdf"], look).files
@@ -143,13 +168,12 @@ def _check_pictures(run: RunFolder, recomputed: Recomputed, found: Verification)
         found.confirmed.append(f"the {len(files)} pictures are those that the inputs give")
 
 
-def _check_pages(
-    run: RunFolder, shown: list[PdfPage] | None, found: Verification
-) -> list[str] | None:
+def _check_pages(run: Folder, shown: list[PdfPage] | None, found: Verification) -> list[str] | None:
     """Renders the pages from the recorded results. Returns their names, or None on failure."""
     report = run.config.settings.report
     try:
-        files, rendered = threshold_files(run.results), Rendered()
+        files = threshold_files(run.results) if isinstance(run, RunFolder) else {}
+        rendered = Rendered()
         if set(report.formats) - {"json"}:
             rendered = render(run, report.formats, Look(report.language))
     except Exception as error:  # an edited record can break a report in any way
@@ -196,7 +220,7 @@ def check_lone_pdf(run: RunFolder, recomputed: Recomputed | None, found: Verific
 
 
 def _compare_pdf(
-    run: RunFolder, shown: list[PdfPage], rendered_again: bytes | None, found: Verification
+    run: Folder, shown: list[PdfPage], rendered_again: bytes | None, found: Verification
 ) -> None:
     """As text, since a PDF's bytes depend on the machine's Pango and on any signature."""
     if rendered_again is None:
@@ -233,7 +257,7 @@ def _first_difference(theirs: PdfPage, ours: PdfPage) -> str:
     return f"it has '{shorten(shown or '')}' in place of '{shorten(expected or '')}'"
 
 
-def _has_other_libraries(run: RunFolder) -> bool:
+def _has_other_libraries(run: Folder) -> bool:
     libraries = run.manifest.versions.keys() - {"evalpipe", "python", ""}
     now = {name: installed(name) for name in libraries}
     return any(version not in (None, run.manifest.versions[name]) for name, version in now.items())

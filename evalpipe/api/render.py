@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalpipe.api.branding import read_branding
 from evalpipe.report.outputs import Look, Rendered, render
-from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, RunFolder
+from evalpipe.runs.folder.run_folder import PDF, REPORT_FILES, Folder, open_folder
 from evalpipe.runs.folder.signing import looks_signed
 from evalpipe.runs.folder.staging import OutputFolder
 from evalpipe.runs.folder.targets import input_paths, unused
@@ -22,7 +22,7 @@ def render_again(
     template: Path | None,
     force: bool,
 ) -> tuple[Path, Rendered]:
-    run = RunFolder.open(Path(os.path.realpath(run_dir)))
+    run = open_folder(Path(os.path.realpath(run_dir)))
     run.require_unchanged()
     _require_as_signed(run)
     language = language or run.config.settings.report.language
@@ -39,7 +39,7 @@ def render_again(
     return out, rendered
 
 
-def _require_as_signed(run: RunFolder) -> None:
+def _require_as_signed(run: Folder) -> None:
     """A copy prints the manifest's fields, which only the signed PDF vouches for."""
     if run.manifest.signer or looks_signed(run.read(PDF) or b""):
         found = Verification()

@@ -1,8 +1,8 @@
 """`run`, `check` and `evaluate`."""
 
 import os
-import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,17 @@ import polars as pl
 
 from evalpipe.api.branding import read_branding
 from evalpipe.api.issuing import Destination, issue, output_folder
-from evalpipe.api.opening import ConfigLike, open_config
+from evalpipe.api.opening import ConfigLike, open_any
 from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.suite import LoadedSuite, folder_name
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_warnings
 from evalpipe.metrics.evidence import Tables
 from evalpipe.model.errors import DoubtWarning, InputError, MachineError
-from evalpipe.model.results import Results
+from evalpipe.model.results import Finding, Results
 from evalpipe.model.results.record import with_evidence
+from evalpipe.model.results.suite import SuiteResults
 from evalpipe.model.roles import IMAGES
 from evalpipe.parallel.executor import Executor
 from evalpipe.report.printer import printer_ready
@@ -28,6 +30,7 @@ from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.run_folder import EVIDENCE, RunFolder
 from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.targets import (
+    Place,
     input_paths,
     refuse_inside_a_run,
     refuse_inside_inputs,
@@ -48,41 +51,62 @@ def load_config(config: ConfigLike) -> dict[str, Any]:
 
     The dict that comes back can be changed and passed to `evaluate`. Raises InputError.
     """
-    return open_config(config).to_dict()
+    return open_any(config).to_dict()
 
 
-def evaluate(config: ConfigLike, *, out: str | os.PathLike[str] | None = None) -> Results:
+def evaluate(
+    config: ConfigLike, *, out: str | os.PathLike[str] | None = None
+) -> Results | SuiteResults:
     """Evaluate a config, given as a path or a dict, and return the record.
 
     Nothing is written unless `out` names a new folder, which then becomes a run folder. Raises
     InputError for a bad config or input, and MachineError when the machine lacks something.
-    Each open doubt is also a DoubtWarning.
+    Each open doubt is also a DoubtWarning. A suite gives SuiteResults; if bad input stops only
+    some of its runs, each of those is a DoubtWarning too, and the verdict is not a pass.
     """
-    return evaluate_loaded(open_config(config), out, "evalpipe.evaluate")
+    loaded, caller = open_any(config), "evalpipe.evaluate"
+    if isinstance(loaded, LoadedConfig):
+        return evaluate_loaded(loaded, out, caller)
+    from evalpipe.api.suite import evaluate_suite, run_suite
+
+    if out is None:
+        results = evaluate_suite(loaded, Executor())
+    else:
+        outcome = run_suite(loaded, Executor(), Destination(Path(out), exact=True), [caller])
+        _warn_or_raise(outcome.warnings, outcome.lacking)
+        results = outcome.results
+    for name, item in results.items.items():
+        texts = [*map(_doubt_text, item.open_doubts), *(e.message or e.code for e in item.errors)]
+        for text in dict.fromkeys(texts):
+            warnings.warn(f"{name}: {text}", DoubtWarning, stacklevel=2)
+    return results
 
 
 def evaluate_loaded(
     loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str
 ) -> Results:
-    results = _results(loaded, out, caller)
-    for doubt in results.open_doubts:
-        text = f"doubt [{accept_key(doubt)}]: {doubt.message}"
-        warnings.warn(text, DoubtWarning, stacklevel=3)
-    return results
-
-
-def _results(loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str) -> Results:
     if out is None:
         evaluation = Evaluation.prepare(Job(with_diagnostics_settled(loaded, reports=False)))
         results = evaluation.record()
         tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
-        return with_evidence(results, tables)
-    outcome = run(loaded, Executor(), Destination(Path(out), exact=True), [caller])
-    for warning in outcome.warnings:
-        warnings.warn(warning, stacklevel=4)
-    if outcome.lacking:
-        raise outcome.lacking
-    return with_evidence(outcome.results, _stored_evidence(outcome.folder))
+    else:
+        outcome = run(loaded, Executor(), Destination(Path(out), exact=True), [caller])
+        _warn_or_raise(outcome.warnings, outcome.lacking)
+        results, tables = outcome.results, _stored_evidence(outcome.folder)
+    for doubt in results.open_doubts:
+        warnings.warn(_doubt_text(doubt), DoubtWarning, stacklevel=3)
+    return with_evidence(results, tables)
+
+
+def _doubt_text(doubt: Finding) -> str:
+    return f"doubt [{accept_key(doubt)}]: {doubt.message}"
+
+
+def _warn_or_raise(texts: list[str], lacking: MachineError | None) -> None:
+    for text in texts:
+        warnings.warn(text, stacklevel=4)
+    if lacking:
+        raise lacking
 
 
 def _stored_evidence(folder: RunFolder) -> Tables:
@@ -107,8 +131,11 @@ def with_diagnostics_settled(loaded: LoadedConfig, reports: bool = True) -> Load
 
 
 def check(loaded: LoadedConfig, executor: Executor) -> Evaluation:
-    job = Job(loaded, executor)
-    read_branding(loaded.settings.report.logo, loaded.settings.report.template)
+    return prepare(Job(loaded, executor))
+
+
+def prepare(job: Job) -> Evaluation:
+    read_branding(job.config.report.logo, job.config.report.template)
     if job.config.images:
         job.store.open(IMAGES, job.config.images)
     return Evaluation.prepare(job)
@@ -122,21 +149,9 @@ def run(
     key: SigningKey | None = None,
 ) -> Outcome:
     loaded = with_diagnostics_settled(loaded)
-    if destination.exact:
-        output_folder(destination.path, destination.force, loaded, [key.path] if key else [])
-    else:
-        destination = replace(destination, path=destination.path / _folder_name(loaded))
-        parent = usable_folder(destination.path)
-        refuse_inside_a_run(parent)
-        refuse_inside_inputs(parent, (), input_paths(loaded))
-    if key and "pdf" not in loaded.settings.report.formats:
-        raise InputError(
-            "--sign", "only the PDF is signed, and none is asked for", "Add pdf to --format."
-        )
+    destination = checked_destination(destination, loaded, key, input_paths(loaded))
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
-        evaluation = check(loaded, executor)
-        if numbered := with_numbered_exclusions(evaluation):
-            evaluation = check(numbered, executor)  # the results' id depends on the config
+        evaluation = stored_form(check(loaded, executor))
         results = evaluation.record()
         folder, lacking = issue(evaluation, results, destination, command, key)
         if loaded.settings.report.anonymize:  # what is printed may end in a CI log
@@ -144,6 +159,29 @@ def run(
     return Outcome(results, folder, lacking, photo_warnings(evaluation.job))
 
 
-def _folder_name(loaded: LoadedConfig) -> str:
-    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", loaded.settings.name or "").strip(". ")
-    return name[:80].encode()[:240].decode(errors="ignore") or "evaluation"
+def stored_form(evaluation: Evaluation) -> Evaluation:
+    """An anonymized run stores another config, and the id of its results depends on that."""
+    numbered = with_numbered_exclusions(evaluation)
+    return check(numbered, evaluation.job.executor) if numbered else evaluation
+
+
+def checked_destination(
+    destination: Destination,
+    loaded: LoadedConfig | LoadedSuite,
+    key: SigningKey | None,
+    inputs: Iterable[Place],
+) -> Destination:
+    """Refuses before any work what could not be written or signed afterwards."""
+    if destination.exact:
+        further = [*inputs, *([key.path] if key else [])]
+        output_folder(destination.path, destination.force, loaded, further)
+    else:
+        name = folder_name(loaded.settings.name or "")
+        destination = replace(destination, path=destination.path / name)
+        parent = usable_folder(destination.path)
+        refuse_inside_a_run(parent)
+        refuse_inside_inputs(parent, (), inputs)
+    if key and "pdf" not in loaded.settings.report.formats:
+        cause = "only the PDF is signed, and none is asked for"
+        raise InputError("--sign", cause, "Add pdf to --format.", "conflicting_settings")
+    return destination

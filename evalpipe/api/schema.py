@@ -5,15 +5,18 @@ from typing import Any
 
 import msgspec
 
+from evalpipe.config.suite import SuiteKeys
 from evalpipe.config.task_keys import flat_config
 from evalpipe.model.results import Results
+from evalpipe.model.results.suite import SuiteResults
 
 SCHEMA_FILE = "evalpipe.schema.json"
 SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}"
 
 
 def schema_text(kind: str) -> str:
-    schema = _config_schema() if kind == "config" else msgspec.json.schema(Results)
+    record = SuiteResults if kind == "suite" else Results
+    schema = _config_schema() if kind == "config" else msgspec.json.schema(record)
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(head | schema, indent=1, ensure_ascii=False) + "\n"
 
@@ -21,5 +24,8 @@ def schema_text(kind: str) -> str:
 def _config_schema() -> dict[str, Any]:
     schema = flat_config().model_json_schema()
     # A file that extends another, or is itself a benchmark, may leave any key to the other file.
-    whole = {"required": schema.pop("required")}
-    return schema | {"anyOf": [whole, {"required": ["extends"]}, {"required": ["benchmark"]}]}
+    whole, suite = {"required": schema.pop("required")}, SuiteKeys.model_json_schema()
+    for part in ("properties", "$defs"):
+        schema[part] |= suite[part]
+    others = [{"required": [key]} for key in ("extends", "benchmark", "items")]
+    return schema | {"anyOf": [whole, *others]}

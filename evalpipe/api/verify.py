@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evalpipe.api.issuing import as_stored
 from evalpipe.api.remaking import Recomputed, check_lone_pdf, check_outputs
+from evalpipe.api.verify_suite import verify_suite, verify_suite_pdf
 from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, shorten
@@ -16,7 +17,15 @@ from evalpipe.runs import migrate
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder import disclosure
 from evalpipe.runs.folder.manifest import FORMAT_VERSION, Manifest, encoded, this_release
-from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
+from evalpipe.runs.folder.run_folder import (
+    CONFIG,
+    MANIFEST,
+    PDF,
+    RESULTS,
+    RunFolder,
+    SuiteFolder,
+    open_folder,
+)
 from evalpipe.runs.folder.staging import write_files
 from evalpipe.runs.verify import differences, input_checks, output_checks, page_checks, pdf_checks
 from evalpipe.runs.verify.verification import Verification
@@ -27,7 +36,7 @@ __all__ = ["Verification", "verify", "verify_with"]
 def verify(
     run_dir: str | os.PathLike[str], *, data_root: str | os.PathLike[str] | None = None
 ) -> Verification:
-    """Check a run folder, or a report's PDF alone.
+    """Check the folder of a run or a suite, or a report's PDF alone.
 
     `data_root` is the folder that holds its inputs, if they have moved.
     """
@@ -37,7 +46,9 @@ def verify(
 def verify_with(path: Path, data_root: Path | None, executor: Executor) -> Verification:
     if os.path.isfile(path):  # noqa: PTH113 (never raises)
         return _verify_pdf(path, data_root, executor)
-    run = RunFolder.open(path)
+    run = open_folder(path)
+    if isinstance(run, SuiteFolder):
+        return verify_suite(run, data_root, executor, verify_with)
     audit = _Audit(run, input_checks.InputSearch(run, path, data_root), executor)
     integrity = audit.integrity
     output_checks.check_digests(run, integrity)
@@ -86,17 +97,19 @@ def _verify_pdf(path: Path, data_root: Path | None, executor: Executor) -> Verif
         attached[MANIFEST] = encoded(_placeholder_manifest(pdf, near))
     with tempfile.TemporaryDirectory(prefix="evalpipe-attachments-") as folder:
         write_files(Path(folder), attached | {PDF: pdf})
-        run = RunFolder.open(Path(folder))
+        run, integrity = open_folder(Path(folder)), Verification()
         search = input_checks.InputSearch(run, near, data_root)
-        audit = _Audit(run, search, executor, disclosure.is_public(run.manifest))
-        is_signed = pdf_checks.check_signatures(pdf, shown, run.manifest.signer, audit.integrity)
+        is_signed = pdf_checks.check_signatures(pdf, shown, run.manifest.signer, integrity)
+        integrity.not_proved.append("the run's other files")
+        if not is_signed:
+            integrity.not_proved.append("who issued the PDF")
+        if isinstance(run, SuiteFolder):
+            return verify_suite_pdf(run, search, executor, integrity)
+        audit = _Audit(run, search, executor, disclosure.is_public(run.manifest), integrity)
         has_inputs = audit.search.check_recorded(audit.integrity)
         if audit.check_record():
             audit.recompute(has_inputs)
             check_lone_pdf(run, audit.recomputed, audit.pages)
-    audit.integrity.not_proved.append("the run's other files")
-    if not is_signed:
-        audit.integrity.not_proved.append("who issued the PDF")
     return audit.outcome()
 
 

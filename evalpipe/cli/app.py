@@ -6,7 +6,7 @@ Each command imports what it needs when it runs, so that `--help` is quick.
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
 from functools import partial, wraps
 from pathlib import Path
@@ -20,6 +20,9 @@ from evalpipe.model.errors import InputError, nearest
 from evalpipe.version import __version__
 
 if TYPE_CHECKING:
+    from evalpipe.api.index import Index
+    from evalpipe.config.loading import LoadedConfig
+    from evalpipe.config.suite import LoadedSuite
     from evalpipe.parallel.executor import Executor
     from evalpipe.runs.folder.signing import SigningKey
 
@@ -35,6 +38,7 @@ app = typer.Typer(
 class SchemaKind(StrEnum):
     config = "config"
     results = "results"
+    suite = "suite"
 
 
 class Language(StrEnum):
@@ -64,7 +68,9 @@ Jobs = Annotated[
 ]
 Scheduler = Annotated[
     str | None,
-    typer.Option(metavar="tcp://HOST:PORT", help="Send per-image work to this Dask cluster."),
+    typer.Option(
+        metavar="tcp://HOST:PORT", help="Send per-image work, or a suite's runs, to Dask."
+    ),
 ]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 Strict = Annotated[
@@ -102,6 +108,18 @@ def _working(quiet: bool, jobs: int | None, scheduler: str | None = None) -> Ite
 
     with progress(quiet) as report:
         yield executor_for(jobs, scheduler, report)
+
+
+def _workers_for(
+    loaded: "LoadedConfig | LoadedSuite", jobs: int | None, scheduler: str | None
+) -> AbstractContextManager[None]:
+    """Starts a suite's worker processes, which load their libraries while this one does."""
+    from evalpipe.config.suite import LoadedSuite
+    from evalpipe.parallel.executor import usable_cores
+    from evalpipe.parallel.processes import processes_ready
+
+    runs = loaded.most_runs if isinstance(loaded, LoadedSuite) and not scheduler else 1
+    return processes_ready(min(jobs or usable_cores(), runs), "evalpipe.api.suite")
 
 
 def _print_version(asked: bool) -> None:
@@ -159,7 +177,7 @@ def run(
     quiet: Quiet = False,
     strict: Strict = True,
 ) -> int:
-    """Evaluate, and write a run folder with the reports.
+    """Evaluate a config or a suite, and write a folder with the reports.
 
     \b
     Examples:
@@ -167,37 +185,50 @@ def run(
       evalpipe run coco.yaml --set predictions=epoch12.json --format json,md
       evalpipe run evalpipe.yaml --set report.language=ko --sign lab.p12
     """
-    from evalpipe.api.opening import open_config
-    from evalpipe.cli.printing import print_outcome
+    from evalpipe.api.opening import open_any
+    from evalpipe.cli import printing
     from evalpipe.config.paths import for_display
+    from evalpipe.config.suite import LoadedSuite
 
     changes = [*(overrides or []), *([f"report.formats=[{formats}]"] if formats else [])]
-    key = _signing_key(sign) if sign else None
+    key, typed = _signing_key(sign) if sign else None, ["evalpipe", *sys.argv[1:]]
     parent, is_exact = out or Path("reports"), out is not None and len(configs) == 1
 
-    def run_one(config: Path) -> int:
-        loaded = open_config(config, changes)  # a bad config is refused before the slow imports
-        with _working(quiet, jobs, scheduler) as executor:
+    def run_one(config: Path, index: "Index | None" = None) -> int:
+        loaded = open_any(config, changes)  # a bad config is refused before the slow imports
+        with _workers_for(loaded, jobs, scheduler), _working(quiet, jobs, scheduler) as executor:
             from evalpipe.api.issuing import Destination
-            from evalpipe.api.run import run
+            from evalpipe.api.run import Outcome, run
+            from evalpipe.api.suite import SuiteOutcome, run_suite
 
-            destination = Destination(parent, is_exact, force)
-            outcome = run(loaded, executor, destination, ["evalpipe", *sys.argv[1:]], key)
-        if len(configs) > 1:
-            index.folders[config] = outcome.folder
-        print_outcome(outcome, quiet)
+            destination = Destination(parent, is_exact, force, index.LINK if index else None)
+            outcome: Outcome | SuiteOutcome
+            if isinstance(loaded, LoadedSuite):
+                outcome = run_suite(loaded, executor, destination, typed, key)
+            else:
+                outcome = run(loaded, executor, destination, typed, key)
+        if index:
+            index.add(outcome.folder)
+        if isinstance(outcome, SuiteOutcome):
+            printing.print_suite_outcome(outcome, quiet)
+        else:
+            printing.print_outcome(outcome, quiet)
         if outcome.lacking:
-            raise outcome.lacking
+            console.say_error(str(outcome.lacking))
+            return console.MACHINE_LACKS
+        if isinstance(outcome, SuiteOutcome) and outcome.results.errors:
+            return BAD_INPUT
         return _status(outcome.results.verdict, strict and bool(outcome.results.open_doubts))
 
     if len(configs) == 1:
         return run_one(configs[0])
-    from evalpipe.api.index import Index
+    from evalpipe.api import index as indexing
 
-    index, statuses = Index(parent, configs, changes), []
+    index, statuses = indexing.Index(parent, configs, changes), []
     for config in configs:
-        status, error = console.status_of(partial(run_one, config))
-        index.add(config, status, error)
+        status, error = console.status_of(partial(run_one, config, index))
+        if error:
+            index.add_error(config, error)
         statuses.append(status)
         if not quiet:
             say()
@@ -222,17 +253,30 @@ def check(
     Example:
       evalpipe check evalpipe.yaml
     """
-    from evalpipe.api.opening import open_config
-    from evalpipe.cli.printing import print_check
+    from evalpipe.api.opening import open_any
+    from evalpipe.cli.printing import print_check, print_suite_check
+    from evalpipe.config.suite import LoadedSuite
 
-    loaded = open_config(config, overrides or [])
-    with _working(quiet, jobs, scheduler) as executor:
-        from evalpipe.api.run import check
+    loaded = open_any(config, overrides or [])
+    if isinstance(loaded, LoadedSuite):
+        with _workers_for(loaded, jobs, scheduler), _working(quiet, jobs, scheduler) as executor:
+            from evalpipe.api.suite import check_suite
 
-        evaluation = check(loaded, executor)
-    print_check(evaluation, quiet)
-    has_doubts = any(finding.is_open_doubt for finding in evaluation.job.findings.found)
-    return _status(None, has_doubts and (strict or bool(loaded.settings.required_criteria)))
+            checked, problems = check_suite(loaded, executor)
+        print_suite_check(checked, problems, quiet)
+        if problems:
+            return BAD_INPUT
+        findings = [finding for run in checked.values() for finding in run.findings]
+        has_criteria = any(item.settings.required_criteria for item in loaded.items.values())
+    else:
+        with _working(quiet, jobs, scheduler) as executor:
+            from evalpipe.api.run import check
+
+            evaluation = check(loaded, executor)
+        print_check(evaluation, quiet)
+        findings = evaluation.job.findings.found
+        has_criteria = bool(loaded.settings.required_criteria)
+    return _status(None, (strict or has_criteria) and any(f.is_open_doubt for f in findings))
 
 
 @command
@@ -488,7 +532,7 @@ def benchmarks() -> int:
 def schema(
     kind: Annotated[SchemaKind, typer.Argument(help="Which file to describe.")] = SchemaKind.config,
 ) -> None:
-    """Print the JSON Schema of configs, or of results.json.
+    """Print the JSON Schema of configs, of results.json, or of a suite's results.json.
 
     \b
     Examples:

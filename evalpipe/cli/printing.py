@@ -1,15 +1,17 @@
 """What each command prints."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalpipe.cli.console import say, say_error, say_lines, warn
 from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import shipped_benchmarks
 from evalpipe.config.paths import for_display
+from evalpipe.config.suite import Slot
 from evalpipe.config.yaml_text import read_yaml
+from evalpipe.model.errors import Problem
 from evalpipe.model.results import (
     Accounting,
     CriterionResult,
@@ -21,19 +23,22 @@ from evalpipe.model.results import (
 )
 from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
+from evalpipe.model.results.suite import Mean, SuiteCriterion, SuiteResults
 from evalpipe.model.results.sweep import Sweep
 from evalpipe.report.language import Words
-from evalpipe.report.numbers import digits_to_decide, figure, p_value, span
-from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS
+from evalpipe.report.numbers import DIGITS, digits_to_decide, figure, p_value, span
+from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS, Folder
 from evalpipe.runs.verify.verification import Verification
 
 if TYPE_CHECKING:
     from evalpipe.api.run import Outcome
+    from evalpipe.api.suite import Checked, SuiteOutcome
     from evalpipe.runs.evaluation import Evaluation
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _MOST_CRITERIA = 20
 _MOST_DIFFERENCES = 40
+_MOST_RUNS = 5
 
 
 def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
@@ -165,17 +170,106 @@ def print_verdict(results: Results) -> None:
 
 
 def print_outcome(outcome: "Outcome", quiet: bool) -> None:
-    manifest, folder = outcome.folder.manifest, outcome.folder.path
+    manifest = outcome.folder.manifest
     print_findings(outcome.results.findings, notes=not quiet)
     for warning in (*outcome.warnings, *manifest.warnings):
         warn(warning)
     if quiet:
         return
     print_results(manifest.name, outcome.results)
+    print_folder(outcome.folder)
+
+
+def print_folder(run: Folder) -> None:
+    manifest, folder = run.manifest, run.path
     shown = [
         name for name in (PDF, HTML, RESULTS, "summary.md", "junit.xml") if name in manifest.outputs
     ]
     say_lines(["", f"Run folder: {for_display(folder)}", f"  {', '.join(shown)}"])
+
+
+def print_suite_outcome(outcome: "SuiteOutcome", quiet: bool) -> None:
+    results = outcome.results
+    runs = {Slot(n, r.repeat, r.fold): r for n, item in results.items.items() for r in item.runs}
+    _print_findings_by_run({slot: run.findings for slot, run in runs.items()})
+    for slot, run in runs.items():
+        for error in [*map(str, outcome.problems.get(slot, ()))] or [e.message for e in run.errors]:
+            say_error(f"{slot}: {error}")
+        if run.same_as and not run.errors:
+            warn(f"{slot} has the same inputs, byte for byte, as {run.same_as}.")
+    for warning in (*outcome.warnings, *outcome.folder.manifest.warnings):
+        warn(warning)
+    if not quiet:
+        print_suite(results)
+        print_folder(outcome.folder)
+
+
+def print_suite(results: SuiteResults) -> None:
+    print_open_doubts(results.open_doubts)
+    rows = [["item", "criterion", "runs", "result", "outcome"]]
+    for name, item in results.items.items():
+        for criterion in item.criteria:
+            digits = digits_to_decide(criterion)
+            over = f" ({criterion.over})" if len(item.runs) > 1 else ""
+            reason = f": {criterion.reason}" if criterion.reason else ""
+            outcome = criterion.verdict.upper() + reason
+            rows.append(
+                [name, criterion_name(criterion) + over, *_runs(criterion, digits), outcome]
+            )
+        if not item.criteria:
+            rows += [[name, m, *_runs(item.metrics[m], DIGITS), ""] for m in item.main_metrics[:1]]
+        if item.errors:
+            rows.append([name, "", "", "", "ERROR"])
+    shown = [at for at, column in enumerate(zip(*rows, strict=True)) if any(column[1:])]
+    print_table([[row[at] for at in shown] for row in rows])
+    lines = [
+        f"  {name}: {metric} minus {baseline}: {_gap(comparison.metrics[metric])}"
+        for name, item in results.items.items()
+        for baseline, comparison in item.comparisons.items()
+        for metric in item.main_metrics[:1]
+        if metric in comparison.metrics
+    ]
+    say_lines(["", *lines] if lines else [])
+    if results.verdict is not None:
+        verdicts = [item.verdict for item in results.items.values() if item.verdict]
+        passed = f"{verdicts.count('pass')} of {len(verdicts)} items pass"
+        say(f"\nVerdict: {results.verdict} ({passed})", _COLOURS[results.verdict])
+
+
+def _runs(entry: Mean | SuiteCriterion, digits: int) -> tuple[str, str]:
+    """Each repeat or fold, and their mean."""
+    values = entry.repeat_means or entry.values
+    each = " ".join(figure(v, digits) for v in values) if 1 < len(values) <= _MOST_RUNS else ""
+    spread = "" if entry.sd is None else f" ± {figure(entry.sd, digits)}"
+    return each, figure(entry.value, digits) + spread
+
+
+def _print_findings_by_run(findings: Mapping[Any, Sequence[Finding]]) -> None:
+    """Doubts and warnings. One that several runs raise is printed once, after their names."""
+    concerned: dict[tuple[bool, str], list[str]] = {}
+    for name, found in findings.items():
+        for finding in (finding for finding in found if finding.level == "warning"):
+            kind = f"a doubt [{accept_key(finding)}]: " if finding.is_open_doubt else ""
+            whose = f"baseline {finding.baseline}: " if finding.baseline else ""
+            why = f" Accepted: {finding.accepted}" if finding.accepted else ""
+            key = finding.is_open_doubt, kind + whose + finding.message + why
+            concerned.setdefault(key, []).append(str(name))
+    for (_, message), names in sorted(concerned.items(), key=lambda pair: not pair[0][0]):
+        warn(message if len(names) == len(findings) else f"{'; '.join(names)}: {message}")
+
+
+def print_suite_check(
+    checked: Mapping[Slot, "Checked"], problems: Mapping[Slot, Sequence[Problem]], quiet: bool
+) -> None:
+    _print_findings_by_run({slot: run.findings for slot, run in checked.items()})
+    for slot, found in problems.items():
+        for problem in found:
+            say_error(f"{slot}: {problem}")
+    if not quiet:
+        print_open_doubts([finding for run in checked.values() for finding in run.findings])
+        counts = {slot: run.accounting for slot, run in checked.items()}
+        print_table([[str(slot), f"{c.scored:,} {c.unit}s"] for slot, c in counts.items()], [1])
+        say(f"{len(checked)} of {len(checked) + len(problems)} runs can be scored.")
 
 
 def print_check(evaluation: "Evaluation", quiet: bool) -> None:
@@ -202,15 +296,7 @@ def print_comparison(board: Leaderboard, page: Path, quiet: bool) -> None:
 
 
 def print_sweep(found: Sweep, page: Path, quiet: bool) -> None:
-    concerned: dict[str, list[str]] = {}
-    for run in found.runs:
-        for finding in run.findings:
-            if finding.level == "warning":
-                kind = f"a doubt [{accept_key(finding)}]: " if finding.is_open_doubt else ""
-                whose = f"baseline {finding.baseline}: " if finding.baseline else ""
-                concerned.setdefault(kind + whose + finding.message, []).append(run.name)
-    for message, names in concerned.items():
-        warn(message if len(names) == len(found.runs) else f"{', '.join(names)}: {message}")
+    _print_findings_by_run({run.name: run.findings for run in found.runs})
     for entry in found.unscored:
         say_error(f"{entry.name} was not scored. {entry.error}")
     if not quiet:
@@ -260,7 +346,7 @@ def print_verification(found: Verification, quiet: bool) -> None:
     say_lines(sentences)
 
 
-def _print_recomputed(results: Results | None) -> None:
+def _print_recomputed(results: Results | SuiteResults | None) -> None:
     if results is None:
         say("\nVerdict: unknown, since the results were not recomputed.", "yellow")
         return
@@ -269,7 +355,10 @@ def _print_recomputed(results: Results | None) -> None:
         say(f"  doubt [{doubt.code}]: {doubt.message}", "red")
     if results.verdict is None:
         say("Verdict: none, since the config has no criteria.")
-    print_verdict(results)
+    if isinstance(results, SuiteResults):
+        print_suite(results)
+    else:
+        print_verdict(results)
 
 
 def print_leaderboard(board: Leaderboard) -> None:

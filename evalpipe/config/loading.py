@@ -43,14 +43,35 @@ class LoadedConfig:
 
     def to_yaml(self) -> str:
         """The resolved config, with paths relative to the data root so that it can be moved."""
-        tree = map_paths(self.to_dict(), lambda path: portable(path, self.root))
-        sources = [tree.get(key) for key in keys_of_sources(self.settings.task)]
-        for source in (*sources, *tree.get("baselines", {}).values()):
+        return stored_yaml(self.to_dict(), self.root)
+
+
+def stored_yaml(tree: Tree, root: Path) -> str:
+    tree = map_paths(tree, lambda path: portable(path, root))
+    for config in (tree, *tree.get("items", {}).values()):
+        sources = [config.get(key) for key in keys_of_sources(config.get("task"))]
+        for source in (*sources, *config.get("baselines", {}).values()):
             if isinstance(source, dict) and source.get("data") is not None:
                 source["data"] = "in memory"
-        return yaml.safe_dump(
-            tree, allow_unicode=True, sort_keys=False, default_flow_style=None, width=96
-        )
+    return yaml.safe_dump(
+        tree, allow_unicode=True, sort_keys=False, default_flow_style=None, width=96
+    )
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A config before it is merged and checked."""
+
+    files: list[Document]  # those that it extends, furthest first, and then its own
+    overrides: list[Document]
+    name: str  # by default
+    place: str
+    root: Path
+    paths: tuple[Path, ...]  # of the files
+
+    @property
+    def all(self) -> list[Document]:
+        return [*self.files, *self.overrides]
 
 
 def load(
@@ -59,30 +80,49 @@ def load(
     root: Path | None = None,
     awaits_batches: bool = False,
 ) -> LoadedConfig:
+    return from_layers(read_layers(config, overrides, root), awaits_batches)
+
+
+def read_layers(
+    config: Path | Mapping[str, Any], overrides: Sequence[str] = (), root: Path | None = None
+) -> Layers:
     """Relative paths start from `root`, which defaults to the config file's folder."""
     if isinstance(config, Path):
         root = root or config.absolute().parent
         document, name = read_yaml(config, for_display(config)), config.stem
     else:
         root = root or Path.cwd()
-        document, name = Document(with_data_held(config), {(): "config"}), "evaluation"
+        document, name = Document(_with_data_held(config), {(): "config"}), "evaluation"
     root = Path(anchored(".", root))
     parents: list[Path] = []
-    layers = _with_parents(document, root, name, parents)
-    files = len(layers)
-    layers += [_override(text) for text in overrides]
+    files = with_parents(document, root, name, parents)
+    paths = (*([config] if isinstance(config, Path) else []), *parents)
+    return Layers(files, list(map(_override, overrides)), name, document.place(()), root, paths)
 
-    merged = Document({"name": name}, {(): document.place(())})
+
+def _with_data_held(config: Mapping[str, Any]) -> Tree:
+    tree = with_data_held(config)
+    if isinstance(items := tree.get("items"), Mapping):
+        tree["items"] = {
+            name: with_data_held(item) if isinstance(item, Mapping) else item
+            for name, item in items.items()
+        }
+    return tree
+
+
+def from_layers(config: Layers, awaits_batches: bool = False) -> LoadedConfig:
+    layers, files = config.all, len(config.files)
+    merged = Document({"name": config.name}, {(): config.place})
     standard: Tree | None = None
     plans: list[Tree] = []  # the merged config after each file that has criteria
     for number, layer in enumerate(layers):
         if 0 < number <= files and merged.tree.get("criteria"):
             plans.append(merged.tree)
-        merged = _extended(merged, layer)
+        merged = extended(merged, layer)
         if isinstance(layer.tree.get("benchmark"), Mapping):
             merged.tree["benchmark"] = _merge({}, layer.tree["benchmark"])
             standard = merged.tree
-    merged.places[()] = document.place(())
+    merged.places[()] = config.place
     # A misspelt `key: null` removes nothing, so it is kept and reported as an unknown key.
     merged.tree |= {
         key: None
@@ -94,11 +134,10 @@ def load(
         merged = Document(awaiting_batches(merged.tree), merged.places)
     settings = validate(merged).with_own_metric_names()
     settings = _with_changes(settings, merged.tree, standard, plans)
-    own = [config] if isinstance(config, Path) else []
-    return LoadedConfig(settings, root, merged, (*own, *parents))
+    return LoadedConfig(settings, config.root, merged, config.paths)
 
 
-def _extended(base: Document, layer: Document) -> Document:
+def extended(base: Document, layer: Document) -> Document:
     """Merges a layer into the base. Criteria are appended, leaving out repeats."""
     _refuse_dropped_labels(base.tree, layer)
     tree, places = _merge(base.tree, layer.tree), {**base.places, **layer.places}
@@ -182,7 +221,7 @@ def shipped_benchmarks() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BENCHMARKS.glob("*.yaml"))}
 
 
-def _with_parents(document: Document, folder: Path, stem: str, chain: list[Path]) -> list[Document]:
+def with_parents(document: Document, folder: Path, stem: str, chain: list[Path]) -> list[Document]:
     """The document and its ancestors, oldest first. Their files are appended to `chain`."""
     tree = map_paths(document.tree, lambda path: anchored(path, folder))
     if isinstance(tree.get("benchmark"), Mapping):
@@ -211,7 +250,7 @@ def _with_parents(document: Document, folder: Path, stem: str, chain: list[Path]
             "invalid_setting",
         )
     chain.append(parent_path)
-    parents = _with_parents(parent, parent_path.parent, parent_path.stem, chain)
+    parents = with_parents(parent, parent_path.parent, parent_path.stem, chain)
     return [*parents, Document(tree, document.places)]
 
 

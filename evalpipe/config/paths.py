@@ -42,6 +42,16 @@ def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
     def sources(value: Any) -> Any:
         return change(value, dict.fromkeys(value, source)) if isinstance(value, Mapping) else value
 
+    def item(value: Any) -> Any:
+        """Of a suite: a config file, or keys. What it extends may also be a benchmark's name."""
+        if not isinstance(value, Mapping):
+            return path(value)
+        is_file = str(value.get("extends")).lower().endswith((".yaml", ".yml"))
+        return change(map_paths(value, rewrite), {"extends": path} if is_file else {})
+
+    def items(value: Any) -> Any:
+        return change(value, dict.fromkeys(value, item)) if isinstance(value, Mapping) else value
+
     def change(value: Any, changes: Mapping[str, Callable[[Any], Any]]) -> Any:
         if not isinstance(value, Mapping):
             return value
@@ -55,6 +65,7 @@ def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
             **{key: file for key in models if any(issubclass(m, TextFile) for m in models[key])},
             "baselines": sources,
             "images": path,
+            "items": items,
             "report": lambda value: change(value, {"logo": path, "template": path}),
         },
     )

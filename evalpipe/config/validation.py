@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -20,6 +20,8 @@ from evalpipe.config.values import as_keyword
 from evalpipe.config.yaml_text import Document, KeyPath
 from evalpipe.model.errors import Problem, Problems, nearest, shorten
 from evalpipe.registry import TASKS, settings_class
+
+Keys = TypeVar("Keys", bound=BaseModel)
 
 
 def validate(document: Document, complete: bool = True) -> Config:
@@ -48,6 +50,17 @@ def validate(document: Document, complete: bool = True) -> Config:
     return settings
 
 
+def validate_keys(model: type[Keys], document: Document) -> Keys:
+    """For keys that belong to no task, such as a suite's own."""
+    try:
+        return model.model_validate(document.tree)
+    except ValidationError as error:
+        problems = Problems()
+        problems.found = [_as_problem(detail, document, model) for detail in error.errors()]
+    problems.raise_any()
+    raise AssertionError
+
+
 def _sibling_keys(path: KeyPath, model: type[BaseModel]) -> list[str]:
     for part in path[:-1]:
         if part in model.model_fields:
@@ -55,7 +68,7 @@ def _sibling_keys(path: KeyPath, model: type[BaseModel]) -> list[str]:
     return [info.alias or name for name, info in model.model_fields.items() if name != "data"]
 
 
-def _as_problem(detail: ErrorDetails, document: Document, model: type[Config]) -> Problem:
+def _as_problem(detail: ErrorDetails, document: Document, model: type[BaseModel]) -> Problem:
     path = tuple(part for part in detail["loc"] if not str(part).startswith(("<", "[key]")))
     name = ".".join(str(part) for part in path if not isinstance(part, int)) or "config"
     place, kind, given = document.place(path), detail["type"], detail["input"]

@@ -12,6 +12,7 @@ VALUES_IN_A_LABEL_MAP = 65_536
 IOU_THRESHOLDS = 100
 RESAMPLES = 100_000
 SLICES_IN_A_COLUMN = 200
+RUNS_IN_A_SUITE = 2_000
 POLYGON_OUTLINE = 5_000_000  # pixels; COCO's rasteriser allocates by outline length
 LOGO_BYTES = 5_000_000
 EMPTY_CELLS = 1_000_000  # in a sheet's extent, besides ten for each value

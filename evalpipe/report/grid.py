@@ -41,7 +41,7 @@ class Grid:
     caption: str = ""
     notes: tuple[str, ...] = ()
     file: str = ""  # the CSV file that holds its values in full
-    kind: str = ""  # criteria, headline or half, which have less room on paper
+    kind: str = ""  # criteria, runs, headline or half, which have less room on paper
 
 
 Cells = list[Cell | str]

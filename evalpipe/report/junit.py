@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from evalpipe.config.suite import Slot
 from evalpipe.model.results import CriterionResult, Finding, Results
 from evalpipe.model.results.record import criterion_name
 from evalpipe.report.numbers import digits_to_decide, figure, span
-from evalpipe.runs.folder.run_folder import RunFolder
+from evalpipe.runs.folder.run_folder import RunFolder, SuiteFolder
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Case:
     detail: str
     failure: str | None = None  # its type
     is_skipped: bool = False
+    item: str = ""  # of a suite
 
 
 def cases(run: RunFolder) -> list[Case]:
@@ -23,6 +25,30 @@ def cases(run: RunFolder) -> list[Case]:
     doubts_fail = results.verdict is not None or "--no-strict" not in run.manifest.command
     found = [_doubt(finding, doubts_fail) for finding in results.findings if finding.doubt]
     found += map(_criterion, results.criteria) if results.criteria else [_no_criteria(results)]
+    return _distinct(found)
+
+
+def suite_cases(suite: SuiteFolder) -> list[Case]:
+    """The suite's own criteria decide, since a single fold may miss what the mean meets."""
+    doubts_fail = suite.results.verdict is not None or "--no-strict" not in suite.manifest.command
+    found: list[Case] = []
+    for name, item in suite.results.items.items():
+        own = []
+        for run in item.runs:
+            label = str(Slot(name, run.repeat, run.fold))
+            own += [Case(f"evaluated: {label}", e.message or e.code, "error") for e in run.errors]
+            doubts = (_doubt(finding, doubts_fail) for finding in run.findings if finding.doubt)
+            own += [replace(case, name=f"{case.name} ({label})") for case in doubts]
+        for criterion in item.criteria:
+            case, values = _criterion(criterion), ", ".join(map(figure, criterion.values))
+            detail = f"mean {case.detail}; runs: {values}" if len(item.runs) > 1 else case.detail
+            own.append(replace(case, detail=detail))
+        own = own or [Case("no criteria", "This item has no criteria.", is_skipped=True)]
+        found += [replace(case, item=name) for case in _distinct(own)]
+    return found
+
+
+def _distinct(found: list[Case]) -> list[Case]:
     seen, distinct = Counter[str](), []
     for case in found:
         seen[case.name] += 1

@@ -1,4 +1,4 @@
-"""Makes each output format of one run."""
+"""Makes each output format of a run or a suite."""
 
 import re
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from datetime import datetime
 from pathlib import Path
 
 from evalpipe.model.errors import MachineError, shorten
-from evalpipe.report import junit
+from evalpipe.report import junit, suite
 from evalpipe.report.eliding import elided, words_elided
 from evalpipe.report.fonts import with_fonts
 from evalpipe.report.grid import Grid, with_methods
 from evalpipe.report.language import Words
-from evalpipe.report.page import Cut, Page, Topic
+from evalpipe.report.page import Cut, Page, Topic, numbered
 from evalpipe.report.printer import start_pdf
 from evalpipe.report.sections import (
     accounting,
@@ -32,9 +32,9 @@ from evalpipe.report.sections import (
 from evalpipe.report.spreadsheets import spreadsheets
 from evalpipe.report.templating import Templates
 from evalpipe.runs.folder import disclosure
-from evalpipe.runs.folder.run_folder import HTML, PDF, RunFolder
+from evalpipe.runs.folder.run_folder import HTML, PDF, Folder, RunFolder, SuiteFolder
 
-_REPORT = "report.html.j2"
+_REPORT, _SUITE = "report.html.j2", "suite.html.j2"
 _MOST_CONFIG_LINES = 90
 # The template's blocks. A lab's report describes the test before it gives the results.
 _RESULTS = ("results", "definitions", "failures")
@@ -50,12 +50,6 @@ class Look:
     is_copy: bool = False
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    topics: list[Topic]
-
-
 @dataclass
 class Rendered:
     files: dict[str, bytes] = field(default_factory=dict)
@@ -63,27 +57,17 @@ class Rendered:
     lacking: MachineError | None = None
 
 
-def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
+def render(run: Folder, formats: Sequence[str], look: Look) -> Rendered:
     issued_run, run = run, _as_shown(run)
-    templates, rendered = _templates(run, look), Rendered()
-    words = Words.of(run, look.language)
-
-    collect_pdf = None
+    rendered, collect_pdf = Rendered(), None
     if "pdf" in formats:  # first, so that another process can lay it out meanwhile
         attachments = disclosure.attachments(issued_run, look.is_copy)
         issued = datetime.fromisoformat(run.manifest.issued)
         collect_pdf = start_pdf(pdf_drafts(issued_run, look), attachments, issued)
-    if "html" in formats or "pdf" in formats:
-        rendered.files |= spreadsheets(run.results)
-    if "html" in formats:
-        screen = _context(Page(run, words, on_paper=False), look)
-        rendered.files[HTML] = with_fonts(templates.render(_REPORT, **screen)).encode()
-    page = Page(run, words, on_paper=True, has_tables=False)
-    if "md" in formats:
-        rendered.files["summary.md"] = _markdown(page, templates).encode()
-    if "junit" in formats:
-        text = templates.render("junit.xml.j2", **_basics(page), cases=junit.cases(run))
-        rendered.files["junit.xml"] = text.encode()
+    if isinstance(run, SuiteFolder):
+        rendered.files = _suite_files(run, formats, look)
+    elif isinstance(run, RunFolder):
+        rendered.files = _run_files(run, formats, look)
     if collect_pdf:
         try:
             rendered.files[PDF], rendered.warnings = collect_pdf()
@@ -92,15 +76,54 @@ def render(run: RunFolder, formats: Sequence[str], look: Look) -> Rendered:
     return rendered
 
 
-def pdf_drafts(run: RunFolder, look: Look) -> list[str]:
+def _run_files(run: RunFolder, formats: Sequence[str], look: Look) -> dict[str, bytes]:
+    templates, words = _templates(run, look), Words.of(run, look.language)
+    files: dict[str, bytes] = {}
+    if "html" in formats or "pdf" in formats:
+        files |= spreadsheets(run.results)
+    if "html" in formats:
+        screen = _context(Page(run, words, on_paper=False), look)
+        files[HTML] = with_fonts(templates.render(_REPORT, **screen)).encode()
+    page = Page(run, words, on_paper=True, has_tables=False)
+    if "md" in formats:
+        files["summary.md"] = _markdown(page, templates).encode()
+    if "junit" in formats:
+        text = templates.render("junit.xml.j2", **_basics(page), cases=junit.cases(run))
+        files["junit.xml"] = text.encode()
+    return files
+
+
+def _suite_files(run: SuiteFolder, formats: Sequence[str], look: Look) -> dict[str, bytes]:
+    templates, page = (
+        _templates(run, look),
+        suite.SuitePage(run, look.language, False, look.is_copy),
+    )
+    texts = {}
+    if "html" in formats:
+        texts[HTML] = with_fonts(templates.render(_SUITE, **suite.context(page)))
+    if "md" in formats:
+        texts["summary.md"] = templates.render("suite.md.j2", **suite.context(page, whole=True))
+    if "junit" in formats:
+        basics = {"t": page.t, "results": run.results, "manifest": run.manifest}
+        texts["junit.xml"] = templates.render(
+            "junit.xml.j2", **basics, cases=junit.suite_cases(run)
+        )
+    return {name: text.encode() for name, text in texts.items()}
+
+
+def pdf_drafts(run: Folder, look: Look) -> list[str]:
     """The HTML that the PDF is laid out from. A short report has several, the fullest first."""
     run = _as_shown(run)
+    if isinstance(run, SuiteFolder):
+        page = suite.SuitePage(run, look.language, True, look.is_copy)
+        return [_templates(run, look).render(_SUITE, **suite.context(page))]
+    assert isinstance(run, RunFolder)
     templates, paper = _templates(run, look), Page(run, Words.of(run, look.language), on_paper=True)
     cuts = Cut if paper.is_short else [paper.cut]
     return [templates.render(_REPORT, **_context(replace(paper, cut=cut), look)) for cut in cuts]
 
 
-def _as_shown(run: RunFolder) -> RunFolder:
+def _as_shown(run: Folder) -> Folder:
     """No section and no template can print what this manifest leaves out."""
     _ = run.results, run.config  # read once, and shared with the copy
     shown = copy(run)
@@ -108,7 +131,7 @@ def _as_shown(run: RunFolder) -> RunFolder:
     return shown
 
 
-def _templates(run: RunFolder, look: Look) -> Templates:
+def _templates(run: Folder, look: Look) -> Templates:
     own = look.template or (run.file(run.manifest.template) if run.manifest.template else None)
     return Templates(own and own.absolute())
 
@@ -137,7 +160,7 @@ def _context(page: Page, look: Look) -> dict[str, object]:
     topics |= {"declared": []} if declared.given or declared.not_given else {}
     topics |= {"sign_off": []} if page.is_for_lab else {}
     order = _LAB_ORDER if page.is_for_lab else _ORDER
-    sections = _numbered(page, {name: topics[name] for name in order if name in topics})
+    sections = numbered(page.t, {name: topics[name] for name in order if name in topics})
     return _basics(page) | {
         "language": look.language,
         "on_paper": page.on_paper,
@@ -180,16 +203,6 @@ def _result_topics(page: Page) -> list[Topic]:
 
 def _failure_topics(page: Page) -> list[Topic]:
     return [] if page.is_short else exhibits.added(page, "failures", failures.failures(page))
-
-
-def _numbered(page: Page, topics: dict[str, list[Topic]]) -> dict[str, Section]:
-    return {
-        name: Section(
-            f"{number} {page.t.named('sections', name)}",
-            [replace(t, title=f"{number}.{at} {t.title}") for at, t in enumerate(topics[name], 1)],
-        )
-        for number, name in enumerate(topics, 1)
-    }
 
 
 def _inputs(page: Page) -> Grid | None:

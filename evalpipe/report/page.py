@@ -1,7 +1,7 @@
 """The run and the settings that every section of a report reads, and the blocks it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from markupsafe import Markup
@@ -59,6 +59,22 @@ class Topic:
     id: str
     title: str
     blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    topics: list[Topic]
+
+
+def numbered(words: Words, topics: dict[str, list[Topic]]) -> dict[str, Section]:
+    return {
+        name: Section(
+            f"{number} {words.named('sections', name)}",
+            [replace(t, title=f"{number}.{at} {t.title}") for at, t in enumerate(topics[name], 1)],
+        )
+        for number, name in enumerate(topics, 1)
+    }
 
 
 class Cut(IntEnum):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from evalpipe.report.grid import Cell, Grid
 from evalpipe.report.svg import text_width
 
-_PAPER_EMS = {"": 58, "criteria": 58, "headline": 58, "half": 27}  # by the kind of table
+_PAPER_EMS = {"": 58, "criteria": 58, "runs": 58, "headline": 58, "half": 27}  # by kind
 _MOST_EMS = 72  # a table this wide prints at about 7 pt
 _SMALLEST_BEFORE_WRAPPING = 0.85
 _PADDING, _INDENT, _SMALL_TYPE, _LONG_WORD, _WIDEST_COLUMN = 1, 0.9, 0.8, 6, 45

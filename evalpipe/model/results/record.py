@@ -81,7 +81,7 @@ class Results(Part, dict=True):
     def to_dict(self) -> dict[str, Any]:
         """The content of results.json."""
         loaded: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        _state_missing_intervals(loaded)
+        state_missing_intervals(loaded)
         return loaded
 
     def to_json(self) -> str:
@@ -100,7 +100,7 @@ class Results(Part, dict=True):
         for table in ("metrics", "classes", "slices", "comparisons"):
             for keys, value, ci in self._rows(table):
                 parts = keys if table == "metrics" else (table, *keys)
-                key = "/".join(map(_key_part, parts))
+                key = "/".join(map(key_part, parts))
                 if value is not None:
                     flat[key] = value
                 if ci is not None:
@@ -203,7 +203,7 @@ def criterion_name(criterion: CriterionResult) -> str:
     return name if criterion.required else f"{name} (not required)"
 
 
-def _key_part(name: str) -> str:
+def key_part(name: str) -> str:
     """MLflow allows few characters and 250 in all, and its file store makes a key a file path."""
     signs = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
     part = re.sub(
@@ -214,10 +214,10 @@ def _key_part(name: str) -> str:
     return part if len(part) <= 80 else f"{part[:71]}-{crc32(name.encode()):08x}"
 
 
-def _state_missing_intervals(node: dict[str, Any]) -> None:
+def state_missing_intervals(node: dict[str, Any]) -> None:
     """An interval that was asked for and is undefined reads `"ci": null`."""
     if isinstance(node.get("ci_reason"), str):
         node["ci"] = None
     for child in node.values():
         if isinstance(child, dict):
-            _state_missing_intervals(child)
+            state_missing_intervals(child)

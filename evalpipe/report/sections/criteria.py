@@ -25,7 +25,7 @@ def all_criteria(page: Page) -> Grid | None:
     t, every = page.t, page.results.criteria
     shown, notes = _failures_first(every), []
     if len(every) > (most := page.most(12, 60, len(every))):
-        shown = _most_important(every, most)
+        shown = most_important(every, most)
         notes.append(t("criteria_cut", shown=most, total=len(every), file=page.file("criteria")))
     notes += dict.fromkeys(
         t("skipped", classes=t.counted(examples(c.skipped, most=12))) for c in every if c.skipped
@@ -35,7 +35,7 @@ def all_criteria(page: Page) -> Grid | None:
 
 def for_first_page(page: Page, most: int) -> list[CriterionResult]:
     every = page.results.criteria
-    return _failures_first(every) if len(every) <= most else _most_important(every, most)
+    return _failures_first(every) if len(every) <= most else most_important(every, most)
 
 
 def first_page_table(page: Page, shown: Sequence[CriterionResult]) -> Grid | None:
@@ -51,7 +51,7 @@ def _failures_first(every: Sequence[CriterionResult]) -> list[CriterionResult]:
     return sorted(every, key=lambda c: (not c.required, _WORST_FIRST.index(c.verdict)))
 
 
-def _most_important(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
+def most_important(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
     """Unmet ones first, then those whose interval includes the limit, then the closest to it."""
 
     def rank(c: CriterionResult) -> tuple[bool, bool, int, bool, float]:

@@ -1,13 +1,26 @@
 """What the user declared, printed as it was given."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
-from evalpipe.report.page import Page
+from evalpipe.report.language import Words
+from evalpipe.runs.folder.run_folder import Folder
 
 # Only an amended report has these, and it shows them on its first page too.
 _AMENDMENT = ("replaces", "amendment_reason")
 _FIRST_PAGE = ("report_number", "issuer", "customer", "test_dates", "place", "model", "dataset")
 _SIGN_OFF = ("tester", "approver")
+
+
+class Declaring(Protocol):
+    """The page of a run or of a suite."""
+
+    @property
+    def run(self) -> Folder: ...
+    @property
+    def t(self) -> Words: ...
+    @property
+    def is_short(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -17,13 +30,13 @@ class Declarations:
     has_marks: bool
 
 
-def marked(page: Page, label: str, *keys: str) -> str:
+def marked(page: Declaring, label: str, *keys: str) -> str:
     """With a mark, if the customer supplied what one of these keys holds."""
     is_supplied = any(map(page.run.config.settings.declared.is_from_customer, keys))
     return page.t("from_customer", label=label) if is_supplied else label
 
 
-def declarations(page: Page, on_first_page: list[tuple[str, str]]) -> Declarations:
+def declarations(page: Declaring, on_first_page: list[tuple[str, str]]) -> Declarations:
     declared = page.run.config.settings.declared
     fields = [
         (key, page.t.named("declared", key), value)
@@ -45,7 +58,7 @@ def declarations(page: Page, on_first_page: list[tuple[str, str]]) -> Declaratio
     )
 
 
-def amendment(page: Page) -> str:
+def amendment(page: Declaring) -> str:
     t, declared = page.t, page.run.config.settings.declared
     if not declared.replaces and not declared.amendment_reason:
         return ""
@@ -54,7 +67,7 @@ def amendment(page: Page) -> str:
     return f"{what} {t('reason_given', reason=reason)}"
 
 
-def signatories(page: Page) -> list[tuple[str, str]]:
+def signatories(page: Declaring) -> list[tuple[str, str]]:
     declared = page.run.config.settings.declared
     names = {"tested_by": declared.tester, "approved_by": declared.approver}
     return [(page.t.named("sign_off", role), name or "") for role, name in names.items()]

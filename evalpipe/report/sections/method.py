@@ -19,7 +19,9 @@ def method(page: Page) -> list[Topic]:
     def setting(key: str) -> str:
         return t.find("settings", f"{key}_{page.protocol}") or t.named("settings", key)
 
-    settings = [[setting(key), _value(t, key, value)] for key, value in record.settings.items()]
+    settings = [
+        [setting(key), setting_value(t, key, value)] for key, value in record.settings.items()
+    ]
     deviations = [
         [setting(d.setting), *(_digest(t, value) or value for value in (d.standard, d.used))]
         for d in record.departures
@@ -35,7 +37,7 @@ def method(page: Page) -> list[Topic]:
     return [Topic(k, t.named("topics", k), tuple(filter(None, v))) for k, v in topics.items()]
 
 
-def _value(t: Words, key: str, value: str) -> str:
+def setting_value(t: Words, key: str, value: str) -> str:
     if key in _IN_THE_USERS_WORDS:
         return value
     if text := _digest(t, value):

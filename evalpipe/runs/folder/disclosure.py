@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from evalpipe.config.addresses import WILDCARD
 from evalpipe.config.paths import Tree, map_paths
 from evalpipe.runs.folder.manifest import InputRecord, Manifest, encoded
-from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
+from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, Folder
 
 ELIDED = "…/"  # stands for the folders left out at the start of an absolute path
 COPY_COMMAND = ["render"]
@@ -26,7 +26,7 @@ _ABSOLUTE = re.compile(r"([A-Za-z]:)?/")
 _MOST_FOLDERS = 2
 
 
-def public_manifest(run: RunFolder) -> Manifest:
+def public_manifest(run: Folder) -> Manifest:
     """For templates: without the command, the data root or the files within an input folder."""
     shorten = _path_shortener(run)
     inputs = [
@@ -47,7 +47,7 @@ def without_file_names(record: InputRecord) -> InputRecord:
     return replace(record, files={}, shards=shown, unlisted=record.unlisted or bool(record.files))
 
 
-def public_config(run: RunFolder, attached: bool = False) -> str:
+def public_config(run: Folder, attached: bool = False) -> str:
     """The text of config.yaml. In an attachment, the logo and template are the folder's copies."""
     text = run.file(CONFIG).read_text(encoding="utf-8")
     stored = _stored_config(run)
@@ -64,7 +64,7 @@ def public_config(run: RunFolder, attached: bool = False) -> str:
     return f"{header}\n{body}"
 
 
-def other_paths(run: RunFolder) -> list[str]:
+def other_paths(run: Folder) -> list[str]:
     """The paths in the attached config that the table of inputs does not show."""
     shorten, tree = _path_shortener(run), _stored_config(run)
     shown = {record.shown for record in public_manifest(run).inputs}
@@ -74,6 +74,8 @@ def other_paths(run: RunFolder) -> list[str]:
 
 def public_results(tree: Tree) -> Tree:
     """results.json without its lists of samples and of slices, which pages show only in part."""
+    if "items" in tree:  # a suite's pages show every criterion, and it lists no samples
+        return tree
     tree = tree | {"slices": {}}
     if diagnostics := tree.get("diagnostics"):
         kept = {key: part for key, part in diagnostics.items() if not _lists_samples(part)}
@@ -90,7 +92,7 @@ def public_results(tree: Tree) -> Tree:
     return tree
 
 
-def attachments(run: RunFolder, is_copy: bool = False) -> dict[str, bytes]:
+def attachments(run: Folder, is_copy: bool = False) -> dict[str, bytes]:
     """Enough to verify the PDF alone. Signing attaches the manifest later, with the digests."""
     results = run.file(RESULTS).read_bytes()
     stored = msgspec.json.decode(results)
@@ -104,7 +106,7 @@ def attachments(run: RunFolder, is_copy: bool = False) -> dict[str, bytes]:
     return files
 
 
-def signed_manifest(run: RunFolder) -> bytes:
+def signed_manifest(run: Folder) -> bytes:
     """It also holds the digest of the whole manifest, which a signature thereby covers."""
     outputs = run.manifest.outputs
     whole = replace(run.manifest, outputs=dict(sorted({**outputs, PDF: ""}.items())))
@@ -112,7 +114,7 @@ def signed_manifest(run: RunFolder) -> bytes:
     return encoded(replace(_attached_manifest(run), outputs={**outputs, MANIFEST: digest}))
 
 
-def _attached_manifest(run: RunFolder) -> Manifest:
+def _attached_manifest(run: Folder) -> Manifest:
     return replace(
         public_manifest(run), pictures={}, weakest_class_pictures=[], warnings=[], not_written=[]
     )
@@ -126,7 +128,7 @@ def _has_a_row_per_sample(table: Tree) -> bool:
     return "id" in table["columns"] or table.get("chart") in ("scatter", "agreement")
 
 
-def _stored_config(run: RunFolder) -> Tree:
+def _stored_config(run: Folder) -> Tree:
     """With its paths as they are stored."""
     _ = run.config  # refuses a damaged or oversized file
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -140,7 +142,7 @@ def _paths(config: Tree) -> list[str]:
     return paths
 
 
-def _path_shortener(run: RunFolder) -> Callable[[str], str]:
+def _path_shortener(run: Folder) -> Callable[[str], str]:
     """Keeps enough of an absolute path's end to tell the inputs apart and to find them again."""
     tree = _stored_config(run)
     paths = _paths({key: tree[key] for key in tree if key != "report"})

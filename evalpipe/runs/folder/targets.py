@@ -11,8 +11,9 @@ from pathlib import Path, PurePosixPath
 from evalpipe.config.addresses import WILDCARD, for_display, matches, split
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.paths import map_paths
+from evalpipe.config.suite import LoadedSuite
 from evalpipe.model.errors import InputError, MachineError, examples, shorten
-from evalpipe.runs.folder.run_folder import MANIFEST, PDF, RunFolder
+from evalpipe.runs.folder.run_folder import MANIFEST, PDF, Folder, open_folder
 from evalpipe.runs.folder.signing import looks_signed
 
 # Lists the files of an output folder other than a run folder, whose manifest lists them.
@@ -24,7 +25,7 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.:-]+:")  # a Path has already lost th
 _LONGEST_NAME = 255  # bytes, on every common file system
 
 
-def input_paths(loaded: LoadedConfig) -> list[Place]:
+def input_paths(loaded: LoadedConfig | LoadedSuite) -> list[Place]:
     """The config's own files, and every file, folder and pattern that it names."""
     paths: list[Place] = [*loaded.files]
     map_paths(loaded.to_dict(), paths.append)
@@ -107,11 +108,11 @@ def written_by_other_commands(folder: Path) -> set[str]:
     return {name for name in listed if is_plain_file(folder, name)}
 
 
-def _run_at(folder: Path) -> RunFolder | None:
+def _run_at(folder: Path) -> Folder | None:
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (never raises)
         return None
     try:
-        return RunFolder.open(folder)
+        return open_folder(folder)
     except InputError:
         return None
 

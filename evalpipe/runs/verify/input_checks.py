@@ -15,7 +15,7 @@ from evalpipe.model.errors import InputError, MachineError, among_shards
 from evalpipe.model.roles import Role
 from evalpipe.runs.folder.disclosure import ELIDED
 from evalpipe.runs.folder.manifest import InputRecord
-from evalpipe.runs.folder.run_folder import RunFolder
+from evalpipe.runs.folder.run_folder import Folder, RunFolder
 from evalpipe.runs.verify.verification import Verification
 
 
@@ -23,7 +23,7 @@ from evalpipe.runs.verify.verification import Verification
 class InputSearch:
     """`near` is the folder that holds what is verified. Inputs are also looked for above it."""
 
-    run: RunFolder
+    run: Folder
     near: Path
     data_root: Path | None
     _moves: dict[str, str] = field(default_factory=dict)
@@ -51,6 +51,7 @@ class InputSearch:
     def check_by_whole_digests(self, store: Store, found: Verification) -> None:
         """For inputs that only the results list, with one digest each. Call it after reading."""
         entries = {str(entry.role): entry for entry in store.used()}
+        assert isinstance(self.run, RunFolder)
         for recorded in self.run.results.inputs:
             if recorded.role not in self._hashed and (entry := entries.get(recorded.role)):
                 shown = f"{recorded.role}: {entry.place()}"
@@ -63,7 +64,7 @@ class InputSearch:
 
     def config(self) -> LoadedConfig:
         """The run's config, with the current locations of its inputs."""
-        tree = map_paths(self.run.config.to_dict(), self._relocated)
+        tree = map_paths(self.run.config.to_dict(), self.relocated)
         sources: list[Any] = [*tree.values(), *tree.get("baselines", {}).values()]
         for source in sources:  # a changed input is already reported; now show what it changes
             if isinstance(source, dict) and "path" in source:
@@ -74,7 +75,7 @@ class InputSearch:
     def _root(self) -> Path:
         return Path(self.run.manifest.data_root).absolute()
 
-    def _relocated(self, address: str) -> str:
+    def relocated(self, address: str) -> str:
         moved = moved_path(address, self._moves)
         if moved != address or address in self._moves:
             return moved

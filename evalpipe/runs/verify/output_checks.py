@@ -13,6 +13,7 @@ from evalpipe.runs.folder.run_folder import (
     PDF,
     REPORT_FILES,
     RESULTS,
+    Folder,
     RunFolder,
 )
 from evalpipe.runs.folder.targets import entries_in
@@ -20,7 +21,7 @@ from evalpipe.runs.verify.differences import TOLERANCE
 from evalpipe.runs.verify.verification import Verification
 
 
-def check_digests(run: RunFolder, found: Verification) -> None:
+def check_digests(run: Folder, found: Verification) -> None:
     changed = run.changed_outputs()
     found.differences += [f"{name} {change}" for name, change in changed.items()]
     if not changed:
@@ -29,7 +30,7 @@ def check_digests(run: RunFolder, found: Verification) -> None:
 
 
 def check_listing(
-    run: RunFolder,
+    run: Folder,
     made: Collection[str],
     open_folders: Collection[str],
     found: Verification,
@@ -39,7 +40,7 @@ def check_listing(
     required = {RESULTS, CONFIG, *made, *filter(None, [manifest.logo])}
     required |= {name for kind, name in REPORT_FILES.items() if kind in report.formats}
     required |= {file for panels in manifest.pictures.values() for file in panels.values()}
-    if run.results.diagnostics is not None:
+    if isinstance(run, RunFolder) and run.results.diagnostics is not None:
         required.add(f"{EVIDENCE}/samples.parquet")
     for name in sorted(required - manifest.outputs.keys() - {RESULTS, CONFIG}):
         if run.read(name) is not None:
@@ -64,7 +65,7 @@ def check_listing(
     ]
 
 
-def differing(run: RunFolder, regenerated: Mapping[str, bytes]) -> list[str]:
+def differing(run: Folder, regenerated: Mapping[str, bytes]) -> list[str]:
     """A missing file is reported elsewhere."""
     return [name for name, data in regenerated.items() if run.read(name) not in (None, data)]
 

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from evalpipe.config.report import Language
 from evalpipe.model.wording import words
-from evalpipe.runs.folder.run_folder import HTML, PDF, RunFolder
+from evalpipe.runs.folder.run_folder import HTML, PDF, Folder
 from evalpipe.runs.verify.pdf_checks import quiet_pypdf
 
 _REPORT_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
@@ -55,7 +55,7 @@ def report_ids(text: str) -> list[str]:
     return _REPORT_ID.findall(text)
 
 
-def pdf_differences(pages: list[PdfPage], run: RunFolder) -> Iterator[str]:
+def pdf_differences(pages: list[PdfPage], run: Folder) -> Iterator[str]:
     """Every page has the report id in its footer, and the first page states the verdict."""
     report_id = run.manifest.report_id
     # An amended report also names the one that it replaces.
@@ -81,7 +81,7 @@ def pdf_differences(pages: list[PdfPage], run: RunFolder) -> Iterator[str]:
     )
 
 
-def html_differences(html: bytes, run: RunFolder) -> Iterator[str]:
+def html_differences(html: bytes, run: Folder) -> Iterator[str]:
     """The verdict comes before the outcomes of single criteria."""
     lines = text_lines(HTML, html)
     if not any(run.manifest.report_id in line for line in lines):
@@ -90,7 +90,7 @@ def html_differences(html: bytes, run: RunFolder) -> Iterator[str]:
     yield from _verdict_differences(HTML, {first} if (first := next(titles, None)) else set(), run)
 
 
-def added_verdicts(name: str, own: bytes, built_in: bytes, run: RunFolder) -> list[str]:
+def added_verdicts(name: str, own: bytes, built_in: bytes, run: Folder) -> list[str]:
     """The lines that a template adds to a page and that hold the word for another verdict."""
     recorded = run.results.verdict or "none"
     others = "|".join(
@@ -127,7 +127,7 @@ class _VisibleText(HTMLParser):
             self.lines.append(" ".join(data.split()))
 
 
-def _verdict_differences(name: str, shown: set[str], run: RunFolder) -> Iterator[str]:
+def _verdict_differences(name: str, shown: set[str], run: Folder) -> Iterator[str]:
     recorded = run.results.verdict or "none"
     if wrong := sorted(shown - {recorded}):
         yield f"{name} shows the verdict '{wrong[0]}', but the recorded verdict is '{recorded}'"

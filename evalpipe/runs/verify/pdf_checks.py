@@ -13,7 +13,7 @@ from evalpipe.config.yaml_text import parse_yaml
 from evalpipe.model.errors import InputError
 from evalpipe.runs.folder import disclosure, signing
 from evalpipe.runs.folder.manifest import Manifest, Signer
-from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, RunFolder
+from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, PDF, RESULTS, Folder
 from evalpipe.runs.verify.differences import is_part_of
 from evalpipe.runs.verify.verification import Verification
 
@@ -98,7 +98,7 @@ def check_signatures(pdf: bytes, name: str, recorded: Signer | None, found: Veri
     return is_valid
 
 
-def check_pdf_of(run: RunFolder, found: Verification) -> bool:
+def check_pdf_of(run: Folder, found: Verification) -> bool:
     """True if a signature covers the manifest, and through its digests every file."""
     pdf = run.read(PDF) or b""
     signed = check_signatures(pdf, PDF, run.manifest.signer, found)
@@ -129,7 +129,7 @@ def check_pdf_of(run: RunFolder, found: Verification) -> bool:
     return covers_all_files
 
 
-def _matches_run(run: RunFolder, name: str, data: bytes) -> bool:
+def _matches_run(run: Folder, name: str, data: bytes) -> bool:
     """Whether an attachment equals the folder's file, apart from what the PDF withholds."""
     stored = run.read(name)
     if stored is None or data == stored:
@@ -146,7 +146,7 @@ def _matches_run(run: RunFolder, name: str, data: bytes) -> bool:
         return False  # one of the two is damaged
 
 
-def _manifest_changes(run: RunFolder, attached: Manifest) -> list[str]:
+def _manifest_changes(run: Folder, attached: Manifest) -> list[str]:
     ours, what = run.manifest, "what was signed" if attached.outputs else f"what {PDF} records"
     digests = dict(attached.outputs)
     whole = digests.pop(MANIFEST, None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from evalpipe.model.errors import counted
 from evalpipe.model.results import Results
+from evalpipe.model.results.suite import SuiteResults
 
 
 @dataclass
@@ -23,10 +24,12 @@ class Verification:
     proved: list[str] = field(default_factory=list)  # each completes "Checked that"
     not_proved: list[str] = field(default_factory=list)  # each completes "Did not check"
     checks: Mapping[str, "Verification"] = field(default_factory=dict, repr=False)
-    results: Results | None = None
+    results: Results | SuiteResults | None = None
 
     @classmethod
-    def of(cls, checks: Mapping[str, "Verification"], results: Results | None) -> "Verification":
+    def of(
+        cls, checks: Mapping[str, "Verification"], results: Results | SuiteResults | None
+    ) -> "Verification":
         whole = cls(checks=checks, results=results)
         for check in checks.values():
             for name, lines in vars(check).items():

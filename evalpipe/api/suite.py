@@ -1,0 +1,287 @@
+"""Checks, evaluates and writes a suite."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+import polars as pl
+
+from evalpipe.api.branding import read_branding
+from evalpipe.api.issuing import Destination, issue, issue_suite
+from evalpipe.api.run import checked_destination, prepare, stored_form, with_diagnostics_settled
+from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.suite import (
+    LoadedSuite,
+    Slot,
+    check_size,
+    checked_names,
+    without_criteria_on,
+)
+from evalpipe.data.job import Job
+from evalpipe.data.photos import photo_warnings
+from evalpipe.model.errors import InputError, MachineError, Problem, Problems, examples
+from evalpipe.model.results import Accounting, Finding, Results
+from evalpipe.model.results.suite import SuiteResults
+from evalpipe.parallel.executor import Executor
+from evalpipe.report.printer import printer_ready
+from evalpipe.runs.collection import Failure, Run, Runs, shared_truth, side_by_side
+from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder.run_folder import HTML, SuiteFolder
+from evalpipe.runs.folder.signing import SigningKey
+from evalpipe.runs.folder.staging import files_in, write_files
+from evalpipe.runs.folder.targets import input_paths
+from evalpipe.runs.folds import fold_names, fold_of_each_sample, ids_outside
+from evalpipe.runs.summary import summarise
+
+Goal = Literal["check", "results", "folder"]
+
+
+@dataclass
+class Checked:
+    """What `check` learns of one run."""
+
+    accounting: Accounting
+    findings: list[Finding]
+
+
+@dataclass
+class SuiteOutcome:
+    results: SuiteResults
+    folder: SuiteFolder
+    lacking: MachineError | None
+    warnings: list[str]
+    problems: dict[Slot, list[Problem]]  # in full, which the record's errors are not
+
+
+@dataclass(frozen=True)
+class _Work:
+    slot: Slot
+    loaded: LoadedConfig
+    goal: Goal
+    collection: str
+    shared_metrics: set[str]
+    other_folds: pl.Series | None
+    command: list[str]
+
+
+@dataclass
+class _Done:
+    loaded: LoadedConfig  # as it was run
+    checked: Checked
+    results: Results | None = None
+    files: dict[str, bytes] = field(default_factory=dict)  # a worker may share no disk with us
+    warnings: list[str] = field(default_factory=list)
+
+
+def check_suite(
+    suite: LoadedSuite, executor: Executor
+) -> tuple[dict[Slot, Checked], dict[Slot, list[Problem]]]:
+    """The runs that can be scored, and the problems of the others."""
+    read_branding(suite.settings.report.logo, suite.settings.report.template)
+    done = _checked_criteria(suite, dict(_run_all(suite, "check", executor)))
+    return {s: run.checked for s, run in done.items() if isinstance(run, _Done)}, _problems(done)
+
+
+def evaluate_suite(suite: LoadedSuite, executor: Executor, goal: Goal = "results") -> SuiteResults:
+    """Writes nothing. With the goal `folder`, the record is the one that a folder would hold."""
+    suite = _with_diagnostics_settled(suite, reports=goal == "folder")
+    done = {
+        slot: replace(run, files={}) if isinstance(run, _Done) else run
+        for slot, run in _run_all(suite, goal, executor)
+    }
+    return summarise(_as_runs(_checked_criteria(suite, done)), has_folders=goal == "folder")
+
+
+def run_suite(
+    suite: LoadedSuite,
+    executor: Executor,
+    destination: Destination,
+    command: list[str],
+    key: SigningKey | None = None,
+) -> SuiteOutcome:
+    suite = _with_diagnostics_settled(suite, reports=True)
+    report = suite.settings.report
+    inputs = [*input_paths(suite), *([key.path] if key else [])]
+    inputs += [path for slot in suite.slots() for path in input_paths(suite.config_of(slot))]
+    destination = checked_destination(destination, suite, key, inputs)
+    branding = read_branding(report.logo, report.template)
+    with (
+        printer_ready("pdf" in report.formats and executor.jobs > 1),
+        tempfile.TemporaryDirectory(prefix="evalpipe-") as scratch,
+    ):
+        done: dict[Slot, _Done | Failure] = {}
+        for slot, run in _run_all(suite, "folder", executor, command):
+            if isinstance(run, _Done):
+                write_files(Path(scratch, slot.folder), run.files)
+                run.files = {}
+            done[slot] = run
+        done = _checked_criteria(suite, done)
+        results = summarise(_as_runs(done))
+        executor.progress("Writing the report", 0, 0)
+        folders = {s.folder: Path(scratch, s.folder) for s in done if isinstance(done[s], _Done)}
+        folder, lacking = issue_suite(
+            _as_run(suite, done), results, folders, branding, destination, command, key, inputs
+        )
+    warnings = [f"{s}: {w}" for s, d in done.items() if isinstance(d, _Done) for w in d.warnings]
+    return SuiteOutcome(results, folder, lacking, warnings, _problems(done))
+
+
+def _problems(done: Mapping[Slot, _Done | Failure]) -> dict[Slot, list[Problem]]:
+    return {slot: run.problems for slot, run in done.items() if isinstance(run, Failure)}
+
+
+def _with_diagnostics_settled(suite: LoadedSuite, reports: bool) -> LoadedSuite:
+    items = {name: with_diagnostics_settled(item, reports) for name, item in suite.items.items()}
+    return replace(suite, items=items)
+
+
+def _run_all(
+    suite: LoadedSuite, goal: Goal, executor: Executor, command: list[str] | None = None
+) -> Iterator[tuple[Slot, _Done | Failure]]:
+    """In the order of the suite's slots."""
+    if any(s.data is not None for i in suite.items.values() for s in i.settings.sources.values()):
+        executor = Executor(1, executor.progress)  # data in memory is not copied to other processes
+    splits = _column_folds(suite, executor)
+    names = {
+        item: fold_names(pl.concat(found))
+        for item in suite.items
+        if (
+            found := [
+                f for s, f in splits.items() if s.item == item and isinstance(f, pl.DataFrame)
+            ]
+        )
+    }
+    slots, collection = list(suite.slots(names)), uuid4().hex
+    check_size(len(slots), suite.place("folds"))
+    work, failures = [], {}
+    for slot in slots:
+        split = splits.get(Slot(slot.item, slot.repeat))
+        if isinstance(split, Failure):
+            failures[slot] = split
+            continue
+        has_fold = split is not None and slot.fold in split["fold"]  # or else the run says so
+        others = ids_outside(split, slot.fold or "") if split is not None and has_fold else None
+        shared = suite.shared_metrics.get(slot.item, set())
+        work.append(
+            _Work(slot, suite.config_of(slot), goal, collection, shared, others, command or [])
+        )
+    outcomes = side_by_side(_run_one, work, executor, "Checking" if goal == "check" else "Scoring")
+    yield from ((slot, failures.get(slot) or next(outcomes)) for slot in slots)
+    next(outcomes, None)  # lets the executor finish
+
+
+def _column_folds(suite: LoadedSuite, executor: Executor) -> dict[Slot, pl.DataFrame | Failure]:
+    """Each sample's fold, for each item and repeat."""
+    if (column := suite.fold_column) is None:
+        return {}
+    slots = list(suite.slots())
+    work = [(suite.config_of(slot), column, suite.place("folds")) for slot in slots]
+    return dict(zip(slots, side_by_side(_split, work, executor, "Finding folds"), strict=True))
+
+
+def _split(work: tuple[LoadedConfig, str, str], executor: Executor) -> pl.DataFrame | Failure:
+    loaded, column, place = work
+    try:
+        folds = fold_of_each_sample(Job(loaded, executor), column, place)
+        try:
+            names = checked_names(fold_names(folds))
+        except ValueError as error:
+            cause, _, fix = str(error).rpartition("|")
+            raise InputError(place, f"in '{column}', {cause}", fix, "invalid_value") from None
+        if len(names) < 2:
+            cause = f"every sample has {examples(names)} in '{column}', so there is only one fold"
+            raise InputError(place, cause, "Name the column of the folds.", "invalid_value")
+    except InputError as error:
+        return Failure.of(error.problems, loaded)
+    return folds
+
+
+def _run_one(work: _Work, executor: Executor) -> _Done | Failure:
+    try:
+        evaluation = _prepared(work, executor)
+        if work.goal == "folder":
+            evaluation = stored_form(evaluation)
+        job = evaluation.job
+        done = _Done(job.loaded, Checked(evaluation.accounting, job.findings.ordered()))
+        if work.goal != "check":
+            done.results = evaluation.record()
+        if work.goal == "folder" and done.results:
+            link = "../" * len(Path(work.slot.folder).parts) + HTML
+            with tempfile.TemporaryDirectory(prefix="evalpipe-") as scratch:
+                destination = Destination(Path(scratch, "run"), exact=True, listed_in=link)
+                folder, _ = issue(evaluation, done.results, destination, work.command, None)
+                done.results, done.warnings = folder.results, photo_warnings(job)
+                done.files = {n: path.read_bytes() for n, path in files_in(folder.path).items()}
+    except InputError as error:
+        return Failure.of(error.problems, work.loaded)
+    return done
+
+
+def _prepared(work: _Work, executor: Executor) -> Evaluation:
+    """Only the inputs tell which metrics there are, and so which shared criteria it can take."""
+
+    def attempt(loaded: LoadedConfig) -> Evaluation:
+        memo = shared_truth(loaded.settings, work.collection)
+        return prepare(Job(loaded, executor, memo=memo, other_folds=work.other_folds))
+
+    try:
+        return attempt(work.loaded)
+    except InputError as error:
+        causes = [problem.cause for problem in error.problems if problem.code == "unknown_metric"]
+        lacking = {m for m in work.shared_metrics if any(f"'{m}'" in cause for cause in causes)}
+        if not lacking:
+            raise
+    return attempt(without_criteria_on(work.loaded, lacking))
+
+
+def _checked_criteria(
+    suite: LoadedSuite, done: Mapping[Slot, _Done | Failure]
+) -> dict[Slot, _Done | Failure]:
+    """A shared criterion must apply to some task, and then to every run of that task."""
+    problems, checked = Problems(), dict(done)
+    scored = {slot: run.loaded.settings for slot, run in done.items() if isinstance(run, _Done)}
+    if not scored:  # most likely one fault of the config or the truth, which is then said once
+        problems.found = [problem for found in _problems(done).values() for problem in found]
+    for slot, config in scored.items():
+        item = suite.items[slot.item]
+        for index, criterion in enumerate(item.settings.criteria):
+            metric, place = criterion.metric, item.place("criteria", index)
+            takers = {c.task for c in scored.values() if metric in {k.metric for k in c.criteria}}
+            if metric in {kept.metric for kept in config.criteria}:
+                continue
+            if config.task in takers:
+                cause = f"this run has no metric '{metric}', although others of its task have"
+                fix = "Check its predictions, or move the criterion into the items that it is for."
+                checked[slot] = Failure.of([Problem(place, cause, fix, "unknown_metric")], item)
+            elif not takers and len(scored) == len(done):
+                cause = f"this criterion applies to no item, since none has a metric '{metric}'"
+                problems.add(place, cause, "Check its spelling.", "unknown_metric")
+    problems.raise_any()
+    return checked
+
+
+def _as_runs(done: Mapping[Slot, _Done | Failure]) -> Runs:
+    def as_run(slot: Slot, run: _Done) -> Run:
+        assert run.results is not None
+        return Run(str(slot), run.results, run.loaded.settings)
+
+    return {slot: as_run(slot, r) if isinstance(r, _Done) else r for slot, r in done.items()}
+
+
+def _as_run(suite: LoadedSuite, done: Mapping[Slot, _Done | Failure]) -> LoadedSuite:
+    """The suite to store: each item has the criteria that it took, and no id that it must hide."""
+    items = {}
+    for name, item in suite.items.items():
+        runs = [run for slot, run in done.items() if slot.item == name and isinstance(run, _Done)]
+        keys = ("criteria", "exclude", "overridden", "benchmark")
+        changes = {key: getattr(runs[0].loaded.settings, key) for key in keys} if runs else {}
+        if not runs and item.settings.report.anonymize:
+            hidden = [entry.model_copy(update={"id": "…"}) for entry in item.settings.exclude]
+            changed = item.settings.overridden
+            changes = {"exclude": hidden, "overridden": dict.fromkeys(changed, ("…", "…"))}
+        changes = {k: v for k, v in changes.items() if v != getattr(item.settings, k)}
+        items[name] = replace(item, settings=item.settings.model_copy(update=changes))
+    return replace(suite, items=items)

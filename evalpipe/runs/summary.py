@@ -1,0 +1,307 @@
+"""Combines a collection's runs into one record: means, tests against baselines, and verdicts.
+
+Nothing that is missing counts as met. A mean needs every run, and an error or an open doubt
+anywhere rules out a pass.
+"""
+
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import asdict
+
+from evalpipe.config.suite import Slot
+from evalpipe.model.results import (
+    SCHEMA_VERSION,
+    CriterionResult,
+    Difference,
+    MetricInfo,
+    Results,
+    Value,
+    Verdict,
+)
+from evalpipe.model.results.suite import (
+    Change,
+    ItemResults,
+    Mean,
+    MeanComparison,
+    MeanDifference,
+    RunError,
+    RunSummary,
+    SuiteCriterion,
+    SuiteResults,
+)
+from evalpipe.model.wording import reason_text
+from evalpipe.runs.collection import Failure, Run, Runs
+from evalpipe.stats.across_runs import MeanOfRuns, mean_of_runs
+from evalpipe.stats.criteria import verdict_on
+from evalpipe.stats.measure import adjust_for_number
+
+DEFAULT_LEVEL = 0.95
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_SUBJECT = ("metric", "class_name", "slice", "baseline", "gap", "min", "max", "required", "over")
+
+Number = int | float | None
+
+
+def summarise(runs: Runs, has_folders: bool = True) -> SuiteResults:
+    by_item: dict[str, Runs] = {}
+    for slot, run in runs.items():
+        by_item.setdefault(slot.item, {})[slot] = run
+    summaries = _run_summaries(runs, has_folders)
+    items = {name: _item(own, [summaries[slot] for slot in own]) for name, own in by_item.items()}
+    verdict = _worst(item.verdict for item in items.values())
+    has_doubts = any(item.open_doubts for item in items.values())
+    return SuiteResults(SCHEMA_VERSION, _held_back(verdict, has_doubts), items)
+
+
+def _worst(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    found = set(verdicts)
+    return next((verdict for verdict in _WORST_FIRST if verdict in found), None)
+
+
+def _held_back(verdict: Verdict | None, has_doubts: bool) -> Verdict | None:
+    return "inconclusive" if verdict == "pass" and has_doubts else verdict
+
+
+def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
+    summaries, alike = {}, dict[str, list[Slot]]()
+    for slot, run in runs.items():
+        summary = summaries[slot] = RunSummary(slot.repeat, slot.fold)
+        if isinstance(run, Failure):
+            summary.errors = run.errors
+            continue
+        results = run.results
+        summary.folder = slot.folder if has_folders else None
+        summary.id, summary.signature = results.id, results.signature
+        summary.accounting, summary.inputs = results.accounting, results.inputs
+        summary.findings = [f for f in results.findings if f.level == "warning"]
+        earlier = alike.setdefault(results.id, [])
+        # A deterministic model repeats itself, but no two folds hold the same samples.
+        if twin := next((other for other in earlier if other[:2] == slot[:2]), None):
+            cause = f"it has the same inputs as fold {twin.fold}"
+            summary.errors = [
+                RunError("duplicate", f"{cause}\n  Fix: Give each fold its own files.")
+            ]
+        summary.same_as = str(earlier[0]) if earlier else None
+        earlier.append(slot)
+    return summaries
+
+
+@dataclass(frozen=True)
+class Design:
+    """How an item's runs are arranged. They are in the order of repeats, and then of folds."""
+
+    repeats: int
+    folds: int
+    level: float
+
+    @classmethod
+    def of(cls, slots: Sequence[Slot], results: Results | None) -> "Design":
+        intervals = results.method.intervals if results else None
+        repeats, folds = ({slot[part] for slot in slots} for part in (1, 2))
+        return cls(len(repeats), len(folds), intervals.level if intervals else DEFAULT_LEVEL)
+
+    def mean(self, values: Sequence[Number]) -> MeanOfRuns | None:
+        known = [value for value in values if value is not None]
+        return mean_of_runs(known, self.folds, self.level) if len(known) == len(values) else None
+
+    def by_repeat(self, values: Sequence[Any]) -> list[Sequence[Any]]:
+        return [values[at : at + self.folds] for at in range(0, len(values), self.folds)]
+
+    def repeat_means(self, values: Sequence[Number]) -> list[float | None]:
+        if self.repeats == 1 or self.folds == 1:
+            return []
+        return [mean.value if mean else None for mean in map(self.mean, self.by_repeat(values))]
+
+
+def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
+    every = [run.results if isinstance(run, Run) else None for run in runs.values()]
+    scored = [results for results in every if results]
+    if not scored:
+        task = next(run.task for run in runs.values() if isinstance(run, Failure))
+        return ItemResults(task, "inconclusive", {}, {}, [], summaries)
+    first, design = scored[0], Design.of(list(runs), scored[0])
+    infos = {name: info for results in scored for name, info in results.method.metrics.items()}
+    metrics = {
+        name: _mean([r.metrics.get(name) if r else None for r in every], design, infos.get(name))
+        for name in dict.fromkeys(name for results in scored for name in results.metrics)
+    }
+    comparisons = {baseline: MeanComparison({}) for baseline in first.comparisons}
+    for name in first.metrics:
+        for baseline, comparison in comparisons.items():
+            entries = [r.comparisons[baseline].metrics.get(name) if r else None for r in every]
+            comparison.metrics[name] = mean_difference(entries, design)
+        across = [comparison.metrics[name] for comparison in comparisons.values()]
+        adjust_for_number(across)
+        for entry in across:
+            entry.change = change_of(entry, infos[name], design.level)
+    criteria = _criteria(every, design, first.method.decision_rule == "interval")
+    item = ItemResults(
+        first.task, None, metrics, comparisons, criteria, summaries, first.method, first.view
+    )
+    outcomes = [criterion.verdict for criterion in criteria if criterion.required]
+    verdict = _worst([*outcomes, "inconclusive" if item.errors else None])
+    item.verdict = _held_back(verdict, bool(item.open_doubts))
+    return item
+
+
+def _reason(entries: Sequence[Value | Difference | CriterionResult | None]) -> dict[str, Any]:
+    """Why a mean is undefined."""
+    code = next((e.reason_code for e in entries if e and e.reason_code), None)
+    code = code if code and all(entries) and all(e and e.reason_code for e in entries) else None
+    code = code or "not_in_every_run"
+    return {"reason": reason_text("en", code), "reason_code": code}
+
+
+def _interval(mean: MeanOfRuns) -> dict[str, Any]:
+    if mean.ci is None:
+        return {"ci_reason": reason_text("en", "runs_alike"), "ci_reason_code": "runs_alike"}
+    return {
+        "ci": mean.ci,
+        "ci_method": mean.method,
+        "standard_error": mean.standard_error,
+        "degrees_of_freedom": mean.degrees_of_freedom,
+    }
+
+
+def _mean(entries: Sequence[Value | None], design: Design, info: MetricInfo | None) -> Mean:
+    values = [entry.value if entry else None for entry in entries]
+    if len(entries) == 1 and entries[0]:
+        return Mean(**asdict(entries[0]), sd=None, values=values)
+    by_repeat = design.repeat_means(values)
+    if (mean := design.mean(values)) is None:
+        return Mean(None, **_reason(entries), sd=None, values=values, repeat_means=by_repeat)
+    found = Mean(mean.value, **_interval(mean), sd=mean.sd, values=values, repeat_means=by_repeat)
+    if found.ci and info and info.is_share:
+        found.ci = max(found.ci[0], 0.0), min(found.ci[1], 1.0)
+    return found
+
+
+def mean_difference(entries: Sequence[Difference | None], design: Design) -> MeanDifference:
+    """A single run keeps its own test over samples. Several are tested over runs."""
+    values = [entry.difference if entry else None for entry in entries]
+    if len(entries) == 1 and entries[0]:
+        return MeanDifference(**asdict(entries[0]), sd=None, values=values)
+    theirs = design.mean([entry.baseline if entry else None for entry in entries])
+    baseline = theirs.value if theirs else None
+    if (mean := design.mean(values)) is None:
+        return MeanDifference(baseline, None, **_reason(entries), sd=None, values=values)
+    found = MeanDifference(baseline, mean.value, **_interval(mean), sd=mean.sd, values=values)
+    found.p_value, found.p_method = mean.p_value, found.ci_method
+    return found
+
+
+def is_significant(entry: Difference, level: float) -> bool:
+    """By the adjusted p-value. An interval that includes 0 must never be called a difference."""
+    includes_zero = entry.ci is not None and entry.ci[0] <= 0 <= entry.ci[1]
+    return entry.p_holm is not None and entry.p_holm < 1 - level and not includes_zero
+
+
+def change_of(entry: Difference, info: MetricInfo, level: float) -> Change | None:
+    if entry.p_holm is None or entry.baseline is None or entry.difference is None:
+        return None
+    if not is_significant(entry, level):
+        return "unclear"
+    is_better = info.merit(entry.baseline + entry.difference) > info.merit(entry.baseline)
+    return "better" if is_better else "worse"
+
+
+def _criteria(
+    every: Sequence[Results | None], design: Design, by_interval: bool
+) -> list[SuiteCriterion]:
+    """A class or slice that `each` finds in any run is judged in all of them."""
+    found: dict[str, list[CriterionResult | None]] = {}
+    for position, results in enumerate(every):
+        for criterion in results.criteria if results else ():
+            key = repr([getattr(criterion, name) for name in _SUBJECT])
+            found.setdefault(key, [None] * len(every))[position] = criterion
+    return [_criterion(entries, design, by_interval) for entries in found.values()]
+
+
+def _criterion(
+    entries: Sequence[CriterionResult | None], design: Design, by_interval: bool
+) -> SuiteCriterion:
+    first = next(entry for entry in entries if entry)
+    values = [entry.value if entry else None for entry in entries]
+    if len(entries) == 1:
+        return SuiteCriterion(**asdict(first), sd=None, values=values)
+    mean = design.mean(values)
+    over = first.over or (
+        "each" if design.folds == 1 else "mean" if design.repeats == 1 else "each_repeat"
+    )
+    groups = design.by_repeat(entries) if design.repeats > 1 else [[entry] for entry in entries]
+    if over == "each":
+        outcomes = [_worst_outcome(list(map(_own_outcome, group))) for group in groups]
+    else:
+        groups = [entries] if over == "mean" else groups
+        outcomes = [_outcome_of_mean(group, first, design, by_interval) for group in groups]
+    verdict, reason = _worst_outcome(outcomes)
+    subject: dict[str, Any] = {name: getattr(first, name) for name in _SUBJECT if name != "over"}
+    return SuiteCriterion(
+        **subject,
+        over=over,
+        value=mean.value if mean else None,
+        ci=mean.ci if mean and over == "mean" else None,
+        ci_method=mean.method if mean and mean.ci and over == "mean" else None,
+        verdict=verdict,
+        **reason,
+        skipped=[c for c in first.skipped if all(c in e.skipped for e in entries if e)],
+        sd=mean.sd if mean else None,
+        values=values,
+        repeat_means=design.repeat_means(values),
+        verdicts=[] if over == "mean" else [verdict for verdict, _ in outcomes],
+    )
+
+
+Outcome = tuple[Verdict, Mapping[str, Any]]  # with the reason's fields, if it is inconclusive
+
+
+def _undecided(code: str) -> Outcome:
+    return "inconclusive", {"reason": reason_text("en", code), "reason_code": code}
+
+
+def _own_outcome(entry: CriterionResult | None) -> Outcome:
+    if entry is None:
+        return _undecided("not_in_every_run")
+    return entry.verdict, {"reason": entry.reason, "reason_code": entry.reason_code}
+
+
+def _worst_outcome(outcomes: Sequence[Outcome]) -> Outcome:
+    return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome[0]))
+
+
+def _outcome_of_mean(
+    entries: Sequence[CriterionResult | None],
+    limits: CriterionResult,
+    design: Design,
+    by_interval: bool,
+) -> Outcome:
+    mean = design.mean([entry.value if entry else None for entry in entries])
+    if mean is None:
+        return _undecided("not_in_every_run")
+    if not by_interval:
+        return verdict_on((mean.value, mean.value), limits.min, limits.max), {}
+    if mean.ci is None:
+        return _undecided("runs_alike")
+    verdict = verdict_on(mean.ci, limits.min, limits.max)
+    if verdict == "inconclusive":
+        return _undecided("straddles")
+    # Repeats share their test set, so their spread says nothing of how small that set is.
+    if verdict == "pass" and design.folds == 1 and not _own_intervals_meet(entries, limits):
+        return _undecided("sample_too_small")
+    return verdict, {}
+
+
+def _own_intervals_meet(entries: Sequence[CriterionResult | None], limits: CriterionResult) -> bool:
+    """Whether the runs' intervals over samples, averaged, meet the limits."""
+    spans = [
+        (*e.ci, *([] if e.sample_size_bound is None else [e.sample_size_bound]))
+        for e in entries
+        if e and e.ci
+    ]
+    if len(spans) < len(entries):
+        return False
+    average = statistics.fmean(map(min, spans)), statistics.fmean(map(max, spans))
+    return verdict_on(average, limits.min, limits.max) == "pass"
