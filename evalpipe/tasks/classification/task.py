@@ -11,7 +11,7 @@ from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
-from evalpipe.metrics.metric import Catalogue
+from evalpipe.metrics.metric import Catalogue, Metric
 from evalpipe.metrics.operating_points import targets_of
 from evalpipe.model.errors import InputError, examples
 from evalpipe.model.items import Items
@@ -24,7 +24,7 @@ from evalpipe.tasks.classification.building import SampleBatches
 from evalpipe.tasks.classification.catalogue import binary_catalogue, ks_named, multiclass_catalogue
 from evalpipe.tasks.classification.clinical_metrics import numbered
 from evalpipe.tasks.classification.diagnostics import figures
-from evalpipe.tasks.classification.evidence import ClassEvidence
+from evalpipe.tasks.classification.evidence import ClassEvidence, ClassTally
 from evalpipe.tasks.classification.items import binary_items, multiclass_items
 from evalpipe.tasks.classification.operating_points import operating_point
 from evalpipe.tasks.classification.review import review_model, sample_errors
@@ -34,7 +34,6 @@ from evalpipe.tasks.classification.settings import (
     MulticlassSettings,
 )
 from evalpipe.tasks.classification.thresholds import decision_curve
-from evalpipe.tasks.classification.top_k_lists import with_reason_for_lists
 from evalpipe.tasks.spec import Analysis, Description, Scored, Task
 
 S = TypeVar("S", bound=ClassificationSettings)
@@ -165,7 +164,7 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
             return catalogue
         return replace(
             catalogue,
-            metrics=[with_reason_for_lists(metric) for metric in catalogue.metrics],
+            metrics=[_with_reason_for_lists(metric) for metric in catalogue.metrics],
             headline=[name for name in catalogue.headline if name != "roc_auc_macro"],
         )
 
@@ -202,3 +201,11 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
         if cuts := self.settings.predictions.cuts:
             settings["predictions.cuts"] = ", ".join(map(exact, cuts))
         return Description(settings, parameters, covers=("score_type", "top_k"))
+
+
+def _with_reason_for_lists(metric: Metric[ClassTally]) -> Metric[ClassTally]:
+    def why(tally: ClassTally, index: int) -> str:
+        code = metric.why_undefined(tally, index)
+        return "lists_too_short" if code == "no_scores" and tally.evidence.ranks_known else code
+
+    return replace(metric, undefined=why)
