@@ -205,7 +205,7 @@ def test_a_cluster_counts_and_measures_volumes_to_the_local_bytes(run, cluster):
         run(config, *QUICK)
     )
     tasks = cluster.finished("first") + cluster.finished("second")
-    assert sum("measure_stored" in task for task in tasks) == 36
+    assert sum("measure_case" in task for task in tasks) == 36
 
 
 def test_workers_started_early_serve_every_stage_and_then_end():

@@ -81,6 +81,11 @@ class _Worker:
     decoders: list[Callable[[bytes, str], Any]]
     from_memory: Callable[[int, int], Side[Any]] | None  # by source and image
 
+    @property
+    def __name__(self) -> str:
+        """Dask names its tasks after this."""
+        return str(getattr(self.function, "func", self.function).__name__)
+
     def __call__(self, batch: list[_Image]) -> list[_Done | _Failed]:
         return [self._process(image) for image in batch]
 
