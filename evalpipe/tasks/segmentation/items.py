@@ -16,7 +16,7 @@ from evalpipe.tasks.outlines import regions, sampled_lines
 from evalpipe.tasks.segmentation.load import LabelMaps
 
 if TYPE_CHECKING:
-    from evalpipe.tasks.segmentation.task import Segmented
+    from evalpipe.tasks.segmentation.checks import Segmented
 
 
 def pixel_items(stored: Stored) -> Items:

@@ -22,7 +22,7 @@ _POINTS_PER_AXIS = {2: 96, 3: 40}
 def check_placement(
     inputs: LabelMaps, role: Role, evidence: PixelEvidence, findings: Findings
 ) -> None:
-    """Decodes a few maps again, and more only if some other reading helps those."""
+    """Decode a few maps again, and more of them only if another orientation fits those better."""
     tally, files = evidence.plain, inputs.files
     if not tally.support.any():
         return
@@ -39,7 +39,7 @@ def check_placement(
         return
 
     def dice(truth: Ints, maps: Ints) -> Floats:
-        """Of all classes but the commonest, for each map."""
+        """Return each map's Dice over all classes but the most common one."""
         axes, scored = tuple(range(1, truth.ndim)), truth >= 0
         ours, theirs = ((side != background) & scored for side in (truth, maps))
         common = (ours & (truth == maps)).sum(axes)
@@ -49,17 +49,17 @@ def check_placement(
     for count in (_MAPS_AT_FIRST, most):
         samples = occupied[evenly(len(occupied), count)]
         truth, maps = (_small_maps(inputs, side, samples) for side in (TRUTH, role))
-        now, *others = (dice(truth, other).mean() for _, other in _turns(maps))
+        now, *others = (dice(truth, other).mean() for _, other in _orientations(maps))
         if now > 1.5 * max(*others, dice(truth, np.roll(maps, 1, 0)).mean()):
             return
-    if better := suggest(_turns(maps), lambda turn: dice(truth, turn[1])):
+    if better := suggest(_orientations(maps), lambda other: dice(truth, other[1])):
         findings.add("maps_flipped", len(samples), formula=better.reading[0], **better.fits)
     elif now < 0.5:
         check_pairing(findings, len(samples), lambda order: dice(truth, maps[order]).mean())
 
 
-def _turns(maps: Ints) -> Iterator[tuple[str, Ints]]:
-    """The maps as they are, then flipped and transposed, each with its NumPy expression."""
+def _orientations(maps: Ints) -> Iterator[tuple[str, Ints]]:
+    """Yield the maps unchanged, flipped and transposed, each with its NumPy expression."""
     axes = range(maps.ndim - 1)
     arranged = {"m": maps}
     for a, b in combinations(axes, 2):

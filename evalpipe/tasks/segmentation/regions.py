@@ -15,11 +15,11 @@ from evalpipe.tasks.segmentation.settings import SegmentationSettings
 @dataclass(frozen=True)
 class Regions:
     names: list[str]
-    members: Bools  # a row for each label, and a column for each region
+    members: Bools  # one row per label and one column per region
 
     @classmethod
     def of(cls, job: Job[SegmentationSettings], class_map: ClassMap) -> "Regions | None":
-        """Once all sources are in the class map."""
+        """Call this after every source has been added to the class map."""
         stated, labels = job.config.regions, class_map.ordered()
         if stated is None:
             return None
@@ -43,7 +43,7 @@ class Regions:
         return cls(list(stated), members)
 
     def as_predicted(self, truth: Ints, predicted: Ints) -> Ints:
-        """The true labels, but the predicted one wherever both lie in the same regions."""
+        """Replace a true label by the predicted one wherever both lie in the same regions."""
         is_label = (predicted >= 0) & (truth >= 0)
         if not is_label.any():
             return truth
