@@ -19,6 +19,7 @@ import yaml
 import evalpipe
 from evalpipe.cli.app import app
 from evalpipe.config.loading import shipped_benchmarks
+from evalpipe.config.sources import OneOf
 from evalpipe.config.task_keys import flat_config, models_within, tasks_using
 from evalpipe.model import limits
 from evalpipe.registry import TASKS
@@ -61,6 +62,8 @@ def models_under(model, found):
 def choices(annotation):
     if isinstance(annotation, str):
         return [annotation]
+    if isinstance(annotation, OneOf):
+        return annotation.choices()
     is_model = isinstance(annotation, type)
     return [] if is_model else [word for part in get_args(annotation) for word in choices(part)]
 

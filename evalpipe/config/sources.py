@@ -27,21 +27,22 @@ COLUMN_ROLES = (
 
 
 @dataclass(frozen=True)
-class _OneOf:
+class OneOf:
     """Lists the choices in the schema. A task may add its own, so validation.py checks them."""
 
     shared: tuple[str, ...]
     task_attribute: str
 
+    def choices(self) -> list[str]:
+        own = (getattr(settings_class(task), self.task_attribute) for task in TASKS)
+        return [*self.shared, *sorted(frozenset().union(*own))]
+
     def __get_pydantic_json_schema__(self, *_: object) -> dict[str, object]:
-        own = {
-            name for task in TASKS for name in getattr(settings_class(task), self.task_attribute)
-        }
-        return {"enum": [*self.shared, *sorted(own)], "type": "string"}
+        return {"enum": self.choices(), "type": "string"}
 
 
-Format = Annotated[str, Keyword, _OneOf(FORMATS, "source_formats")]
-ColumnRole = Annotated[str, Keyword, _OneOf(COLUMN_ROLES, "column_roles")]
+Format = Annotated[str, Keyword, OneOf(FORMATS, "source_formats")]
+ColumnRole = Annotated[str, Keyword, OneOf(COLUMN_ROLES, "column_roles")]
 
 
 def _known_encoding(name: str) -> str:

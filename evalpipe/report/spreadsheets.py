@@ -47,17 +47,17 @@ def difference_cells(entry: Difference) -> tuple[object, ...]:
 
 def spreadsheets(results: Results) -> dict[str, bytes]:
     tables = {name: make(results) for name, make in _TABLES.items()}
-    exhibits = results.diagnostics.exhibits if results.diagnostics else []
-    tables |= {exhibit_table(exhibits, e): (e.columns, list(e.rows)) for e in exhibits}
+    own_tables = results.diagnostics.exhibits if results.diagnostics else []
+    tables |= {csv_name(own_tables, e): (e.columns, list(e.rows)) for e in own_tables}
     return {
         f"tables/{name}.csv": to_csv(heads, rows) for name, (heads, rows) in tables.items() if rows
     }
 
 
-def exhibit_table(exhibits: Sequence[DataTable], exhibit: DataTable) -> str:
+def csv_name(own_tables: Sequence[DataTable], table: DataTable) -> str:
     """Its name, numbered where another table has that too."""
-    stems = [re.sub(r"[^a-z0-9_]", "_", other.name.lower()) for other in exhibits]
-    at = next(i for i, other in enumerate(exhibits) if other is exhibit)
+    stems = [re.sub(r"[^a-z0-9_]", "_", other.name.lower()) for other in own_tables]
+    at = next(i for i, other in enumerate(own_tables) if other is table)
     earlier = [*_TABLES, *stems[:at]].count(stems[at])
     return f"{stems[at]}-{earlier + 1}" if earlier else stems[at]
 

@@ -80,6 +80,7 @@ def test_intervals_scale_with_the_unit(factor):
     [
         ("a.csv", "run,batch,latency_ms\n1,8,1.5\n2,8,2\n3,8,5.5\n"),
         ("a.csv", "Inference time (ms);note\n1,5;x\n2;y\n5,5;z\n"),
+        ("a.csv", "step,time\n1,1.5\n2,2\n3,5.5\n"),
         ("a.txt", "1.5\n2\n5.5\n\n"),
         ("a.log", "1.5\r\n2\r\n5.5"),
         ("a.json", "[2, 1.5, 5.5]"),
@@ -106,6 +107,18 @@ def test_every_layout_of_a_log(run, write, name, content):
 def test_a_row_without_a_usable_number_is_named(run, write, name, content):
     done = run(LOG | {"values": write(name, content)})
     assert done.status == 2 and done.problems[0].place.endswith(" 3")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "step,time\n1,\n2,\n3,\n",
+        "batch,time\n8,1.5 ms\n8,2.5 ms\n4,3 ms\n",
+        "nan\n2.5\n3.5\n",
+    ],
+)
+def test_nothing_else_is_read_in_place_of_unreadable_values(run, write, content):
+    assert run(LOG | {"values": write("a.csv", content)}).status == 2
 
 
 def test_among_several_timings_the_user_must_choose(run, write):

@@ -229,7 +229,7 @@ def test_a_sweep_prefers_the_lowest_error(cli, write):
     config = write("c.yaml", "task: regression\ntruth: t.npy\n")
     assert cli("sweep", config, "far.npy", "near.npy", "--out", "swept", "-j", "1").status == 0
     found = json.loads((config.parent / "swept/sweep.json").read_text())
-    assert found["best"] == "near" and found["checkpoints"][0]["behind"]["p_value"] < 1e-6
+    assert found["best"] == "near" and found["runs"][0]["behind"]["p_value"] < 1e-6
 
 
 def test_an_anonymized_run_names_no_sample_and_verifies(run):

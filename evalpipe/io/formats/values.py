@@ -1,6 +1,6 @@
 """A column of measured numbers, with one per row."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from evalpipe.io.formats.samples import Rows
 from evalpipe.io.formats.tables import Table
@@ -9,18 +9,38 @@ from evalpipe.model.errors import InputError, examples
 
 # The fourth powers of larger values, which standard errors need, would overflow.
 LARGEST = 1e70
+_NUMBER_WITH_UNIT = r"^\s*[-+]?[\d.,]+\D*$"
+_NO_NUMBER = ("nan", "inf", "-inf", "na", "n/a", "null", "none")
 
 
 def only_column_of_numbers(
     table: Table, taken: Collection[str], sliced: Collection[str]
 ) -> str | None:
     """For a table whose headers do not say which column holds the values."""
-    free = [column for column in table.unused() if column not in taken]
-    if len(free) > 1:
-        free = [column for column in free if table.is_mostly_numeric(column)]
-    if len(free) > 1:
-        free = [column for column in free if column in table.unused(sliced)]
+    empty = [column.name for column in table.frame if column.null_count() == len(column)]
+    free = [column for column in (*table.unused(), *empty) if column not in taken]
+    filters: list[Callable[[str], bool]] = [
+        lambda column: not _counts_rows(table, column),
+        lambda column: column in empty or _may_hold_numbers(table, column),
+        lambda column: column in empty or column in table.unused(sliced),
+    ]
+    for keeps in filters:
+        free = list(filter(keeps, free)) if len(free) > 1 else free
     return table.find("value", free) if len(free) == 1 else None
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    if not table.is_numeric(column):
+        return False
+    steps = table.to_numbers(table.frame[column].head(100), True).diff().drop_nulls()
+    return len(steps) > 1 and (steps == 1).all()
+
+
+def _may_hold_numbers(table: Table, column: str) -> bool:
+    """A column of `12 ms` cannot be read, but no other may be read in its place."""
+    first = table.frame[column].head(100).drop_nulls()
+    has_units = first.dtype == pl.String and first.str.contains(_NUMBER_WITH_UNIT).all()
+    return has_units or table.is_mostly_numeric(column)
 
 
 def read_values(rows: Rows, column: str | None, optional: bool = False) -> Floats:
@@ -41,9 +61,14 @@ def read_values(rows: Rows, column: str | None, optional: bool = False) -> Float
             table.entry.place(),
             f"no header says which column holds the values of `{table.entry.role}`; the columns "
             f"are {examples(table.frame.columns, most=12)}",
-            "Add `columns: {value: <column>}` to this source.",
+            "Add `columns: {value: <column>}` to this source."
+            + ("" if table.has_header else " If commas are decimal marks, write points instead."),
             "missing_column",
         )
+    if table.frame.width == 1 and column.casefold() in _NO_NUMBER:  # it was taken for the header
+        place = f"{table.entry.place()}, row 1"
+        fix = "Correct it, or remove the row."
+        raise InputError(place, f"'{column}' is not a number", fix, "invalid_value")
     if table.frame.width == 1 and table.last_gap:  # in one column, a blank line is an empty cell
         raise InputError(
             f"{table.entry.place()}, row {table.last_gap}",

@@ -11,7 +11,7 @@ from evalpipe.report.grid import Cell, Grid, grid, number, numeric
 from evalpipe.report.numbers import Notation
 from evalpipe.report.page import Block, Figure, Page, Topic, rows_figure
 from evalpipe.report.sections.failures import gallery
-from evalpipe.report.spreadsheets import exhibit_table
+from evalpipe.report.spreadsheets import csv_name
 from evalpipe.report.svg import PALE_BLUE
 
 MOST_CHART_ROWS = 40
@@ -93,7 +93,7 @@ def _cut_note(page: Page, table: DataTable, most: int) -> str:
 
 
 def _file(page: Page, table: DataTable) -> str:
-    return page.file(exhibit_table(page.diagnostics.exhibits, table))
+    return page.file(csv_name(page.diagnostics.exhibits, table))
 
 
 def _table(page: Page, table: DataTable, caption: str) -> Grid | None:

@@ -50,6 +50,7 @@ report:
   setting_values:
     higher_is_better_true: "higher"
     higher_is_better_false: "lower"
+  explore_hint_measurement: "To browse all values, run `evalpipe explore RUN_DIR` on this run's folder."
   topics:
     distribution: "Distribution and order"
     worst_values: "Worst values"

@@ -50,6 +50,7 @@ report:
   setting_values:
     higher_is_better_true: "클수록 좋음"
     higher_is_better_false: "작을수록 좋음"
+  explore_hint_measurement: "모든 측정값을 살펴보려면 이 실행 폴더에 대해 `evalpipe explore RUN_DIR` 명령을 실행하십시오."
   topics:
     distribution: "분포와 측정 순서"
     worst_values: "가장 나쁜 측정값"

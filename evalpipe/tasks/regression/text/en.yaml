@@ -42,6 +42,7 @@ report:
     regression: "Regression"
   task_rules:
     regression: "An error is the predicted value minus the true value. No value is rounded, clipped or removed as an outlier."
+  explore_hint_regression: "To browse all samples by their error, run `evalpipe explore RUN_DIR` on this run's folder."
   topics:
     agreement: "Agreement with the truth"
     largest_errors: "Largest errors"

@@ -42,6 +42,7 @@ report:
     regression: "회귀"
   task_rules:
     regression: "오차는 예측값에서 정답값을 뺀 값입니다. 값을 반올림하거나 범위를 제한하지 않으며, 이상치도 제거하지 않습니다."
+  explore_hint_regression: "모든 표본을 오차 순으로 살펴보려면 이 실행 폴더에 대해 `evalpipe explore RUN_DIR` 명령을 실행하십시오."
   topics:
     agreement: "정답과의 일치도"
     largest_errors: "오차가 큰 표본"
