@@ -27,6 +27,9 @@ class Job(Generic[Settings]):
     truth_ids: list["pl.Series"] = field(default_factory=list)  # as read, scored or not
     other_folds: "pl.Series | None" = None  # the ids that `fold` leaves out, as text
 
+    def __post_init__(self) -> None:
+        self.store.main_role = self.config.main_role
+
     @property
     def config(self) -> Settings:
         return cast(Settings, self.loaded.settings)

@@ -233,7 +233,8 @@ def test_a_test_plan_lets_the_log_change_but_not_the_warmup(run, write):
 
 def test_the_log_is_verified_like_any_input(run, write):
     log = write("log.csv", "1.5\n2.5\n")
-    folder = run(LOG, formats="html").folder
+    write("old.csv", "2.5\n3.5\n4\n")
+    folder = run(LOG | {"baselines": {"old": "old.csv"}}, formats="html").folder
     assert evalpipe.verify(folder).ok
     log.write_text("1.5\n2.4\n")
     assert not evalpipe.verify(folder).ok

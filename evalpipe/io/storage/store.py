@@ -270,6 +270,7 @@ class Store:
     def __init__(self, findings: Findings | None = None) -> None:
         self.findings = findings or Findings()
         self.entries: dict[Role, Entry] = {}
+        self.main_role = PREDICTIONS  # which is listed first, after the truth
         self._cache_key = new_cache_key()
 
     def open(
@@ -291,7 +292,8 @@ class Store:
 
     def used(self) -> list[Entry]:
         entries = [entry for entry in self.entries.values() if entry.digests]
-        return sorted(entries, key=lambda e: (e.role != TRUTH, e.role != PREDICTIONS, str(e.role)))
+        main = self.main_role
+        return sorted(entries, key=lambda e: (e.role != TRUTH, e.role != main, str(e.role)))
 
     def inputs(self) -> list[Input]:
         return [
