@@ -9,6 +9,7 @@ from evalpipe.config.suite import SuiteKeys
 from evalpipe.config.task_keys import flat_config
 from evalpipe.model.results import Results
 from evalpipe.model.results.suite import SuiteResults
+from evalpipe.registry import TASKS, settings_class
 
 SCHEMA_FILE = "evalpipe.schema.json"
 SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}"
@@ -24,8 +25,13 @@ def schema_text(kind: str) -> str:
 def _config_schema() -> dict[str, Any]:
     schema = flat_config().model_json_schema()
     # A file that extends another, or is itself a benchmark, may leave any key to the other file.
-    whole, suite = {"required": schema.pop("required")}, SuiteKeys.model_json_schema()
+    del schema["required"]
+    required = dict.fromkeys(
+        tuple(key for key, info in settings_class(task).model_fields.items() if info.is_required())
+        for task in TASKS
+    )
+    whole, suite = [{"required": list(keys)} for keys in required], SuiteKeys.model_json_schema()
     for part in ("properties", "$defs"):
         schema[part] |= suite[part]
     others = [{"required": [key]} for key in ("extends", "benchmark", "items")]
-    return schema | {"anyOf": [whole, *others]}
+    return schema | {"anyOf": [*whole, *others]}

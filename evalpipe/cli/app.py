@@ -475,8 +475,8 @@ def init(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="binary, multiclass, multilabel, detection, rotated_detection, keypoints, "
-            "segmentation, instance_segmentation or panoptic.",
+            help="binary, multiclass, multilabel, regression, detection, rotated_detection, "
+            "keypoints, segmentation, instance_segmentation, panoptic or measurement.",
         ),
     ] = None,
     encoding: Annotated[

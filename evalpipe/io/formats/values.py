@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 
+import polars as pl
+
 from evalpipe.io.formats.samples import Rows
 from evalpipe.io.formats.tables import Table
 from evalpipe.metrics.arrays import Floats
