@@ -1,6 +1,6 @@
 """What a page or a PDF's attachments may disclose of a run folder.
 
-A report travels further than its folder. So it holds no absolute path, and its attachments hold no
+A report is shared more widely than its folder, so it holds no absolute path, and its attachments hold no
 id, group or path that its pages do not show.
 """
 
@@ -93,7 +93,7 @@ def public_results(tree: Tree) -> Tree:
 
 
 def attachments(run: Folder, is_copy: bool = False) -> dict[str, bytes]:
-    """Enough to verify the PDF alone. Signing attaches the manifest later, with the digests."""
+    """The files needed to verify the PDF by itself. Signing attaches the manifest later, with the digests."""
     results = run.file(RESULTS).read_bytes()
     stored = msgspec.json.decode(results)
     if (public := public_results(stored)) != stored:
@@ -129,7 +129,7 @@ def _has_a_row_per_sample(table: Tree) -> bool:
 
 
 def _stored_config(run: Folder) -> Tree:
-    """With its paths as they are stored."""
+    """The config with its paths as they are stored."""
     _ = run.config  # refuses a damaged or oversized file
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     tree: Tree = yaml.load(run.file(CONFIG).read_bytes(), loader)
