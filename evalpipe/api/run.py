@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from evalpipe.api.branding import read_branding
-from evalpipe.api.issuing import Destination, issue, output_folder
 from evalpipe.api.opening import ConfigLike, open_any
+from evalpipe.api.writing import Destination, output_folder, write_run
 from evalpipe.config.accept import accept_key
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.suite import LoadedSuite, folder_name
@@ -153,7 +153,7 @@ def run(
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
         evaluation = stored_form(check(loaded, executor))
         results = evaluation.record()
-        folder, lacking = issue(evaluation, results, destination, command, key)
+        folder, lacking = write_run(evaluation, results, destination, command, key)
         if loaded.settings.report.anonymize:  # what is printed may end in a CI log
             results = folder.results
     return Outcome(results, folder, lacking, photo_warnings(evaluation.job))

@@ -10,8 +10,8 @@ from uuid import uuid4
 import polars as pl
 
 from evalpipe.api.branding import read_branding
-from evalpipe.api.issuing import Destination, issue, issue_suite
 from evalpipe.api.run import checked_destination, prepare, stored_form, with_diagnostics_settled
+from evalpipe.api.writing import Destination, write_run, write_suite
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.suite import (
     LoadedSuite,
@@ -122,7 +122,7 @@ def run_suite(
         results = summarise(_as_runs(done))
         executor.progress("Writing the report", 0, 0)
         folders = {s.folder: Path(scratch, s.folder) for s in done if isinstance(done[s], _Done)}
-        folder, lacking = issue_suite(
+        folder, lacking = write_suite(
             _as_run(suite, done), results, folders, branding, destination, command, key, inputs
         )
     warnings = [f"{s}: {w}" for s, d in done.items() if isinstance(d, _Done) for w in d.warnings]
@@ -212,7 +212,7 @@ def _run_one(work: _Work, executor: Executor) -> _Done | Failure:
             link = "../" * len(Path(work.slot.folder).parts) + HTML
             with tempfile.TemporaryDirectory(prefix="evalpipe-") as scratch:
                 destination = Destination(Path(scratch, "run"), exact=True, listed_in=link)
-                folder, _ = issue(evaluation, done.results, destination, work.command, None)
+                folder, _ = write_run(evaluation, done.results, destination, work.command, None)
                 done.results, done.warnings = folder.results, photo_warnings(job)
                 done.files = {n: path.read_bytes() for n, path in files_in(folder.path).items()}
     except InputError as error:

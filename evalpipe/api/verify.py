@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalpipe.api.issuing import as_stored
-from evalpipe.api.remaking import Recomputed, check_lone_pdf, check_outputs
+from evalpipe.api.verify_outputs import Recomputed, check_lone_pdf, check_outputs
 from evalpipe.api.verify_suite import verify_suite, verify_suite_pdf
+from evalpipe.api.writing import as_stored
 from evalpipe.config.paths import for_display
 from evalpipe.data.job import Job
 from evalpipe.model.errors import InputError, shorten

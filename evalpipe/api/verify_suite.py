@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalpipe.api import remaking
+from evalpipe.api import verify_outputs
 from evalpipe.api.suite import evaluate_suite
 from evalpipe.config.paths import anchored, map_paths
 from evalpipe.config.suite import ITEMS, LoadedSuite, Slot, load_any
@@ -46,7 +46,7 @@ def verify_suite(
     _name_errors(recorded, numbers)
 
     _compare(suite, summarise(runs), numbers)
-    remaking.check_suite_pages(suite, integrity, pages)
+    verify_outputs.check_suite_pages(suite, integrity, pages)
     today: Runs = {}
     for slot, run in runs.items():
         results = verified[slot].results if slot in verified else None
@@ -82,7 +82,7 @@ def verify_suite_pdf(
             now = None
         elif not suite.results.errors:
             _compare(suite, now, numbers)
-    remaking.check_lone_suite_pdf(suite, pages)
+    verify_outputs.check_lone_suite_pdf(suite, pages)
     return Verification.of(checks, now)
 
 

@@ -197,9 +197,9 @@ def run(
     def run_one(config: Path, index: "Index | None" = None) -> int:
         loaded = open_any(config, changes)  # a bad config is refused before the slow imports
         with _workers_for(loaded, jobs, scheduler), _working(quiet, jobs, scheduler) as executor:
-            from evalpipe.api.issuing import Destination
             from evalpipe.api.run import Outcome, run
             from evalpipe.api.suite import SuiteOutcome, run_suite
+            from evalpipe.api.writing import Destination
 
             destination = Destination(parent, is_exact, force, index.LINK if index else None)
             outcome: Outcome | SuiteOutcome

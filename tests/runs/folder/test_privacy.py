@@ -68,7 +68,7 @@ def data(tmp_path):
 @pytest.fixture
 def far_away(monkeypatch):
     """Paths are stored whole only when the data is far from the config, as on another disk."""
-    for module in ("evalpipe.config.loading", "evalpipe.api.issuing"):
+    for module in ("evalpipe.config.loading", "evalpipe.api.writing"):
         monkeypatch.setattr(f"{module}.portable", lambda path, root: path)
 
 

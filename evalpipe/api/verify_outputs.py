@@ -8,7 +8,7 @@ from itertools import zip_longest
 import msgspec
 import polars as pl
 
-from evalpipe.api.issuing import picture_files
+from evalpipe.api.writing import picture_files
 from evalpipe.config.suite import ITEMS
 from evalpipe.model.errors import InputError, examples, first_line, shorten
 from evalpipe.model.results import Results

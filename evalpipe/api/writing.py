@@ -95,7 +95,7 @@ def _paths_read(store: Store, every_file: bool) -> Iterator[str]:
             yield from (entry.file(name).address for name in (*(entry.shards or [""]), *files))
 
 
-def issue(
+def write_run(
     evaluation: Evaluation,
     results: Results,
     destination: Destination,
@@ -117,11 +117,11 @@ def issue(
         write_files(stage, files | pictures | threshold_files(results))
         for name, table in tables.items():
             write_files(stage, {name: as_parquet(table)})
-        lacking = _seal(RunFolder(stage, manifest), report, key)
+        lacking = _render_and_sign(RunFolder(stage, manifest), report, key)
     return RunFolder(target, manifest), lacking
 
 
-def issue_suite(
+def write_suite(
     suite: LoadedSuite,
     results: SuiteResults,
     runs: Mapping[str, Path],
@@ -141,7 +141,7 @@ def issue_suite(
         for name, folder in runs.items():
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(folder, stage / name)
-        lacking = _seal(SuiteFolder(stage, manifest), suite.settings.report, key)
+        lacking = _render_and_sign(SuiteFolder(stage, manifest), suite.settings.report, key)
     return SuiteFolder(target, manifest), lacking
 
 
@@ -152,7 +152,7 @@ def _record_files(
     return {RESULTS: results.to_json().encode(), CONFIG: config.encode()}
 
 
-def _seal(run: Folder, report: Report, key: SigningKey | None) -> MachineError | None:
+def _render_and_sign(run: Folder, report: Report, key: SigningKey | None) -> MachineError | None:
     """Adds the pages, the signature and the manifest. Returns why a page is missing, if one is."""
     stage, manifest, pdf, lacking = run.path, run.manifest, None, None
     if set(report.formats) - {"json"}:
