@@ -1,7 +1,7 @@
 """What a page or a PDF's attachments may disclose of a run folder.
 
-A report is shared more widely than its folder, so it holds no absolute path, and its attachments hold no
-id, group or path that its pages do not show.
+A report is shared more widely than its folder, so it holds no absolute path. Its attachments hold
+no id, group or path that its pages do not show.
 """
 
 import hashlib
@@ -93,7 +93,7 @@ def public_results(tree: Tree) -> Tree:
 
 
 def attachments(run: Folder, is_copy: bool = False) -> dict[str, bytes]:
-    """The files needed to verify the PDF by itself. Signing attaches the manifest later, with the digests."""
+    """The files that verify the PDF by itself. A signed run's manifest is attached on signing."""
     results = run.file(RESULTS).read_bytes()
     stored = msgspec.json.decode(results)
     if (public := public_results(stored)) != stored:
