@@ -128,7 +128,9 @@ class Metric(Generic[T]):
         return self.undefined if isinstance(self.undefined, str) else self.undefined(tally, index)
 
 
-def share(name: str, proportion: Proportion[T], undefined: Any, **rest: Any) -> Metric[T]:
+def proportion_metric(
+    name: str, proportion: Proportion[T], undefined: Any, **rest: Any
+) -> Metric[T]:
     """Numerator / denominator."""
     return Metric(
         name, lambda t: ratio(*proportion.parts(t)), undefined, proportion=proportion, **rest

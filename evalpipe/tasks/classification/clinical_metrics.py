@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe.metrics.arrays import Bools, Floats, ratio
-from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, share
+from evalpipe.metrics.metric import Influence, Metric, Proportion, RateRatio, proportion_metric
 from evalpipe.metrics.ranking import Ranking
 from evalpipe.metrics.score_precision import meets
 from evalpipe.tasks.classification import logistic
@@ -29,7 +29,7 @@ def clinical_metrics(positive: int, names: Iterable[str]) -> list[ClassMetric]:
         replace(_likelihood_ratio("lr_negative", positive, 1 - positive), direction="lower"),
         Metric("kappa", kappa, if_decided("one_class_only"), bounds=(-1, 1), from_counts=True),
         class_rate("fnr", positive, "no_positives"),
-        share("selection_rate", selected, "no_threshold", from_counts=True),
+        proportion_metric("selection_rate", selected, "no_threshold", from_counts=True),
         _calibration("calibration_slope", logistic.slope, 1.0),
         _calibration("calibration_intercept", logistic.intercept, 0.0),
         *(_FAMILIES[family](name, number, positive) for name, family, number in numbered(names)),
@@ -51,7 +51,7 @@ def _rate_of_answer(answer: int, truth: int) -> ClassMetric:
         return (tally.tp if answer == truth else tally.fn)[truth], tally.support[truth]
 
     rate = Proportion(parts, "truth", truth)
-    return share(f"{answer} given {truth}", rate, "no_samples", from_counts=True)
+    return proportion_metric(f"{answer} given {truth}", rate, "no_samples", from_counts=True)
 
 
 def _why_no_ratio(positive: int, code: str) -> Callable[[ClassTally, int], str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, mean_defined, ratio, totals
-from evalpipe.metrics.metric import Basis, Metric, Proportion, count, share
+from evalpipe.metrics.metric import Basis, Metric, Proportion, count, proportion_metric
 from evalpipe.metrics.rates import RATES, rate_metric
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import if_decided
@@ -100,7 +100,9 @@ def class_rate(name: str, index: int, code: str) -> Metric[ClassTally]:
         index if rate.side else 1 - index,
         (lambda a, b: both(a, b)[index]) if both else None,
     )
-    return share(name, picked, if_decided(code), direction=rate.direction, from_counts=True)
+    return proportion_metric(
+        name, picked, if_decided(code), direction=rate.direction, from_counts=True
+    )
 
 
 def binary_counts(positive: int) -> list[Metric[ClassTally]]:
@@ -112,7 +114,7 @@ def binary_counts(positive: int) -> list[Metric[ClassTally]]:
             count(name, of_positive(compute), "no_threshold", basis=_basis_of_count(name, positive))
             for name, compute in _COUNTS.items()
         ),
-        share("accuracy", _ACCURACY, "no_threshold"),
+        proportion_metric("accuracy", _ACCURACY, "no_threshold"),
         class_rate("precision", positive, "no_predicted_positives"),
         class_rate("recall", positive, "no_positives"),
         Metric(
@@ -136,7 +138,7 @@ def multiclass_counts(
     """In a subset of the classes, a sample may be predicted as none of them."""
     per_class = _per_class("precision", "recall", "f1", "specificity", "fpr", *_COUNTS)
     metrics = [
-        share("accuracy", _ACCURACY, "no_samples", companion="recall"),
+        proportion_metric("accuracy", _ACCURACY, "no_samples", companion="recall"),
         *(_top(k, is_error) for k in ks for is_error in (False, True)),
         *_agreement(),
         Metric("kappa", kappa, "one_class_only", bounds=(-1, 1)),
@@ -153,7 +155,7 @@ def _pooled_in_subset() -> list[Metric[ClassTally]]:
     """Precision and F1 of the counts summed over the classes."""
     pooled = Proportion[ClassTally](lambda t: RATES["precision"].parts(t.pooled()), "predicted")
     return [
-        share("precision_micro", pooled, "never_predicted", companion="precision"),
+        proportion_metric("precision_micro", pooled, "never_predicted", companion="precision"),
         Metric(
             "f1_micro",
             lambda t: float(RATES["f1"].of(t.pooled())),
@@ -174,7 +176,7 @@ def _top(k: int, is_error: bool) -> Metric[ClassTally]:
         return int(np.count_nonzero((a.within_top(k) != is_error) & (b.within_top(k) != is_error)))
 
     name = f"top{k}_{'error' if is_error else 'accuracy'}"
-    return share(
+    return proportion_metric(
         name, Proportion(parts, both=both), "no_scores", direction="lower" if is_error else "higher"
     )
 
@@ -197,7 +199,7 @@ def _averages(metric: Metric[ClassTally], class_weights: Floats | None) -> list[
     return [
         Metric(f"{name}_macro", lambda t: mean_defined(values(t)), code, **shared),
         # With one label a sample, pooled precision, recall and F1 all equal accuracy.
-        share(f"{name}_micro", _ACCURACY, code, **shared)
+        proportion_metric(f"{name}_micro", _ACCURACY, code, **shared)
         if of_hits
         else Metric(f"{name}_micro", pooled, code, basis=Basis("samples"), **shared),
         Metric(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, ratio
-from evalpipe.metrics.metric import Basis, Metric, Proportion, share
+from evalpipe.metrics.metric import Basis, Metric, Proportion, proportion_metric
 from evalpipe.tasks.classification.evidence import ClassTally
 from evalpipe.tasks.rows.metrics import mean_of_samples
 
@@ -58,5 +58,5 @@ def grade_metrics(grades: Sequence[str]) -> list[Metric[ClassTally]]:
         mean_of_samples(
             "mae", errors, "no_samples", direction="lower", bounds=(0, most), from_counts=True
         ),
-        share("within_one_grade", near, "no_samples", from_counts=True),
+        proportion_metric("within_one_grade", near, "no_samples", from_counts=True),
     ]

@@ -20,7 +20,7 @@ from evalpipe.metrics.metric import (
     Metric,
     Proportion,
     Quantile,
-    share,
+    proportion_metric,
 )
 from evalpipe.metrics.sorted_values import SortedValues
 
@@ -151,7 +151,7 @@ def within(name: str, tolerance: float) -> Metric[Errors]:
         ),
     )
     influence = _of_mean(lambda t: t.evidence.is_within(tolerance).astype(np.float64))
-    return share(name, proportion, "no_samples", influence=influence)
+    return proportion_metric(name, proportion, "no_samples", influence=influence)
 
 
 def tolerances(names: Iterable[str]) -> dict[str, float]:

@@ -8,7 +8,14 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Ints, mean_defined, mean_of_classes, ratio
 from evalpipe.metrics.counts import CountTally
-from evalpipe.metrics.metric import Basis, Catalogue, Jackknife, Metric, Proportion, share
+from evalpipe.metrics.metric import (
+    Basis,
+    Catalogue,
+    Jackknife,
+    Metric,
+    Proportion,
+    proportion_metric,
+)
 from evalpipe.metrics.rates import RATES, rate_metric
 from evalpipe.tasks.segmentation.cases import IN_MILLIMETRES, CaseEvidence, CaseTally
 
@@ -45,7 +52,7 @@ def segmentation_catalogue() -> Catalogue[CountTally]:
     metrics: list[Metric[CountTally]] = [
         Metric("miou", miou, "no_pixels", companion="iou"),
         Metric("mean_dice", mean_dice, "no_pixels", companion="dice"),
-        share("pixel_accuracy", accuracy, "no_pixels"),
+        proportion_metric("pixel_accuracy", accuracy, "no_pixels"),
         Metric("mean_class_accuracy", mean_class_accuracy, "no_pixels", companion="recall"),
         Metric("fwiou", fwiou, "no_pixels", companion="iou", basis=Basis(pooled=True)),
         *(

@@ -7,7 +7,7 @@ import polars as pl
 from evalpipe.data.columns import Columns
 from evalpipe.io.formats.samples import read_rows
 from evalpipe.metrics.evidence import Measurements, Tally
-from evalpipe.metrics.metric import Catalogue, Proportion, share
+from evalpipe.metrics.metric import Catalogue, Proportion, proportion_metric
 from evalpipe.model.results import Accounting
 from evalpipe.tasks.spec import Scored, Task
 
@@ -50,4 +50,4 @@ class ForecastTask(Task):
 
     def catalogue(self, evidence):
         close = Proportion(lambda t: ((t.weights * t.evidence.close).sum(), t.weights.sum()))
-        return Catalogue([share("close", close, "no_samples")], ["close"])
+        return Catalogue([proportion_metric("close", close, "no_samples")], ["close"])
