@@ -19,6 +19,7 @@ class Columns:
     size: int
     tables: list[tuple[Table, Ints]] = field(default_factory=list)
     unit: str = "sample"  # for messages
+    advice: str = ""  # ends the message about an unknown column
 
     def add(self, table: Table, samples: Ints) -> None:
         """`samples` gives each row's sample, or -1. A later table wins a shared column name."""
@@ -43,6 +44,9 @@ class Columns:
         job.findings.add("metadata_missing", self.size - covered)
         self.add(rows.table, samples)
 
+    def has(self, name: str) -> bool:
+        return any(table.column(name) for table, _ in self.tables)
+
     def get(self, name: str, place: str, numeric: bool = False) -> pl.Series:
         for table, samples in self.tables:
             if (column := table.column(name)) is not None:
@@ -50,10 +54,11 @@ class Columns:
                     return self._by_sample(table, samples, table.numbers(column, optional=True))
                 return self._by_sample(table, samples, table.keys(column).cast(pl.String))
         known = [column for table, _ in self.tables for column in table.frame.columns]
+        fix = nearest(name, known) if known else "Add a `metadata` table that has it."
         raise InputError(
             place,
             f"neither the truth nor `metadata` has a column '{name}'",
-            nearest(name, known) if known else "Add a `metadata` table that has it.",
+            f"{fix} {self.advice}".strip(),
             "missing_column",
         )
 

@@ -27,6 +27,7 @@ class Counts:
     fp: Any
     support: Any  # TP + FN
     negatives: Any = None  # TN + FP; None for objects, which have no true negatives
+    images: Any = None  # that the objects were sought in
 
     @classmethod
     def of_outcomes(cls, outcomes: Floats) -> "Counts":
@@ -84,6 +85,11 @@ def false_negative_rate(c: Counts) -> Fraction:
     return c.fn, c.support
 
 
+def false_positives_per_image(c: Counts) -> Fraction:
+    """FP / images."""
+    return c.fp, c.images
+
+
 def hamming_loss(c: Counts) -> Fraction:
     """(FP + FN) / (TP + FP + FN + TN)."""
     return c.fp + c.fn, c.support + c.negatives
@@ -119,6 +125,7 @@ RATES = {
     "specificity": Rate(specificity, "no_negatives"),
     "fpr": Rate(false_positive_rate, "no_negatives", direction="lower"),
     "fnr": Rate(false_negative_rate, "no_truth", "truth", direction="lower"),
+    "fppi": Rate(false_positives_per_image, "no_samples", direction="lower", is_proportion=False),
     "hamming_loss": Rate(hamming_loss, "no_samples", direction="lower"),
 }
 

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from evalpipe.config.loading import LoadedConfig
+from evalpipe.io.formats.tables.table import fold
 from evalpipe.model.errors import InputError
 from evalpipe.model.results import Finding, Results
 from evalpipe.model.wording import finding_text
@@ -49,6 +50,10 @@ class Anonymizer:
         columns = {entry.columns.get("id"): rows for entry in job.store.inputs()}
         columns |= {job.config.intervals.group: groups} if job.config.intervals else {}
         columns |= {aggregation.by: samples} if aggregation else {}
+        # An object's attribute may repeat a column of its image, such as the patient.
+        hidden = {fold(name): names for name, names in columns.items() if name}
+        attributes = {column: fold(column.partition(".")[2]) for column in plan.object_slices}
+        columns |= {column: hidden[name] for column, name in attributes.items() if name in hidden}
         slices = {
             column: {name: columns[column].get(name, f"#{n}*") for n, name in enumerate(cut, 1)}
             for column, cut in plan.slices.items()
@@ -87,7 +92,9 @@ class Anonymizer:
         columns = dict.fromkeys(_ID_COLUMNS, self.samples) | {"group": self.groups}
         columns |= {f"slice.{column}": names for column, names in self.slices.items()}
         renamed = [
-            pl.col(column).cast(pl.String).replace_strict(names, default=_WITHHELD)
+            pl.when(pl.col(column).is_not_null()).then(
+                pl.col(column).cast(pl.String).replace_strict(names, default=_WITHHELD)
+            )
             for column, names in columns.items()
             if column in table
         ]

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
-from evalpipe.metrics.evidence import Evidence, Stored
+from evalpipe.metrics.evidence import Evidence, Stored, Tables
 from evalpipe.metrics.metric import Key, Metric
 from evalpipe.model.errors import InputError, examples, try_each
 from evalpipe.model.findings import Findings
@@ -16,12 +16,13 @@ from evalpipe.model.results import (
     SCHEMA_VERSION,
     Accounting,
     Comparison,
+    Gap,
     Method,
     Results,
     SliceResult,
 )
 from evalpipe.model.results.view import View
-from evalpipe.model.roles import TRUTH
+from evalpipe.model.roles import TRUTH, Role
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
@@ -114,13 +115,7 @@ class Evaluation:
             _name_movers(comparison, plan.class_metric)
         _flag_bias(overall, plan, job.findings)
         slices = {column: self._slices(column) for column in plan.slices}
-        gaps = [
-            gap
-            for name, wanted in plan.gaps.items()
-            for gap in gaps_between(
-                scored.evidence, name, plan.slices[name], wanted, plan.sampling, job.executor
-            )
-        ]
+        gaps = [gap for column in plan.gaps for gap in self._gaps(column)]
         criteria = judge(plan.criteria, overall, slices, self._interval_rule(), gaps)
 
         majority = diagnostics = None
@@ -182,14 +177,25 @@ class Evaluation:
         for name, columns in self.analysis.columns.items():
             tables[name] = tables[name].with_columns(**columns)
         tables = self.with_sample_columns(tables)
-        for number, baseline in enumerate(self.scored.baselines.values(), 1):
-            tables |= {f"baseline-{number}/{name}": t for name, t in baseline.tables().items()}
+        model, *baselines = self.scored.models
+        tables = self._with_object_slices(model, tables)
+        for number, role in enumerate(baselines, 1):
+            own = self._with_object_slices(role, self.scored.models[role].tables())
+            tables |= {f"baseline-{number}/{name}": table for name, table in own.items()}
+        return tables
+
+    def _with_object_slices(self, role: Role, tables: Tables) -> Tables:
+        for column, slices in self.plan.object_slices.items():
+            for name, values in slices.stored(role).items():
+                tables[name] = tables[name].with_columns(values.alias(f"slice.{column}"))
         return tables
 
     def with_sample_columns(self, tables: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
         plan = self.plan
         columns = {} if plan.groups is None else {"group": plan.groups}
         for column, members in plan.slices.items():
+            if column in plan.object_slices:
+                continue
             position = np.zeros(len(self.scored.evidence), np.int64)
             for index, samples in enumerate(members.values()):
                 position[samples] = index
@@ -235,6 +241,11 @@ class Evaluation:
             self.method.is_weighted,
         )
 
+    def _gaps(self, column: str) -> list[Gap]:
+        plan = self.plan
+        parts = {name: plan.part(self.scored, column, name) for name in plan.slices[column]}
+        return gaps_between(column, parts, plan.gaps[column], plan.sampling, self.job.executor)
+
     def _slices(self, column: str) -> dict[str, SliceResult]:
         scored, plan = self.scored, self.plan
         criteria = [c for c in plan.criteria if column in (c.slice or ())]
@@ -244,14 +255,9 @@ class Evaluation:
         compared = any(criterion.baseline for criterion in criteria)
         results = {}
         for name, samples in plan.slices[column].items():
-            found = measure(
-                scored.evidence.take(samples),
-                metrics,
-                {key: other.take(samples) for key, other in self._paired.items() if compared},
-                plan.sampling.take(samples) if plan.sampling else None,
-                with_interval,
-                scored.job.executor,
-            )
+            evidence, sampling = plan.part(scored, column, name)
+            others = {b: plan.part(scored, column, name, b)[0] for b in self._paired if compared}
+            found = measure(evidence, metrics, others, sampling, with_interval, scored.job.executor)
             found.comparisons |= self._unpaired(found, metrics, with_interval, (column, name))
             classes = found.classes if any(metric.per_class for metric in metrics) else {}
             present = {label: entry for label, entry in found.classes.items() if entry.support}
@@ -261,9 +267,10 @@ class Evaluation:
                 False,
                 classes,
                 found.comparisons,
-                found.units,
+                len(samples) if plan.groups is None else plan.groups.gather(samples).n_unique(),
                 {label: entry.support for label, entry in present.items()},
                 {label: entry.units or 0 for label, entry in present.items()},
+                int(evidence.support.sum()) if column in plan.object_slices else None,
             )
         if plan.headline:
             mark_worst(results, plan.headline[0])

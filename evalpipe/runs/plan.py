@@ -1,6 +1,7 @@
 """Plans which metrics to compute on which samples, and first checks every name in the config."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -23,7 +24,7 @@ from evalpipe.stats.criteria import EACH, Criterion
 from evalpipe.stats.formulas import percentile_rank
 from evalpipe.stats.intervals import suits
 from evalpipe.stats.resampling import Sampling, numbered_by_name
-from evalpipe.stats.slices import Wanted
+from evalpipe.stats.slices import ObjectSlices, Part, Wanted
 from evalpipe.tasks.spec import Scored
 
 MOST_HEADLINES = 7
@@ -49,6 +50,16 @@ class Plan:
     groups: pl.Series | None
     gaps: dict[str, list[Wanted]]  # by column
     unpaired: dict[str, UnpairedBaseline]
+    # The columns that slice objects. For these, `slices` has the samples with such an object.
+    object_slices: dict[str, ObjectSlices]
+
+    def part(self, scored: Scored, column: str, name: str, baseline: str | None = None) -> Part:
+        """The evidence and sampling of one slice, for the model or a paired baseline."""
+        role = next(role for role in scored.models if role.baseline == baseline)
+        if column in self.object_slices:
+            return self.object_slices[column].evidence(role, name), self.sampling
+        samples = self.slices[column][name]
+        return scored.models[role].take(samples), self.sampling and self.sampling.take(samples)
 
 
 def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
@@ -61,9 +72,11 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
 
     cut: dict[str, dict[str, Ints]] = {}
     orders: dict[str, list[str]] = {}
+    of_objects: dict[str, ObjectSlices] = {}
     for entry, place in _slice_columns(scored):
         with problems.collect():
-            orders[entry.column], cut[entry.column] = _cut(scored, entry, place)
+            orders[entry.column], cut[entry.column], objects = _cut(scored, entry, place)
+            of_objects |= {entry.column: objects} if objects else {}
     criteria = []
     for index, criterion in enumerate(config.criteria):
         with problems.collect():
@@ -94,7 +107,17 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
     gaps = _gaps(scored, metrics, headline, criteria)
     unpaired = {name: _unpaired(scored, name, criteria, sampling) for name in scored.unpaired}
     return Plan(
-        metrics, headline, class_metric, keys, criteria, cut, sampling, groups, gaps, unpaired
+        metrics,
+        headline,
+        class_metric,
+        keys,
+        criteria,
+        cut,
+        sampling,
+        groups,
+        gaps,
+        unpaired,
+        of_objects,
     )
 
 
@@ -179,8 +202,13 @@ def _slice_columns(scored: Scored) -> list[tuple[Slice, str]]:
     return columns
 
 
-def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str, Ints]]:
-    values = scored.columns.get(entry.column, place, numeric=bool(entry.bins))
+def _cut(
+    scored: Scored, entry: Slice, place: str
+) -> tuple[list[str], dict[str, Ints], ObjectSlices | None]:
+    """The names that a slice may have, and the samples of each slice that is not empty."""
+    objects = scored.object_columns
+    objects = objects if objects and objects.has(entry.column) else None
+    values = (objects or scored.columns).get(entry.column, place, numeric=bool(entry.bins))
     if entry.bins:
         values, order = slices.binned(values, entry.bins), slices.bin_names(entry.bins)
     elif values.n_unique() > limits.SLICES_IN_A_COLUMN:
@@ -196,7 +224,12 @@ def _cut(scored: Scored, entry: Slice, place: str) -> tuple[list[str], dict[str,
         similar = near_duplicates(order)
         findings = scored.job.findings
         findings.add("label_twins", len(similar), column=entry.column, labels=examples(similar))
-    return [*order, slices.MISSING], slices.members(values, order)
+    names = [*order, slices.MISSING]
+    if objects is None:
+        return names, slices.members(values, order), None
+    sliced = objects.sliced(entry.column, values, partial(slices.binned, edges=entry.bins))
+    members = {name: samples for name in names if len(samples := sliced.samples(name))}
+    return names, members, sliced
 
 
 def _resolved(

@@ -6,7 +6,6 @@ from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import examples
 from evalpipe.runs.plan import Plan
 from evalpipe.stats.criteria import EACH, Criterion
-from evalpipe.stats.resampling import Sampling
 from evalpipe.stats.units import Units
 from evalpipe.tasks.spec import Scored
 
@@ -21,7 +20,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
     by_class = zip(scored.evidence.classes, units.by_class(), strict=True)
     small = [name for name, count in by_class if 0 < count < FEW_UNITS]
     findings.add("small_support", len(small), limit=FEW_UNITS, classes=examples(small))
-    few_slices = list(_small_slices(scored, plan, sampling))
+    few_slices = list(_small_slices(scored, plan))
     findings.add("small_slices", len(few_slices), limit=FEW_UNITS, slices=examples(few_slices))
 
     few = list(_few(units, plan, [c for c in plan.criteria if c.slice is None]))
@@ -41,10 +40,11 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
 
 
-def _small_slices(scored: Scored, plan: Plan, sampling: Sampling) -> Iterator[str]:
+def _small_slices(scored: Scored, plan: Plan) -> Iterator[str]:
     for column, members in plan.slices.items():
-        for name, samples in members.items():
-            units = Units(scored.evidence.take(samples), sampling.take(samples).groups)
+        for name in members:
+            evidence, sampling = plan.part(scored, column, name)
+            units = Units(evidence, sampling.groups if sampling else None)
             criteria = [
                 c
                 for c in plan.criteria

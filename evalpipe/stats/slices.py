@@ -1,5 +1,6 @@
-"""Cuts the samples into slices by the values of a column, and measures the gaps between them."""
+"""Cuts samples or objects into slices by a column, and measures the gaps between the slices."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -11,6 +12,7 @@ from evalpipe.metrics.arrays import Floats, Ints
 from evalpipe.metrics.evidence import Evidence
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.results import Gap, MetricInfo, SliceResult, Value
+from evalpipe.model.roles import Role
 from evalpipe.model.wording import exact, reason_text
 from evalpipe.parallel.executor import Executor
 from evalpipe.stats.formulas import Interval
@@ -20,6 +22,38 @@ from evalpipe.stats.resampling import Sampling
 MISSING = "(missing)"
 
 Wanted = tuple[Metric, str | None]  # with the class, for a per-class metric
+Part = tuple[Evidence, Sampling | None]  # what is measured for one slice
+
+
+class ObjectSlices(ABC):
+    """Slices of the objects within the samples. Each keeps all samples and ignores some objects."""
+
+    @abstractmethod
+    def samples(self, name: str) -> Ints:
+        """The samples that have an object of this slice."""
+
+    @abstractmethod
+    def evidence(self, role: Role, name: str) -> Evidence: ...
+
+    @abstractmethod
+    def stored(self, role: Role) -> dict[str, pl.Series]:
+        """For each table of a model's evidence, the slice of each row. Null means every slice."""
+
+
+class ObjectColumns(ABC):
+    """The columns that have one value per object, in a task whose samples contain objects."""
+
+    @abstractmethod
+    def has(self, column: str) -> bool: ...
+
+    @abstractmethod
+    def get(self, column: str, place: str, numeric: bool) -> pl.Series: ...
+
+    @abstractmethod
+    def sliced(
+        self, column: str, of_object: pl.Series, binned: Callable[[pl.Series], pl.Series]
+    ) -> ObjectSlices:
+        """`of_object` names each object's slice, and `binned` does so for further numbers."""
 
 
 def bin_names(edges: Sequence[float]) -> list[str]:
@@ -56,9 +90,8 @@ def mark_worst(slices: Mapping[str, SliceResult], metric: Metric) -> None:
 
 
 def gaps_between(
-    evidence: Evidence,
     column: str,
-    members: Mapping[str, Ints],
+    parts: Mapping[str, Part],
     wanted: Sequence[Wanted],
     sampling: Sampling | None,
     executor: Executor | None = None,
@@ -68,22 +101,22 @@ def gaps_between(
     Each pair's difference gets its limits from the two slices' own intervals (MOVER). The gap is
     the largest of these differences, so its upper limit is the largest upper limit. One pair in
     many would reach a high lower limit by luck, so lower limits come from intervals at a level
-    corrected for the number of pairs (Bonferroni).
+    corrected for the number of pairs (Bonferroni). Object slices share their images and false
+    positives. That tends to move their values together, which makes these limits cautious.
     """
     metrics = list({metric.key: metric for metric, _ in wanted}.values())
-    parts = [(evidence.take(samples), samples) for samples in members.values()]
 
-    def measured(at: Sampling | None) -> list[Measurement]:
+    def measured(level: float) -> list[Measurement]:
         keys = {metric.key for metric in metrics}
         return [
-            measure(part, metrics, None, at.take(samples) if at else None, keys, executor)
-            for part, samples in parts
+            measure(part, metrics, None, own and replace(own, level=level), keys, executor)
+            for part, own in parts.values()
         ]
 
-    usual = strict = measured(sampling)
-    pairs = len(members) * (len(members) - 1) // 2
+    usual = strict = measured(sampling.level if sampling else 0)
+    pairs = len(parts) * (len(parts) - 1) // 2
     if sampling and pairs > 1:
-        strict = measured(replace(sampling, level=1 - (1 - sampling.level) / pairs))
+        strict = measured(1 - (1 - sampling.level) / pairs)
 
     def values(slices: list[Measurement], name: str, of_class: str | None) -> list[Value]:
         return [(s if of_class is None else s.classes[of_class]).metrics[name] for s in slices]
@@ -91,7 +124,7 @@ def gaps_between(
     return [
         _gap(
             Gap(None, column=column, metric=metric.name, class_name=of_class),
-            list(members),
+            list(parts),
             values(usual, metric.name, of_class),
             values(strict, metric.name, of_class),
         )

@@ -21,6 +21,7 @@ from evalpipe.model.results.diagnostics import Diagnostic
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import Role
 from evalpipe.registry import task_class
+from evalpipe.stats.slices import ObjectColumns
 from evalpipe.tasks.batches import Accumulator, RowAccumulator
 
 Pictures = dict[str, dict[str, bytes]]  # sample id to {panel: JPEG or PNG bytes}
@@ -64,6 +65,7 @@ class Scored(Generic[L, E]):
     class_map: ClassMap | None = None
     operating_points: list[OperatingPoint] = field(default_factory=list)
     protocols: dict[str, ProtocolResult] = field(default_factory=dict)
+    object_columns: ObjectColumns | None = None  # for slices of the objects within the samples
     # If the baselines have samples of their own, and so cannot be paired: each one's columns.
     unpaired: dict[str, Columns] = field(default_factory=dict)
 

@@ -86,7 +86,9 @@ def gap(rng, design, sampling, recalls):
     evidence = _binary(np.ones(size * slices, int), ease + design.noise(rng, size * slices))
     members = {str(i): np.arange(i * size, (i + 1) * size) for i in range(slices)}
     wanted = [(_binary_metrics(("recall",))[0], None)]
-    [found] = gaps_between(evidence, "", members, wanted, sampling(len(evidence)))
+    whole = sampling(len(evidence))
+    parts = {name: (evidence.take(rows), whole.take(rows)) for name, rows in members.items()}
+    [found] = gaps_between("", parts, wanted, whole)
     return {"recall": found}
 
 

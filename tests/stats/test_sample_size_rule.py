@@ -28,7 +28,8 @@ def judged(model, criterion, rival=None, method=None, catalogue=None):
     gaps = []
     if criterion.gap:
         halves = dict(zip("ab", np.split(np.arange(len(model)), 2), strict=True))
-        gaps = gaps_between(model, criterion.gap, halves, [(metric, None)], sampling)
+        parts = {name: (model.take(rows), sampling.take(rows)) for name, rows in halves.items()}
+        gaps = gaps_between(criterion.gap, parts, [(metric, None)], sampling)
     rule = IntervalRule(0.95, {metric.key: metric}, model.classes, "1")
     return judge([criterion], found, {}, rule, gaps)[0]
 

@@ -105,7 +105,7 @@ class Comparison(Part):
 class SliceResult(Part):
     """The samples that share one value of a column."""
 
-    samples: Annotated[int, about("The number of samples in the slice.")]
+    samples: Annotated[int, about("The number of samples in the slice, or with its objects.")]
     metrics: Values
     worst: Annotated[bool, about("Whether this is the column's worst slice.")] = False
     classes: Annotated[
@@ -121,6 +121,7 @@ class SliceResult(Part):
     class_units: Annotated[
         dict[str, int], about("By class: the samples or images (groups, if set) that hold those.")
     ] = {}
+    objects: Annotated[int | None, about("For a slice of objects, their number.")] = None
 
 
 class Gap(Value, kw_only=True, rename={"class_name": "class"}):

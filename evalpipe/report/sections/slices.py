@@ -57,12 +57,16 @@ def _results(page: Page, column: str) -> list[Block | None]:
     values = [entries[key].metrics[name] for key in shown for name in names]
     if any(value.ci for value in values):
         notes.append(t("interval_beneath", level=page.level))
+    if of_objects := any(entry.objects for entry in entries.values()):
+        notes.append(t("object_slices"))
+    counts_of = [page.by_unit("unit"), *([page.support_head] if of_objects else [])]
     table = grid(
-        [column, page.by_unit("unit"), *(metric_head(page, name) for name in names)],
+        [column, *counts_of, *(metric_head(page, name) for name in names)],
         [
             [
                 label(key),
                 number(entries[key].samples),
+                *([number(entries[key].objects)] if of_objects else []),
                 *(stacked(t, name, entries[key].metrics[name]) for name in names),
             ]
             for key in shown
@@ -76,12 +80,16 @@ def _results(page: Page, column: str) -> list[Block | None]:
     rows = []
     for key in ends(ranked, MOST_ROWS, 15) if len(shown) > MOST_ROWS else shown:
         value, is_worst = entries[key].metrics[main], key in worst
-        text = f"{t.notation(main).figure(value.value)} (n = {entries[key].samples:,})"
+        text = f"{t.notation(main).figure(value.value)} (n = {_size(entries[key]):,})"
         colour = RED if is_worst else BLUE
         rows.append(Row(label(key).text, text, None, value.value, value.ci, colour, is_worst))
     caption = t("figure_slices", metric=t.metric(main), column=shorten(column))
     chart = page.rows_figure(caption, rows, t.metric(main), main, results.metrics[main].value)
     return [chart, table, counts]
+
+
+def _size(entry: SliceResult) -> int:
+    return entry.objects or entry.samples
 
 
 def _class_counts(page: Page, column: str, entries: dict[str, SliceResult]) -> Grid | None:
@@ -127,7 +135,7 @@ def _gaps(page: Page, column: str) -> Grid | None:
             return ""
         value = t.notation(gap.metric).figure(gap.values[name])
         label = t.slice_name(column, name)
-        return t("gap_slice", name=label, value=value, count=entries[name].samples)
+        return t("gap_slice", name=label, value=value, count=_size(entries[name]))
 
     def row(gap: Gap) -> Cells:
         name, notation = t.metric(gap.metric), t.gap_notation(gap.metric)

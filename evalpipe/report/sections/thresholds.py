@@ -41,6 +41,7 @@ def _operating_points(page: Page) -> Grid | None:
     has_f1 = any(point.limit is None for point in points)
     names = [n for n in _AT_A_THRESHOLD if has_f1 or n != "f1"]
     names = [n for n in names if any(n in point.metrics or not point.metrics for point in points)]
+    names += ["fppi"] if any(point.target == "fppi" for point in points) else []
     rows: list[Cells] = [
         [
             _target(t, point),
@@ -89,7 +90,7 @@ def _table(page: Page, used: float | None) -> Grid | None:
 def _target(t: Words, point: OperatingPoint) -> str:
     if point.limit is None:
         return t.metric(point.metric)
-    sign = "≤" if point.target == "fpr" else "≥"
+    sign = "≤" if point.target in ("fpr", "fppi") else "≥"
     return f"{t.metric(point.target)} {sign} {t.notation(point.target).limit(point.limit)}"
 
 

@@ -76,14 +76,20 @@ class Scene:
         return replace(pairs, detection=number)[number >= 0]
 
     def evidence(self, protocol: Protocol) -> DetectionEvidence:
-        objects, needed = self.objects, needed_iou(self.objects, protocol)
+        filtered = self.filtered(protocol)
+        detections = ranked(self.detections, protocol, filtered.kept)
+        detections = _with_cap_marked(detections, protocol.cap, filtered)
+        return self.matched(protocol, self.objects, detections)
+
+    def matched(
+        self, protocol: Protocol, objects: pl.DataFrame, detections: pl.DataFrame
+    ) -> DetectionEvidence:
+        """Of the ranked detections. Either frame may mark the rows that are `outside` a slice."""
+        needed = needed_iou(objects, protocol)
         # Under VOC a detection considers only its best object, even if their IoU is too low.
         floor = needed[:, 0]
         if protocol.takes == "best" and protocol.per_object and len(floor):
             floor = np.full(len(floor), floor.min())
-        filtered = self.filtered(protocol)
-        detections = ranked(self.detections, protocol, filtered.kept)
-        detections = _with_cap_marked(detections, protocol.cap, filtered)
         pairs = self.pairs(detections, protocol, floor, True)
         ignored, on_groups = ignored_objects(objects, protocol), None
         if protocol.flags == "group":

@@ -13,8 +13,10 @@ from evalpipe.metrics.average_precision import average_precision
 from evalpipe.metrics.class_numbers import as_names
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Stored, Tables, Weights
+from evalpipe.metrics.image_decisions import ImageDecisions
 from evalpipe.metrics.matching import HIT, IGNORED, UNMATCHED, Matches
 from evalpipe.metrics.operating_points import ScoreLevels
+from evalpipe.metrics.rates import Counts
 from evalpipe.metrics.score_precision import in_precision_of, meets
 from evalpipe.tasks.detection.protocols import (
     Protocol,
@@ -144,6 +146,8 @@ class DetectionEvidence(Evidence["DetectionTally"]):
         inside = in_bands(self.detections, self.protocol)
         if self.protocol.excuses:
             inside &= ~marked(self.detections, "not_exhaustive")[:, None]
+        if "outside" in self.detections:
+            inside &= ~marked(self.detections, "outside")[:, None]
         return inside
 
     @cached_property
@@ -159,7 +163,7 @@ class DetectionEvidence(Evidence["DetectionTally"]):
     def outcome(self) -> Array:
         """Each detection's outcome at the reference IoU threshold."""
         outcome = self.spread(self.matches.outcomes[:, 0, self.protocol.reference], UNMATCHED)
-        if self.protocol.excuses:
+        if self.protocol.excuses or "outside" in self.detections:
             outcome[(outcome == UNMATCHED) & ~self.detection_in_band[:, 0]] = IGNORED
         return outcome
 
@@ -191,11 +195,41 @@ class DetectionEvidence(Evidence["DetectionTally"]):
 
     @cached_property
     def levels(self) -> ScoreLevels:
+        return ScoreLevels(*self._scored)
+
+    @cached_property
+    def pooled_levels(self) -> ScoreLevels:
+        """The candidates for one threshold that all classes share."""
+        sample, label, score, is_hit = self._scored
+        order = np.argsort(-score, kind="stable")
+        return ScoreLevels(sample[order], np.zeros_like(label), score[order], is_hit[order])
+
+    @property
+    def _scored(self) -> tuple[Ints, Ints, Floats, Bools]:
         counts = self.outcome != IGNORED
         sample, label, score = (
             self.detections[name].to_numpy()[counts] for name in ("sample", "label", "score")
         )
-        return ScoreLevels(sample, label, score, self.outcome[counts] == HIT)
+        return sample, label, score, self.outcome[counts] == HIT
+
+    def image_decisions(self) -> ImageDecisions:
+        """An image is positive if it has an object, and its score is its highest detection's.
+
+        In an object slice, an image whose objects are all outside the slice is left out.
+        """
+        occupied, detected = (f["sample"].to_numpy() for f in (self.objects, self.detections))
+
+        def has_any(samples: Ints) -> Bools:
+            return np.bincount(samples, minlength=len(self)) > 0
+
+        score = np.full(len(self), -np.inf)
+        np.maximum.at(score, detected, self.detections["score"].to_numpy())
+        return ImageDecisions(
+            has_any(occupied[~marked(self.objects, "outside")]),
+            ~has_any(occupied),
+            score,
+            None if self.score_threshold is None else has_any(detected[self.confident]),
+        )
 
     @cached_property
     def counted(self) -> dict[str, Array]:
@@ -362,3 +396,9 @@ class DetectionTally(CountTally):
     @cached_property
     def iou_sum(self) -> Floats:
         return self._counted("iou")
+
+    @cached_property
+    def pooled_curve(self) -> Counts:
+        """The counts of all classes together, at each of the pooled levels."""
+        tp, detections = self.evidence.pooled_levels.counts(self.weights)
+        return Counts(tp, detections - tp, self.support.sum(), images=self.weights.sum())

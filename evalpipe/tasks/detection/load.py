@@ -105,7 +105,9 @@ class Inputs:
             return read_project(self.job.store, source, self.geometry.shape, lends_images)
         entry, is_truth = self.job.store.open_source(role, source), role == TRUTH
         fields = is_truth and self.job.config.needs_columns
-        return read_boxes(Request(entry, source, not is_truth, self.geometry.shape, fields, truth))
+        attributes = self.job.config.sliced_attributes if is_truth else ()
+        shape = self.geometry.shape
+        return read_boxes(Request(entry, source, not is_truth, shape, fields, truth, attributes))
 
     def _joined(self, role: Role, source: Source, boxes: BoxSet, problems: Problems) -> Side:
         samples = np.full(len(boxes.rows), -1)
@@ -301,7 +303,10 @@ class Inputs:
 
     def _columns(self) -> Columns:
         job, images, fields = self.job, self.images, self.truth.boxes.image_fields
-        columns = Columns(len(images.scored))
+        columns = Columns(
+            len(images.scored),
+            advice="To slice by an attribute of the objects, write `object.<name>`.",
+        )
         if fields is not None:
             names = pl.Series(without_suffix(fields["name"].to_list(), job.config.truth.suffix))
             table = Table(fields, job.store.entries[TRUTH], lambda row: f"image '{names[row]}'")

@@ -171,7 +171,7 @@ def flagged(objects: pl.DataFrame, protocol: Protocol) -> Bools:
 
 
 def marked(rows: pl.DataFrame, column: str) -> Bools:
-    """A flag that only some formats have."""
+    """A flag that only some formats or slices have."""
     if column not in rows:
         return np.zeros(len(rows), bool)
     return rows[column].fill_null(False).to_numpy()
@@ -186,6 +186,7 @@ def without_area(rows: pl.DataFrame, protocol: Protocol) -> Bools:
 def ignored_objects(objects: pl.DataFrame, protocol: Protocol) -> Bools:
     """Object × band: whether the object need not be found."""
     everywhere = flagged(objects, protocol) | without_area(objects, protocol)
+    everywhere |= marked(objects, "outside")  # of a slice
     if protocol.honours_ignore:
         everywhere |= marked(objects, "ignore")
     if protocol.flags == "group" and not protocol.group_weight:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from evalpipe.config.models import Boundary, Config, Conflict, ImageList
 from evalpipe.config.operating_points import OperatingTarget
@@ -13,6 +13,7 @@ from evalpipe.config.tags import ANALYSIS, IF_STATED
 from evalpipe.config.values import Keyword, Label, Model, Proportion, as_list, doc
 from evalpipe.model import limits
 
+OBJECT_PREFIX = "object."  # marks a slice by an attribute of the objects
 ProtocolName = Literal["coco", "voc2007", "voc2012", "imagenet", "lvis", "openimages"]
 # The schema has one `protocol` for all tasks.
 AnyProtocol = Literal[ProtocolName, "dota"]
@@ -65,17 +66,8 @@ Iou = Annotated[
 ]
 
 
-def _without_negatives(point: OperatingTarget) -> OperatingTarget:
-    name, _ = point.target
-    if name in ("specificity", "fpr"):
-        raise ValueError(
-            f"objects have no true negatives, and so no {name}|"
-            "Write {precision: 0.9}, {recall: 0.9} or {best: f1}."
-        )
-    return point
-
-
-ObjectTarget = Annotated[OperatingTarget, AfterValidator(_without_negatives)]
+class ObjectTarget(OperatingTarget):
+    counts_objects: ClassVar = True
 
 
 class ObjectSettings(Config):
@@ -129,6 +121,11 @@ class ObjectSettings(Config):
             self.iou.start, self.iou.stop, self.iou.count
         ).tolist()
         return thresholds
+
+    @property
+    def sliced_attributes(self) -> tuple[str, ...]:
+        named = (name for name in self.named_columns if name.startswith(OBJECT_PREFIX))
+        return tuple(name.removeprefix(OBJECT_PREFIX) for name in named)
 
     @property
     def other_protocols(self) -> list[str]:

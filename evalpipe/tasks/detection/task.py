@@ -8,6 +8,7 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
 from evalpipe.metrics.evidence import Stored
+from evalpipe.metrics.image_decisions import asks_for_images, image_figures, with_image_metrics
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.metrics.operating_points import Target, targets_of
 from evalpipe.model.digests import short_digest
@@ -31,12 +32,16 @@ from evalpipe.tasks.detection.items import object_items
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.detection.metrics import detection_catalogue
 from evalpipe.tasks.detection.operating_points import (
+    asks_for_froc,
+    froc_figures,
     operating_point,
     warn_of_unmet_target,
+    with_froc_metrics,
     with_operating_points,
 )
 from evalpipe.tasks.detection.protocols import PROTOCOLS, Protocol, adjusted, thresholds_text
 from evalpipe.tasks.detection.settings import DetectionSettings, InstanceSettings, ObjectSettings
+from evalpipe.tasks.detection.slices import Attributes
 from evalpipe.tasks.spec import Analysis, Description, Pictures, Scored, Task
 
 S = TypeVar("S", bound=ObjectSettings)
@@ -71,13 +76,20 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
             inputs.class_map,
             [operating_point(evidence, target) for target in self.targets],
             {n: bridge(scene, evidence, PROTOCOLS[n]) for n in self.settings.other_protocols},
+            object_columns=Attributes(inputs, models),
         )
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         return ObjectAccumulator(self.geometry.shape)
 
     def catalogue(self, evidence: DetectionEvidence) -> Catalogue:
-        return with_operating_points(detection_catalogue(evidence.protocol), self.targets)
+        catalogue = with_froc_metrics(detection_catalogue(evidence.protocol), evidence, self._named)
+        catalogue = with_image_metrics(catalogue, DetectionEvidence.image_decisions)
+        return with_operating_points(catalogue, self.targets)
+
+    @cached_property
+    def _named(self) -> list[str]:
+        return [*self.settings.named_metrics, *(target.name for target in self.targets)]
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -171,6 +183,10 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
         if "id" in rows:
             columns["objects"]["annotation_id"] = rows["id"].gather(evidence.objects["row"])
         figures = list(diagnosis.figures(scored.baselines))
+        if asks_for_froc(self._named):
+            figures += froc_figures(evidence, scored.baselines)
+        if asks_for_images(self._named):
+            figures += image_figures(evidence.image_decisions(), "objects")
         return Analysis(figures, partial(_pictures, scored), columns)
 
     def items(self, stored: Stored) -> Items:

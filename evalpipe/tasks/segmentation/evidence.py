@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from evalpipe.metrics.arrays import Floats, Ints, run_starts, totals
+from evalpipe.metrics.arrays import Bools, Floats, Ints, run_starts, totals
 from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, Side, Weights
+from evalpipe.metrics.image_decisions import ImageDecisions
 
 
 @dataclass(eq=False)
@@ -61,6 +62,14 @@ class PixelEvidence(PixelCells, Evidence[CountTally]):
 
     def entries(self) -> int:
         return len(self.pixels)
+
+    def image_decisions(self, is_foreground: Bools) -> ImageDecisions:
+        """Any foreground pixel decides. An image's score is its predicted foreground pixels."""
+        true, predicted = (
+            totals(self.sample, self.pixels * np.append(is_foreground, False)[side], len(self))
+            for side in (self.truth, self.predicted)
+        )
+        return ImageDecisions(true > 0, true == 0, predicted, predicted > 0)
 
 
 class PixelTally(CountTally):

@@ -1,6 +1,7 @@
 """The segmentation task."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,10 +9,18 @@ from msgspec.structs import replace
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
 from evalpipe.data.photos import find_photos
+from evalpipe.metrics.arrays import Bools
 from evalpipe.metrics.confusions import confusion_matrix
 from evalpipe.metrics.evidence import Stored
+from evalpipe.metrics.image_decisions import (
+    ImageDecisions,
+    asks_for_images,
+    image_figures,
+    with_image_metrics,
+)
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.model.digests import short_digest
+from evalpipe.model.errors import examples
 from evalpipe.model.items import Items
 from evalpipe.model.results import Accounting
 from evalpipe.model.results.diagnostics import Diagnostic
@@ -19,7 +28,7 @@ from evalpipe.model.results.view import View
 from evalpipe.model.roles import PREDICTIONS, Role
 from evalpipe.tasks.batches import Accumulator
 from evalpipe.tasks.segmentation.batches import MapAccumulator
-from evalpipe.tasks.segmentation.cases import CaseEvidence
+from evalpipe.tasks.segmentation.cases import CaseEvidence, foreground
 from evalpipe.tasks.segmentation.checks import (
     Either,
     Segmented,
@@ -66,9 +75,23 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
         return MapAccumulator(loaded)
 
     def catalogue(self, evidence: Either) -> Catalogue:
-        if isinstance(evidence, CaseEvidence):
-            return case_catalogue(evidence)
-        return segmentation_catalogue()
+        own = (
+            case_catalogue(evidence)
+            if isinstance(evidence, CaseEvidence)
+            else segmentation_catalogue()
+        )
+        return with_image_metrics(own, self._image_decisions)
+
+    def _image_decisions(self, evidence: Either) -> ImageDecisions:
+        cells = pixel_cells(evidence)
+        return cells.image_decisions(self._foreground(cells.classes))
+
+    def _foreground(self, classes: list[str]) -> Bools:
+        """If no class is named as the background, it is the first, except under `only_classes`."""
+        kept = foreground(classes)
+        if kept.all() and len(classes) > 1 and not self.settings.only_classes:
+            kept[0] = False
+        return kept
 
     def _accounting(self, inputs: LabelMaps, cells: PixelEvidence) -> Accounting:
         read = inputs.pixels_read
@@ -107,6 +130,9 @@ class SegmentationTask(Task[SegmentationSettings, LabelMaps, Either]):
             found += [worst_cases(evidence, MOST_WORST_IMAGES), *case_tables(evidence)]
         else:
             found += [worst_images(cells, MOST_WORST_IMAGES)]
+        if asks_for_images(self.settings.named_metrics):
+            shown = examples(compress(cells.classes, self._foreground(cells.classes)))
+            found += image_figures(self._image_decisions(evidence), "pixels", classes=shown)
         return Analysis(found, partial(_pictures, scored.inputs))
 
     def items(self, stored: Stored) -> Items:

@@ -129,6 +129,36 @@ shared:
     label: "Per-sample F1"
     definition: "F1 over the labels of one sample, averaged over the samples. A sample without a true label counts as 0."
 
+  fppi:
+    label: "FP per image"
+    definition: "False positives per image at the score threshold. Images without objects count too."
+  froc:
+    label: "FROC score"
+    definition: "The mean of the highest recall at 1/8, 1/4, 1/2, 1, 2, 4 and 8 false positives per image, with all classes pooled. FROC stands for free-response receiver operating characteristic."
+  image_recall:
+    label: "Image recall"
+    definition: "The proportion of images with an object in which the model detects something, at any location."
+  image_fnr:
+    label: "Image miss rate"
+    definition: "The proportion of images with an object in which the model detects nothing. Also called the escape rate."
+  image_specificity:
+    label: "Image specificity"
+    definition: "The proportion of images without objects in which the model detects nothing."
+  image_fpr:
+    label: "Image false alarm rate"
+    definition: "The proportion of images without objects in which the model detects something. Also called the overkill rate."
+  image_precision:
+    label: "Image precision"
+    definition: "The proportion of images with a detection that have an object."
+  image_accuracy:
+    label: "Image accuracy"
+    definition: "The proportion of images for which the model is right about whether they have an object."
+  image_f1:
+    label: "Image F1"
+    definition: "The harmonic mean of image precision and image recall."
+  image_roc_auc:
+    label: "Image ROC AUC"
+    definition: "The probability that an image with an object scores higher than one without. An image's score is its highest detection score or, for label maps, its number of predicted foreground pixels."
 multilabel:
   tp:
     label: "TP"
@@ -375,6 +405,9 @@ terms:
 
 # In a name, {k} stands for a number and any other field for a metric.
 families:
+  "recall_at_fppi_{k}":
+    label: "Recall at {k} FP per image"
+    definition: "The highest recall, with all classes pooled, at any score threshold that gives at most {k} false positives per image."
   "top{k}_accuracy":
     label: "Top-{k} accuracy"
     definition: "The proportion of samples whose true class is among the {k} highest-scoring classes."

@@ -19,9 +19,11 @@ no_logistic_fit: the scores are all equal, or separate the classes perfectly
 no_logit: some scores are exactly 0 or 1
 no_matches: no detection matches an object
 no_medium_objects: there are no medium objects
+no_negative_images: every image has an object
 no_negatives: the truth has no negatives
 no_objects: the truth has no objects
 no_pixels: there are no pixels to score
+no_positive_images: no image has an object
 no_positives: the truth has no positives
 no_predicted_negatives: nothing is predicted negative
 no_predicted_positives: nothing is predicted positive

@@ -128,6 +128,36 @@ shared:
     label: "표본별 F1"
     definition: "표본마다 구한 F1의 평균. 정답 레이블이 없는 표본은 0으로 계산한다."
 
+  fppi:
+    label: "이미지당 오검출"
+    definition: "점수 임계값에서의 이미지당 오검출 수. 객체가 없는 이미지도 포함한다."
+  froc:
+    label: "FROC 점수"
+    definition: "이미지당 오검출 1/8, 1/4, 1/2, 1, 2, 4, 8개에서 얻는 최고 재현율의 평균. 모든 클래스를 합산한다."
+  image_recall:
+    label: "이미지 재현율"
+    definition: "객체가 있는 이미지 중 모델이 위치와 관계없이 무엇이든 검출한 이미지의 비율."
+  image_fnr:
+    label: "이미지 미검률"
+    definition: "객체가 있는 이미지 중 모델이 아무것도 검출하지 않은 이미지의 비율."
+  image_specificity:
+    label: "이미지 특이도"
+    definition: "객체가 없는 이미지 중 모델이 아무것도 검출하지 않은 이미지의 비율."
+  image_fpr:
+    label: "이미지 과검률"
+    definition: "객체가 없는 이미지 중 모델이 무엇이든 검출한 이미지의 비율."
+  image_precision:
+    label: "이미지 정밀도"
+    definition: "검출이 있는 이미지 중 실제로 객체가 있는 이미지의 비율."
+  image_accuracy:
+    label: "이미지 정확도"
+    definition: "객체의 유무를 모델이 올바르게 판정한 이미지의 비율."
+  image_f1:
+    label: "이미지 F1"
+    definition: "이미지 정밀도와 이미지 재현율의 조화 평균."
+  image_roc_auc:
+    label: "이미지 ROC AUC"
+    definition: "객체가 있는 이미지의 점수가 없는 이미지의 점수보다 높을 확률. 이미지의 점수는 가장 높은 검출 점수이며, 레이블 맵에서는 전경으로 예측한 픽셀 수이다."
 multilabel:
   tp:
     label: "TP"
@@ -372,6 +402,9 @@ terms:
     roc_auc: "AUROC"
 
 families:
+  "recall_at_fppi_{k}":
+    label: "재현율(이미지당 오검출 {k})"
+    definition: "이미지당 오검출이 {k}개 이하인 점수 임계값에서 얻는 최고 재현율. 모든 클래스를 합산한다."
   "top{k}_accuracy":
     label: "Top-{k} 정확도"
     definition: "정답 클래스가 점수 상위 {k}개 안에 드는 표본의 비율."

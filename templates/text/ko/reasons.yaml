@@ -19,9 +19,11 @@ no_logistic_fit: 점수가 모두 같거나 두 클래스를 완전히 분리함
 no_logit: 정확히 0 또는 1인 점수가 있음
 no_matches: 매칭된 검출이 없음
 no_medium_objects: 중형 객체가 없음
+no_negative_images: 모든 이미지에 객체가 있음
 no_negatives: 정답에 음성 표본이 없음
 no_objects: 정답에 객체가 없음
 no_pixels: 평가 대상 픽셀이 없음
+no_positive_images: 객체가 있는 이미지가 없음
 no_positives: 정답에 양성 표본이 없음
 no_predicted_negatives: 음성으로 예측된 표본이 없음
 no_predicted_positives: 양성으로 예측된 표본이 없음

@@ -37,6 +37,7 @@ class Request:
     shape: Shape = "box"
     fields: bool = False  # keep the images' other fields, for slices and groups
     truth: "BoxSet | None" = None  # for predictions, which may rely on the truth's ids
+    attributes: tuple[str, ...] = ()  # that slices use; if any, keep all of the objects' attributes
 
 
 @dataclass
@@ -62,6 +63,7 @@ class BoxSet:
     named: bool = False  # labels are names, even if they are digits
     images: pl.DataFrame | None = None
     image_fields: pl.DataFrame | None = None  # by image, with a `name` column
+    attributes: pl.DataFrame | None = None  # by row, if the request asks for them
     categories: Numbering | None = None
     refers_to_ids: bool = False  # a COCO results list, which uses the truth's ids
     segments: Sequence[Segment] | None = None

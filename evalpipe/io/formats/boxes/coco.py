@@ -13,7 +13,7 @@ import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import BoxSet, Request, with_usable_sizes
 from evalpipe.io.formats.boxes.coco_annotations import Key, keys, read_records
-from evalpipe.io.formats.boxes.fields import FieldLog, may_matter
+from evalpipe.io.formats.boxes.fields import NOT_ATTRIBUTES, FieldLog, attribute_table, may_matter
 from evalpipe.io.formats.boxes.points import centre_or_corner, points_of, skeleton_of_categories
 from evalpipe.io.formats.json_text import DECODE_ERRORS, convert_json, decode_json, json_bytes
 from evalpipe.io.formats.labels import Numbering, plain_numbers, tidy
@@ -108,6 +108,8 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
             "invalid_value",
         )
     boxes = BoxSet(rows, place, "xywh", numbered=True, segments=segments, refers_to_ids=True)
+    if request.attributes:
+        boxes.attributes = attribute_table(_own_fields(r, place(i)) for i, r in enumerate(records))
     if len(kinds := {bool(file.images): file.place for file in files}) > 1:
         raise InputError(
             kinds[False],
@@ -126,6 +128,14 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
         _add_images(request, boxes, files, file_of_row)
         return boxes
     return _with_truth_image_names(request, boxes, names, file_of_row)
+
+
+def _own_fields(record: msgspec.Raw, place: str) -> dict[str, object]:
+    """Decode an annotation without its geometry, which may be large."""
+    fields = decode_json(bytes(record), dict[str, msgspec.Raw], place)
+    return {
+        k: decode_json(bytes(v), Any, place) for k, v in fields.items() if k not in NOT_ATTRIBUTES
+    }
 
 
 def _read_file(request: Request, data: bytes, place: str, log: FieldLog) -> _File:

@@ -17,7 +17,7 @@ from evalpipe.io.formats.boxes.box_set import (
     Request,
     with_usable_sizes,
 )
-from evalpipe.io.formats.boxes.fields import Attributes, FieldLog, as_number
+from evalpipe.io.formats.boxes.fields import Attributes, FieldLog, as_number, attribute_table
 from evalpipe.io.formats.boxes.points import add_drawn_corners
 from evalpipe.io.formats.boxes.text import boxes_in_cells
 from evalpipe.io.formats.labels import tidy
@@ -93,6 +93,10 @@ class Drawing:
                 request, pl.Series([as_number(f.marks.score) for f in figures], dtype=pl.Float64)
             )
         objects = self._objects()
+        if request.attributes:  # of an object with several shapes, the first shape's
+            is_merged = request.shape != "rotated_box"
+            firsts = [figures[parts[0]] for parts in objects] if is_merged else figures
+            boxes.attributes = attribute_table(figure.marks.fields for figure in firsts)
         if request.shape == "rotated_box":
             add_drawn_corners(boxes, [f.outline for f in figures], [f.rotation for f in figures])
             if len(objects) < len(figures):  # a group has no single rotated box

@@ -6,10 +6,13 @@ on its name and value. The remaining fields are listed in one note.
 """
 
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
 
 from evalpipe.io.formats.boxes.box_set import Request
+from evalpipe.io.formats.labels import tidy
 from evalpipe.io.formats.tables.table import bare
 from evalpipe.model.errors import InputError, examples, shorten
 
@@ -35,6 +38,12 @@ _MEANINGFUL_KEYS = {
     "deleted", "isdeleted", "invalid", "outside", "flipped", "rotated", "isrotated", "rbox",
     "rbbox", "obb", "rotatedbox", "rotatedbbox", "scalefactor", "zmin", "zmax", "z1", "z2",
 }  # fmt: skip
+# These locate or identify an object, so they are no attributes to slice by.
+NOT_ATTRIBUTES = {
+    "id", "image_id", "file_name", "category_id", "name", "label", "bbox", "segmentation",
+    "keypoints", "points", "rle", "mask", "xmin", "ymin", "xmax", "ymax", "xtl", "ytl", "xbr",
+    "ybr", "left", "top", "cx", "cy", "rx", "ry",
+}  # fmt: skip
 _BOX_FORMATS = {"bboxmode", "boxmode", "bboxformat", "boxformat"}
 _NORMALIZED = {"normalized", "normalised", "isnormalized"}
 _UNSET = {"", "-1", "false", "no", "n", "none", "null", "unspecified", "[]", "{}"}
@@ -52,6 +61,7 @@ class Attributes:
     score: object = None
     difficult: bool = False
     crowd: bool = False
+    fields: Mapping[str, object] = field(default_factory=dict)  # all, if slices need them
 
 
 class FieldLog:
@@ -85,7 +95,7 @@ class FieldLog:
         self, fields: Mapping[str, object], known: Collection[str], place: str
     ) -> Attributes:
         """Extract an object's score, difficult flag and crowd flag, and check its other fields."""
-        marks, others = Attributes(), {}
+        marks, others = Attributes(fields=fields if self.request.attributes else {}), {}
         for name, value in fields.items():
             if bare(name) in _SCORES:
                 marks.score = value if marks.score in (None, "") else marks.score
@@ -115,7 +125,8 @@ class FieldLog:
     def report(self) -> None:
         entry = self.request.entry
         doubted = list(self._doubted)
-        unknown = [name for name in self._unknown if name not in self._doubted]
+        sliced = {bare(name.partition(".")[0]) for name in self.request.attributes}
+        unknown = [n for n in self._unknown if n not in self._doubted and bare(n) not in sliced]
         side = entry.role.side
         entry.findings.add("fields_not_applied", len(doubted), side=side, fields=_listed(doubted))
         entry.findings.add("fields_unknown", len(unknown), side=side, fields=_listed(unknown))
@@ -137,6 +148,25 @@ class FieldLog:
         return is_set(value) and (
             key in _MEANINGFUL_KEYS or (key in _TRUTH_ONLY_KEYS and not self.request.scored)
         )
+
+
+def attribute_table(objects: Iterable[Mapping[str, object]]) -> pl.DataFrame:
+    """Return each object's attributes as text. Nested ones are named like `metadata.source`."""
+    rows = [_flattened(fields) for fields in objects]
+    names = dict.fromkeys(name for row in rows for name in row if name not in NOT_ATTRIBUTES)
+    columns = {name: [row.get(name) or None for row in rows] for name in names}
+    return pl.DataFrame(columns, dict.fromkeys(names, pl.String))
+
+
+def _flattened(fields: Mapping[str, object]) -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            prefix = "" if name in ("attributes", "flags") else f"{name}."
+            flat |= {prefix + key: text for key, text in _flattened(value).items()}
+        elif isinstance(value, str | int | float):
+            flat[name] = tidy(value)
+    return flat
 
 
 def may_matter(name: str) -> bool:

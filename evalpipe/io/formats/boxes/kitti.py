@@ -28,4 +28,6 @@ def read_kitti(request: Request) -> BoxSet:
     if request.scored and inverted.sum() <= _FEW_INVERTED * len(cells):
         entry.findings.add("inverted_left_out", int(inverted.sum()))
         cells = cells.filter(~inverted)
-    return boxes_by_image(request, files, cells, "xyxy", named=True)
+    boxes = boxes_by_image(request, files, cells, "xyxy", named=True)
+    boxes.attributes = cells.select("truncated", "occluded", "alpha", distance="z")
+    return boxes

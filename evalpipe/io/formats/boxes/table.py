@@ -72,6 +72,9 @@ def boxes_in_table(request: Request, table: Table) -> BoxSet:
         named=named["label"] in NAME_HEADERS,
         images=_images(table, image, [cell.name for cell in cells], numbers),
     )
+    if request.attributes:
+        located = {named["image"], *(cell.name for cell in cells)}
+        boxes.attributes = table.frame.filter(has_box).drop(located, strict=False)
     if request.fields or (not request.scored and table.unused()):
         boxes.image_fields = table.frame.with_columns(name=image)
     _check_other_columns(request, table, image, box_format)
