@@ -22,7 +22,7 @@ from evalpipe.model.results import (
     SliceResult,
 )
 from evalpipe.model.results.view import View
-from evalpipe.model.roles import TRUTH, Role
+from evalpipe.model.roles import Role
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
@@ -123,8 +123,7 @@ class Evaluation:
             job.executor.progress("Analysing errors", 0, 0)
             majority, diagnostics = self.analysis.majority, filed(self.analysis.figures)
         try_each(lambda entry: entry.check(), job.store.used())
-        first = {str(TRUTH), str(job.config.main_role)}
-        inputs = sorted(job.store.inputs(), key=lambda entry: entry.role not in first)
+        inputs = job.store.inputs()
         results = Results(
             schema_version=SCHEMA_VERSION,
             id=results_id(job.config, inputs),

@@ -84,6 +84,7 @@ def test_intervals_scale_with_the_unit(factor):
         ("a.txt", "1.5\n2\n5.5\n\n"),
         ("a.log", "1.5\r\n2\r\n5.5"),
         ("a.json", "[2, 1.5, 5.5]"),
+        ("a.json", ["2", "1.5", "5.5"]),
         ("a.json", [{"startEnqMs": 9, "computeMs": 1, "latencyMs": v} for v in (1.5, 2, 5.5)]),
         ("a.csv", "image,ms\na.jpg,1.5\na.jpg,2\nb.jpg,5.5\n"),
     ],
@@ -115,6 +116,8 @@ def test_a_row_without_a_usable_number_is_named(run, write, name, content):
         "step,time\n1,\n2,\n3,\n",
         "batch,time\n8,1.5 ms\n8,2.5 ms\n4,3 ms\n",
         "nan\n2.5\n3.5\n",
+        "#DIV/0!\n2.5\n3.5\n",
+        "about 1.5\n2.5\n3.5\n",
     ],
 )
 def test_nothing_else_is_read_in_place_of_unreadable_values(run, write, content):

@@ -1,5 +1,6 @@
 """A column of measured numbers, with one per row."""
 
+import re
 from collections.abc import Callable, Collection
 
 import polars as pl
@@ -12,7 +13,10 @@ from evalpipe.model.errors import InputError, examples
 # The fourth powers of larger values, which standard errors need, would overflow.
 LARGEST = 1e70
 _NUMBER_WITH_UNIT = r"^\s*[-+]?[\d.,]+\D*$"
-_NO_NUMBER = ("nan", "inf", "-inf", "na", "n/a", "null", "none")
+# The first line of a list of numbers is taken for a header whenever it cannot be read.
+_DAMAGED_VALUE = re.compile(
+    r"-?inf|nan|n/?a|null|none|#[A-Z/0]+[!?]?|(.*\s)?\W?\d+\.\d+(\s.*)?", re.I
+)
 
 
 def only_column_of_numbers(
@@ -67,10 +71,13 @@ def read_values(rows: Rows, column: str | None, optional: bool = False) -> Float
             + ("" if table.has_header else " If commas are decimal marks, write points instead."),
             "missing_column",
         )
-    if table.frame.width == 1 and column.casefold() in _NO_NUMBER:  # it was taken for the header
+    if table.frame.width == 1 and "value" not in table.named and _DAMAGED_VALUE.fullmatch(column):
+        table.numbers(column, True)  # a later row that is not a number would be the cause
         place = f"{table.entry.place()}, row 1"
-        fix = "Correct it, or remove the row."
-        raise InputError(place, f"'{column}' is not a number", fix, "invalid_value")
+        fix = "Correct it, or remove the row. If it is the header, name it in `columns`."
+        raise InputError(
+            place, f"'{column}' is neither a plain number nor a header", fix, "invalid_value"
+        )
     if table.frame.width == 1 and table.last_gap:  # in one column, a blank line is an empty cell
         raise InputError(
             f"{table.entry.place()}, row {table.last_gap}",

@@ -26,7 +26,7 @@ from evalpipe.model import limits
 from evalpipe.model.errors import InputError, explaining
 from evalpipe.model.roles import METADATA
 
-_LIST_OF_NUMBERS = re.compile(rb"\s*\[\s*-?\d")
+_LIST_OF_NUMBERS = re.compile(rb'\s*\[\s*(?:-?\d|null|"-?[\d.]+")')
 
 
 def read_parquet(entry: Entry) -> Table:
