@@ -69,11 +69,12 @@
     return run.unit ? `${text} ${run.unit}` : text;
   }
 
+  // As in the reports' wording, {count:error|errors} is the word that agrees with a number.
   function say(key, fields = {}) {
-    const sentence = (fields.count === 1 && run.words[`${key}_one`]) || run.words[key];
-    return sentence.replace(/\{(\w+)\}/g, (_, name) =>
-      typeof fields[name] === "number" ? number(fields[name]) : fields[name],
-    );
+    return run.words[key].replace(/\{(\w+)(?::([^|}]*)\|([^}]*))?\}/g, (_, name, one, many) => {
+      if (many !== undefined) return fields[name] === 1 ? one : many;
+      return typeof fields[name] === "number" ? number(fields[name]) : fields[name];
+    });
   }
 
   const model = modelFrom(explorerData["data/model"], 0);

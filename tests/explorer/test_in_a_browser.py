@@ -243,7 +243,7 @@ def test_a_label_map_lies_on_its_jpeg_and_only_the_chosen_class_is_painted(explo
     save_photograph("photos/a.jpg")
     explored({"task": "segmentation", "truth": "t", "predictions": "p", "images": "photos"})
     page = visit("explorer", "class=3")
-    expect(page.locator(".summary")).to_have_text("1 of 1 pixels wrong")
+    expect(page.locator(".summary")).to_have_text("1 of 1 pixel wrong")
     page = visit("explorer", "class=2&open=a")
     assert table(page)[0][:3] == ["2", "1", "1,600"]
     page.keyboard.press("l")

@@ -105,7 +105,7 @@ def _run_content(
     run: RunFolder, samples: pl.DataFrame, items: Items, language: str
 ) -> dict[str, Any]:
     results, t = run.results, Words.of(run, language)
-    metric = results.method.class_metric
+    metric, words = results.method.class_metric, wording.words(language, "explorer")
     colours = class_colours(len(results.classes))
     slices = []
     for name, by_value in results.slices.items():
@@ -117,7 +117,7 @@ def _run_content(
     return {
         "name": wording.printable(run.manifest.name),
         "reportId": run.manifest.report_id,
-        "words": wording.words(language, "explorer"),
+        "words": words | words["by_wording"].get(results.shown_as.wording, {}),
         "counts": results.shown_as.counts,
         "isWeighted": results.method.is_weighted,
         "unit": getattr(results.method.metrics[results.method.headline[0]], "unit", None),

@@ -49,7 +49,6 @@ show_more: "더 보기"
 no_picture: "미리 보기 없음"
 no_class: "(없음)"
 error_count: "오류 {count}개"
-error_count_one: "오류 1개"
 wrong_pixels: "픽셀 {all}개 중 오류 {count}개"
 truth_to_prediction: "정답 → 예측"
 truth_and_score: "정답(점수)"
@@ -72,7 +71,6 @@ mark: "표시"
 mark_sample: "표본 전체에 표시"
 whole_sample: "표본 전체"
 marks_listed: "표시 {count}개"
-marks_listed_one: "표시 1개"
 no_marks: "아직 표시한 항목이 없습니다. 표본의 확인란을 선택하거나, 표본을 열어 행의 확인란을 선택하십시오."
 clear_marks: "표시 모두 지우기"
 confirm_clear: "이 실행의 표시를 모두 지우시겠습니까? 되돌릴 수 없습니다."
@@ -112,3 +110,10 @@ kind_names:
   low_score: "임계값 미만에서 검출"
   mismatched: "클래스·위치가 틀려 미검출"
   over_cap: "검출 수 상한 초과"
+
+# What a task words differently
+by_wording:
+  volumes:
+    counted_pixels: "{scope}에 대한 복셀 수입니다."
+    wrong_pixels: "복셀 {all}개 중 오류 {count}개"
+    pixels: "복셀 수"
