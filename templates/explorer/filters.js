@@ -34,7 +34,7 @@
         element("div", { id: name }, ...parts(name, rate(value))),
       ),
     );
-    const scope = focus === null ? say("all_classes") : className(focus);
+    const scope = focus === null ? say("all_classes") : say("one_class", { name: className(focus) });
     const notes = [isDecided ? say(`counted_${run.counts}`, { scope }) : say("no_threshold")];
     if (filter.score !== null) {
       notes.push(say(model.hasClassThresholds ? "class_thresholds_replaced" : "threshold_moved"));

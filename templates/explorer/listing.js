@@ -1,6 +1,7 @@
 // The main area: its tabs, the filters in force, and the samples as cards or as a table.
 (() => {
-  const { run, model, byId, className, element, markBox, measured, number, say, NONE } = explorer;
+  const { run, model, byId, className, element, measured, number, rate, say } = explorer;
+  const { markBox, NONE } = explorer;
   const PAGE = 60;
   const hasPictures = explorer.hasBoxes || Object.keys(run.pictures).length > 0;
   const views = [
@@ -10,7 +11,7 @@
     "marks",
   ];
 
-  const withScore = (text, score) => (Number.isNaN(score) ? text : `${text} (${score.toFixed(3)})`);
+  const withScore = (text, score) => (Number.isNaN(score) ? text : `${text} (${rate(score, 3)})`);
 
   // What the model and the baseline said of a sample that is a single item.
   function answersFor(sample, { filter, baseline, isDecided }) {

@@ -1,7 +1,7 @@
 // One sample enlarged, with its toggles, its table of items and the keys that step through.
 (() => {
   const { run, model, byId, className, element, inPixels, itemsOf, number, say } = explorer;
-  const { markBox, measured, standsFor, NONE } = explorer;
+  const { markBox, measured, rate, standsFor, NONE } = explorer;
   const MOST_ROWS = 200;
   const PANELS = ["truth", "predicted", "baseline", "overlay"];
   const KEYS = { t: "truth", p: "predicted", b: "baseline", d: "overlay", l: "names", c: "byClass" };
@@ -38,7 +38,7 @@
   function scoreOf({ score, answer, state }) {
     if (Number.isNaN(score)) return "";
     const isBelow = answer === NONE && state === "wrong";
-    return isBelow ? say("too_low", { score: score.toFixed(3) }) : score.toFixed(3);
+    return isBelow ? say("too_low", { score: rate(score, 3) }) : rate(score, 3);
   }
 
   // The table's columns, each as its heading and the text of its cell.

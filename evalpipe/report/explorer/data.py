@@ -98,7 +98,8 @@ def with_unlisted(
 def _theme(text: str) -> str:
     """The reports' colours, and their font if there is Hangul, which many machines cannot show."""
     colours = (f"--{name}: {_hex(colour)};" for name, colour in OUTCOME_COLOURS.items())
-    return f":root {{ {' '.join(colours)} }}\n{cut_faces(text) if _HANGUL.search(text) else ''}"
+    hangul = "".join(set(_HANGUL.findall(text)))
+    return f":root {{ {' '.join(colours)} }}\n{cut_faces(hangul) if hangul else ''}"
 
 
 def _run_content(

@@ -66,11 +66,16 @@ def _shapes(
         cells = regions(truth * size + predicted, *lines)
         keys = as_indices(classes, rows["truth"]) * size + as_indices(classes, rows["predicted"])
         return [cells.get(key) for key in keys.tolist()]
-    by_region = {}
-    for name, members in zip(inputs.regions.names, inputs.regions.members.T, strict=True):
-        inside = np.append(members, False)
+    by_region, members = {}, np.pad(inputs.regions.members, ((0, 1), (0, 0)))
+    for name, inside in zip(inputs.regions.names, members.T, strict=True):
         outcomes = np.where(truth < 0, 0, 2 * inside[truth] + inside[predicted])
-        by_region[name] = regions(outcomes, *lines)
+        # A region's name goes where no smaller region is drawn over it.
+        is_covered = members[:, members.sum(axis=0) < inside.sum()].any(axis=1)
+        visible = regions(outcomes * ~(is_covered[truth] | is_covered[predicted]), *lines)
+        by_region[name] = {
+            outcome: replace(shape, centre=visible.get(outcome, shape).centre)
+            for outcome, shape in regions(outcomes, *lines).items()
+        }
     return [
         by_region[true or answer].get(2 * (true is not None) + (answer is not None))
         for true, answer in rows.select("truth", "predicted").iter_rows()
