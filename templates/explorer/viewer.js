@@ -82,7 +82,9 @@
       const cells = Object.values(columns).map((text) => text(item));
       if (hasMarks) cells.push(markBox({ sample: current.sample, item: item.i }));
       const row = element("tr", { className: item.state }, ...cells.map((c) => element("td", {}, c)));
-      row.onclick = ({ target }) => target.type !== "checkbox" && onRow(items, item.i);
+      row.onclick = ({ target }) => {
+        if (target.type !== "checkbox") onRow(items, item.i);
+      };
       current.rows.push({ row, own: items, item });
       return row;
     });

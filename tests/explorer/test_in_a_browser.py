@@ -8,14 +8,11 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from evalpipe.registry import TASKS
-from evalpipe.report.explorer.data import explorer_files
-from evalpipe.tasks.detection import task as detection
 
 BOX = re.compile(r"M[^a-z]+h[^a-z]+v[^a-z]+h[^a-z]+z")
 PHONE = (390, 664)
@@ -207,7 +204,7 @@ def test_the_worst_class_leads_to_its_truth_prediction_and_baseline(example, vis
     panels = [page.locator(f"[data-panel={side}]") for side in ("truth", "predicted", "baseline")]
     assert all(are_apart(*pair) for pair in combinations(rectangles(page.locator("figure")), 2))
     page.locator("#close").click()
-    page.locator(".chip", has_text=worst).click()
+    page.locator(".chip", has_text="Class:").click()
     page.locator(".card .open").first.click()
     expect(page.locator("#viewer")).to_be_visible()
     for panel in panels:
@@ -252,9 +249,9 @@ def test_a_label_map_lies_on_its_jpeg_and_only_the_chosen_class_is_painted(explo
     assert colour_at(page, "truth", 240, 40) == pytest.approx((0, 0, 0), abs=6)
 
 
-OBJECTS = """image,label,x1,y1,x2,y2
-a.jpg,cat,20,20,120,120
-a.jpg,dog,300,150,310,160
+OBJECTS = """image,label,x1,y1,x2,y2,pose
+a.jpg,cat,20,20,120,120,sitting
+a.jpg,dog,300,150,310,160,lying
 """
 DETECTIONS = """image,label,score,x1,y1,x2,y2
 a.jpg,dog,0.8,22,20,120,120
@@ -269,7 +266,8 @@ def pets(explored, write):
     """A cat taken for a dog and found only at 0.3, a cat on nothing, and a small dog."""
     save_photograph("photos/a.jpg", turned=True)
     files = {"truth": write("t.csv", OBJECTS), "predictions": write("p.csv", DETECTIONS)}
-    return lambda: explored({"task": "detection", "protocol": "coco", "images": "photos"} | files)
+    config = {"task": "detection", "protocol": "coco", "images": "photos"} | files
+    return lambda **keys: explored(config | keys)
 
 
 def test_a_confusion_is_one_row_with_its_own_score_on_a_turned_jpeg(pets, visit):
@@ -320,28 +318,21 @@ def test_names_keep_apart_and_keys_step(example, visit):
 # Filters and the address
 
 
-def test_a_column_of_objects_is_a_filter(pets, visit, monkeypatch):
-    """The run's slices are stood in for, since only the explorer's half is tested."""
-    real = detection.object_items
-
-    def with_size(stored, *flags):
-        size = pl.when(pl.col("w") > 50).then(pl.lit("large")).otherwise(pl.lit("small"))
-        objects = stored.tables["objects"].with_columns(size.alias("slice.object.size"))
-        stored.tables["objects"] = objects
-        return real(stored, *flags)
-
-    def with_slice(run, *rest):
-        run.results.slices["object.size"] = dict.fromkeys(["large", "small"])
-        return explorer_files(run, *rest)
-
-    monkeypatch.setattr(detection, "object_items", with_size)
-    monkeypatch.setattr("evalpipe.api.explore.explorer_files", with_slice)
-    pets()
+def test_a_column_of_objects_is_a_filter(pets, visit):
+    results = pets(slices=[{"column": "object.area", "bins": [400]}, "object.pose"])
     page = visit("explorer")
-    # A detection that matched nothing is a false positive in every slice.
-    for value, expected in (("small", [1, 2, 0]), ("large", [0, 2, 1])):
-        page.locator("[name='slice.object.size']").select_option(value)
-        assert list(counts(page).values()) == expected
+    # Detections have an area of their own. Having no pose, both false ones are in every slice.
+    expected = {
+        "object.area": dict(
+            zip(results["slices"]["object.area"], ([1, 0, 0], [0, 2, 1]), strict=True)
+        ),
+        "object.pose": {"lying": [1, 2, 0], "sitting": [0, 2, 1]},
+    }
+    for name, by_value in expected.items():
+        for value, (tp, fp, fn) in by_value.items():
+            page.locator(f"[name='slice.{name}']").select_option(value)
+            assert counts(page) == {"tp": tp, "fp": fp, "fn": fn}
+        page.locator(".chip").click()
 
 
 ROWS = """id,label,score,site

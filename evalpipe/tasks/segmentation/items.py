@@ -70,7 +70,7 @@ def _shapes(
     for name, inside in zip(inputs.regions.names, members.T, strict=True):
         outcomes = np.where(truth < 0, 0, 2 * inside[truth] + inside[predicted])
         # A region's name goes where no smaller region is drawn over it.
-        is_covered = members[:, members.sum(axis=0) < inside.sum()].any(axis=1)
+        is_covered = members[:, members.sum(axis=0) < inside.sum()].sum(axis=1) > 0
         visible = regions(outcomes * ~(is_covered[truth] | is_covered[predicted]), *lines)
         by_region[name] = {
             outcome: replace(shape, centre=visible.get(outcome, shape).centre)
