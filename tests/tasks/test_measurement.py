@@ -124,6 +124,15 @@ def test_nothing_else_is_read_in_place_of_unreadable_values(run, write, content)
     assert run(LOG | {"values": write("a.csv", content)}).status == 2
 
 
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [("95.5\n1.5\n2.5\n", {}), ("95\n1.5\n2.5\n", {}), ("1,95.5\n2,1.5\n3,2.5\n", {"value": 1})],
+)
+def test_a_slow_first_value_is_no_header(run, write, content, columns):
+    done = run(LOG | {"values": {"path": write("a.txt", content), "columns": columns}})
+    assert done.value("max") >= 95
+
+
 def test_among_several_timings_the_user_must_choose(run, write):
     write("log.csv", "ttft_s,total_s\n0.1,2.5\n0.2,2.6\n")
     assert run(LOG).codes == ["missing_column"]

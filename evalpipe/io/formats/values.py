@@ -15,7 +15,7 @@ LARGEST = 1e70
 _NUMBER_WITH_UNIT = r"^\s*[-+]?[\d.,]+\D*$"
 # The first line of a list of numbers is taken for a header whenever it cannot be read.
 _DAMAGED_VALUE = re.compile(
-    r"-?inf|nan|n/?a|null|none|#[A-Z/0]+[!?]?|(.*\s)?\W?\d+\.\d+(\s.*)?", re.I
+    r"1|-?inf|nan|n/?a|null|none|#[A-Z/0]+[!?]?|(.*\s)?\W?\d+\.\d+(\s.*)?", re.I
 )
 
 

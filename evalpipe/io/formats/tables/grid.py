@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 import polars as pl
 
-from evalpipe.io.formats.tables.column_profile import Cells, Profile
+from evalpipe.io.formats.tables.column_profile import Cells, Profile, number_in
 from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import RowAbove, Table, fold, refuse_repeated_headers
 from evalpipe.io.storage.store import Entry
@@ -134,7 +134,7 @@ def _is_header(row: list[str], body: pl.DataFrame, layout: Layout, place: str) -
     below = body.head(_ROWS_COMPARED_WITH_HEADER)
     below = below.filter(pl.any_horizontal(pl.all().str.contains(r"\S")))
     profile = Profile(below)
-    if profile.has_id(row):
+    if profile.has_id(row) or _are_measured(row):
         return False
     # pandas heads columns with their numbers, and leaves its index without a header.
     is_number_over_fractions = any(
@@ -153,6 +153,16 @@ def _is_header(row: list[str], body: pl.DataFrame, layout: Layout, place: str) -
             "ambiguous_input",
         )
     return False
+
+
+def _are_measured(row: list[str]) -> bool:
+    """Numbers that name no column, however far they lie from the others, as a warm-up does."""
+    numbers = [number_in(cell) if cell[-1:].isdigit() else None for cell in row if cell]
+    if not row[0]:  # pandas leaves its index without a header
+        return False
+    if len(numbers) == 1:
+        return numbers[0] not in (None, 0, 1)  # pandas heads a series 0, and a class's scores 1
+    return None not in numbers and any(number and number % 1 for number in numbers)
 
 
 def _is_filled(cells: pl.Series) -> pl.Series:
