@@ -1,5 +1,6 @@
-"""Draws the truth and the detections on the worst images."""
+"""Draws the truth and the detections, with their labels, on the worst images."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from evalpipe.model.roles import PREDICTIONS
 from evalpipe.model.wording import printable
 from evalpipe.tasks.detection.evidence import DetectionEvidence
 from evalpipe.tasks.detection.geometry import Geometry
-from evalpipe.tasks.detection.labels import Rectangle, place_labels, touch
 from evalpipe.tasks.detection.load import Inputs
 from evalpipe.tasks.spec import Pictures
 
@@ -25,6 +25,10 @@ MOST_PICTURES = 4
 _MOST_LABELS = 15
 _LABEL_HEIGHT = 18
 _INK = (0, 0, 0)
+
+Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
+
+_GAP = 2
 
 
 def _panels(inputs: Inputs, evidence: DetectionEvidence) -> dict[str, tuple[pl.DataFrame, BoxSet]]:
@@ -92,7 +96,7 @@ def _drawn(
         outlines.append(corners)
         if geometry.is_framed:
             draw.rectangle(corners, outline=colour, width=3 if box["state"] == "wrong" else 1)
-    # Wrong boxes choose their labels' places first.
+    # Wrong boxes choose their labels' locations first.
     labelled = list(zip(boxes, outlines, strict=True))[::-1][:_MOST_LABELS]
     texts = [_label(box, classes) for box, _ in labelled]
     sizes = [(draw.textlength(text, font) + 4, _LABEL_HEIGHT) for text in texts]
@@ -112,3 +116,35 @@ def _drawn(
 def _label(box: dict[str, Any], classes: list[str]) -> str:
     name = shorten(" ".join(printable(classes[box["label"]]).split()), 18)
     return f"{name} {box['score']:.2f}" if "score" in box else name
+
+
+def place_labels(
+    boxes: Sequence[Rectangle], sizes: Sequence[tuple[float, float]], frame: tuple[int, int]
+) -> list[Rectangle | None]:
+    """A location for each label that covers no other, or None. Earlier boxes choose first."""
+    placed: list[Rectangle | None] = []
+    for box, size in zip(boxes, sizes, strict=True):
+        taken = [other for other in placed if other]
+        free = (p for p in _locations(box, size, frame) if not any(touch(p, t) for t in taken))
+        placed.append(next(free, None))
+    return placed
+
+
+def _locations(
+    box: Rectangle, size: tuple[float, float], frame: tuple[int, int]
+) -> Iterator[Rectangle]:
+    """On the box's corners, outside and then inside, and then a line or two further off."""
+    (left, top, right, bottom), (width, height) = box, size
+    step = height + _GAP + 1
+    levels = [top - height, bottom, top, bottom - height]
+    levels += (y for n in (1, 2) for y in (top - height - n * step, bottom + n * step))
+    for level in levels:
+        for start in (left, right - width):
+            x = max(min(start, frame[0] - width), 0)
+            y = max(min(level, frame[1] - height), 0)
+            yield x, y, x + width, y + height
+
+
+def touch(one: Rectangle, other: Rectangle, gap: float = _GAP) -> bool:
+    across = one[0] <= other[2] + gap and other[0] <= one[2] + gap
+    return across and one[1] <= other[3] + gap and other[1] <= one[3] + gap

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalpipe.tasks.detection.labels import place_labels
+from evalpipe.tasks.detection.pictures import place_labels
 
 corner = st.integers(-10, 60)
 boxes = st.tuples(corner, corner, st.integers(0, 200), st.integers(0, 200)).map(
