@@ -123,6 +123,11 @@ class SliceResult(Part):
     ] = {}
     objects: Annotated[int | None, about("For a slice of objects, their number.")] = None
 
+    @property
+    def size(self) -> int:
+        """The n that reports show."""
+        return self.objects or self.samples
+
 
 class Gap(Value, kw_only=True, rename={"class_name": "class"}):
     """The highest slice's value minus the lowest's."""

@@ -80,16 +80,12 @@ def _results(page: Page, column: str) -> list[Block | None]:
     rows = []
     for key in ends(ranked, MOST_ROWS, 15) if len(shown) > MOST_ROWS else shown:
         value, is_worst = entries[key].metrics[main], key in worst
-        text = f"{t.notation(main).figure(value.value)} (n = {_size(entries[key]):,})"
+        text = f"{t.notation(main).figure(value.value)} (n = {entries[key].size:,})"
         colour = RED if is_worst else BLUE
         rows.append(Row(label(key).text, text, None, value.value, value.ci, colour, is_worst))
     caption = t("figure_slices", metric=t.metric(main), column=shorten(column))
     chart = page.rows_figure(caption, rows, t.metric(main), main, results.metrics[main].value)
     return [chart, table, counts]
-
-
-def _size(entry: SliceResult) -> int:
-    return entry.objects or entry.samples
 
 
 def _class_counts(page: Page, column: str, entries: dict[str, SliceResult]) -> Grid | None:
@@ -135,7 +131,7 @@ def _gaps(page: Page, column: str) -> Grid | None:
             return ""
         value = t.notation(gap.metric).figure(gap.values[name])
         label = t.slice_name(column, name)
-        return t("gap_slice", name=label, value=value, count=_size(entries[name]))
+        return t("gap_slice", name=label, value=value, count=entries[name].size)
 
     def row(gap: Gap) -> Cells:
         name, notation = t.metric(gap.metric), t.gap_notation(gap.metric)

@@ -184,7 +184,7 @@ def _worst_slices(page: Page) -> Iterator[Highlight]:
                 names=_quoted(page, [t.slice_name(column, name) for name in names]),
                 metric=t.metric(metric),
                 value=t.notation(metric).figure(slices[names[0]].metrics[metric].value),
-                samples=sum(slices[name].samples for name in names),
+                samples=sum(slices[name].size for name in names),
             )
             yield Highlight(text, "slices", t("see_details"))
 

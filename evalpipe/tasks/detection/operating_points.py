@@ -7,6 +7,7 @@ positives per image (FPPI) gives one threshold for all classes.
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -165,21 +166,21 @@ def froc_figures(
     if not evidence.support.any():
         return []
     tallies = [model.plain for model in (evidence, *baselines.values())]
-    columns = ["fppi", "recall", *baselines]
-    details: dict[str, str | int | float | None] = {
-        "iou": f"{evidence.protocol.thresholds[evidence.protocol.reference]:.12g}"
-    }
-
-    def rows(rates: Collection[float]) -> list[list[str | int | float | None]]:
-        return [[rate, *(recall_at_fppi(tally, rate) for tally in tallies)] for rate in rates]
+    columns = ["fppi", "tested_model" if baselines else "recall", *baselines]
+    details = {"iou": f"{evidence.protocol.thresholds[evidence.protocol.reference]:.12g}"}
 
     # Recall rises only at these counts of false positives. The count before each draws its step.
     rises = np.concatenate([tally.pooled_curve.fp for tally in tallies])
     rates = np.unique(np.concatenate([rises, rises - 0.01]).clip(0)) / len(evidence)
     rates = rates[rates <= FROC_RATES[-1]]
     end = next(rate for rate in FROC_RATES[3:] if rate >= rates.max(initial=0))
-    curve = rows(sorted({0.0, *rates[evenly(len(rates), _MOST_CURVE_POINTS)].tolist(), end}))
+    curve: list[list[Any]] = [
+        [rate, *(recall_at_fppi(tally, rate) for tally in tallies)]
+        for rate in sorted({0.0, *rates[evenly(len(rates), _MOST_CURVE_POINTS)].tolist(), end})
+    ]
+    points = ({"fppi": rate, "recall": recall_at_fppi(evidence.plain, rate)} for rate in FROC_RATES)
+    shown: dict[str, Any] = {"axis": "recall", "axis_range": (0, 1), "details": details}
     return [
-        DataTable("froc", "froc", columns, curve, "lines", False, "results", None, (0, 1), details),
-        DataTable("froc_points", "froc", columns, rows(FROC_RATES)),
+        DataTable("froc", "froc", columns, curve, "lines", tabulated=False, **shown),
+        DataTable.of("froc_points", points, topic="froc"),
     ]

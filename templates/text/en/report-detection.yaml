@@ -9,7 +9,8 @@ exhibits:
   image_roc_objects: "ROC curve for whole images, scored by their highest detection."
   image_roc_pixels: "ROC curve for whole images, scored by their number of predicted foreground pixels."
 columns:
+  tested_model: "Model"
   true_decision: "Ground truth"
   predicted_ng: "Predicted NG (+)"
   predicted_ok: "Predicted OK (−)"
-object_slices: "Objects outside a slice are ignored, and so are the detections matched to them. The images counted are those with an object in the slice, but false positives come from all images. An unmatched detection counts in every slice, unless the slices are by size."
+object_slices: "Objects outside a slice are ignored, and so are the detections matched to them. The images counted are those with an object in the slice, but false positives come from all images. An unmatched detection counts in every slice, unless the slices are by size. As in COCO, an area on the edge of two bins is in both."
