@@ -151,8 +151,8 @@ def test_the_page_works_as_written(follow, name):
     assert list(Path().rglob("results.json"))
 
 
-@pytest.mark.parametrize("name", ["regression", "measurements"])
-def test_the_pages_on_numbers_work_as_written(follow, name):
+@pytest.mark.parametrize("name", ["regression", "measurements", "detection"])
+def test_the_pages_of_tasks_work_as_written(follow, name):
     follow(name)
     assert list(Path().rglob("report.html"))
 

@@ -93,7 +93,11 @@ IntervalsField = Annotated[
 class Slice(Model):
     """A column that divides the samples into subsets, which are reported separately."""
 
-    column: Label = doc("A column of the truth, of COCO's image records or of `metadata`.", ...)
+    column: Label = doc(
+        "A column of the truth, of COCO's image records or of `metadata`, or `object.NAME` for an "
+        "attribute of the objects.",
+        ...,
+    )
     bins: Edges = doc(
         "Bin edges for a numeric column. A value on an edge belongs to the upper bin.", []
     )
