@@ -113,15 +113,26 @@ def test_batches_equal_pycocotools():
         ([A], [HIT, HIT | {"keypoints": [1, 1, 1, 2, None, 1]}], {}, "result 2.*`keypoints`"),
         ([A], [HIT | {"keypoints": [[1, 1, 1], [2, 2, 1]]}], {}, "result 1.*`keypoints`"),
         ([A | {"keypoints": []}], [HIT], {}, "no annotation has `keypoints`"),
-        ([A, A | {"area": None}], [HIT], {}, "keypoint_area: box"),
-        ([A | {"area": None}], [HIT], {"keypoint_area": "field"}, "there is no `area`"),
-        ([A | {"area": -1}], [HIT], {}, "the area is negative"),
-        ([A], [result((1e300, 1), (2, 2))], {}, "not a usable number"),
     ],
 )
 def test_refusals(write, people, results, settings, message):
     with pytest.raises(InputError, match=f"(?s){message}"):
         score(write, data_set(people), results, **settings)
+
+
+@pytest.mark.parametrize(
+    ("people", "results", "settings", "code", "location"),
+    [
+        ([A, A | {"area": None}], [HIT], {}, "missing_value", "annotation 2"),
+        ([A | {"area": None}], [HIT], {"keypoint_area": "field"}, "missing_value", "annotation 1"),
+        ([A | {"area": -1}], [HIT], {}, "invalid_value", "annotation 1"),
+        ([A], [result((1e300, 1), (2, 2))], {}, "invalid_value", "result 1"),
+    ],
+)
+def test_unusable_areas_and_points(write, people, results, settings, code, location):
+    with pytest.raises(InputError, match=location) as refused:
+        score(write, data_set(people), results, **settings)
+    assert refused.value.code == code
 
 
 def test_objects_without_keypoints_may_come_first(write):
