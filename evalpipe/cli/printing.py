@@ -1,7 +1,9 @@
 """What each command prints."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from evalpipe.config.loading import shipped_benchmarks
 from evalpipe.config.paths import for_display
 from evalpipe.config.suite import Slot
 from evalpipe.config.yaml_text import read_yaml
-from evalpipe.model.errors import Problem
+from evalpipe.model.errors import Problem, counted, examples, shorten
 from evalpipe.model.results import (
     Accounting,
     CriterionResult,
@@ -25,8 +27,9 @@ from evalpipe.model.results.leaderboard import Leaderboard
 from evalpipe.model.results.record import criterion_name
 from evalpipe.model.results.suite import Mean, SuiteCriterion, SuiteResults
 from evalpipe.model.results.sweep import Sweep
+from evalpipe.report import highlights
 from evalpipe.report.language import Words
-from evalpipe.report.numbers import DIGITS, digits_to_decide, figure, p_value, span
+from evalpipe.report.numbers import DIGITS, Notation, digits_to_decide, figure, p_value
 from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS, Folder
 from evalpipe.runs.verify.verification import Verification
 
@@ -36,8 +39,11 @@ if TYPE_CHECKING:
     from evalpipe.runs.evaluation import Evaluation
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+_DECIMALS = Notation()
 _MOST_CRITERIA = 20
 _MOST_DIFFERENCES = 40
+_MOST_CLASSES, _WEAKEST_CLASSES = 30, 10
+_CLASS_COLUMNS = ("precision", "recall", "ap50", "sq", "rq")  # before the class metric
 _MOST_RUNS = 5
 
 
@@ -54,19 +60,19 @@ def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Non
 
 
 def print_findings(findings: Sequence[Finding], notes: bool = True) -> None:
-    for finding in findings:
-        text = (
-            f"baseline {finding.baseline}: {finding.message}"
-            if finding.baseline
-            else finding.message
-        )
+    for finding, baselines in highlights.without_repeats(findings):
+        text = f"baseline {finding.baseline}: " if finding.baseline else ""
+        text += finding.message
+        if baselines:
+            names = examples(baselines)
+            text += " " + Words("en")("also_baselines", count=len(baselines), names=names)
         if finding.is_open_doubt:
             say(f"doubt [{finding.code}]: {text}", "red", err=True)
         elif finding.accepted is not None:
             warn(f"{text} Accepted: {finding.accepted}")
         elif finding.level == "warning":
             warn(text)
-        elif notes:
+        elif notes and finding.code != "bootstrap_bias":  # nobody can act on that one
             say(f"note: {text}", err=True)
 
 
@@ -78,10 +84,15 @@ def print_open_doubts(findings: Sequence[Finding]) -> None:
 
 
 def print_accounting(name: str, task: str, counts: Accounting) -> None:
-    say(
-        f"{name}: {task}, {counts.scored:,} {counts.unit}s scored ({counts.read:,} read, "
-        f"{counts.matched:,} matched, {counts.missing:,} missing, {counts.excluded:,} excluded)"
-    )
+    excluded = f", {counts.excluded:,} more excluded" if counts.excluded else ""
+    say(f"{name}: {task}, {counted(counts.scored, counts.unit)}{excluded}")
+    _print_missing(counts)
+
+
+def _print_missing(counts: Accounting) -> None:
+    if counts.missing:
+        subject = counted(counts.missing, f"{counts.unit} has", f"{counts.unit}s have")
+        say(f"{subject} no predictions.")
 
 
 def print_inputs(inputs: Sequence[Input]) -> None:
@@ -95,39 +106,88 @@ def print_inputs(inputs: Sequence[Input]) -> None:
 
 
 def print_results(name: str, results: Results) -> None:
+    t = Words("en", results.shown_as.wording, results.method.metrics)
     print_open_doubts(results.findings)
-    print_accounting(name, results.task, results.accounting)
+    say(f"{highlights.describe_test(t, results)} ({name})")
+    _print_missing(results.accounting)
+    if settings := highlights.describe_settings(t, results):
+        say(settings)
+    _print_classes(t, results)
+    _print_metrics(t, results)
+    if lines := list(_highlights(t, results)):
+        say_lines(["", *(f"  {line}" for line in lines)])
+    print_verdict(results)
+
+
+def _print_classes(t: Words, results: Results) -> None:
+    main, classes = results.method.class_metric, results.classes
+    ranked = highlights.ranked_classes(results)
+    if main is None or not ranked or results.shown_as.one_score:
+        return
+    shown = [name for name in classes if name in ranked] if len(ranked) <= _MOST_CLASSES else []
+    shown = shown or ranked[::-1][:_WEAKEST_CLASSES]
+    own = classes[shown[0]].metrics
+    wanted = [name for name in dict.fromkeys((*_CLASS_COLUMNS, main)) if name in own]
+    names = [n for n in wanted if any(classes[c].metrics[n].value is not None for c in shown)]
+    view = results.shown_as
+    support = (t.find("support", view.wording, view.counts) or "support").lower()
+    has_units = any(classes[name].units not in (None, classes[name].support) for name in shown)
+    is_grouped = results.method.intervals and results.method.intervals.group
+    units = ["groups" if is_grouped else f"{results.accounting.unit}s"] if has_units else []
+    rows = [["class", *units, support, *names]]
+    for name in shown:
+        entry = classes[name]
+        sizes = [entry.units, entry.support] if has_units else [entry.support]
+        values = [*sizes, *(entry.metrics[metric].value for metric in names)]
+        rows.append([shorten(name, 30), *map(figure, values)])
+    say()
+    print_table(rows, right=range(1, len(rows[0])))
+    if len(shown) < len(ranked):
+        say(f"  Showing the {len(shown)} weakest of {len(ranked):,} classes.")
+
+
+def _print_metrics(t: Words, results: Results) -> None:
     method = results.method
-    if protocol := method.settings.get("protocol"):
-        say(f"Protocol: {protocol}{'' if method.standard else ', with deviations'}")
     level = f"{method.intervals.level * 100:g}% interval" if method.intervals else ""
     rows = [["metric", "value", level]]
+    wanted = {*method.headline, *(criterion.metric for criterion in results.criteria)}
     unavailable: dict[str, list[str]] = {}
-    for metric, value in results.metrics.items():
+    for name, value in results.metrics.items():
+        if name not in wanted and not value.ci and _is_variant(name, results):
+            continue
         if value.value is None:
-            unavailable.setdefault(value.reason or "", []).append(metric)
+            unavailable.setdefault(value.reason or "", []).append(name)
         else:
-            rows.append([metric, figure(value.value), _interval(value)])
+            notation = t.notation(name)
+            rows.append([name, notation.figure(value.value), _interval(value, notation)])
     say()
     print_table(rows, right=[1])
-    for reason, metrics in unavailable.items():
-        say(f"  n/a ({reason}): {', '.join(metrics)}")
-    for main in method.headline[:1]:
-        lines = [
-            f"{main} minus {n}: {_gap(c.metrics[main])}" for n, c in results.comparisons.items()
-        ]
-        lines += [
-            f"worst slice of {column}: {key} ({main} {figure(entry.metrics[main].value)})"
-            for column, entries in results.slices.items()
-            for key, entry in entries.items()
-            if entry.worst
-        ]
-        lines += [
-            f"map under {n}: {figure(p.metrics['map'].value)}" for n, p in results.protocols.items()
-        ]
-        if lines:
-            say_lines(["", *(f"  {line}" for line in lines)])
-    print_verdict(results)
+    for reason, names in unavailable.items():
+        say(f"  n/a ({reason}): {', '.join(names)}")
+
+
+def _is_variant(name: str, results: Results) -> bool:
+    """Whether it adds little to another metric of the run, which it often equals."""
+    others = (
+        re.sub(r"_(micro|weighted)$", "_macro", name),
+        re.sub(r"^(top\d+)_error$", r"\1_accuracy", name),
+        name.replace("top1_accuracy", "accuracy"),
+    )
+    return any(other != name and other in results.metrics for other in others)
+
+
+def _highlights(t: Words, results: Results) -> Iterator[str]:
+    for name, comparison in results.comparisons.items():
+        if metric := highlights.compared_metric(results, comparison):
+            difference = _gap(comparison.metrics[metric], notation=t.notation(metric))
+            yield f"{metric} minus {name}: {difference}"
+    for column, slices in results.slices.items():
+        metric = highlights.slice_metric(results, column)
+        if metric and (worst := highlights.worst_slices(results, column, metric)):
+            value = t.notation(metric).figure(slices[worst[0]].metrics[metric].value)
+            yield f"{metric} is worst where {column} is {examples(worst)}: {value}"
+    for name, other in results.protocols.items():
+        yield f"map under {name}: {figure(other.metrics['map'].value)}"
 
 
 def print_criteria(criteria: Sequence[CriterionResult], results: Results | None = None) -> None:
@@ -137,17 +197,18 @@ def print_criteria(criteria: Sequence[CriterionResult], results: Results | None 
         unmet = [c for verdict in ("fail", "inconclusive") for c in shown if c.verdict == verdict]
         shown = sorted(unmet, key=lambda c: not c.required)[:_MOST_CRITERIA]
     for criterion in shown:
-        digits = digits_to_decide(criterion)
-        parts = [figure(criterion.value, digits)]
+        t = Words("en", metrics=results.method.metrics if results else {})
+        notation = t.notation(criterion.metric).deciding(criterion)
+        parts = [notation.figure(criterion.value)]
         if criterion.ci is not None:
-            parts.append(f"({span(criterion.ci, digits)})")
+            parts.append(f"({notation.span(criterion.ci)})")
         if criterion.reason is not None:
             parts.append(f"- {criterion.reason}")
         if criterion.sample_size_bound is not None:
-            bound = figure(criterion.sample_size_bound, digits)
-            parts.append(f"- {Words('en')('sample_size_bound', bound=bound)}")
+            bound = notation.figure(criterion.sample_size_bound)
+            parts.append(f"- {t('sample_size_bound', bound=bound)}")
         if criterion.samples_needed and results:
-            parts.append(f"- {Words('en').units_needed(criterion, results)}")
+            parts.append(f"- {t.units_needed(criterion, results)}")
         line = f"  {criterion.verdict.upper():<4}  {criterion_name(criterion)}: {' '.join(parts)}"
         say(line, _COLOURS[criterion.verdict] if criterion.required else None)
 
@@ -372,13 +433,14 @@ def print_leaderboard(board: Leaderboard) -> None:
     print_table(rows, right=[0, 2])
 
 
-def _interval(value: Value) -> str:
-    return span(value.ci) if value.ci else f"n/a ({value.ci_reason})" if value.ci_reason else ""
+def _interval(value: Value, notation: Notation = _DECIMALS) -> str:
+    return notation.span(value.ci) or (f"n/a ({value.ci_reason})" if value.ci_reason else "")
 
 
-def _gap(entry: Difference, is_adjusted: bool = False) -> str:
-    text = figure(entry.difference, signed=True)
+def _gap(entry: Difference, is_adjusted: bool = False, notation: Notation = _DECIMALS) -> str:
+    signed = replace(notation, signed=True)
+    text = signed.figure(entry.difference)
     if is_adjusted and entry.p_holm is not None:
         return f"{text}, p (Holm) {p_value(entry.p_holm, '= ')}"
-    text += f" ({span(entry.ci, signed=True)})" if entry.ci else ""
+    text += f" ({signed.span(entry.ci)})" if entry.ci else ""
     return text + (f", p {p_value(entry.p_value, '= ')}" if entry.p_value is not None else "")

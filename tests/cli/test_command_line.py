@@ -53,7 +53,7 @@ def test_quiet_prints_no_results(run, write):
 
 def test_check_accounts_for_samples_and_writes_nothing(cli, write):
     done = cli("check", write_case(write))
-    assert "10 read, 10 matched, 0 missing, 0 excluded" in done.stdout
+    assert "binary, 10 samples" in done.stdout
     assert (done.status, Path("reports").exists()) == (0, False)
 
 
