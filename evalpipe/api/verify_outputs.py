@@ -153,12 +153,12 @@ def _texts(run: Folder, formats: Sequence[str], language: str) -> dict[str, tupl
 
 def _check_pictures(run: RunFolder, recomputed: Recomputed, found: Verification) -> None:
     try:
-        files, by_sample = picture_files(recomputed.evaluation, recomputed.results)
+        files, *listed = picture_files(recomputed.evaluation, recomputed.results)
     except InputError:
         found.not_proved.append(f"{PICTURES}/, since `images` was not found")
         return
     changed = output_checks.differing(run, files)
-    if by_sample != run.manifest.pictures:
+    if listed != [run.manifest.pictures, run.manifest.weakest_class_pictures]:
         changed.append(f"the list of pictures in {MANIFEST}")
     if changed and _has_other_libraries(run):
         found.not_proved.append(f"{PICTURES}/, which other library versions drew")

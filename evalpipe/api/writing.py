@@ -20,6 +20,7 @@ from evalpipe.model.errors import MachineError
 from evalpipe.model.results import Results
 from evalpipe.model.results.suite import SuiteResults
 from evalpipe.model.roles import IMAGES
+from evalpipe.report.highlights import weakest_classes
 from evalpipe.runs.anonymize import Anonymizer
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder import disclosure
@@ -108,7 +109,9 @@ def write_run(
     files = _record_files(results, job.loaded) | read_branding(report.logo, report.template)
     manifest = _manifest(job.loaded, files, command, destination, key, evaluation.task.packages)
     manifest.inputs, manifest.has_photographs = _inputs(job), IMAGES in job.store.entries
-    pictures, manifest.pictures = picture_files(evaluation, results)
+    pictures, manifest.pictures, manifest.weakest_class_pictures = picture_files(
+        evaluation, results
+    )
 
     target = destination.folder_for(manifest.report_id)
     job.executor.progress("Writing the report", 0, 0)
@@ -173,20 +176,25 @@ def _render_and_sign(run: Folder, report: Report, key: SigningKey | None) -> Mac
 
 def picture_files(
     evaluation: Evaluation, results: Results
-) -> tuple[dict[str, bytes], dict[str, dict[str, str]]]:
-    """The files, and for each sample the file of each panel. Only a full report shows any."""
+) -> tuple[dict[str, bytes], dict[str, dict[str, str]], list[str]]:
+    """The files, each sample's file for each panel, and the samples chosen for the weakest class.
+
+    Only a full report shows any.
+    """
     report = evaluation.job.config.report
     if report.anonymize or report.length == "short" or not {"html", "pdf"} & set(report.formats):
-        return {}, {}
+        return {}, {}, []
     files: dict[str, bytes] = {}
     by_sample: dict[str, dict[str, str]] = {}
     drawn = {} if results.diagnostics is None else evaluation.pictures()
-    for number, (sample, panels) in enumerate(drawn.items(), 1):
+    weakest = weakest_classes(results) if drawn else []
+    of_class = evaluation.class_pictures(weakest[0]) if weakest else {}
+    for number, (sample, panels) in enumerate((drawn | of_class).items(), 1):
         for panel, data in panels.items():
             name = f"{PICTURES}/{number}-{panel}.{'png' if data[1:4] == b'PNG' else 'jpg'}"
             files[name] = data
             by_sample.setdefault(sample, {})[panel] = name
-    return files, by_sample
+    return files, by_sample, list(of_class)
 
 
 def as_stored(evaluation: Evaluation, results: Results) -> tuple[Results, dict[str, pl.DataFrame]]:
@@ -227,9 +235,7 @@ def _manifest(
         report_id=records.report_id(issued, files[RESULTS], declared(config)),
         name=config.name or "evaluation",
         issued=records.time_text(issued),
-        command=command[:2]
-        if _hides_ids(loaded)
-        else _without_key(command),  # `--set` may hold ids
+        command=_without_values(command) if _hides_ids(loaded) else _without_key(command),
         data_root=str(loaded.root),
         versions=records.versions(["numpy", "polars", *packages, *layout]),
         machine=records.machine(),
@@ -260,6 +266,11 @@ def _inputs(job: Job) -> list[records.InputRecord]:
     if job.config.report.anonymize:  # file names may hold ids
         return [replace(disclosure.without_file_names(record), shards=[]) for record in inputs]
     return inputs
+
+
+def _without_values(command: list[str]) -> list[str]:
+    """`--set` may hold ids. junit.xml depends on `--no-strict`."""
+    return [*command[:2], *(word for word in command[2:] if word == "--no-strict")]
 
 
 def _without_key(command: list[str]) -> list[str]:

@@ -19,18 +19,18 @@ class Case:
     item: str = ""  # of a suite
 
 
-def cases(run: RunFolder) -> list[Case]:
+def cases(run: RunFolder, is_strict: bool) -> list[Case]:
     """A case fails exactly where it makes the exit status 1."""
     results = run.results
-    doubts_fail = results.verdict is not None or "--no-strict" not in run.manifest.command
+    doubts_fail = results.verdict is not None or is_strict
     found = [_doubt(finding, doubts_fail) for finding in results.findings if finding.doubt]
     found += map(_criterion, results.criteria) if results.criteria else [_no_criteria(results)]
     return _distinct(found)
 
 
-def suite_cases(suite: SuiteFolder) -> list[Case]:
+def suite_cases(suite: SuiteFolder, is_strict: bool) -> list[Case]:
     """The suite's own criteria decide, since a single fold may miss what the mean meets."""
-    doubts_fail = suite.results.verdict is not None or "--no-strict" not in suite.manifest.command
+    doubts_fail = suite.results.verdict is not None or is_strict
     found: list[Case] = []
     for name, item in suite.results.items.items():
         own = []

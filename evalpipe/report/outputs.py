@@ -59,15 +59,16 @@ class Rendered:
 
 def render(run: Folder, formats: Sequence[str], look: Look) -> Rendered:
     issued_run, run = run, _as_shown(run)
+    is_strict = "--no-strict" not in issued_run.manifest.command
     rendered, collect_pdf = Rendered(), None
     if "pdf" in formats:  # first, so that another process can lay it out meanwhile
         attachments = disclosure.attachments(issued_run, look.is_copy)
         issued = datetime.fromisoformat(run.manifest.issued)
         collect_pdf = start_pdf(pdf_drafts(issued_run, look), attachments, issued)
     if isinstance(run, SuiteFolder):
-        rendered.files = _suite_files(run, formats, look)
+        rendered.files = _suite_files(run, formats, look, is_strict)
     elif isinstance(run, RunFolder):
-        rendered.files = _run_files(run, formats, look)
+        rendered.files = _run_files(run, formats, look, is_strict)
     if collect_pdf:
         try:
             rendered.files[PDF], rendered.warnings = collect_pdf()
@@ -76,7 +77,9 @@ def render(run: Folder, formats: Sequence[str], look: Look) -> Rendered:
     return rendered
 
 
-def _run_files(run: RunFolder, formats: Sequence[str], look: Look) -> dict[str, bytes]:
+def _run_files(
+    run: RunFolder, formats: Sequence[str], look: Look, is_strict: bool
+) -> dict[str, bytes]:
     templates, words = _templates(run, look), Words.of(run, look.language)
     files: dict[str, bytes] = {}
     if "html" in formats or "pdf" in formats:
@@ -88,12 +91,14 @@ def _run_files(run: RunFolder, formats: Sequence[str], look: Look) -> dict[str, 
     if "md" in formats:
         files["summary.md"] = _markdown(page, templates).encode()
     if "junit" in formats:
-        text = templates.render("junit.xml.j2", **_basics(page), cases=junit.cases(run))
+        text = templates.render("junit.xml.j2", **_basics(page), cases=junit.cases(run, is_strict))
         files["junit.xml"] = text.encode()
     return files
 
 
-def _suite_files(run: SuiteFolder, formats: Sequence[str], look: Look) -> dict[str, bytes]:
+def _suite_files(
+    run: SuiteFolder, formats: Sequence[str], look: Look, is_strict: bool
+) -> dict[str, bytes]:
     templates, page = (
         _templates(run, look),
         suite.SuitePage(run, look.language, False, look.is_copy),
@@ -106,7 +111,7 @@ def _suite_files(run: SuiteFolder, formats: Sequence[str], look: Look) -> dict[s
     if "junit" in formats:
         basics = {"t": page.t, "results": run.results, "manifest": run.manifest}
         texts["junit.xml"] = templates.render(
-            "junit.xml.j2", **basics, cases=junit.suite_cases(run)
+            "junit.xml.j2", **basics, cases=junit.suite_cases(run, is_strict)
         )
     return {name: text.encode() for name, text in texts.items()}
 

@@ -65,9 +65,11 @@ def _weakest(page: Page) -> list[Topic]:
     if not names or (metric := results.method.class_metric) is None:
         return []
     missed, wrongly = _confusions_by_class(page, names)
-    # Without a confusion matrix, the numbers of errors are all that is known.
-    counts = [] if page.diagnostics.confusion else ["fn", "fp"]
-    columns = [name for name in (metric, *counts) if name in results.classes[names[0]].metrics]
+    own, columns = results.classes[names[0]].metrics, [metric]
+    if page.diagnostics.confusion is None:  # then only the amounts of each error are known
+        columns += [
+            name for name in ("recall", "precision", "fn", "fp") if name in own and name != metric
+        ]
     rows: list[Cells] = [
         [
             name,
