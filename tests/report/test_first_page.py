@@ -1,29 +1,34 @@
 """The small case has a recall of 3 / 4, whose Wilson interval is 0.3006 to 0.9544."""
 
+import io
 import re
+from datetime import UTC, datetime
 from xml.etree import ElementTree
 
 import pytest
 from pypdf import PdfReader
 
-from tests.conftest import EXAMPLES
-from tests.report.pages import first_page, read, text_of, topic
+from evalpipe.report.pdf import to_pdf
+from tests.report.pages import first_page, on_paper, read, text_of, topic
 from tests.small_case import CONFIG, LABELS, SCORES, write_case
 
 
 def test_a_criterion_with_its_target_result_interval_counts_and_outcome(run, write):
     config = write_case(write, "criteria: [{metric: recall, min: 0.7}, {metric: recall, min: 0.2}]")
     page = first_page(run(config, formats="html"))
-    result = "0.7500 | 0.3006 to 0.9544 | 3 / 4"
-    assert f"Recall | ≥ 0.7 | {result} | Pass interval crosses the limit |" in page
-    assert f"Recall | ≥ 0.2 | {result} | Pass | Method: Wilson." in page
-    assert "Passes whose interval crosses the limit: 1." in page
+    result = "0.7500 | 0.3006 to 0.9544 | 3 / 4 positives"
+    assert f"Recall | ≥ 0.7 | {result} | Pass * |" in page
+    assert f"Recall | ≥ 0.2 | {result} | Pass | * The confidence interval includes" in page
+    assert "Statistical method: Wilson." in page
+    assert "1 passing criterion has a confidence interval that includes the limit." in page
 
 
 def test_an_inconclusive_line_shows_its_interval(run, write):
     config = write_case(write, "decision_rule: interval\ncriteria: [{metric: recall, min: 0.7}]")
     page = first_page(run(config, formats="html"))
-    assert "0.3006 to 0.9544 | 3 / 4 | Inconclusive the confidence interval includes" in page
+    assert (
+        "0.3006 to 0.9544 | 3 / 4 positives | Inconclusive the confidence interval includes" in page
+    )
 
 
 def test_of_many_criteria_the_unmet_and_the_closest_are_shown(run, write):
@@ -31,7 +36,7 @@ def test_of_many_criteria_the_unmet_and_the_closest_are_shown(run, write):
     criteria = ", ".join(f"{{metric: recall, min: {limit}}}" for limit in limits)
     page = first_page(run(write_case(write, f"criteria: [{criteria}]"), formats="html"))
     assert re.findall(r"≥ ([\d.]+)", page) == ["0.8", "0.74", "0.7", "0.6", "0.5", "0.4"]
-    assert "are 3 more, all of which pass" in page
+    assert "The other 3 passed" in page
 
 
 def test_an_amended_report_says_what_it_replaces_and_why(run, write):
@@ -59,11 +64,11 @@ def first_case(done):
     return next(ElementTree.fromstring(read(done, "junit.xml").encode()).iter("testcase"))
 
 
-def test_a_doubt_leads_every_output(backwards):
+def test_a_doubt_comes_before_any_number_in_every_output(backwards):
     done = backwards("criteria: [{metric: fp, max: 1000}]")
     for text in (first_page(done), read(done, "summary.md")):
-        assert text.index("worse than chance") < text.index("Inconclusive")
-        assert "held back by a doubt" in text
+        assert text.index("Inconclusive") < text.index("worse than chance") < text.index("≤ 1000")
+        assert "cannot pass until each doubt" in text
     assert first_case(done).get("name") == "no doubt: auc_below_half"
     assert (done.status, first_case(done)[0].get("type")) == (1, "doubt")
 
@@ -81,7 +86,7 @@ def test_accepted_doubts_and_exclusions_come_with_their_reasons(backwards):
         "criteria: [{metric: fp, max: 1000}]\naccept: {auc_below_half: A control model}\n"
         "exclude: [{id: s1, reason: Corrupt scan}]"
     )
-    assert "In doubt" not in first_page(done) and "Accepted because: A control" in first_page(done)
+    assert "Doubts:" not in first_page(done) and "Accepted because: A control" in first_page(done)
     for text in (topic(done, "accounting"), read(done, "summary.md")):
         assert "A control model" in text and "'s1': Corrupt scan" in text
     junit = read(done, "junit.xml")
@@ -91,23 +96,31 @@ def test_accepted_doubts_and_exclusions_come_with_their_reasons(backwards):
 def test_a_report_cites_only_files_that_were_written(run, write):
     criteria = ", ".join(f"{{metric: recall, min: 0.{i:03}}}" for i in range(1, 71))
     done = run(write_case(write, f"criteria: [{criteria}]"), formats="md")
-    assert "results.json holds all" in read(done, "summary.md")
-    assert ".csv holds" not in read(done, "summary.md")
+    assert "All are in results.json" in read(done, "summary.md")
+    assert "tables/" not in read(done, "summary.md")
     done = run(write_case(write), formats="html")
     assert "PDF" not in text_of(read(done))
     links = re.findall(r'href="([^#].*?)"', read(done))
-    assert "tables/classes.csv" in links and all((done.folder / link).is_file() for link in links)
+    assert "tables/metrics.csv" in links and all((done.folder / link).is_file() for link in links)
 
 
-def test_the_headline_table_takes_the_room_that_there_is(run):
-    done = run(EXAMPLES / "detection.yaml", "--set", "intervals.resamples=20", formats="pdf")
-    first, second = (p.extract_text() for p in PdfReader(done.folder / "report.pdf").pages[:2])
-    headline = first[first.index("Headline results") : first.index("Warnings")]
-    assert len(re.findall(r"\d to 0\.\d", headline)) >= 4
-    assert second.startswith("Contents")
+def sheets(drafts):
+    pdf, _ = to_pdf(drafts, {}, datetime(2026, 1, 1, tzinfo=UTC))
+    return [page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages]
 
 
-def test_a_korean_copy_with_its_extra_line_still_fits_the_sheet(cli, run):
-    done = run(EXAMPLES / "multiclass.yaml", "--set", "report.language=ko")
-    assert cli("render", done.folder, "--format", "pdf", "--out", "copy").status == 0
-    assert PdfReader("copy/report.pdf").pages[1].extract_text().startswith("목차")
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_the_fullest_example_fits_its_first_sheet(example, language):
+    start, _, _ = on_paper(example("detection"), language).partition("</nav>")
+    first, second = sheets([start])
+    assert "0.5707" in first and second.startswith({"en": "Contents", "ko": "목차"}[language])
+
+
+def test_an_overfull_first_page_keeps_its_verdict_and_flows_on(run, write):
+    keys = "report_number customer test_dates place model dataset amendment_reason"
+    declared = ", ".join(f"{key}: {'long words ' * 60}" for key in keys.split())
+    config = write_case(
+        write, f"criteria: [{{metric: recall, min: 0.9}}]\ndeclared: {{{declared}}}"
+    )
+    first, second, *_ = sheets([on_paper(run(config)).partition("</nav>")[0]])
+    assert "Fail" in first and "Contents" in second and not second.startswith("Contents")

@@ -47,14 +47,14 @@ def test_a_short_report_of_a_large_case_has_four_pages_and_a_first_that_fits(run
     config |= {"declared": dict.fromkeys(keys.split(), "A statement of an ordinary length")}
     config |= {"intervals": {"resamples": 20}, "report": {"length": "short", "percent": True}}
     pages = pages_of(run(config, formats="pdf"))
-    assert len(pages) <= 4 and pages[1].startswith("1Declarations")
+    assert len(pages) <= 4 and pages[1].startswith("1Aboutthemodel")
 
 
 def test_declarations_marks_and_one_line_for_the_rest(run, write):
-    declared = "{model: M, test_dates: [2026-03-02, 2026-03-04], extra: {Order: 007}, "
+    declared = "{issuer: I, model: M, test_dates: [2026-03-02, 2026-03-04], extra: {Order: 007}, "
     done = run(write_case(write, f"declared: {declared}from_customer: [Order]}}"), formats="html")
     text = topic(done, "declared")
-    assert "Dates of the test | 2026-03-02, 2026-03-04 | Model | M | Order † | 007 |" in text
+    assert "Test dates | 2026-03-02, 2026-03-04 | Model | M | Order † | 007 |" in text
     assert text.count("Not provided") == 1 and "† Supplied by the customer" in text
     assert "†" not in first_page(done)
 
@@ -77,20 +77,20 @@ def test_only_shares_become_percentages(run, write):
     text = topic(run(config, formats="html"), "overall")
     # Of the 24 pairs of a positive and a negative, 20 are in order.
     for row in (
-        "Sensitivity | 75.00% |",
-        "Positive predictive value | 60.00% |",
-        "AUROC | 0.8333 |",
+        "Sensitivity ↑ | 75.00% |",
+        "Positive predictive value ↑ | 60.00% |",
+        "AUROC ↑ | 0.8333 |",
     ):
         assert row in text
-    assert "TP | 3 |" in text and re.search(r"Log loss \| 0\.\d{4} ", text)
+    assert "TP ↑ | 3 |" in text and re.search(r"Log loss ↓ \| 0\.\d{4} ", text)
 
 
 def test_results_come_before_definitions_and_columns_are_named(run, write):
     text = text_of(read(run(write_case(write), formats="html")))
-    assert text.index("Balanced accuracy | 0.7083") < text.index(
-        "(true positives + false positives)"
+    assert text.index("Balanced accuracy ↑ | 0.7083") < text.index("The mean recall of the classes")
+    assert (
+        "Ground truth | ID: 'id'; Label: 'label' | Predictions | ID: 'id'; Score: 'score' |" in text
     )
-    assert "Truth | Id: 'id'; Label: 'label' | Predictions | Id: 'id'; Score: 'score' |" in text
 
 
 def test_a_certificates_fields_are_named_in_korean():

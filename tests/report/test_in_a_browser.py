@@ -7,18 +7,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
-from tests.conftest import EXAMPLES
-
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 720}
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 664}
 A4_TEXT = {"width": 680, "height": 1000}  # within margins of 15 mm
 CLASSES = 60
 
 
 @pytest.fixture(scope="module")
-def pages(cli, tmp_path_factory):
+def pages(cli, example, tmp_path_factory):
     """Class k has k + 2 samples and one mistake; class "없음" is never in the truth."""
     folder = tmp_path_factory.mktemp("pages")
     pairs = [(k, i) for k in range(CLASSES) for i in range(k + 2)]
@@ -44,15 +42,12 @@ def pages(cli, tmp_path_factory):
         )
         runs = [next((folder / "all" / name).iterdir()) for name in names]
         cli("compare", *runs, "--out", "board")
-        few = ("--set", "intervals.resamples=20", "--format", "html")
-        cli("run", EXAMPLES / "detection.yaml", *few, "--out", "boxes")
-        cli("run", EXAMPLES / "lab/short-ko.yaml", *few, "--out", "lab")
     return {
         "classes": runs[0] / "report.html",
         "index": folder / "all/index.html",
         "leaderboard": folder / "board/leaderboard.html",
-        "detection": folder / "boxes/report.html",
-        "korean": folder / "lab/report.html",
+        "detection": example("detection").folder / "report.html",
+        "korean": example("lab/short-ko").folder / "report.html",
     }
 
 
@@ -150,22 +145,64 @@ def test_tables_sort_and_filter_and_say_so_on_paper(visit):
         if len(re.findall(r"^c\d+ \d+ [01]\.\d{4}", sheet, re.M)) > 3
     ]
     assert len(with_rows) > 1 and all("Specificity" in sheet for sheet in with_rows)
-    criteria.get_by_role("button", name="Target").click()
+    criteria.get_by_role("button", name="Limit").click()
     assert criteria.locator("td:nth-child(2)").all_inner_texts() == ["≥ 0.1", "≥ 0.5", "≤ 0.99"]
 
     table.get_by_role("searchbox").fill("C59")
     assert classes() == ["c59"]
-    assert "Filtered by 'C59': 1 of 61 rows." in " ".join(" ".join(printed(page)).split())
+    assert "Showing 1 of 61 rows, which contain 'C59'." in " ".join(" ".join(printed(page)).split())
     table.get_by_role("searchbox").fill("zebra")
-    assert table.get_by_role("status").inner_text() == "No row holds 'zebra'."
+    assert table.get_by_role("status").inner_text() == "No row contains 'zebra'."
 
 
-def test_on_a_phone_the_verdict_comes_first_and_the_first_column_stays(visit):
+@pytest.mark.parametrize("name", ["classes", "detection", "korean"])
+@pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_the_first_screen_has_the_verdict_the_amount_of_data_and_the_headline(visit, name, size):
+    page = visit(name, size)
+    assert re.search(r"1,890 samples|60 images|표본 228개", page.locator(".subtitle").inner_text())
+    values = page.locator(".headline td:nth-child(2)").all()[:4]
+    assert len(values) == 4
+    for part in (page.locator(".subtitle"), page.locator(".verdict"), *values):
+        assert is_in_view(page, part)
+
+
+def test_a_metric_leads_to_its_definition_and_the_weakest_class_to_its_errors(visit):
     page = visit("detection", PHONE)
-    assert is_in_view(page, page.locator(".verdict"))
-    assert is_in_view(page, page.locator(".criteria td.pass").first)
+    link = page.locator(".headline").get_by_role("link", name="Recall")
+    assert "objects that are found" in link.get_attribute("title")
+    link.click()
+    assert is_in_view(page, page.locator("#metric-recall"))
+    page.go_back()
+    page.get_by_role("link", name="See the errors").click()
+    assert is_in_view(page, page.locator("#weakest"))
+
+
+CUT_NUMBERS = """box => {
+  const edge = box.getBoundingClientRect().right;
+  return [...box.querySelectorAll('td.num')].filter((cell) => {
+    const range = document.createRange();
+    range.selectNodeContents(cell);
+    const { left, right } = range.getBoundingClientRect();
+    const start = cell.parentElement.cells[0].getBoundingClientRect().right;
+    const isCut = (left < start && start < right) || (left < edge && edge < right);
+    return isCut && getComputedStyle(cell).color !== 'rgba(0, 0, 0, 0)';
+  }).length === 0;
+}"""
+
+
+def test_on_a_phone_no_part_of_a_number_is_shown_as_if_it_were_whole(visit):
+    page = visit("detection", PHONE)
+    box = page.locator("#per_class ~ .table .scroll").first
+    for offset in range(0, 200, 25):
+        box.evaluate("(box, offset) => box.scrollLeft = offset", offset)
+        page.wait_for_function(CUT_NUMBERS, arg=box.element_handle(), timeout=5000)
+        assert box.locator("tbody tr").first.locator("td.num:not(.clipped)").count() > 0
+
+
+def test_on_a_phone_the_first_column_stays_in_view(visit):
+    page = visit("detection", PHONE)
     page.get_by_role("button", name="Contents").click()
-    page.get_by_role("link", name="4.3 By class").click()
+    page.get_by_role("link", name="1.3 By class").click()
     assert is_in_view(page, page.locator("#per_class ~ figure .narrow svg").first)
     table = page.locator("#per_class ~ .table").first
     table.locator(".scroll").evaluate("box => box.scrollLeft = 1000")
@@ -177,8 +214,8 @@ def test_on_a_phone_the_verdict_comes_first_and_the_first_column_stays(visit):
 
 def test_contents_stay_in_reach_and_the_theme_follows_the_system(visit):
     page = visit("detection", color_scheme="dark")
-    page.locator("#sign_off").scroll_into_view_if_needed()
-    assert is_in_view(page, page.get_by_role("link", name="4 Results"))
+    page.locator("#provenance").scroll_into_view_if_needed()
+    assert is_in_view(page, page.get_by_role("link", name="1 Results"))
     style = page.evaluate(
         "(s => [s.backgroundColor, s.color])(getComputedStyle(document.querySelector('main')))"
     )

@@ -14,7 +14,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 from evalpipe.report import printer
+from evalpipe.report.pdf import to_pdf
 from tests.conftest import ROOT
+from tests.report.pages import on_paper
 from tests.small_case import in_new_process, write_case
 
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler-utils")
@@ -28,15 +30,14 @@ def test_the_pdf_is_a4_pdfa3_with_attachments_bookmarks_and_page_marks(run, writ
     results = json.loads((folder / "results.json").read_bytes())
     del results["diagnostics"]["mistakes"]  # it lists samples
     assert json.loads(pdf.attachments["results.json"][0]) == results
-    assert "4 Results" in [entry.title for entry in pdf.outline if not isinstance(entry, list)]
+    assert "1 Results" in [entry.title for entry in pdf.outline if not isinstance(entry, list)]
     texts = [page.extract_text() for page in pdf.pages]
     report_id = re.search(r"\d{8}T\d{6}Z-\w{8}", texts[0]).group()
     for number, (page, text) in enumerate(zip(pdf.pages, texts, strict=True), 1):
         assert [round(float(side)) for side in page.mediabox[2:]] == [595, 842]
         assert f"Page {number} of {len(texts)}" in text and report_id in text
-    for expected in ("Fail", "0 of 1 criteria pass", "0.7500", "Majority baseline"):
+    for expected in ("Fail", "0 of 1 acceptance criterion passed", "0.7500", "Majority baseline"):
         assert expected in texts[0]
-    assert "Not provided: Report number, Issuer" in texts[1] and "End of report" in texts[-1]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,15 @@ def test_images_keep_to_pdfa(run, write, name, mode):
     assert "/DeviceRGB" in [image["/ColorSpace"] for image in images]
     for image in images:
         assert image["/ColorSpace"] != "/DeviceCMYK" and "/Interpolate" not in image
+
+
+def test_the_sign_off_never_stands_alone_on_a_page(run, write):
+    page = on_paper(run(write_case(write, "declared: {tester: T}\nreport: {length: short}")))
+    start, provenance = page.partition("<main>")[0], page[page.index('<h2 id="provenance"') :]
+    filler = '<div style="height: 160mm"></div>'  # leaves space for all but the sign-off
+    pdf, _ = to_pdf([start + filler + provenance], {}, datetime(2026, 1, 1, tzinfo=UTC))
+    first, last = (sheet.extract_text() for sheet in PdfReader(io.BytesIO(pdf)).pages)
+    assert "SHA-256" in first and "Results ID" in last and "End of report" in last
 
 
 def test_korean_needs_no_installed_font_and_other_scripts_are_named(write, monkeypatch):
@@ -94,7 +104,7 @@ def test_korean_lines_break_between_words_and_the_text_stays_searchable(run, wri
     text = subprocess.check_output(["pdftotext", folder / "report.pdf", "-"], encoding="utf-8")
     assert set(words) <= set(text.split())
     outline = PdfReader(folder / "report.pdf").outline
-    assert "4 시험 결과" in [entry.title for entry in outline if not isinstance(entry, list)]
+    assert "1 시험 결과" in [entry.title for entry in outline if not isinstance(entry, list)]
 
 
 def test_a_second_process_makes_the_first_pdf(monkeypatch):

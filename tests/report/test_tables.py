@@ -1,14 +1,11 @@
 import re
 
-import pytest
-
 from evalpipe.report.eliding import elided
 from evalpipe.report.grid import Cell, grid, with_methods
 from evalpipe.report.language import Words
-from evalpipe.report.outputs import Look, render
-from evalpipe.runs.folder.run_folder import RunFolder
+from evalpipe.report.widths import in_parts, least_ems
 from tests.conftest import EXAMPLES
-from tests.report.pages import read, text_of, topic
+from tests.report.pages import on_paper, read, text_of, topic
 from tests.small_case import write_case
 
 
@@ -20,7 +17,7 @@ def test_several_methods_are_told_apart_by_marks():
         ("0.03\xa0ᵇ", ""),
         ("x", ""),
     ]
-    assert table.notes == ("Methods: ᵃ\xa0Wilson; ᵇ\xa0McNemar.",)
+    assert table.notes == ("Statistical methods: ᵃ\xa0Wilson; ᵇ\xa0McNemar.",)
 
 
 def test_every_table_with_an_interval_or_a_p_value_names_its_method(run, write):
@@ -31,7 +28,7 @@ def test_every_table_with_an_interval_or_a_p_value_names_its_method(run, write):
     page = read(run(write_case(write, extra), formats="html"))
     tables = map(text_of, re.findall(r'<table class="data".*?</table></div>.*?</div>', page, re.S))
     with_interval = [table for table in tables if re.search(r"\d{4} to [-+]?\d", table)]
-    assert len(with_interval) == 7 and all("Method" in table for table in with_interval)
+    assert len(with_interval) == 4 and all("Statistical method" in table for table in with_interval)
     assert "McNemar" in with_interval[-1]
 
 
@@ -45,11 +42,11 @@ def test_classes_and_slices_show_their_positives_and_positive_patients(run, writ
         "site | Groups (patient) | 0 | 1 | A | 2 | 1 (1) | 3 (1) | B | 3 | 2 (2) | 2 (2) |"
         in topic(done, "slices")
     )
-    assert "| 1 | 5 | 3 |" in topic(done, "per_class")
+    assert "| 1 | 5 | 62.5% | 3 |" in topic(done, "accounting")
     assert "site,A,1,3,1" in read(done, "tables/slice_counts.csv").splitlines()
 
 
-def test_the_largest_confusions_include_the_background(run, write):
+def test_confusions_between_classes_are_listed_apart_from_the_background(run, write):
     heads = "image,label,xmin,ymin,xmax,ymax"
     truth = ["a,cat,0,0,9,9", "a,dog,20,0,29,9", "a,dog,40,0,49,9", "a,dog,60,0,69,9"]
     found = [
@@ -61,13 +58,14 @@ def test_the_largest_confusions_include_the_background(run, write):
     write("found.csv", "\n".join([f"{heads},score", *found]))
     config = {"task": "detection", "protocol": "coco", "truth": "truth.csv"}
     done = run(config | {"predictions": "found.csv", "intervals": False}, formats="html")
-    rows = "(background) | cat | 3 | | 0 | dog | (background) | 2 | 66.7% | 0 | "
-    rows += "cat | dog | 1 | 100.0% | 0 |"
-    assert rows in topic(done, "confusions")
+    text = topic(done, "confusions")
+    assert "Reverse confusion | cat | dog | 1 | 100.0% | 0 |" in text
+    assert "nothing | cat | 1 | 0 | 3 | dog | 3 | 2 | 0 |" in text
+    assert "no pictures, because the config does not name" in topic(done, "failures")
     assert len(done.results["diagnostics"]["confused_pairs"]) == 1
 
 
-def test_no_table_on_paper_holds_a_word_that_is_slow_to_lay_out(run, write, monkeypatch):
+def test_no_table_on_paper_holds_a_word_that_is_slow_to_lay_out(run, write):
     long, spaced = "x" * 1996 + "tail", "word " * 399 + "last"
     rows = "".join(f"{a},{b},{a}\n" for a in (long, spaced, "c") for b in (a, long, spaced))
     write("rows.csv", f"label,predicted,{long}s\n" + rows)
@@ -79,12 +77,7 @@ def test_no_table_on_paper_holds_a_word_that_is_slow_to_lay_out(run, write, monk
     }
     config |= {"criteria": [{"metric": "recall", "class": "each", "min": 0.1}], "intervals": False}
     done = run(config, formats="html")
-    monkeypatch.setattr(
-        "evalpipe.report.printer.to_pdf", lambda drafts, *_: (drafts[0].encode(), [])
-    )
-    paper = text_of(
-        render(RunFolder.open(done.folder), ["pdf"], Look("en")).files["report.pdf"].decode()
-    )
+    paper = text_of(on_paper(done))
     assert max(map(len, paper.split())) < 200 and "word " * 100 not in paper
     assert elided(long) == "x" * 59 + "…" + "x" * 16 + "tail" and elided(long) in paper
     assert long in read(done, "tables/classes.csv")
@@ -94,7 +87,7 @@ def test_many_score_columns_are_not_quoted_as_one_name(run, write):
     rows = write("rows.csv", "label,a,b,c,d\na,0.7,0.1,0.1,0.1\nb,0.1,0.7,0.1,0.1\n")
     config = {"task": "multiclass", "truth": rows, "predictions": rows, "classes": list("abcd")}
     text = topic(run(config | {"intervals": False}, formats="html"), "accounting")
-    assert "Scores: one column for each class" in text and "a column a class" not in text
+    assert "Scores: one column per class" in text and "a column a class" not in text
 
 
 def test_a_class_named_like_a_setting_keeps_its_name(run, write):
@@ -103,14 +96,24 @@ def test_a_class_named_like_a_setting_keeps_its_name(run, write):
     assert "Positive class | error |" in topic(run(config, formats="html"), "procedure")
 
 
-@pytest.mark.parametrize(
-    "example, keys, expected",
-    [
-        ("panoptic", ["--set", "boundary=true"], "Basis | Matched by Boundary IoU"),
-        ("keypoints", [], "Protocol | COCO keypoints"),
-        ("keypoints", [], "Area for OKS | the truth's 'area' field"),
-    ],
-)
-def test_settings_are_put_into_words(run, example, keys, expected):
-    done = run(EXAMPLES / f"{example}.yaml", "--set", "intervals=false", *keys, formats="html")
-    assert expected in text_of(read(done))
+def test_settings_are_put_into_words(run, example):
+    text = topic(example("keypoints"), "procedure")
+    assert "Protocol | COCO keypoints" in text
+    assert "Area for OKS | the ground truth's 'area' field" in text
+    flags = ("--set", "intervals=false", "--set", "boundary=true")
+    assert "matched by Boundary IoU" in run(EXAMPLES / "panoptic.yaml", *flags).stdout
+
+
+def test_a_table_too_wide_to_print_is_split_and_loses_nothing():
+    heads = ["slice", *(f"class {k}" for k in range(30))]
+    table = grid(heads, [["a", *(Cell(f"{k},000", "num") for k in range(30))]], "Counts", ["Note"])
+    parts = in_parts(table, "Continued")
+    assert len(parts) > 1 and max(map(least_ems, parts)) < 80
+    assert [head.text for part in parts for head in part.heads[1:]] == heads[1:]
+    assert [cell for part in parts for cell in part.rows[0][1:]] == list(table.rows[0][1:])
+    assert {part.rows[0][0].text for part in parts} == {"a"}
+    assert (parts[0].caption, parts[-1].caption, parts[-1].notes) == (
+        "Counts",
+        "Continued",
+        ("Note",),
+    )

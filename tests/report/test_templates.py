@@ -17,7 +17,9 @@ def branded(run, write):
             "project/look/report.html.j2",
             EXTENDS + "{% block sign_off %}" + content + "{% endblock %}",
         )
-        return run(write_case(write, "report: {template: look}\n"), formats=formats)
+        return run(
+            write_case(write, "declared: {tester: T}\nreport: {template: look}"), formats=formats
+        )
 
     return with_block
 
@@ -25,7 +27,7 @@ def branded(run, write):
 def test_a_template_replaces_one_block_and_keeps_the_rest(branded):
     done = branded("<p>Recall is {{ results.metrics.recall.value | figure }}</p>{{ super() }}")
     page = (done.folder / "report.html").read_text(encoding="utf-8")
-    assert "Recall is 0.7500" in page and "End of report" in page and "Provenance" in page
+    assert "Recall is 0.7500" in page and "End of report" in page and "SHA-256" in page
 
 
 @pytest.mark.parametrize(

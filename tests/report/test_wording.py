@@ -9,6 +9,7 @@ from evalpipe.model.checks import CHECKS
 from evalpipe.model.resources.files import TEMPLATES
 from evalpipe.model.wording import words
 from tests.conftest import EXAMPLES, ROOT
+from tests.report.pages import on_paper, read
 
 
 def fields(node):
@@ -58,14 +59,10 @@ def test_no_korean_is_kept_in_the_report_code():
     assert not [f.name for f in files if re.search("[가-힣]", f.read_text(encoding="utf-8"))]
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_each_example_reports_every_topic_in_both_languages(cli, run, example):
-    done = run(example, "--set", "intervals.resamples=20", formats="html")
-    assert (
-        cli("render", done.folder, "--language", "ko", "--format", "html", "--out", "ko").status
-        == 0
-    )
-    topics = {"criteria", "overall", "per_class", "slices", "baselines", "confusions"}
+@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.yaml")))
+def test_each_example_reports_every_topic_in_both_languages(example, name):
+    done = example(name)
+    topics = {"overall", "per_class", "weakest", "slices", "baselines", "confusions"}
     topics |= {
         "binary": {"thresholds", "mistakes"},
         "multiclass": {"calibration", "mistakes"},
@@ -79,18 +76,19 @@ def test_each_example_reports_every_topic_in_both_languages(cli, run, example):
         "volumes": {"cases", "worst_images"},
         "regression": {"agreement", "largest_errors"},
         "measurement": {"distribution", "worst_values"},
-    }[example.stem]
+    }[name]
     without_classes = {"regression": "Largest error", "measurement": "Standard deviation"}
-    if example.stem in without_classes:
-        topics -= {"per_class", "confusions"}
-    if example.stem in ("volumes", "multilabel"):  # their classes overlap
+    if name in without_classes:
+        topics -= {"per_class", "weakest", "confusions"}
+    if name == "binary":
+        topics -= {"per_class", "weakest"}
+    if name in ("volumes", "multilabel"):  # their classes overlap
         topics.remove("confusions")
-    for language, folder in (("en", done.folder), ("ko", done.folder.parent / "ko")):
-        page = (folder / "report.html").read_text(encoding="utf-8")
+    for language, page in (("en", read(done)), ("ko", on_paper(done, "ko"))):
         assert topics <= set(re.findall(r'<h3 id="(\w+)"', page))
-        assert ("<img" in page) == (example.stem not in ("binary", "multilabel", *without_classes))
-        english = "Panoptic quality" if example.stem == "panoptic" else "Precision"
-        english = without_classes.get(example.stem, english)
+        assert ("<img" in page) == (name not in ("binary", "multilabel", *without_classes))
+        english = "Panoptic quality" if name == "panoptic" else "Precision"
+        english = without_classes.get(name, english)
         assert ("신뢰구간" in page, english in page) == (language == "ko", language == "en")
         # A metric without words would be shown by its code.
-        assert not [name for name in done.results["metrics"] if f">{name}<" in page]
+        assert not [code for code in done.results["metrics"] if f">{code}<" in page]

@@ -693,7 +693,7 @@ columns:
   stuff: "Stuff"
 
 # Failure analysis
-weakest_intro: "The classes with the worst {metric}, and what they were confused with."
+weakest_intro: "The classes with the worst {metric}, and their errors."
 predicted_instead: "When missed, it was predicted as"
 actually_was: "When wrongly predicted, it really was"
 with_other_classes: "{listed}, others:\_{count}"

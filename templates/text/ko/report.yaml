@@ -693,7 +693,7 @@ columns:
   stuff: "배경"
 
 # 오류 분석
-weakest_intro: "{metric} 기준으로 성능이 가장 낮은 클래스와, 각각 무엇과 혼동했는지를 보여 줍니다."
+weakest_intro: "{metric} 기준으로 성능이 가장 낮은 클래스와 그 오류입니다."
 predicted_instead: "이 클래스를 놓쳤을 때의 예측"
 actually_was: "이 클래스로 잘못 예측한 것의 정답"
 with_other_classes: "{listed}, 그 밖:\_{count}"
