@@ -4,11 +4,13 @@ Stored files are never changed: `RunFolder` passes what it reads through these f
 field with a default needs nothing here, and neither does a field that is no longer written.
 """
 
+import colorsys
 import copy
 import re
 from typing import Any
 
 from evalpipe.model.checks import current_code
+from evalpipe.model.resources import palette
 
 Tree = dict[str, Any]
 Release = tuple[int, ...]
@@ -51,6 +53,11 @@ _VIEWS = {
 }
 _PARAMETERS = {"scores": str, "positive": str, "threshold": float, "score_threshold": float}
 _TESTS = {"newcombe": "mcnemar", "delong": "delong_z"}
+
+_FIRST_COLOURS_OF_1_X = (
+    "2b3440", "88ccee", "cc6677", "ddcc77", "117733", "aa4499", "44aa99", "ee7733", "999933",
+    "4477aa", "ffaabb", "882255", "bbcc33", "332288",
+)  # fmt: skip
 
 
 def release_number(version: str) -> Release:
@@ -99,3 +106,14 @@ def _name_tests(node: Tree) -> None:
     for child in node.values():
         if isinstance(child, dict):
             _name_tests(child)
+
+
+def class_colours(release: Release, count: int) -> list[tuple[int, ...]]:
+    """The colours that a release drew its pictures in, which a legend must repeat."""
+    if release >= (2,):
+        return palette.class_colours(count)
+    colours = [tuple(bytes.fromhex(code)) for code in _FIRST_COLOURS_OF_1_X[:count]]
+    for index in range(len(colours), count):
+        rgb = colorsys.hls_to_rgb(index * 0.618034 % 1, 0.35 + index % 3 * 0.17, 0.65)
+        colours.append(tuple(round(255 * part) for part in rgb))
+    return colours

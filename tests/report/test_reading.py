@@ -4,8 +4,12 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 
+from evalpipe.report.outputs import Look, pdf_drafts
 from evalpipe.report.svg import BLUE, RED
+from evalpipe.runs.folder.run_folder import RunFolder
+from tests.conftest import ROOT
 from tests.report.pages import first_page, on_paper, read, text_of, topic, topic_html, topics
 from tests.small_case import LABELS, SCORES, write_case
 
@@ -123,6 +127,14 @@ def test_a_caption_mentions_ignored_pixels_only_if_there_are_any(example):
     assert "White areas are ignored" in topic(example("segmentation"), "worst_images")
     text = topic(example("volumes"), "worst_images")
     assert "White" not in text and "slice" not in text
+
+
+def test_the_legend_of_a_released_folder_has_the_colours_of_its_pictures():
+    folder = RunFolder.open(ROOT / "tests/fixtures/format-1-by-1.1.0/volumes")
+    legend = re.findall(r'<i style="background: #(\w+)"', pdf_drafts(folder, Look("en"))[0])
+    pictures = [Image.open(folder.file(p["truth"])) for p in folder.manifest.pictures.values()]
+    drawn = {bytes(rgb).hex() for p in pictures for _, rgb in p.convert("RGB").getcolors()}
+    assert len(legend) > 1 and set(legend) <= drawn
 
 
 def test_panoptic_reports_list_things_and_stuff(example):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalpipe.model.errors import shorten
-from evalpipe.model.resources.palette import class_colours
 from evalpipe.model.results.diagnostics import ConfusedPair, Confusion, Mistake
 from evalpipe.model.wording import exact
 from evalpipe.report.charts import Row, matrix_chart
@@ -18,6 +17,7 @@ from evalpipe.report.page import Figure, Gallery, Page, Picture, Topic
 from evalpipe.report.sections.definitions import metric_head
 from evalpipe.report.sections.thresholds import score_scale
 from evalpipe.report.svg import BLUE, PALE_BLUE, RED
+from evalpipe.runs.migrate import class_colours
 
 MOST_MATRIX_CLASSES = 21
 MOST_LEGEND = 32
@@ -313,7 +313,8 @@ def _gallery(page: Page, names: Sequence[str], introduction: str = "") -> Galler
         return None
     legend: list[tuple[str, str]] = []
     if page.view.counts == "pixels":
-        coloured = list(zip(results.classes, class_colours(len(results.classes)), strict=True))
+        colours = class_colours(run.release, len(results.classes))
+        coloured = list(zip(results.classes, colours, strict=True))
         if len(coloured) > MOST_LEGEND:
             coloured.sort(key=lambda pair: -results.classes[pair[0]].support)
         legend = [
