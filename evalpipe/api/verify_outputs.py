@@ -206,12 +206,13 @@ def check_lone_pdf(run: RunFolder, recomputed: Recomputed | None, found: Verific
     }
     if shown and recomputed and not any(obstacles.values()):
         try:
-            files, pictures = picture_files(recomputed.evaluation, recomputed.results)
+            files, pictures, of_class = picture_files(recomputed.evaluation, recomputed.results)
         except InputError:
             obstacles = {"`images` was not found": True}
         else:
             write_files(run.path, files | {RESULTS: recomputed.results.to_json().encode()})
-            whole = RunFolder(run.path, msgspec.structs.replace(manifest, pictures=pictures))
+            listed = {"pictures": pictures, "weakest_class_pictures": of_class}
+            whole = RunFolder(run.path, msgspec.structs.replace(manifest, **listed))
             rendered_again = render(whole, ["pdf"], Look(run.config.settings.report.language))
             _compare_pdf(whole, shown, rendered_again.files.get(PDF), found)
             return

@@ -221,11 +221,12 @@ def print_verdict(results: Results) -> None:
         return
     required = [criterion for criterion in results.criteria if criterion.required]
     passed = sum(criterion.verdict == "pass" for criterion in required)
-    rule, total = results.method.decision_rule, len(required)
+    rule = ", judged by their intervals" if results.method.decision_rule == "interval" else ""
+    total = len(required)
     kind = "criteria" if total == len(results.criteria) else "required criteria"
     reason = f": {results.verdict_reason}" if results.verdict_reason else ""
     say(
-        f"Verdict: {results.verdict} ({passed} of {total} {kind} pass, {rule} rule){reason}",
+        f"Verdict: {results.verdict} ({passed} of {total} {kind} pass{rule}){reason}",
         _COLOURS[results.verdict],
     )
 
