@@ -211,7 +211,8 @@ def test_no_command_writes_inside_an_input_or_an_issued_run(cli, maps, no_work, 
 )
 def test_output_may_not_match_an_input_pattern(cli, maps, pattern, out, status):
     flags = ("--set", f"predictions={pattern}", "--set", "intervals=false")
-    assert cli("run", maps, "--out", out, *JSON, *flags).status == status
+    # The HTML report comes with pictures, which are PNG files.
+    assert cli("run", maps, "--out", out, "--format", "html", *flags).status == status
     assert Path(out).exists() == (status == 0)
 
 
