@@ -69,14 +69,12 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
     folder = OutputFolder(out, expected, options.force, input_paths(job.loaded))
 
     model = _StoredModel(run, job.config)
-    ranked = model.ranked(options.samples)
-    listed = _worst(ranked, options.samples).sort()
+    listed = model.worst(options.samples)
     samples, items = model.of(listed)
     # Without a truth, a baseline has other samples than the model.
     compared = list(run.results.comparisons) if job.config.has_truth else []
     baselines = {name: _StoredModel(run, job.config, name).of(listed)[1] for name in compared}
-    pictured = _worst(ranked.filter(pl.col("sample").is_in(listed.implode())), options.thumbnails)
-    chosen = dict(zip(listed.search_sorted(pictured), pictured, strict=True))
+    chosen = {at: listed[at] for at in _worst(_ranked(items, len(listed)), options.thumbnails)}
     made = Explorer(out / INDEX, model.size, len(listed))
 
     with folder.staged() as stage:
@@ -129,18 +127,15 @@ class _StoredModel:
             tables[name] = rows.with_columns(sample=numbers)
         return tables["samples"], self.task.items(Stored(tables, self.classes, self.parameters))
 
-    def ranked(self, most: int) -> pl.DataFrame:
-        """The `errors` and `suspicion` of the samples that may be among the worst `most`."""
-        kept = pl.DataFrame()
+    def worst(self, most: int) -> pl.Series:
+        """The numbers of at most this many samples, in rising order."""
+        if self.size <= most:
+            return pl.int_range(self.size, eager=True)
+        candidates = []
         for part in self._parts():
-            own = pl.DataFrame({"sample": part - part[0]}).join(
-                self.of(part)[1].by_sample(), on="sample", how="left"
-            )
-            own = own.with_columns(pl.col("sample") + part[0], pl.col("errors").fill_null(0))
-            kept = pl.concat([kept, own]) if len(kept) else own
-            if len(kept) > most:
-                kept = pl.concat([_by_errors(kept).head(most), _suspects(kept, most)]).unique()
-        return kept
+            ranked = _ranked(self.of(part)[1], len(part)).with_columns(pl.col("sample") + part[0])
+            candidates += [_suspects(ranked, most), _by_errors(ranked).head(most)]
+        return _worst(pl.concat(candidates).unique("sample"), most).sort()
 
     def summed_without(self, listed: pl.Series) -> pl.DataFrame:
         """The counts of all other samples, for each combination of slices."""
@@ -155,6 +150,13 @@ class _StoredModel:
     def _parts(self) -> Iterator[pl.Series]:
         for start in range(0, self.size, self.at_once):
             yield pl.int_range(start, min(start + self.at_once, self.size), eager=True)
+
+
+def _ranked(items: Items, size: int) -> pl.DataFrame:
+    """Each sample's `errors` and `suspicion`, also where it has no item."""
+    samples = pl.DataFrame({"sample": pl.int_range(size, eager=True)})
+    ranked = samples.join(items.by_sample(), on="sample", how="left")
+    return ranked.with_columns(pl.col("errors").fill_null(0))
 
 
 def _worst(ranked: pl.DataFrame, most: int) -> pl.Series:
