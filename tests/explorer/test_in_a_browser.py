@@ -319,7 +319,100 @@ def test_names_keep_apart_and_keys_step(example, visit):
 
 
 def test_a_column_of_objects_is_a_filter(pets, visit):
-    pets(slices=["object.pose"])
+    results = pets(slices=[{"column": "object.area", "bins": [400]}, "object.pose"])
+    page = visit("explorer")
+    # Detections have an area of their own. Having no pose, both false ones are in every slice.
+    expected = {
+        "object.area": dict(
+            zip(results["slices"]["object.area"], ([1, 0, 0], [0, 2, 1]), strict=True)
+        ),
+        "object.pose": {"lying": [1, 2, 0], "sitting": [0, 2, 1]},
+    }
+    for name, by_value in expected.items():
+        for value, (tp, fp, fn) in by_value.items():
+            page.locator(f"[name='slice.{name}']").select_option(value)
+            assert counts(page) == {"tp": tp, "fp": fp, "fn": fn}
+        page.locator(".chip").click()
+
+
+ROWS = """id,label,score,site
+=1+1,1,0.02,a
+<img src=x onerror=alert(1)>,0,0.9,a
+c,0,0.6,b
+d,1,0.8,b
+e,0,0.1,b
+"""
+
+
+@pytest.fixture(scope="module")
+def small(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    old = ROWS.replace("0.02", "0.7").replace("0.8", "0.3").replace("0.1", "0.55")
+    config = {"task": "binary", "truth": "rows.csv", "predictions": "rows.csv", "slices": "site"}
+    config |= {"baselines": {"old": "old.csv"}, "intervals": False}
+    for name, text in {"rows.csv": ROWS, "old.csv": old, "c.yaml": json.dumps(config)}.items():
+        (folder / name).write_text(text)
+    cli("run", folder / "c.yaml", "--out", folder / "run", "--format", "json")
+    assert cli("explore", folder / "run", "--out", folder / "page", "--language", "ko").status == 0
+    return folder / "page"
+
+
+def test_the_address_holds_the_filter_and_back_undoes_one_step(small, visit):
+    page = visit(small)
+    page.locator("[name='slice.site']").select_option("b")
+    page.locator("[data-outcome=fp]").click()
+    state = page.url.partition("#")[2]
+    page.locator("#score").fill("0.05")
+    assert listed(page) == ["c", "e"]
+    page.locator("#id").press_sequentially("zz")
+    expect(page.locator("#content")).to_have_text("조건에 맞는 표본이 없습니다.")
+    for left in (2, 1, 3, 5):
+        page.go_back()
+        expect(page.locator(".sample")).to_have_count(left)
+    assert listed(visit(small, state)) == ["c"]
+
+
+def test_a_new_list_starts_at_its_top(example, visit):
+    page = visit(example("detection")[0])
+    assert page.locator("main").evaluate("main => (main.scrollTop = 600, main.scrollTop)") == 600
+    page.locator("#classes button").first.click()
+    assert page.locator("main").evaluate("main => main.scrollTop") == 0
+
+
+def test_what_improved_and_worsened(small, visit):
+    assert listed(visit(small, "baseline=old&change=improved")) == ["d", "e"]
+    assert listed(visit(small, "baseline=old&change=worsened")) == ["=1+1"]
+
+
+def test_a_korean_page_brings_its_font(small, visit):
+    fonts = "document.fonts.ready.then(all => [...all].filter(f => f.status === 'loaded').length)"
+    assert visit(small).evaluate(fonts) >= 2  # regular and bold
+
+
+# Marks
+
+
+def test_marks_survive_two_tabs_and_can_be_exported_as_text_and_cleared(small, visit):
+    page = visit(small, "view=suspects")
+    assert listed(page) == ["=1+1", "<img src=x onerror=alert(1)>", "c"]
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        page.locator("[data-mark]").first.check()
+        other.locator("[data-mark]").last.check()
+        expect(page.locator("[data-mark]").last).to_be_checked()
+    page.reload()
+    assert [row["marked"] for row in exported(page)] == ["1", "0", "1"]
+    page.locator("[data-view=marks]").click()
+    assert listed(page) == ["=1+1", "c"]
+    first = exported(page)[0]
+    assert [first[k] for k in ("id", "truth", "predicted", "score")] == ["'=1+1", "1", "0", "0.02"]
+    page.once("dialog", lambda question: question.accept())
+    page.locator("#clear-marks").click()
+    expect(page.locator(".sample")).to_have_count(0)
+
+
+def test_a_mark_is_on_its_object_and_is_exported_with_its_box(pets, visit):
+    pets()
     page = visit("explorer", "view=suspects&class=dog")  # the likelier suspect is a cat
     page.locator(".card [data-mark]").check()
     page.locator(".card .open").click()
