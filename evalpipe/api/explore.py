@@ -131,11 +131,12 @@ class _StoredModel:
         """The numbers of at most this many samples, in rising order."""
         if self.size <= most:
             return pl.int_range(self.size, eager=True)
-        candidates = []
+        kept: list[pl.DataFrame] = []
         for part in self._parts():
             ranked = _ranked(self.of(part)[1], len(part)).with_columns(pl.col("sample") + part[0])
-            candidates += [_suspects(ranked, most), _by_errors(ranked).head(most)]
-        return _worst(pl.concat(candidates).unique("sample"), most).sort()
+            ranked = pl.concat([*kept, ranked])
+            kept = [pl.concat([_suspects(ranked, most), _by_errors(ranked).head(most)]).unique()]
+        return _worst(kept[0], most).sort()
 
     def summed_without(self, listed: pl.Series) -> pl.DataFrame:
         """The counts of all other samples, for each combination of slices."""

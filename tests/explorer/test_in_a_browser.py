@@ -372,6 +372,17 @@ def test_the_address_holds_the_filter_and_back_undoes_one_step(small, visit):
     assert listed(visit(small, state)) == ["c"]
 
 
+def test_values_are_listed_by_their_absolute_error(explored, write, visit):
+    files = {
+        "truth": write("t.csv", "id,value\na,10\nb,20\nc,30\n"),
+        "predictions": write("p.csv", "id,value\na,12\nb,20.5\nc,23\n"),
+    }
+    explored({"task": "regression", "unit": "mm"} | files)
+    page = visit("explorer")
+    assert listed(page) == ["c", "a", "b"]
+    expect(page.locator(".sample").first).to_contain_text("30 mm → 23 mm")
+
+
 def test_a_new_list_starts_at_its_top(example, visit):
     page = visit(example("detection")[0])
     assert page.locator("main").evaluate("main => (main.scrollTop = 600, main.scrollTop)") == 600
