@@ -72,7 +72,8 @@ def explore(run_dir: Path, options: ExploreOptions, executor: Executor) -> Explo
     listed = model.worst(options.samples)
     samples, items = model.of(listed)
     # Without a truth, a baseline has other samples than the model.
-    compared = list(run.results.comparisons) if job.config.has_truth else []
+    names = enumerate(run.results.comparisons if job.config.has_truth else (), 1)
+    compared = [name for number, name in names if run.evidence_files(number)]
     baselines = {name: _StoredModel(run, job.config, name).of(listed)[1] for name in compared}
     chosen = {at: listed[at] for at in _worst(_ranked(items, len(listed)), options.thumbnails)}
     made = Explorer(out / INDEX, model.size, len(listed))

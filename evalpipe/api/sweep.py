@@ -1,36 +1,38 @@
 """`sweep`: many checkpoints against one truth."""
 
-import gc
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from evalpipe.api.opening import open_config
-from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.loading import LoadedConfig, read_layers
 from evalpipe.config.paths import anchored, for_display
+from evalpipe.config.suite import Slot
+from evalpipe.config.values import as_keyword
 from evalpipe.data.job import Job
 from evalpipe.io.formats.labels import natural_order
-from evalpipe.io.storage.store import Memo
-from evalpipe.model.errors import InputError, Problem, Problems, examples
+from evalpipe.model.errors import InputError, Problems, examples, repeated
 from evalpipe.model.results import Difference
-from evalpipe.model.results.sweep import Checkpoint, Sweep, Unscored
-from evalpipe.model.roles import TRUTH
+from evalpipe.model.results.leaderboard import Checkpoint, Sweep, Unscored
 from evalpipe.parallel.executor import Executor
-from evalpipe.parallel.processes import map_in_processes
+from evalpipe.registry import TASKS, settings_class
+from evalpipe.runs.collection import Failure, Run, names_from_paths, shared_truth, side_by_side
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.manifest import stamp, time_of_issue
 from evalpipe.runs.folder.staging import OutputFolder
 from evalpipe.runs.folder.targets import input_paths, unused
-from evalpipe.runs.ranking import Contender, paired, rank
-from evalpipe.runs.run_names import names_from_paths
+from evalpipe.runs.ranking import (
+    Tests,
+    findings_if_ranked_by,
+    paired_tests,
+    rank,
+    summary_of_ranked,
+)
+from evalpipe.runs.summary import summarise
 from evalpipe.stats.measure import adjust_for_number
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class _Work:
     name: str
     address: str
     loaded: LoadedConfig
-    scratch: Path  # where its evidence waits for the paired tests; the parent names the sweep
+    scratch: Path  # where its evidence waits for the paired tests
 
 
 def write_sweep(
@@ -51,23 +53,54 @@ def write_sweep(
     executor: Executor,
 ) -> tuple[Sweep, Path]:
     """Returns the record, and the page that was written."""
-    from evalpipe.report.sweep import FILES, sweep_files  # workers need no report
+    from evalpipe.report.leaderboard import KINDS, sweep_files  # workers need no report
+    from evalpipe.report.overview import Overview
 
-    loaded = sweep_config(config, predictions, metric, overrides)
+    loaded = _config(config, predictions, metric, overrides)
     out = out or unused(Path("reports", "sweep", stamp(time_of_issue())))
-    folder = OutputFolder(out, FILES, force, [*input_paths(loaded), *predictions])
-    found = sweep(loaded, predictions, metric, executor)
-    folder.write(sweep_files(found, loaded.settings.report.language))
-    return found, out / FILES[0]
+    names = [f"sweep.{kind}" for kind in KINDS]
+    folder = OutputFolder(out, names, force, [*input_paths(loaded), *predictions])
+    addresses = _by_name(predictions)
+    with tempfile.TemporaryDirectory(prefix="evalpipe-") as scratch:
+        work = [
+            _Work(n, addresses[n], loaded, Path(scratch, str(i))) for i, n in enumerate(addresses)
+        ]
+        outcomes = list(side_by_side(_score, work, executor, "Scoring"))
+        runs = [outcome for outcome in outcomes if isinstance(outcome, Run)]
+        failures = {
+            n: o for n, o in zip(addresses, outcomes, strict=True) if isinstance(o, Failure)
+        }
+        if not runs:  # most likely a fault of the truth or the config, which is then said once
+            problems = Problems()
+            problems.found = [p for failure in failures.values() for p in failure.problems]
+            problems.raise_any()
+        board = rank(runs, metric, partial(_against_the_best, executor))
+    behind = {standing.name: standing.behind for standing in board.runs}
+    checkpoints = [_checkpoint(run, board.metric, behind[run.name]) for run in runs]
+    unscored = [
+        Unscored(name, for_display(addresses[name]), "\n".join(map(str, failure.problems)))
+        for name, failure in failures.items()
+    ]
+    sweep = Sweep(board.metric, board.runs[0].name, checkpoints, unscored, board)
+    summary, report = summary_of_ranked(runs, board.metric), loaded.settings.report
+    summary.items |= summarise({Slot(name): failure for name, failure in failures.items()}).items
+    looks = dict.fromkeys(addresses, report)
+    folder.write(sweep_files(sweep, Overview(summary, report.language, {}, looks, "run")))
+    return sweep, out / names[0]
 
 
-def sweep_config(
+def _config(
     config: Path, predictions: Sequence[str], metric: str | None, overrides: Sequence[str]
 ) -> LoadedConfig:
     """The config need not name predictions. What else it says of them holds for every one."""
+    tasks = [
+        layer.tree["task"] for layer in read_layers(config, overrides).all if "task" in layer.tree
+    ]
+    task = str(as_keyword(tasks[-1])) if tasks else ""
+    key = settings_class(task).main_role.key if task in TASKS else "predictions"
     first = json.dumps(predictions[0], ensure_ascii=False)
-    changes = [*overrides, f"predictions.path={first}", "predictions.sha256=null"]
-    loaded = open_config(config, [*changes, "diagnostics=false"])
+    changes = [*overrides, f"{key}.path={first}", f"{key}.sha256=null", "diagnostics=false"]
+    loaded = open_config(config, changes)
     if metric is None:
         return loaded
     settings, name = loaded.settings, loaded.settings.metric_named(metric)
@@ -79,117 +112,65 @@ def sweep_config(
     return replace(loaded, settings=settings)
 
 
-def sweep(
-    loaded: LoadedConfig, predictions: Sequence[str], metric: str | None, executor: Executor
-) -> Sweep:
+def _by_name(predictions: Sequence[str]) -> dict[str, str]:
+    """In the natural order of the names."""
     addresses = [anchored(path, Path.cwd()) for path in predictions]
-    if twice := [address for address in set(addresses) if addresses.count(address) > 1]:
-        shown = examples(map(for_display, sorted(twice)))
-        raise InputError("PREDICTIONS", f"named more than once: {shown}", "Name each once.")
+    if twice := repeated(addresses):
+        cause = f"named more than once: {examples(map(for_display, sorted(twice)))}"
+        raise InputError("PREDICTIONS", cause, "Name each once.", "duplicate")
     by_name = dict(zip(names_from_paths(addresses), addresses, strict=True))
-    with tempfile.TemporaryDirectory(prefix="evalpipe-") as scratch:
-        work = [
-            _Work(name, by_name[name], loaded, Path(scratch, str(number)))
-            for number, name in enumerate(natural_order(by_name))
-        ]
-        try:
-            outcomes = _in_parallel(_score, work, executor, "Scoring")
-        finally:
-            _truth_of.cache_clear()
-        runs = [outcome for outcome in outcomes if isinstance(outcome, Contender)]
-        failures = {w.name: o for w, o in zip(work, outcomes, strict=True) if isinstance(o, list)}
-        if not runs:  # most likely a fault of the truth or the config, which is then said once
-            problems = Problems()
-            problems.found = [problem for found in failures.values() for problem in found]
-            problems.raise_any()
-        board = rank(runs, metric, partial(_one_at_a_time, executor))
-    standings = {standing.name: standing for standing in board.runs}
-    checkpoints = [
-        Checkpoint(
-            run.name,
-            run.place,
-            run.results.inputs[1].sha256,
-            run.results.signature,
-            run.results.metrics,
-            run.results.verdict,
-            run.results.criteria,
-            run.findings_if_ranked_by(board.metric),
-            standings[run.name].behind,
-        )
-        for run in runs
-    ]
-    unscored = [
-        Unscored(name, for_display(by_name[name]), "\n".join(map(str, problems)))
-        for name, problems in failures.items()
-    ]
-    return Sweep(board.metric, board.runs[0].name, checkpoints, unscored, board)
+    return {name: by_name[name] for name in natural_order(by_name)}
 
 
-def _in_parallel(
-    function: Callable[[Item, Executor], Result],
-    items: Sequence[Item],
-    executor: Executor,
-    stage: str,
-) -> list[Result]:
-    """In processes, since reading JSON and resampling hold the interpreter lock."""
-    workers = min(executor.jobs, len(items))
-    found: Iterable[Result] | None = None
-    if workers > 1:
-        work = partial(_with_threads, function, executor.jobs // workers)
-        found = map_in_processes(work, items, workers)
-    results = []
-    for result in found or map(partial(_with_threads, function, executor.jobs), items):
-        results.append(result)
-        executor.progress(stage, len(results), len(items))
-    return results
-
-
-def _with_threads(function: Callable[[Item, Executor], Result], jobs: int, item: Item) -> Result:
-    result = function(item, Executor(jobs))
-    gc.collect()  # evidence and its tally hold each other, and large arrays trigger no collection
-    return result
-
-
-@lru_cache(maxsize=1)
-def _truth_of(sweep: Path) -> Memo:
-    return Memo(TRUTH)
-
-
-def _score(work: _Work, executor: Executor) -> Contender | list[Problem]:
+def _score(work: _Work, executor: Executor) -> Run | Failure:
     config = work.loaded.settings
-    source = config.predictions.model_copy(update={"path": work.address})
-    config = config.model_copy(update={"predictions": source})
-    job = Job(replace(work.loaded, settings=config), executor, memo=_truth_of(work.scratch.parent))
+    source = config.main_source.model_copy(update={"path": work.address})
+    config = config.model_copy(update={config.main_role.key: source})
+    loaded, memo = (
+        replace(work.loaded, settings=config),
+        shared_truth(config, str(work.scratch.parent)),
+    )
     try:
-        evaluation = Evaluation.prepare(job)
+        evaluation = Evaluation.prepare(Job(loaded, executor, memo=memo))
         results = evaluation.record()
     except InputError as error:
-        return error.problems
+        return Failure.of(error.problems, loaded)
     evidence = {}
     if config.intervals:
         work.scratch.mkdir()
         for name, table in evaluation.with_sample_columns(evaluation.evidence.tables()).items():
             evidence[name] = work.scratch / f"{name}.parquet"
             table.write_parquet(evidence[name], compression="lz4")
-    return Contender(work.name, for_display(work.address), results, config, evidence)
+    return Run(work.name, results, config, for_display(work.address), evidence)
 
 
-def _one_at_a_time(
-    executor: Executor, runs: Sequence[Contender], metric: str
-) -> Mapping[int, Difference]:
-    """So that memory does not grow with the number of runs."""
-    if not runs[0].evidence:
-        return {}
-    pairs = [(runs[0], other, metric) for other in runs[1:]]
-    found = _in_parallel(_gap, pairs, executor, "Testing against the best")
-    gaps = {position: gap for position, gap in enumerate(found, 1) if gap}
-    adjust_for_number(gaps.values())
-    return gaps
+def _checkpoint(run: Run, metric: str, behind: Difference | None) -> Checkpoint:
+    results, role = run.results, str(run.settings.main_role)
+    return Checkpoint(
+        run.name,
+        run.place,
+        next(entry.sha256 for entry in results.inputs if entry.role == role),
+        results.signature,
+        results.metrics,
+        results.verdict,
+        results.criteria,
+        findings_if_ranked_by(run, metric),
+        behind,
+    )
 
 
-def _gap(pair: tuple[Contender, Contender, str], executor: Executor) -> Difference | None:
+def _against_the_best(executor: Executor, runs: Sequence[Run], metric: str) -> Tests:
+    """One pair at a time, so that memory does not grow with the number of runs."""
+    pairs = [(runs[0], other, metric) for other in runs[1:] if runs[0].evidence]
+    found = side_by_side(_difference, pairs, executor, "Testing against the best")
+    differences = {position: entry for position, entry in enumerate(found, 1) if entry}
+    adjust_for_number(differences.values())
+    return Tests({0: differences})
+
+
+def _difference(pair: tuple[Run, Run, str], executor: Executor) -> Difference | None:
     best, other, metric = pair
     try:
-        return paired(executor, [best, other], metric).get(1)
+        return paired_tests(executor, [best, other], metric).differences.get(0, {}).get(1)
     except InputError:  # `on_missing: exclude` left it with other samples, which its findings say
         return None

@@ -357,19 +357,19 @@ def compare(
     quiet: Quiet = False,
     strict: Strict = True,
 ) -> int:
-    """Rank finished runs on the same truth, with paired differences.
+    """Rank finished runs with paired tests, or follow a suite over releases.
 
     \b
     Example:
       evalpipe compare runs/v1 runs/v2 runs/v3 --metric map50
     """
-    from evalpipe.api.compare import write_comparison
+    from evalpipe.api.compare import compare
     from evalpipe.cli.printing import print_comparison
 
     with _working(quiet, None) as executor:
-        board, page = write_comparison(run_dirs, metric, out, str(language), force, executor)
-    print_comparison(board, page, quiet)
-    return _status(None, strict and any(run.doubts for run in board.runs))
+        record, page = compare(run_dirs, metric, executor, out, str(language), force)
+    print_comparison(record, page, quiet)
+    return _status(None, strict and any(record.doubts.values()))
 
 
 @command

@@ -23,10 +23,9 @@ from evalpipe.model.results import (
     Results,
     Value,
 )
-from evalpipe.model.results.leaderboard import Leaderboard
+from evalpipe.model.results.leaderboard import History, Leaderboard, Step, Sweep
 from evalpipe.model.results.record import criterion_name
 from evalpipe.model.results.suite import Mean, SuiteCriterion, SuiteResults
-from evalpipe.model.results.sweep import Sweep
 from evalpipe.report import highlights
 from evalpipe.report.language import Words
 from evalpipe.report.numbers import DIGITS, Notation, digits_to_decide, figure, p_value
@@ -348,13 +347,44 @@ def print_check(evaluation: "Evaluation", quiet: bool) -> None:
     say(f"The inputs can be scored. Warnings: {warnings}.")
 
 
-def print_comparison(board: Leaderboard, page: Path, quiet: bool) -> None:
-    for standing in board.runs:
-        for doubt in standing.doubts:
-            warn(f"{standing.name}: a doubt [{accept_key(doubt)}]: {doubt.message}")
-    if not quiet:
-        print_leaderboard(board)
-        say(f"\nLeaderboard: {for_display(page)}")
+def print_comparison(record: Leaderboard | History, page: Path, quiet: bool) -> None:
+    for name, doubts in record.doubts.items():
+        for doubt in doubts:
+            warn(f"{name}: a doubt [{accept_key(doubt)}]: {doubt.message}")
+    if quiet:
+        return
+    if isinstance(record, History):
+        _print_history(record)
+    else:
+        print_leaderboard(record)
+    say(f"\nLeaderboard: {for_display(page)}")
+
+
+def _print_history(history: History) -> None:
+    rows, remarks = [["item", "metric", *history.suites]], dict[str, None]()
+    for item, by_metric in history.items.items():
+        for metric, steps in by_metric.items():
+            rows.append([item, metric, *(_step(steps.get(name)) for name in history.suites)])
+            for name, step in steps.items():
+                if remark := step.not_comparable or _relabelled(step.relabelled):
+                    remarks[f"  {item}, {name}: {remark}"] = None
+    rows.append(["verdict", "", *(suite.verdict or "none" for suite in history.suites.values())])
+    print_table(rows)
+    say_lines(remarks)
+
+
+def _step(step: Step | None) -> str:
+    if step is None:
+        return "-"
+    change = step.change.change if step.change else None
+    return figure(step.mean.value) + (f" ({change})" if change in ("better", "worse") else "")
+
+
+def _relabelled(count: int | None) -> str:
+    if count is None:
+        return ""
+    what = f"differs for {counted(count, 'sample')}" if count else "file differs"
+    return f"the truth {what}, so there is no paired test"
 
 
 def print_sweep(found: Sweep, page: Path, quiet: bool) -> None:
@@ -364,7 +394,7 @@ def print_sweep(found: Sweep, page: Path, quiet: bool) -> None:
     if not quiet:
         print_leaderboard(found.ranking)
         say()
-        say(f"Best: {found.best}. The best of many reads high; confirm it on other data.")
+        say(f"Best: {found.best}. The best of many is optimistic; confirm it on other data.")
         best = next(run for run in found.runs if run.name == found.best)
         if best.verdict is not None:
             print_criteria(best.criteria)
@@ -428,6 +458,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     for run in board.runs:
         value = run.metrics[board.metric]
         gap = _gap(run.behind, board.is_adjusted) if run.behind else ""
+        gap = _relabelled(run.relabelled) or gap
         if run.lacking:
             gap = f"ranked last: it scored {run.lacking:,} fewer"
         rows.append([str(run.rank), run.name, figure(value.value), _interval(value), gap])

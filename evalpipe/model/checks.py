@@ -28,6 +28,7 @@ CHECKS: dict[str, Severity | Varies] = {
     "accept_unused": NOTE,
     "baseline_is_constant": CHOICE,
     "baseline_is_model": Varies(DOUBT, WARNING, "it is another file with the same bytes"),
+    "baseline_other_labels": CHOICE,
     "baseline_predicts_one_class": CHOICE,
     "classes_at_usual_threshold": NOTE,
     "classes_without_threshold": WARNING,

@@ -40,7 +40,7 @@ def link_to(folder: Folder, start: Path) -> str:
     """A relative link to the most readable file of a run folder."""
     name = next(name for name in (HTML, PDF, RESULTS) if name in folder.manifest.outputs)
     return quote(
-        f"./{Path(os.path.relpath(folder.path.resolve(), start.resolve())).as_posix()}/{name}"
+        f"{Path(os.path.relpath(folder.path.resolve(), start.resolve())).as_posix()}/{name}"
     )
 
 

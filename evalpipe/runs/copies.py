@@ -5,20 +5,26 @@ import numpy as np
 from evalpipe.config.resolved import resolve
 from evalpipe.config.tags import INPUT
 from evalpipe.data.job import Job
+from evalpipe.metrics.evidence import Evidence
+from evalpipe.model.findings import Findings
 from evalpipe.model.roles import Role
 from evalpipe.tasks.spec import Scored
 
 
 def review_baselines(scored: Scored) -> None:
     _look_for_copies(scored.job)
-    classes = np.count_nonzero(scored.evidence.support)
     for role, evidence in scored.models.items():
-        findings = scored.job.findings.about(role)
-        is_explained = any(f.doubt and f.baseline == role.baseline for f in findings.found)
-        if role.baseline and classes > 1 and not is_explained:
-            predicted = evidence.presence("predicted")[1]
-            is_constant = np.all(predicted == predicted[:1])
-            findings.add("baseline_predicts_one_class", bool(is_constant), total=int(classes))
+        if role.baseline:
+            flag_constant_baseline(evidence, scored.job.findings.about(role))
+
+
+def flag_constant_baseline(evidence: Evidence, findings: Findings) -> None:
+    classes = np.count_nonzero(evidence.support)
+    is_explained = any(f.doubt and f.baseline == findings.baseline for f in findings.found)
+    if classes > 1 and not is_explained:
+        predicted = evidence.presence("predicted")[1]
+        is_constant = np.all(predicted == predicted[:1])
+        findings.add("baseline_predicts_one_class", bool(is_constant), total=int(classes))
 
 
 def _look_for_copies(job: Job) -> None:

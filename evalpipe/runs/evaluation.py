@@ -1,6 +1,6 @@
 """Runs one evaluation, up to its record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
+from evalpipe.metrics.arrays import Ints
 from evalpipe.metrics.evidence import Evidence, Stored, Tables
 from evalpipe.metrics.metric import Key, Metric
 from evalpipe.model.errors import InputError, examples, try_each
@@ -15,6 +16,7 @@ from evalpipe.model.findings import Findings
 from evalpipe.model.results import (
     SCHEMA_VERSION,
     Accounting,
+    ClassResult,
     Comparison,
     Gap,
     Method,
@@ -26,12 +28,19 @@ from evalpipe.model.roles import Role
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
+from evalpipe.runs.finished_baselines import (
+    FinishedBaseline,
+    adjust_across,
+    without_finished_baselines,
+)
 from evalpipe.runs.folds import require_one_fold, within_its_fold
 from evalpipe.runs.method import describe, results_id, signature
+from evalpipe.runs.pairing import Tested
 from evalpipe.runs.plan import Plan, make_plan
 from evalpipe.runs.small_samples import flag_small_samples
 from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
 from evalpipe.stats.measure import Measurement, measure, unpaired_comparisons
+from evalpipe.stats.resampling import Sampling
 from evalpipe.stats.slices import gaps_between, mark_worst
 from evalpipe.tasks.spec import Analysis, Pictures, Scored, Task, task_for
 
@@ -50,6 +59,7 @@ class Evaluation:
     plan: Plan
     method: Method
     signature: str
+    finished: dict[str, FinishedBaseline] = field(default_factory=dict)
 
     @property
     def job(self) -> Job:
@@ -67,21 +77,25 @@ class Evaluation:
     @classmethod
     def prepare(cls, job: Job) -> "Evaluation":
         job.executor.progress("Reading and checking", 0, 0)
-        job, task = within_its_fold(job), task_for(job.config)
+        job = within_its_fold(job)
+        own = without_finished_baselines(job)
+        task = task_for(own.config)
         try:
-            scored = task.load(job)
+            scored = task.load(own)
         finally:
             # Data that is not the pinned data explains any other fault in it.
             whole = [e for e in job.store.used() if not e.is_folder]
             try_each(lambda entry: entry.check(), whole)
         try_each(lambda entry: entry.check(), job.store.used())
         require_one_fold(scored)
-        return cls.of(task, scored)
+        return cls.of(task, scored, job)
 
     @classmethod
-    def of(cls, task: Task, scored: Scored) -> "Evaluation":
+    def of(cls, task: Task, scored: Scored, job: Job | None = None) -> "Evaluation":
+        """`job` also has the baselines that are finished runs, which the task never sees."""
         task.review(scored)
         review_baselines(scored)
+        scored = replace(scored, job=job or scored.job)
         _flag_fitted_thresholds(scored)
         description = scored.description
         if scored.job.config.exclude and not scored.accounting.exclusions:
@@ -96,8 +110,37 @@ class Evaluation:
         if len(changed) == 1 and description.equals_standard:
             details |= {"metric": catalogue.headline[0], "standard": description.equals_standard}
         scored.job.findings.add("departures", len(changed), **details)
+        evaluation = cls(task, scored, plan, method, signature(scored, description, method))
+        if names := [name for name in scored.job.config.baselines if name not in scored.baselines]:
+            evaluation.finished = {name: evaluation._finished_baseline(name) for name in names}
         accept_doubts(scored.job)
-        return cls(task, scored, plan, method, signature(scored, description, method))
+        return evaluation
+
+    def _finished_baseline(self, name: str) -> FinishedBaseline:
+        job, classes = self.job, dict.fromkeys(self.evidence.classes, ClassResult(0, {}))
+        view = self.scored.view or View(job.config.task, "samples", None, None)
+        tables = self.with_sample_columns(self.evidence.tables())
+        parts = self.method, job.store.inputs(), self.accounting, view
+        ours = Tested(job.loaded.place(), job.config, *parts, {}, classes, tables)
+        return FinishedBaseline.open(job, name, ours)
+
+    def _add_finished(
+        self,
+        found: Measurement,
+        metrics: list[Metric],
+        sampling: Sampling | None,
+        with_interval: set[Key],
+        samples: Ints | None = None,
+    ) -> None:
+        """Adds the comparisons with finished runs, on all samples or on these."""
+        for name, baseline in self.finished.items():
+            if samples is None:
+                baseline.know(found)
+            found.comparisons[name] = baseline.compared(
+                found, metrics, sampling, with_interval, samples
+            )
+        if self.finished:
+            adjust_across(found.comparisons.values())
 
     def record(self) -> Results:
         scored, plan, job = self.scored, self.plan, self.job
@@ -111,6 +154,7 @@ class Evaluation:
             job.executor,
         )
         overall.comparisons |= self._unpaired(overall, plan.metrics, plan.with_interval)
+        self._add_finished(overall, plan.metrics, plan.sampling, plan.with_interval)
         for comparison in overall.comparisons.values():
             _name_movers(comparison, plan.class_metric)
         _flag_bias(overall, plan, job.findings)
@@ -181,6 +225,8 @@ class Evaluation:
         for number, role in enumerate(baselines, 1):
             own = self._with_object_slices(role, self.scored.models[role].tables())
             tables |= {f"baseline-{number}/{name}": table for name, table in own.items()}
+        for number, finished in enumerate(self.finished.values(), len(baselines) + 1):
+            tables |= {f"baseline-{number}/{name}": t for name, t in finished.tables().items()}
         return tables
 
     def _with_object_slices(self, role: Role, tables: Tables) -> Tables:
@@ -258,6 +304,9 @@ class Evaluation:
             others = {b: plan.part(scored, column, name, b)[0] for b in self._paired if compared}
             found = measure(evidence, metrics, others, sampling, with_interval, scored.job.executor)
             found.comparisons |= self._unpaired(found, metrics, with_interval, (column, name))
+            if compared:  # a finished run's evidence can be cut by sample, but not by object
+                whole = samples[:0] if column in plan.object_slices else samples
+                self._add_finished(found, metrics, sampling, with_interval, whole)
             classes = found.classes if any(metric.per_class for metric in metrics) else {}
             present = {label: entry for label, entry in found.classes.items() if entry.support}
             results[name] = SliceResult(

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import chi2, ttest_rel
 
 import evalpipe
 from tests.conftest import EXAMPLES
@@ -17,7 +18,8 @@ def test_stored_evidence_gives_the_paired_test_of_a_live_baseline(cli, run, exam
     config["intervals"] = {"resamples": 40}
     [(name, baseline)] = config["baselines"].items()
     model = run(config)
-    weaker = run(config | {"name": "weaker", "predictions": baseline, "baselines": {}})
+    key = "values" if "values" in config else "predictions"
+    weaker = run(config | {"name": "weaker", key: baseline, "baselines": {}})
     assert cli("compare", weaker.folder, model.folder, "--out", "board").status == 0
     board = json.loads(Path("board/leaderboard.json").read_bytes())
     assert [entry["name"] for entry in board["runs"]] == [example.stem, "weaker"]
@@ -39,20 +41,22 @@ def test_runs_without_evidence_are_ranked_without_a_test(cli, run, write):
     assert runs[1]["behind"] == {"baseline": 0.7, "difference": 0}
 
 
-def test_another_method_or_truth_is_refused_by_name(cli, run, write):
+def test_another_method_or_a_truth_without_evidence_is_refused_by_name(cli, run, write):
     config = write_case(write)
     first = run(config).folder
     done = cli("compare", first, run(config, "--set", "threshold=0.3").folder)
     assert (done.status, "its threshold is 0.3" in done.stderr) == (2, True)
     truth = config.parent / "data/truth.csv"
     truth.write_text(truth.read_text().replace("s0,1", "s0,0").replace("s9,0", "s9,1"))
-    done = cli("compare", first, run(config).folder)
+    done = cli("compare", first, run(config, "--set", "diagnostics=false").folder)
     assert (done.status, "its truth (SHA-256)" in done.stderr) == (2, True)
 
 
 def test_the_order_of_an_image_list_does_not_set_runs_apart(cli, run, write):
     config = {"task": "detection", "protocol": "coco", "intervals": False}
-    config |= {"truth": write("t.json", data_set([], 3)), "predictions": write("p.json", [])}
+    cat = {"image_id": 1, "category_id": 1, "bbox": [10, 10, 50, 50]}
+    found = write("p.json", [cat | {"bbox": [12, 10, 50, 50], "score": 0.9}])
+    config |= {"truth": write("t.json", data_set([cat], 3)), "predictions": found}
     first, reordered, other = (
         run(config | {"image_list": write("list.txt", names)}).folder
         for names in ("im001\nim002", "im002\nim001", "im001\nim003")
@@ -112,7 +116,7 @@ def test_a_doubt_is_shown_until_it_is_accepted(cli, run, write, accept):
     done = cli("compare", *folders, "--out", "board")
     page = Path("board/leaderboard.html").read_text(encoding="utf-8")
     assert done.status == (0 if accept else 1)
-    assert ["new: a doubt" in done.stderr, "Doubts about the inputs" in page] == [not accept] * 2
+    assert ["new: a doubt" in done.stderr, "notice doubts" in page] == [not accept] * 2
 
 
 def test_the_same_column_joining_other_samples_is_refused(cli, run, write):
@@ -135,10 +139,12 @@ RED, BLUE = [255, 0, 0], [0, 0, 255]
 
 @pytest.mark.parametrize("as_file", [False, True])
 def test_swapped_colours_are_refused_though_the_classes_keep_their_sizes(cli, run, write, as_file):
-    Path("maps").mkdir()
-    Image.fromarray(np.array([[RED, BLUE]] * 2, np.uint8)).save("maps/a.png")
     config = {"task": "segmentation", "intervals": False}
-    config |= dict.fromkeys(("truth", "predictions"), Path("maps").resolve())
+    for key, last in (("truth", BLUE), ("predictions", RED)):
+        config[key] = Path(key).resolve()
+        config[key].mkdir()
+        pixels = [[RED, BLUE], [RED, BLUE], [RED, last]]
+        Image.fromarray(np.array(pixels, np.uint8)).save(config[key] / "a.png")
 
     def folder(**colours):
         rows = "".join(f"{name},{r},{g},{b}\n" for name, (r, g, b) in colours.items())
@@ -209,7 +215,9 @@ def test_runs_that_may_lack_different_samples_need_their_evidence(cli, run, writ
 
     assert "nothing shows" in cli("compare", folder("b", False), folder("c", False)).stderr
     assert "other samples" in cli("compare", folder("b", True), folder("c", True)).stderr
-    assert cli("compare", folder("b", True), folder("b", True), "--out", "board").status == 0
+    # They can be ranked, but what both left out may be the hard samples.
+    done = cli("compare", folder("b", True), folder("b", True), "--out", "board")
+    assert (done.status, "[excluded]" in done.stderr) == (1, True)
 
 
 def test_groups_must_join_the_same_samples_under_any_names(cli, run, write):
@@ -222,3 +230,73 @@ def test_groups_must_join_the_same_samples_under_any_names(cli, run, write):
     )
     assert cli("compare", first, renamed, "--out", "board").status == 0
     assert "joins other samples" in cli("compare", first, other).stderr
+
+
+def answers(wrong):
+    """Of 40 samples with alternating labels, the first `wrong` are wrong."""
+    return "id,predicted\n" + "".join(f"s{i},{(i + (i < wrong)) % 2}\n" for i in range(40))
+
+
+@pytest.fixture
+def labelled(write):
+    def config(wrong, corrected=0, **keys):
+        truth = write("t.csv", answers(corrected).replace("predicted", "label"))
+        found = write(f"p{wrong}.csv", answers(wrong))
+        base = {"task": "binary", "truth": truth, "predictions": found, "metrics": ["accuracy"]}
+        return base | {"name": f"m{wrong}"} | keys
+
+    return config
+
+
+def board():
+    return json.loads(Path("board/leaderboard.json").read_bytes())
+
+
+def test_every_pair_is_tested_and_each_row_links_to_its_run(cli, run, labelled):
+    folders = [run(labelled(wrong)).folder for wrong in (14, 2, 3)]
+    assert cli("compare", *folders, "--out", "board").status == 0
+    best, second, _ = board()["runs"]
+    assert (best["better_than"], second["better_than"]) == (["m14"], ["m14"])
+    assert second["ahead_of"]["m14"]["p_value"] == pytest.approx(chi2.sf(11, 1))
+    assert 'href="../run1/results.json"' in Path("board/leaderboard.html").read_text("utf-8")
+
+
+def test_corrected_labels_are_counted_and_rule_out_a_test(cli, run, labelled):
+    folders = run(labelled(8)).folder, run(labelled(5, corrected=3)).folder
+    done = cli("compare", *folders, "--out", "board")
+    older = board()["runs"][1]
+    assert (done.status, older["relabelled"], "p_value" in older["behind"]) == (0, 3, False)
+    assert "differs for 3 samples" in done.stdout
+
+
+def test_a_corrected_box_is_counted_though_its_class_is_the_same(cli, run, write):
+    def folder(width):
+        truth = f"image,label,x,y,w,h\na,cat,0,0,{width},9\nb,cat,0,0,9,9\nc,cat,5,5,9,9\n"
+        found = write("p.csv", "image,label,x,y,w,h,score\na,cat,0,0,9,9,0.9\n")
+        config = {"task": "detection", "protocol": "coco", "intervals": False}
+        return run(config | {"truth": write("t.csv", truth), "predictions": found}).folder
+
+    cli("compare", folder(9), folder(10), "--out", "board")
+    assert board()["runs"][1]["relabelled"] == 1
+
+
+def test_suites_are_shown_release_by_release(cli, run, labelled):
+    def release(wrong, corrected=0):
+        config = labelled(
+            wrong[0], corrected, name="gate", repeats=wrong, predictions="p$repeat.csv"
+        )
+        for repeat, count in enumerate(wrong, 1):
+            Path(f"r{repeat}.csv").write_text(answers(count))
+        items = {"once": {"predictions": "r1.csv"}, "seeds": {"predictions": "r$repeat.csv"}}
+        return run(config | {"items": items, "repeats": [1, 2, 3]}, "-j", 1).folder
+
+    wrong = [12, 10, 13], [4, 5, 3], [6, 7, 5]
+    folders = release(wrong[0]), release(wrong[1]), release(wrong[2], corrected=2)
+    assert cli("compare", *folders, "--out", "board").status == 0
+    once, seeds = (list(board()["items"][name]["accuracy"].values()) for name in ("once", "seeds"))
+    assert [step["mean"]["value"] for step in once] == [0.7, 0.9, 0.9]
+    assert once[1]["change"]["p_value"] == pytest.approx(chi2.sf(8, 1))
+    assert seeds[1]["change"]["p_value"] == pytest.approx(ttest_rel(*wrong[:2]).pvalue)
+    assert (seeds[1]["change"]["change"], seeds[2]["relabelled"]) == ("better", 2)
+    assert "p_value" not in seeds[2]["change"]
+    assert cli("compare", folders[0], folders[0] / "items/once").codes == ["not_comparable"]

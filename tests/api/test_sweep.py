@@ -10,7 +10,7 @@ from scipy.stats import chi2
 
 from evalpipe.io.storage.store import Entry
 from evalpipe.metrics.evidence import Evidence
-from evalpipe.runs.run_names import names_from_paths
+from evalpipe.runs.collection import names_from_paths
 from tests.conftest import EXAMPLES
 
 WRONG = {"epoch2": 30, "epoch10": 4, "epoch1": 45, "epoch11": 6}  # of 100: the first so many
@@ -38,7 +38,7 @@ def test_the_trend_the_best_and_its_equals(cli, checkpoints, jobs):
     for name, rivals in (("epoch1", 3), ("epoch2", 2), ("epoch11", 1)):
         p = chi2.sf(WRONG[name] - WRONG["epoch10"], 1)  # McNemar's, with no error put right
         assert runs[name]["behind"]["p_holm"] == pytest.approx(rivals * p, abs=0, rel=1e-9)
-    assert "reads high" in Path("out/sweep.html").read_text(encoding="utf-8")
+    assert "optimistic" in Path("out/sweep.html").read_text(encoding="utf-8")
 
 
 def test_the_truth_is_read_once(cli, checkpoints, monkeypatch):
@@ -132,7 +132,7 @@ def test_a_checkpoint_on_fewer_samples_is_named_and_cannot_be_best(cli, checkpoi
     cli("sweep", "sweep.yaml", *checkpoints, "--out", "out", "-j", 1, "--set", "on_missing=exclude")
     page = Path("out/sweep.html").read_text(encoding="utf-8")
     assert re.search("were left out of: [^.]*epoch1[^.0-9][^.,]*[.]", page)
-    assert "Runs on the same" not in page and "whatever their value: epoch1." in page
+    assert "Runs on the same" not in page and "ranked last: epoch1." in page
     ranking = [(run["rank"], run["name"]) for run in record()["ranking"]["runs"]]
     assert ranking == [(1, "epoch10"), (2, "epoch11"), (3, "epoch2"), (4, "epoch1")]
     short = record()["runs"][0]

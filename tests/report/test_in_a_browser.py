@@ -209,7 +209,7 @@ def test_on_a_phone_the_first_column_stays_in_view(visit):
     for cell in ("td:first-child", "td:last-child"):
         assert is_in_view(page, table.locator(cell).first)
     page = visit("index", PHONE)
-    assert is_in_view(page, page.get_by_role("link", name="report.html").first)
+    assert is_in_view(page, page.locator(".runs a").first)
 
 
 def test_contents_stay_in_reach_and_the_theme_follows_the_system(visit):
@@ -227,7 +227,7 @@ def test_the_leaderboard_leads_with_its_answer(visit):
     page = visit("leaderboard")
     answer = page.locator(".verdict").inner_text()
     assert "best shares the lead" in answer
-    assert re.search("more than chance.*: a_run_with", answer)
-    assert "Cannot be told from it on this data: twin." in answer
+    assert re.search("significantly worse .*: a_run_with", answer)
+    assert "is not significantly worse: twin." in answer
     for part in (page.locator("figure .wide svg"), page.get_by_role("button", name="p (Holm)")):
         assert is_in_view(page, part)

@@ -95,7 +95,7 @@ def is_plain_file(folder: Path, name: str) -> bool:
 
 
 def written_by_a_run(folder: Path) -> set[str]:
-    run = _run_at(folder)
+    run = folder_at(folder)
     listed = {MANIFEST, *run.manifest.outputs} if run else ()
     return {name for name in listed if is_plain_file(folder, name)}
 
@@ -108,7 +108,7 @@ def written_by_other_commands(folder: Path) -> set[str]:
     return {name for name in listed if is_plain_file(folder, name)}
 
 
-def _run_at(folder: Path) -> Folder | None:
+def folder_at(folder: Path) -> Folder | None:
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (never raises)
         return None
     try:
@@ -119,7 +119,7 @@ def _run_at(folder: Path) -> Folder | None:
 
 def refuse_inside_a_run(folder: Path) -> None:
     """`folder` is a real path. Neither it nor any folder above it may be a run folder."""
-    if run := next(filter(None, map(_run_at, (folder, *folder.parents))), None):
+    if run := next(filter(None, map(folder_at, (folder, *folder.parents))), None):
         raise InputError(
             for_display(run.path),
             "this is a finished run folder, which must not be changed",
@@ -130,7 +130,7 @@ def refuse_inside_a_run(folder: Path) -> None:
 
 def refuse_signed(folder: Path, replaced: Collection[str]) -> None:
     """A signature cannot be made again, and the PDF may have been signed with another tool."""
-    run = _run_at(folder)
+    run = folder_at(folder)
     if (run and run.manifest.signer) or (
         PDF in replaced and looks_signed((folder / PDF).read_bytes())
     ):

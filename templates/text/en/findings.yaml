@@ -7,6 +7,7 @@
 accept_unused: "{count} {count:entry|entries} of `accept` had no effect, because this run has no such doubt: {codes}."
 baseline_is_constant: "This baseline predicts the same value for every sample, so almost any model beats it. Check its `path` and `columns`."
 baseline_is_model: "This baseline's file is identical to the model's and is read in the same way, so every difference is 0. Check the baseline's path."
+baseline_other_labels: "This baseline's run used another truth file, in which {changed} {changed:sample is|samples are} known to differ. Its values are those that it recorded, and no paired test is made. To score it on this truth, name its predictions instead."
 baseline_predicts_one_class: "This baseline predicts at most one of the {total} classes in the truth, so almost any model beats it. Check its `path`, `threshold` and `label_map`."
 classes_at_usual_threshold: "{count} {count:class is|classes are} not listed in `class_thresholds` and {count:uses|use} the score threshold {threshold}: {classes}."
 classes_without_threshold: "{count} {count:class does|classes do} not reach the operating point `{point}` at any threshold: {classes}. Such a class counts as 0 in the mean and is left out of the thresholds file."

@@ -5,6 +5,7 @@
 accept_unused: "`accept`의 항목 {count}개는 이번 실행에 해당하는 의심 사항이 없어 적용되지 않았습니다: {codes}."
 baseline_is_constant: "모든 표본에 같은 값을 예측하므로 거의 모든 모델이 이보다 낫습니다. `path`와 `columns`를 확인하십시오."
 baseline_is_model: "이 기준 모델은 파일 내용과 읽는 방식이 평가 대상 모델과 같아 모든 차이가 0입니다. 기준 모델의 경로를 확인하십시오."
+baseline_other_labels: "이 기준 모델은 다른 정답 파일로 평가되었으며, 정답이 다른 것으로 확인된 표본은 {changed}개입니다. 당시 기록된 값을 그대로 쓰고 대응 검정은 하지 않습니다. 현재 정답으로 평가하려면 기준 모델의 예측 파일을 지정하십시오."
 baseline_predicts_one_class: "정답의 클래스 {total}개 중 하나 이하만 예측하므로 거의 모든 모델이 이보다 낫습니다. `path`, `threshold`, `label_map`을 확인하십시오."
 classes_at_usual_threshold: "`class_thresholds`에 없는 클래스 {count}개에는 점수 임계값({threshold})을 적용했습니다({classes})."
 classes_without_threshold: "클래스 {count}개는 어떤 임계값으로도 동작점 `{point}`에 이르지 못합니다({classes}). 평균에는 0으로 계산했고 임계값 파일에서는 제외했습니다."

@@ -60,9 +60,9 @@ def test_runs_verify_and_compare_as_baselines_do(cli, run, write):
     second = run(config(class_thresholds=thresholds, predictions=other))
     assert cli("verify", first.folder, "--data-root", ".").status == 0
     reader = run(config(predictions=saved("reader", frame(1 * (SCORES > 0.9)))))
-    assert compare([first.folder, reader.folder], None, Executor(1)).runs[1].behind.ci
+    assert compare([first.folder, reader.folder], None, Executor(1))[0].runs[1].behind.ci
     for metric in ("roc_auc_macro", "f1_macro"):
-        board = compare([first.folder, second.folder], metric, Executor(1))
+        board, _ = compare([first.folder, second.folder], metric, Executor(1))
         paired = first.results["comparisons"]["b"]["metrics"][metric]
         assert board.runs[1].behind.ci == pytest.approx(tuple(paired["ci"]))
 
