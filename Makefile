@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 .PHONY: demo test lint bench
 
 demo: $(VENV)/.demo
-	$(BIN)/evalpipe run $(wildcard configs/examples/*.yaml)
+	$(BIN)/evalpipe run $(wildcard configs/examples/*.yaml) configs/examples/suites/release-gate.yaml
 	$(BIN)/evalpipe explore "$$(dirname "$$(ls reports/detection/*/manifest.json | tail -n 1)")"
 
 test: $(VENV)/.dev

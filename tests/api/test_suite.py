@@ -12,6 +12,7 @@ from scipy import stats
 
 import evalpipe
 from evalpipe.io.storage.store import Entry
+from tests.conftest import EXAMPLES
 
 SIZE = 40
 AT_LEAST_80 = [{"metric": "accuracy", "min": 0.8}]
@@ -348,3 +349,21 @@ def test_a_suites_pdf_verifies_alone_and_renders_again(cli, go, suite):
     assert cli("render", folder, "--language", "ko", "--format", "md", "--out", "ko").status == 0
     assert "불합격" in Path("ko/summary.md").read_text(encoding="utf-8")
     assert yaml.safe_load((folder / "config.yaml").read_bytes())["repeats"] == ["1", "2"]
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("suites/*.yaml")), ids=lambda p: p.stem)
+def test_each_example_is_short_and_passes(go, example):
+    assert len(example.read_text(encoding="utf-8").splitlines()) < 25
+    assert go(example, "--set", "intervals.resamples=20").results["verdict"] == "pass"
+
+
+def test_one_slow_repeat_fails_the_certificate(go, write):
+    for repeat, ms in ((1, 10), (2, 20), (3, 11)):
+        write(f"t{repeat}.csv", "ms\n" + "".join(f"{ms + i / 100}\n" for i in range(100)))
+    slow = "items.처리 속도.values=t$repeat.csv"
+    done = go(
+        EXAMPLES / "suites/certificate-ko.yaml", "--set", slow, "--set", "intervals.resamples=20"
+    )
+    [criterion] = done.results["items"]["처리 속도"]["criteria"]
+    assert criterion["value"] < 20
+    assert (done.results["verdict"], criterion["verdicts"]) == ("fail", ["pass", "fail", "pass"])

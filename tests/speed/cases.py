@@ -288,6 +288,37 @@ def sweep(bench, wanted):
     yield Row(f"evalpipe, {MANY_CHECKPOINTS} checkpoints", many, _ratios(many, ours, memory=1.1))
 
 
+def suite(bench, wanted):
+    """Twelve small items: three tasks of the examples, with two models at two thresholds each."""
+    data = ROOT / "configs/examples/data"
+    kinds = {
+        "binary": ("breast_cancer", "truth.csv", "predictions.csv", "baseline.csv", "threshold"),
+        "multilabel": ("strips", "truth.csv", "predictions.csv", "baseline.csv", "threshold"),
+        "detection": (
+            "scenes",
+            "truth.json",
+            "detections.json",
+            "detections_baseline.json",
+            "score_threshold",
+        ),
+    }
+    own = {"binary": {"positive": "malignant"}, "detection": {"protocol": "coco"}}
+    items = {
+        f"{task}-{number}-{threshold}": own.get(task, {})
+        | {"task": task, "truth": data / folder / truth, "predictions": data / folder / model}
+        | {key: threshold}
+        for task, (folder, truth, *models, key) in kinds.items()
+        for number, model in enumerate(models, 1)
+        for threshold in (0.4, 0.5)
+    }
+    separate = [config | {"name": name} for name, config in items.items()]
+    together, apart = bench.time(bench.to_pdf([{"items": items}]), bench.to_pdf(separate))
+    require_agreement(together, apart, "separate runs")
+    yield Row(f"evalpipe, a suite of {len(items)} items", together, "memory of its largest process")
+    ratio = _against("time", together.seconds / apart.seconds, 1 / 3)
+    yield Row(f"evalpipe, {len(items)} separate runs", apart, ratio)
+
+
 def arrays(bench, wanted):
     """From the truth's file and an array of results, in a process that has done it once."""
     functions = ["evalpipe_array", *(["ultrafast_array"] if wanted(_ULTRAFAST.name) else [])]
@@ -356,6 +387,7 @@ CASES = {
     **{name: partial(bare, name) for name in WORKLOADS},
     "coco-interval": interval,
     "coco-sweep": sweep,
+    "suite": suite,
     "coco-arrays": arrays,
     "coco-loop": loop,
     "coco-explorer": explorer,

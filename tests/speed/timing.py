@@ -92,6 +92,23 @@ class Bench:
 
         return run
 
+    def to_pdf(self, configs: list[dict]) -> Program:
+        """One `run` after another, with the default formats. Its numbers are each item's values."""
+
+        def run():
+            costs, numbers = [], {}
+            with tempfile.TemporaryDirectory() as scratch:
+                for number, config in enumerate(configs):
+                    path, out = Path(scratch, "config.yaml"), Path(scratch, str(number))
+                    path.write_text(json.dumps(config, default=str), encoding="utf-8")
+                    costs.append(_once(["evalpipe", "run", path, "--out", out])[:2])
+                    results = json.loads((out / "results.json").read_bytes())
+                    for name, item in (results.get("items") or {config["name"]: results}).items():
+                        numbers |= {f"{name}/{m}": v["value"] for m, v in item["metrics"].items()}
+            return sum(seconds for seconds, _ in costs), max(peak for _, peak in costs), numbers
+
+        return run
+
     def explorer(self, config: dict) -> Timing:
         """The cost of `explore`; its numbers are the page's seconds to open and to filter."""
         with tempfile.TemporaryDirectory() as scratch:
