@@ -67,18 +67,18 @@ def _with_baseline_runs(suite: LoadedSuite, name: str) -> LoadedConfig:
             continue
         folder.require_unchanged()
         place, theirs = item.place("baselines", baseline), folder.results.items
-        twin = next(iter(theirs)) if len(theirs) == len(suite.items) == 1 else name
+        counterpart = next(iter(theirs)) if len(theirs) == len(suite.items) == 1 else name
         shown = for_display(folder.path)
-        if twin not in theirs:
+        if counterpart not in theirs:
             cause = f"{shown} has no item '{name}'; it has {examples(theirs)}"
             fix = f"Give this item another baseline, or `baselines: {{{baseline}: null}}`."
             raise InputError(place, cause, fix, "not_comparable")
-        repeats, folds = theirs[twin].repeats, theirs[twin].folds
+        repeats, folds = theirs[counterpart].repeats, theirs[counterpart].folds
         if (repeats and not suite.settings.repeats) or (folds and not suite.settings.folds):
-            cause = f"{shown} has repeats or folds of '{twin}', and this suite does not"
-            fix = f"Name one of its runs, such as {shown}/{theirs[twin].runs[0].folder}."
+            cause = f"{shown} has repeats or folds of '{counterpart}', and this suite does not"
+            fix = f"Name one of its runs, such as {shown}/{theirs[counterpart].runs[0].folder}."
             raise InputError(place, cause, fix, "not_comparable")
-        slot = Slot(twin, "${repeat}" if repeats else None, "${fold}" if folds else None)
+        slot = Slot(counterpart, "${repeat}" if repeats else None, "${fold}" if folds else None)
         baselines[baseline] = source.model_copy(update={"path": f"{source.path}/{slot.folder}"})
     if baselines == item.settings.baselines:
         return item

@@ -86,7 +86,7 @@ def evaluate_loaded(
     loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str
 ) -> Results:
     if out is None:
-        evaluation = Evaluation.prepare(Job(with_diagnostics_settled(loaded, reports=False)))
+        evaluation = Evaluation.prepare(Job(with_diagnostics_resolved(loaded, reports=False)))
         results = evaluation.record()
         tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
     else:
@@ -120,7 +120,7 @@ def _stored_evidence(folder: RunFolder) -> Tables:
     }
 
 
-def with_diagnostics_settled(loaded: LoadedConfig, reports: bool = True) -> LoadedConfig:
+def with_diagnostics_resolved(loaded: LoadedConfig, reports: bool = True) -> LoadedConfig:
     """The resolved config states the choice, so that `verify` repeats it."""
     config = loaded.settings
     if config.diagnostics is not None:
@@ -148,7 +148,7 @@ def run(
     command: list[str],
     key: SigningKey | None = None,
 ) -> Outcome:
-    loaded = with_diagnostics_settled(loaded)
+    loaded = with_diagnostics_resolved(loaded)
     destination = checked_destination(destination, loaded, key, input_paths(loaded))
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
         evaluation = stored_form(check(loaded, executor))

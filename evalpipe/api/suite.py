@@ -10,7 +10,7 @@ from uuid import uuid4
 import polars as pl
 
 from evalpipe.api.branding import read_branding
-from evalpipe.api.run import checked_destination, prepare, stored_form, with_diagnostics_settled
+from evalpipe.api.run import checked_destination, prepare, stored_form, with_diagnostics_resolved
 from evalpipe.api.writing import Destination, write_run, write_suite
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.suite import (
@@ -87,7 +87,7 @@ def check_suite(
 
 def evaluate_suite(suite: LoadedSuite, executor: Executor, goal: Goal = "results") -> SuiteResults:
     """Writes nothing. With the goal `folder`, the record is the one that a folder would hold."""
-    suite = _with_diagnostics_settled(suite, reports=goal == "folder")
+    suite = _with_diagnostics_resolved(suite, reports=goal == "folder")
     done = {
         slot: replace(run, files={}) if isinstance(run, _Done) else run
         for slot, run in _run_all(suite, goal, executor)
@@ -102,7 +102,7 @@ def run_suite(
     command: list[str],
     key: SigningKey | None = None,
 ) -> SuiteOutcome:
-    suite = _with_diagnostics_settled(suite, reports=True)
+    suite = _with_diagnostics_resolved(suite, reports=True)
     report = suite.settings.report
     inputs = [*input_paths(suite), *([key.path] if key else [])]
     inputs += [path for slot in suite.slots() for path in input_paths(suite.config_of(slot))]
@@ -133,8 +133,8 @@ def _problems(done: Mapping[Slot, _Done | Failure]) -> dict[Slot, list[Problem]]
     return {slot: run.problems for slot, run in done.items() if isinstance(run, Failure)}
 
 
-def _with_diagnostics_settled(suite: LoadedSuite, reports: bool) -> LoadedSuite:
-    items = {name: with_diagnostics_settled(item, reports) for name, item in suite.items.items()}
+def _with_diagnostics_resolved(suite: LoadedSuite, reports: bool) -> LoadedSuite:
+    items = {name: with_diagnostics_resolved(item, reports) for name, item in suite.items.items()}
     return replace(suite, items=items)
 
 

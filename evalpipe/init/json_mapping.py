@@ -88,7 +88,7 @@ def sample_mapping(found: Survey, scored: bool, others: Collection[str]) -> Mapp
     if not found.is_many:
         items = [p for p in found.values if p[-1:] == (None,) and None not in p[:-1]]
         records = max(items, key=lambda p: len(found.values[p]), default=(None,))
-    mapping = Mapping(records, "one file a sample" if found.is_many else "the longest list")
+    mapping = Mapping(records, "one file per sample" if found.is_many else "the longest list")
     fields = {
         pattern: values
         for pattern, values in found.plain_values()
@@ -234,7 +234,7 @@ def _name_label(
     label = _by_key(words, _LABEL_KEYS) or (refers and _by_key(listed, _LABEL_KEYS[::-1]))
     label = label or _by_key(own, _LABEL_KEYS)
     step = _step_of_class(mapping.records, found)
-    if step is not None and (not label or _has_twin(boxes, step)):
+    if step is not None and (not label or _differs_only_at(boxes, step)):
         mapping.records = (*mapping.records[:step], None, *mapping.records[step + 1 :])
         if not label:
             mapping.columns["label"] = ("$key", "the boxes are grouped under these keys")
@@ -267,7 +267,7 @@ def _outline_of(value: Any) -> object:
     return ("object", next(iter(value))) if isinstance(value, dict) else "value"
 
 
-def _has_twin(boxes: list[Pattern], step: int) -> bool:
+def _differs_only_at(boxes: list[Pattern], step: int) -> bool:
     first, *others = ((*box[:step], *box[step + 1 :]) for box in boxes)
     return first in others
 

@@ -152,5 +152,5 @@ class ScoredSet:
         return rank_weighted(self.levels, positives[1::2], negatives)
 
     def spread(self, by_bucket: tuple[Floats, Floats]) -> Floats:
-        """Values by bucket, for positives and negatives, as one value a sample."""
+        """Values by bucket, for positives and negatives, as one value per sample."""
         return np.concatenate(by_bucket[::-1])[self.cells]

@@ -208,8 +208,8 @@ def row_chart(
     x = scale(marks, left, right)
     canvas.lines([[(x(v), 0), (x(v), bottom)] for v in marks], RULE)
     labels = {v: f"{v * 100:,g}%" if percent else f"{v:,g}" for v in marks}
-    room = (right - left) / (len(marks) - 1)
-    for value in marks[:: math.ceil((max(map(text_width, labels.values())) + 4) / max(room, 1))]:
+    spacing = (right - left) / (len(marks) - 1)
+    for value in marks[:: math.ceil((max(map(text_width, labels.values())) + 4) / max(spacing, 1))]:
         canvas.text(x(value), bottom + 9, labels[value], "middle", MUTED)
     canvas.text((left + right) / 2, bottom + 24, fit(axis, width * 0.7), "middle")
     if rule_at is not None:

@@ -83,7 +83,8 @@ def to_pdf(
         raise InputError(
             "report.logo or report.template",
             f"it links to another file or address ({first_line(error)})",
-            "Reports fetch nothing: embed it as a data: URL.",
+            "Reports fetch nothing, so embed it as a data: URL.",
+            "invalid_setting",
         ) from None
     finally:
         logger.removeHandler(log)

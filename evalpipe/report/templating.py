@@ -74,8 +74,9 @@ class Templates:
                 raise
             raise InputError(
                 self._place(error, self.own),
-                f"the template fails: {type(error).__name__}: {first_line(error)}",
-                "Fix the template; docs/reports.md lists its blocks and variables.",
+                f"the template could not be rendered: {type(error).__name__}: {first_line(error)}",
+                "Correct the template. Its blocks and variables are listed in docs/reports.md.",
+                "invalid_setting",
             ) from None
 
     @staticmethod

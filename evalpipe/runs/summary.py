@@ -79,8 +79,8 @@ def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
         summary.findings = [f for f in results.findings if f.level == "warning"]
         earlier = alike.setdefault(results.id, [])
         # A deterministic model repeats itself, but no two folds hold the same samples.
-        if twin := next((other for other in earlier if other[:2] == slot[:2]), None):
-            cause = f"it has the same inputs as fold {twin.fold}"
+        if duplicate := next((other for other in earlier if other[:2] == slot[:2]), None):
+            cause = f"it has the same inputs as fold {duplicate.fold}"
             summary.errors = [
                 RunError("duplicate", f"{cause}\n  Fix: Give each fold its own files.")
             ]

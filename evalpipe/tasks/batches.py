@@ -74,16 +74,20 @@ def _rows(values: Any, place: str) -> Array:
             place,
             "a frame's column names would be lost",
             "Pass one column, or an array with its columns in the order of `classes`.",
+            "unsupported_format",
         )
     array = as_array(values, place)
     if array.ndim not in (1, 2):
         raise InputError(
             place,
             f"the batch has the shape {array.shape}",
-            "Give one row a sample: shape (samples,) or (samples, classes).",
+            "Provide one row per sample, in the shape (samples,) or (samples, classes).",
+            "wrong_shape",
         )
     if array.dtype == object and any(isinstance(item, Mapping) for item in array.flat):
-        raise InputError(place, "the batch holds dicts", "Pass labels or scores, or check `task`.")
+        raise InputError(
+            place, "the batch holds dicts", "Pass labels or scores, or check `task`.", "wrong_task"
+        )
     is_column = array.shape[1:] == (1,)
     return (array[:, 0] if is_column else array).copy()
 
@@ -98,6 +102,7 @@ def _joined(role: Role, arrays: list[Array]) -> Array:
                 f"one batch holds {_kind(first)} in the shape {first.shape}, and another "
                 f"{_kind(array)} in the shape {array.shape}",
                 "Give every batch the same columns. `squeeze()` drops the axis of a batch of one.",
+                "wrong_shape",
             )
     return np.concatenate(arrays)
 

@@ -80,11 +80,13 @@ def _centres(labels: Ints) -> dict[int, tuple[int, int]]:
         inside: Ints = np.minimum(before + 1, lengths.repeat(lengths) - before)
         return inside.reshape(plane.shape)
 
-    room = np.minimum(depth(labels), depth(labels.T).T).ravel()
+    clearance = np.minimum(depth(labels), depth(labels.T).T).ravel()
     flat = labels.ravel()
     present = np.unique(flat[run_starts(flat)])
     best = np.zeros(len(present), np.int64)
-    np.maximum.at(best, np.searchsorted(present, flat), room * flat.size + np.arange(flat.size))
+    np.maximum.at(
+        best, np.searchsorted(present, flat), clearance * flat.size + np.arange(flat.size)
+    )
     return {
         label: divmod(at % flat.size, labels.shape[1])
         for label, at in zip(present.tolist(), best.tolist(), strict=True)

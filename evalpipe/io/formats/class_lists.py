@@ -45,14 +45,16 @@ def read_classes(store: Store, role: Role, classes: Classes | None) -> Numbering
             CLASSES in store.entries and entry.digests == store.entries[CLASSES].digests
         )
         if is_the_runs_list and (entry.ending in TREE_ENDINGS or classes.value is not None):
-            numbering = _told_apart(numbering, entry)
+            numbering = _with_unique_names(numbering, entry)
     elif isinstance(classes, dict):
         numbering = Numbering.of(classes)
     else:
         numbering = Numbering.from_zero(classes)
     check_class_count(len(numbering.names), place)
     if not numbering.names:
-        raise InputError(place, "no class is listed", "List the classes, or leave out the key.")
+        raise InputError(
+            place, "no class is listed", "List the classes, or leave out the key.", "no_data"
+        )
     # A source may give two of its values one name; the run's own classes must be distinct.
     for texts in (numbering.values, *([numbering.names] if role == CLASSES else [])):
         _refuse_repeats(texts, place)
@@ -87,7 +89,9 @@ def read_image_list(store: Store, file: TextFile | None) -> dict[str, str] | Non
     entry = store.open(IMAGE_LIST, file.path, file.encoding)
     lines = entry.lines()
     if not lines:
-        raise InputError(entry.place(), "the list is empty", "Write one image name per line.")
+        raise InputError(
+            entry.place(), "the list is empty", "Write one image name per line.", "no_data"
+        )
     numbered = [re.fullmatch(r"(\S+)\s+(-?\d+)", line) for line in lines]
     pairs = [(m.group(1), m.group(2)) for m in numbered if m]
     if len(pairs) < len(lines) or len(dict(pairs)) < len(pairs):  # names such as "photo 12"
@@ -113,7 +117,7 @@ def _read_class_file(entry: Entry, file: ClassFile) -> Numbering:
 
 
 def _from_lines(entry: Entry) -> Numbering:
-    """One class per line, with or without its number. A line too many would shift every class."""
+    """One class per line, with or without its number. An extra line would shift every class."""
     lines = [tidy(line) for line in entry.text().splitlines()]
     characters = sum(len(line) == 1 and line.isalnum() for line in lines)
     if characters < sum(len(line) > 1 for line in lines):  # among characters, a comma is a class
@@ -130,6 +134,7 @@ def _from_lines(entry: Entry) -> Numbering:
                 place,
                 f"'{shorten(line)}' could be a comment or a class, which would shift the others",
                 "Remove the line, or list the names in the config: `classes: [a, b]`.",
+                "ambiguous_input",
             )
         is_first = line and line is filled[0]
         if is_first and (_HEADER.search(line) or _numbered(filled[1:], fewest=3)):
@@ -138,6 +143,7 @@ def _from_lines(entry: Entry) -> Numbering:
                 f"'{shorten(line)}' looks like a title or a table's header",
                 "Remove the line, or name the table's columns: "
                 "`classes: {path: ..., name: <column>, value: <column>}`.",
+                "ambiguous_input",
             )
     unnumbered = [line for line in filled if not _STARTS_WITH_NUMBER.match(line)]
     if 2 * len(unnumbered) < len(filled):
@@ -146,6 +152,7 @@ def _from_lines(entry: Entry) -> Numbering:
             f"most lines start with a class number, but '{shorten((unnumbered or filled)[0])}' "
             "is not a whole number and a name",
             "Write each line as `0,cat`, or list the names in the config: `classes: [a, b]`.",
+            "invalid_value",
         )
     lines = "\n".join(lines).strip().split("\n") if filled else []
     lines = lines[::2] if not any(lines[1::2]) else lines  # a blank line after each name
@@ -154,6 +161,7 @@ def _from_lines(entry: Entry) -> Numbering:
             f"{entry.place()}, after '{lines[lines.index('') - 1]}'",
             "a blank line leaves it unclear which number the next class has",
             "Remove the line, or give the unused number a name.",
+            "ambiguous_input",
         )
     return Numbering.from_zero(lines)
 
@@ -200,6 +208,7 @@ def _from_tree(entry: Entry) -> Numbering:
             entry.place(),
             "it holds no list of names, and no mapping between numbers and names",
             "Put one under `names` or `id2label`, or write the classes in the config.",
+            "wrong_shape",
         )
     return numbering
 
@@ -217,7 +226,7 @@ def _numbers_names(tree: Any) -> bool:
     return all(type(value) is int for value in tree.values()) and numbers == set(range(len(tree)))
 
 
-def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:
+def _with_unique_names(numbering: Numbering, entry: Entry) -> Numbering:
     """ImageNet's bird and machine become `crane (134)` and `crane (517)`."""
     shared = set(repeated(numbering.names))
     pairs = zip(numbering.names, numbering.values, strict=True)
@@ -230,4 +239,9 @@ def _told_apart(numbering: Numbering, entry: Entry) -> Numbering:
 
 def _refuse_repeats(texts: list[str], place: str) -> None:
     if twice := repeated(texts):
-        raise InputError(place, f"listed more than once: {examples(twice)}", "List each once.")
+        raise InputError(
+            place,
+            f"these entries are repeated: {examples(twice)}",
+            "List each one only once.",
+            "duplicate",
+        )

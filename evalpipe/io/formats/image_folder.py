@@ -24,12 +24,13 @@ def read_image_folder(entry: Entry) -> Table:
             entry.place(),
             "`format: image_folder` needs a folder",
             "Name the folder that holds one folder of images for each class.",
+            "conflicting_settings",
         )
     names = sorted(entry.files(IMAGE_ENDINGS), key=_order_of_loading)
     paths = [unicodedata.normalize("NFC", name).split("/") for name in names]
     _refuse_other_layouts(entry, paths)
     for name in names:
-        entry.read(name)  # the digest vouches for the images, as well as for where they lie
+        entry.read(name)  # the digest covers the images as well as their paths
     others = set(entry.listing([""])).difference(names)
     others = {name for name in others if not name.lower().endswith(_SYSTEM_FILES)}
     entry.findings.add(
@@ -62,14 +63,16 @@ def _refuse_other_layouts(entry: Entry, paths: list[list[str]]) -> None:
     if loose := [path[0] for path in paths if len(path) == 1]:
         raise InputError(
             entry.place(),
-            f"{assumed} these lie in no class's folder: {examples(loose)}",
+            f"{assumed} these images are outside the class folders: {examples(loose)}",
             "Move each into the folder of its class, or name a table of labels.",
+            "wrong_shape",
         )
     folders = sorted({path[0] for path in paths})
     wraps_classes = len(folders) == 1 and all(len(path) > 2 for path in paths)
     if wraps_classes or sum(folder.lower() in _SPLITS for folder in folders) > len(folders) / 2:
         raise InputError(
             entry.place(),
-            f"{assumed} {examples(folders)} look like parts of a data set, not classes",
-            f"Name the part to score, such as {entry.place(folders[-1])}.",
+            f"{assumed} {examples(folders)} look like splits of a data set, not classes",
+            f"Name the split to score, such as {entry.place(folders[-1])}.",
+            "wrong_shape",
         )

@@ -34,18 +34,21 @@ def too_many_pixels(place: str) -> InputError:
         place,
         f"the image is larger than the limit of {limits.IMAGE_PIXELS:,} pixels",
         "Cut it into tiles.",
+        "too_large",
     )
 
 
 def unreadable(place: str, why: str) -> InputError:
-    return InputError(place, f"not a readable image ({why})", "Save it again.")
+    return InputError(
+        place, f"this is not a readable image ({why})", "Save it again.", "unreadable_file"
+    )
 
 
 @contextmanager
 def decoding(place: str) -> Iterator[None]:
     """Report any exception from the block as an InputError about the file."""
     # A decoder can raise almost any exception on a damaged file.
-    with explaining(place, "not a readable image", "Save it again.", Exception):
+    with explaining(place, "this is not a readable image", "Save it again.", Exception):
         yield
 
 

@@ -49,6 +49,7 @@ def refuse_repeated_keys(data: bytes, decoded: Any, place: str, by_line: bool = 
                     place,
                     f"the key '{shorten(key)}' occurs twice in one object, with different values",
                     "Keep one entry for each key.",
+                    "duplicate",
                 )
         return fields
 
@@ -64,7 +65,7 @@ def refuse_repeated_keys(data: bytes, decoded: Any, place: str, by_line: bool = 
 
 
 def convert_json(tree: Any, shape: Any, place: str) -> Any:
-    """As `decode_json`, for what is already decoded."""
+    """Like `decode_json`, for data that is already parsed."""
     try:
         return msgspec.convert(tree, shape, strict=False)
     except DECODE_ERRORS as error:
@@ -80,10 +81,11 @@ def json_error(error: Exception, data: bytes, place: str) -> InputError:
             f"{place}, at {where.strip('`')}" if where else place,
             cause[:1].lower() + cause[1:],
             "Correct that value, or set `format` if this is another kind of file.",
+            "invalid_value",
         )
-    fix = "Check that the file is whole, and has no comments or trailing commas."
+    fix = "Check that the file is complete, and has no comments or trailing commas."
     if "trailing characters" in str(error) and re.search(rb"\}\s*\n\s*\{", data):
-        fix = "If it has one record a line, save the records as one list."
+        fix = "If it has one record per line, save the records as one list."
     if byte := re.search(r"\(byte (\d+)\)", str(error)):
         at = int(byte.group(1))
         line, column = data.count(b"\n", 0, at) + 1, at - data.rfind(b"\n", 0, at)
@@ -92,12 +94,16 @@ def json_error(error: Exception, data: bytes, place: str) -> InputError:
             return InputError(
                 place,
                 f"{word.group().decode()} is not a finite number",
-                "Find out why the model wrote it; such a value cannot be scored.",
+                "Such a value cannot be scored. Find out why the model wrote it.",
+                "invalid_value",
             )
-    return InputError(place, first_line(error), fix)
+    return InputError(place, first_line(error), fix, "unreadable_file")
 
 
 def too_deep(place: str) -> InputError:
     return InputError(
-        place, f"nesting is deeper than the limit of {limits.NESTING} levels", "Flatten the file."
+        place,
+        f"nesting is deeper than the limit of {limits.NESTING} levels",
+        "Flatten the file.",
+        "too_large",
     )

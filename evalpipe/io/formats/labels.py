@@ -30,7 +30,7 @@ def whole(label: str) -> int | None:
 
 
 def finite_number(value: Any) -> float | None:
-    """What a value of JSON or YAML stands for, if that is a finite number."""
+    """Convert a JSON or YAML value to a finite number, or return None."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -56,6 +56,7 @@ def check_class_count(count: int, place: str) -> None:
             place,
             f"{count:,} distinct labels are more than the limit of {limits.CLASSES:,} classes",
             "Check that these are labels, not ids or scores.",
+            "too_large",
         )
 
 
@@ -162,7 +163,7 @@ class Numbering:
 
 
 def replacements(labels: Sequence[str], source: Source) -> list[str | None]:
-    """What the source's `label_map` makes of each label; None where it says nothing."""
+    """Look up each label in the source's `label_map`. None means that it is not listed."""
     targets = list(source.label_map.values())
     lookup = Lookup((key, i) for i, key in enumerate(source.label_map))
     return [None if (i := lookup.get(label)) is None else targets[i] for label in labels]
@@ -184,6 +185,7 @@ def relabel(labels: Sequence[str], source: Source, place: str) -> list[str]:
             place,
             f"`label_offset` cannot be added to the label '{mapped[numbers.index(None)]}'",
             "Use `label_map` or `classes` for labels that are not numbers.",
+            "conflicting_settings",
         )
     return [str(number + source.label_offset) for number in numbers if number is not None]
 

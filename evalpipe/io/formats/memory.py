@@ -1,4 +1,4 @@
-"""Data in memory: lists and tensors as NumPy arrays, and what an Evaluator has made of batches."""
+"""Data in memory: lists and tensors as NumPy arrays, and the batches that an Evaluator keeps."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from evalpipe.model.roles import Role
 
 
 class ArrayWithIds:
-    """One row a sample."""
+    """An array with one row per sample, and the samples' ids."""
 
     def __init__(self, values: Array, ids: pl.Series) -> None:
         self.values, self.ids = values, ids
@@ -33,7 +33,7 @@ class Compared(NamedTuple):
 
 
 class Reduced:
-    """Samples that were compared as they came. They pair as files named by their ids would."""
+    """Samples that were compared on arrival. They are paired by id, as files are by name."""
 
     def __init__(self, samples: dict[str, Compared]) -> None:
         self.samples = samples
@@ -49,7 +49,7 @@ def data_of(source: Source) -> Any:
 
 
 def sample_in(source: Source, name: str) -> Any:
-    """Of a source in memory with an item a sample, by the name that pairing gave it."""
+    """Return one sample of a source in memory, by the name that pairing gave it."""
     data = data_of(source)
     if not isinstance(data, Mapping):
         return data[int(name)]
@@ -70,19 +70,23 @@ def is_records(value: Any) -> bool:
 
 
 def as_array(value: Any, place: str) -> Array:
-    """The values, unchanged. It may share the caller's memory, so copy what you keep."""
+    """Convert to an array. It may share the caller's memory, so copy what you keep."""
     fix = "Pass a list, a NumPy array or a dense tensor, with rows of one length."
     with explaining(place, "this does not form an array", fix, TypeError, ValueError, RuntimeError):
         array = np.asanyarray(_without_tensors(value))
     if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
         raise InputError(
-            place, "the array has masked values", "Leave those samples out on both sides."
+            place,
+            "the array has masked values",
+            "Leave those samples out on both sides.",
+            "missing_value",
         )
     if array.dtype == object and array.ndim == 0:
         raise InputError(
             place,
             f"a {type(value).__name__} cannot be read",
             "Pass a list, a NumPy array or a tensor.",
+            "unsupported_format",
         )
     return array.astype(np.float32) if _is_narrow_float(array.dtype.type) else np.asarray(array)
 
@@ -109,12 +113,17 @@ def _is_narrow_float(dtype: object) -> bool:
 
 
 def as_ids(value: Any, place: str) -> pl.Series:
-    """Whole numbers or text."""
+    """Convert ids to a series of integers or of text."""
     array = as_array(value, place)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise InputError(place, f"the ids have the shape {array.shape}", "Give one id a sample.")
+        raise InputError(
+            place,
+            f"the ids have the shape {array.shape}",
+            "Provide one id per sample.",
+            "wrong_shape",
+        )
     if array.dtype.kind == "f" and are_exact_integers(array):
         array = array.astype(np.int64)
     if array.dtype.kind in "iu" and array.max(initial=0) < 2**63:
@@ -123,13 +132,15 @@ def as_ids(value: Any, place: str) -> pl.Series:
     is_unusable = [item is None or isinstance(item, float | bool) or item == "" for item in items]
     if any(is_unusable):
         shown = items[is_unusable.index(True)]
-        raise InputError(place, f"{shown!r} is not an id", "Give integers or text.")
+        raise InputError(
+            place, f"{shown!r} is not an id", "Use integers or text as ids.", "invalid_value"
+        )
     texts = [item.decode() if isinstance(item, bytes) else str(item) for item in items]
     return pl.Series("id", texts, pl.String).str.normalize("NFC").str.strip_chars()
 
 
 def are_exact_integers(floats: Array) -> bool:
-    """Past its precision a float is always whole, but may have been rounded to get so."""
+    """A float beyond its precision is always whole, but it may have been rounded."""
     largest = 2.0 ** (np.finfo(floats.dtype).nmant + 1)
     return bool(((floats == np.floor(floats)) & (np.abs(floats) < largest)).all())
 
@@ -150,7 +161,8 @@ def json_of(data: Any, place: str) -> bytes:
         raise InputError(
             place,
             f"this cannot be read ({first_line(error)})",
-            "Keep to numbers, text, lists, dicts and arrays.",
+            "Use only numbers, text, lists, dicts and arrays.",
+            "unsupported_format",
         ) from None
 
 
@@ -161,4 +173,4 @@ def _as_builtin(value: Any) -> Any:
         return as_array(value, "data in memory").tolist()
     if isinstance(value, Mapping):
         return dict(value)
-    raise TypeError(f"a {type(value).__name__} has no form in JSON")
+    raise TypeError(f"a {type(value).__name__} cannot be converted to JSON")

@@ -26,6 +26,7 @@ def map_array(entry: Entry) -> Array:
                 f"it holds {array.dtype} in the shape {array.shape}, but {parts[0].name} holds "
                 f"{arrays[0].dtype} in the shape {arrays[0].shape}",
                 "Save the same columns in every shard.",
+                "wrong_shape",
             )
     dtype = np.result_type(*{array.dtype for array in arrays})
     blocks = (
@@ -51,12 +52,18 @@ def adopt_array(entry: Entry, array: Array) -> Array:
 def _checked(array: Array, entry: Entry) -> Array:
     entry.format = "npy"
     if array.dtype.kind not in "biufUS" or array.dtype.itemsize == 0 or array.dtype.char == "g":
-        raise InputError(entry.place(), f"the array holds {array.dtype}", "Save numbers or text.")
+        raise InputError(
+            entry.place(),
+            f"the array holds {array.dtype}",
+            "Save numbers or text.",
+            "unsupported_format",
+        )
     if array.ndim not in (1, 2) or array.size == 0:
         raise InputError(
             entry.place(),
             f"the array has the shape {array.shape}",
             "Save one row per sample, in the shape (samples,) or (samples, classes).",
+            "wrong_shape",
         )
     if array.dtype.kind == "S":
         array = np.array([entry.decode(v) for v in array.ravel().tolist()]).reshape(array.shape)

@@ -25,7 +25,8 @@ _ONE_AT_A_TIME = threading.Lock()  # all threads share the warning filters
 
 def array_in(content: bytes | mmap, place: str) -> Array:
     """Return a view of the content, in its stored byte order and layout."""
-    with explaining(place, "not a readable .npy array", "Save it again with np.save.", *_ERRORS):
+    fix = "Save it again with np.save."
+    with explaining(place, "this is not a readable .npy array", fix, *_ERRORS):
         return _view(content, place)
 
 
@@ -41,6 +42,7 @@ def _view(content: bytes | mmap, place: str) -> Array:
             place,
             "the array holds pickled Python objects, which could run code and are refused",
             "Save numbers or text, such as np.save(path, array.astype(str)).",
+            "unsupported_format",
         )
     end = header.tell() + math.prod(shape) * dtype.itemsize
     if end > len(content):

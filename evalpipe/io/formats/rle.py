@@ -20,6 +20,7 @@ Segment = bytes | Outline  # bytes are the JSON of a COCO `segmentation`
 Place = Callable[[int], str]
 
 _FIX = "Write masks with pycocotools.mask.encode, or as polygons of three or more points."
+_WRONG_LENGTH = "the RLE's run lengths do not add up to the image's size"
 _MOST_CHARACTERS = 6  # of one run length; COCO's decoder overflows past that
 
 
@@ -47,7 +48,8 @@ def to_rles(
             raise InputError(
                 place(i),
                 "there is no segmentation, and a box is not a mask",
-                "Give masks, or use `task: detection` for boxes.",
+                "Provide masks, or use `task: detection` for boxes.",
+                "missing_value",
             )
         if isinstance(shape, list):
             rles.append(_from_polygons(shape, size, place(i)))
@@ -56,7 +58,8 @@ def to_rles(
             raise InputError(
                 place(i),
                 f"the RLE's size is {list(shape.size)}, but its image is {list(size)}",
-                "Make masks at the image's own size; the order is [height, width].",
+                "Make the masks the same size as the image. The order is [height, width].",
+                "size_mismatch",
             )
         if isinstance(shape.counts, list):
             rles.append(_from_counts(shape.counts, size, place(i)))
@@ -67,7 +70,12 @@ def to_rles(
         pixels = np.array([sizes[i][0] * sizes[i][1] for i in compressed])
         bad = _miscounted([rles[i]["counts"] for i in compressed], pixels)
         if len(bad):
-            raise InputError(place(compressed[bad[0]]), "the RLE does not cover its image", _FIX)
+            raise InputError(
+                place(compressed[bad[0]]),
+                _WRONG_LENGTH,
+                _FIX,
+                "invalid_value",
+            )
     return rles
 
 
@@ -91,7 +99,7 @@ def extent(segment: bytes, place: str) -> Extent | None:
         points = np.concatenate(_whole_polygons(shape, place)).reshape(-1, 2)
         return Extent([*points.min(axis=0), *np.ptp(points, axis=0)])
     if min(shape.size) < 1:
-        raise InputError(place, "the RLE does not cover its image", _FIX)
+        raise InputError(place, _WRONG_LENGTH, _FIX, "invalid_value")
     [rle] = to_rles([segment], [shape.size], lambda _: place)
     return Extent(mask.toBbox(rle).tolist(), float(mask.area(rle)), *shape.size)
 
@@ -101,7 +109,7 @@ def _decoded(segment: bytes, place: str) -> _Runs | list[Any] | None:
         shape: _Runs | list[Any] | None = _DECODER.decode(segment or b"null")
     except DECODE_ERRORS as error:
         raise InputError(
-            place, f"the segmentation is invalid ({first_line(error)})", _FIX
+            place, f"the segmentation is invalid ({first_line(error)})", _FIX, "invalid_value"
         ) from None
     return shape
 
@@ -123,7 +131,9 @@ def _from_patch(patch: Patch, size: tuple[int, int], place: str) -> Rle:
     from pycocotools import mask
 
     if not (-patch.height < patch.top < size[0] and -patch.width < patch.left < size[1]):
-        raise InputError(place, "the mask lies outside its image", "Check the image's size.")
+        raise InputError(
+            place, "the mask lies outside its image", "Check the image's size.", "invalid_value"
+        )
     top, left = max(patch.top, 0), max(patch.left, 0)
     pixels = patch.pixels()[top - patch.top : size[0] - patch.top]
     pixels = pixels[:, left - patch.left : size[1] - patch.left]
@@ -137,7 +147,9 @@ def _whole_polygons(parts: list[Any], place: str) -> list[list[float]]:
     """Drop parts of one or two points, which contour tracing leaves and which cover no pixel."""
     whole = [part for part in parts if not isinstance(part, list) or len(part) not in (0, 2, 4)]
     if not whole or any(not isinstance(part, list) or len(part) % 2 for part in whole):
-        raise InputError(place, "a polygon is not a list of three or more x, y points", _FIX)
+        raise InputError(
+            place, "a polygon is not a list of three or more x, y points", _FIX, "wrong_shape"
+        )
     return whole
 
 
@@ -145,7 +157,7 @@ def _from_counts(counts: list[int], size: tuple[int, int], place: str) -> Rle:
     from pycocotools import mask
 
     if not counts or min(counts) < 0 or sum(counts) != size[0] * size[1]:
-        raise InputError(place, "the RLE does not cover its image", _FIX)
+        raise InputError(place, _WRONG_LENGTH, _FIX, "invalid_value")
     rle: Rle = mask.frPyObjects({"size": list(size), "counts": counts}, *size)
     return rle
 
@@ -158,7 +170,10 @@ def _from_polygons(parts: list[Any], size: tuple[int, int], place: str) -> Rle:
         low, high = min(part), max(part)
         if not -reach <= low <= high <= reach or not abs(sum(part)) < np.inf:
             raise InputError(
-                place, "a polygon lies far outside its image", "Give points in pixels."
+                place,
+                "a polygon lies far outside its image",
+                "Give points in pixels.",
+                "invalid_value",
             )
         if len(part) * (high - low) > limits.POLYGON_OUTLINE:
             steps = np.abs(np.diff(np.reshape(part + part[:2], (-1, 2)), axis=0))
@@ -168,6 +183,7 @@ def _from_polygons(parts: list[Any], size: tuple[int, int], place: str) -> Rle:
                     f"a polygon's outline is longer than the limit of {limits.POLYGON_OUTLINE:,} "
                     f"pixels",
                     "Store this mask as RLE.",
+                    "too_large",
                 )
     rles = mask.frPyObjects(parts, *size)
     rle: Rle = rles[0] if len(rles) == 1 else mask.merge(rles)

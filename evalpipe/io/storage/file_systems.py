@@ -317,7 +317,7 @@ class Archive:
     def _translating_errors(self, place: str) -> AbstractContextManager[None]:
         """Each compression method has errors of its own."""
         fix = "Copy it again, or unpack it and use the unpacked path."
-        return explaining(place, "not a readable zip archive", fix, Exception)
+        return explaining(place, "this is not a readable zip archive", fix, Exception)
 
 
 def _member_name(name: str, is_marked_utf8: bool) -> str:

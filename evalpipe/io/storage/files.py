@@ -122,7 +122,7 @@ class File:
     def expanded_blocks(self, packed: IO[bytes], size: int) -> Iterator[bytes]:
         # Inside a zip, the two compression ratios would multiply.
         most, total = expansion_limit(0 if self.is_in_zip() else size), 0
-        cause, fix = "not a readable gzip file", "Copy or compress the file again."
+        cause, fix = "this is not a readable gzip file", "Copy or compress the file again."
         with explaining(self.place, cause, fix, *_GZIP_ERRORS), gzip.open(packed) as file:
             while block := file.read(_BLOCK):
                 total += len(block)

@@ -23,7 +23,7 @@ from evalpipe.tasks.classification.settings import (
     MulticlassSettings,
 )
 from evalpipe.tasks.rows.reading import unit_scores
-from evalpipe.tasks.rows.scores import DEFAULT_THRESHOLD, require_probability, settle_score_type
+from evalpipe.tasks.rows.scores import DEFAULT_THRESHOLD, require_probability, resolve_score_type
 
 
 class SampleBatches:
@@ -143,7 +143,7 @@ def _add_binary_scores(
             "missing_column",
         )
     scores = model.scores.take(rows, axis=0).astype(np.float64, copy=False)
-    samples.score_type = settle_score_type(scores, job.config.score_type_of(role), place, findings)
+    samples.score_type = resolve_score_type(scores, job.config.score_type_of(role), place, findings)
     scores, names = _with_classes_merged(scores, names, samples.score_type, place)
     if left_out := [at for at, name in enumerate(names) if name not in samples.classes]:
         findings.add("top_class_left_out", np.isin(scores.argmax(axis=1), left_out).sum())
@@ -181,7 +181,7 @@ def _add_class_scores(
         )
     in_order = len(rows) == len(model.scores) and bool((rows == np.arange(len(rows))).all())
     used = model.scores if len(rows) == len(model.scores) else model.scores[rows]
-    samples.score_type = settle_score_type(used, job.config.score_type_of(role), place, findings)
+    samples.score_type = resolve_score_type(used, job.config.score_type_of(role), place, findings)
     if samples.score_type == "probability":
         off = np.abs(used.sum(axis=1, dtype=np.result_type(used.dtype, np.float32)) - 1) > 0.02
         findings.add("rows_do_not_sum_to_one", int(off.sum()))

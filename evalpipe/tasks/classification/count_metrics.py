@@ -198,7 +198,7 @@ def _averages(metric: Metric[ClassTally], class_weights: Floats | None) -> list[
     name, code = metric.name, "no_samples" if of_hits else "no_negatives"
     return [
         Metric(f"{name}_macro", lambda t: mean_defined(values(t)), code, **shared),
-        # With one label a sample, pooled precision, recall and F1 all equal accuracy.
+        # With one label per sample, pooled precision, recall and F1 all equal accuracy.
         proportion_metric(f"{name}_micro", _ACCURACY, code, **shared)
         if of_hits
         else Metric(f"{name}_micro", pooled, code, basis=Basis("samples"), **shared),

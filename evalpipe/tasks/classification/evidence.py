@@ -1,4 +1,4 @@
-"""Classification evidence: one row a sample, and its totals, each made when a metric asks."""
+"""Classification evidence: one row per sample, and totals that are computed on demand."""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, reduce
@@ -141,7 +141,7 @@ class ClassEvidence(RowEvidence["ClassTally"]):
 
 
 class ClassTally(RowTally):
-    """Counts are one-against-rest, one value a class, and NaN where there are no predictions."""
+    """Counts are one-against-rest, one value per class, and NaN where there are no predictions."""
 
     evidence: ClassEvidence
 

@@ -20,12 +20,12 @@ def review_labels(inputs: Inputs, role: Role, evidence: ClassEvidence, findings:
     if inputs.class_map.declared is not None:
         return
     tally, names = evidence.plain, np.array(evidence.classes, object)
-    in_truth, called = tally.support > 0, tally.predicted > 0
-    if called.any() and not (in_truth & called).any():
-        shown = {"truth": examples(names[in_truth]), "predictions": examples(names[called])}
+    in_truth, predicted = tally.support > 0, tally.predicted > 0
+    if predicted.any() and not (in_truth & predicted).any():
+        shown = {"truth": examples(names[in_truth]), "predictions": examples(names[predicted])}
         findings.add("no_label_shared", 1, **shown)
     elif role == PREDICTIONS and "0" in names and "1" in names:
-        unlabelled = in_truth & ~called & np.isin(names, _NO_LABEL)
+        unlabelled = in_truth & ~predicted & np.isin(names, _NO_LABEL)
         rows = np.isin(evidence.truth, np.flatnonzero(unlabelled)).sum() if unlabelled.any() else 0
         findings.add("placeholder_label", rows, labels=examples(names[unlabelled]))
 

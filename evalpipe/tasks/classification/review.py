@@ -126,8 +126,8 @@ def _explains_itself(
         return False
     if (evidence.score[differs] == to_score(evidence.threshold, evidence.score_type)).all():
         return True
-    called = stated == evidence.positive
-    lowest_called = evidence.score.min(initial=np.inf, where=called)
+    is_positive = stated == evidence.positive
+    lowest_positive = evidence.score.min(initial=np.inf, where=is_positive)
     return threshold_set and bool(
-        lowest_called >= evidence.score.max(initial=-np.inf, where=~called)
+        lowest_positive >= evidence.score.max(initial=-np.inf, where=~is_positive)
     )

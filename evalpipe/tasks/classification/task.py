@@ -181,7 +181,8 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
             raise InputError(
                 scored.job.loaded.place("class_weights"),
                 f"there is no weight for {examples(np.array(evidence.classes)[unweighed])}",
-                "Give every class a weight; 0 leaves it out of the weighted averages.",
+                "Give every class a weight. A weight of 0 leaves it out of the weighted averages.",
+                "missing_setting",
             )
 
     def _description(self, inputs: SampleBatches, evidence: ClassEvidence) -> Description:

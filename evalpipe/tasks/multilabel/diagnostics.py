@@ -57,7 +57,7 @@ def _by_number_of_labels(evidence: LabelEvidence) -> list[DataTable]:
         return []
     number = np.minimum(evidence.truth.sum(axis=0), _MOST_LABELS_APART)
     weights = np.ones(len(evidence)) if evidence.weights is None else evidence.weights
-    whole, called, right = (
+    whole, predicted, right = (
         totals(number, weights * values, 0)
         for values in (1, evidence.predicted.sum(axis=0), evidence.wholly_right)
     )
@@ -65,7 +65,7 @@ def _by_number_of_labels(evidence: LabelEvidence) -> list[DataTable]:
         [
             f"{at}+" if at == _MOST_LABELS_APART else str(at),
             size,
-            float(called[at] / whole[at]),
+            float(predicted[at] / whole[at]),
             float(right[at] / whole[at]),
         ]
         for at, size in enumerate(np.bincount(number).tolist())

@@ -23,7 +23,7 @@ from evalpipe.tasks.rows.reading import in_class_order, unit_scores
 from evalpipe.tasks.rows.scores import (
     DEFAULT_THRESHOLD,
     require_probability,
-    settle_score_type,
+    resolve_score_type,
 )
 
 # In a list these say that there is no label, unless `classes` or a model's column makes them one.
@@ -45,7 +45,10 @@ class LabelBatches:
         self.classes, left_out = self.class_map.ordered(), self.class_map.all_left_out()
         if not self.classes:
             raise InputError(
-                truth.rows.table.entry.place(), "no sample has a label", "Check it.", "no_data"
+                truth.rows.table.entry.place(),
+                "no sample has a label",
+                "Check that this is the truth, and that `columns` names its labels.",
+                "no_data",
             )
         refuse_too_many_cells(len(truth.rows), len(self.classes), truth.rows.table.entry.place())
 
@@ -206,7 +209,7 @@ class LabelBatches:
         place = cells.rows.table.entry.place()
         if values.dtype not in (np.float32, np.float64):
             values = values.astype(np.float64)
-        score_type = settle_score_type(
+        score_type = resolve_score_type(
             values, job.config.score_type_of(role), place, findings, exclusive=False
         )
         values, score_type = unit_scores(self.units, values, score_type)

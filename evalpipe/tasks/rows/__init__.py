@@ -1,1 +1,1 @@
-"""What the tasks with a row a sample share: binary, multi-class and multi-label."""
+"""What the tasks with one row per sample share: binary, multi-class and multi-label."""

@@ -10,7 +10,7 @@ from evalpipe.metrics.counts import CountTally
 from evalpipe.metrics.evidence import Evidence, T, Weights
 from evalpipe.metrics.ranking import Ranking, Sensitivity
 
-MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few scores a sample
+MOST_SCORES_STORED = 1_000_000  # past this, a run folder keeps only a few scores per sample
 
 
 @dataclass(eq=False)
@@ -27,7 +27,7 @@ class RowEvidence(Evidence[T]):
 
 
 class RowTally(CountTally):
-    """An influence has a value a sample: how far that sample moves what a ranking gives."""
+    """An influence has one value per sample: how much that sample changes a ranking metric."""
 
     evidence: RowEvidence
 
@@ -37,7 +37,7 @@ class RowTally(CountTally):
         super().__init__(evidence, weights)
 
     def total(self, values: Array) -> float:
-        """Of one value a sample."""
+        """The weighted sum of one value per sample."""
         return float((values if self.weights is None else values * self.weights).sum())
 
     @property

@@ -12,7 +12,7 @@ DEFAULT_THRESHOLD = 0.5
 _SLACK = 1e-4
 
 
-def settle_score_type(
+def resolve_score_type(
     scores: Array, stated: str | None, place: str, findings: Findings, exclusive: bool = True
 ) -> str:
     """The columns of `exclusive` classes share a softmax, which changes each column's ranking."""
@@ -61,8 +61,8 @@ def to_logit(scores: Floats, score_type: str | None) -> Floats:
         if score_type == "log_probability":
             logs = np.minimum(scores, 0)
             return logs - np.log(-np.expm1(logs))
-        shares = scores.clip(0, 1)
-        logits: Floats = np.log(shares) - np.log1p(-shares)
+        probabilities = scores.clip(0, 1)
+        logits: Floats = np.log(probabilities) - np.log1p(-probabilities)
         return logits
 
 

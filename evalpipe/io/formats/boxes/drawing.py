@@ -180,7 +180,7 @@ def read_xml(entry: Entry, name: str = "") -> Element:
     content = entry.decode(data, name).lstrip() if entry.encoding else data.lstrip()
     place = entry.place(name)
     fix = "Check that the file is complete. If it is not UTF-8, set `encoding`, such as cp949."
-    with explaining(place, "not readable XML", fix, ParseError, ValueError, LookupError):
+    with explaining(place, "this is not valid XML", fix, ParseError, ValueError, LookupError):
         try:
             root: Element = ElementTree.fromstring(content)
         except DefusedXmlException:

@@ -81,7 +81,7 @@ def _nibabel() -> Any:
 def _unreadable(place: str, cause: str) -> InputError:
     return InputError(
         place,
-        f"not a readable NIfTI file ({cause})",
+        f"this is not a readable NIfTI file ({cause})",
         "Check that the file is complete, and save it as one .nii or .nii.gz file.",
         "unreadable_file",
     )

@@ -36,7 +36,7 @@ def read_table(entry: Entry, source: Source, known: Usual, may_be_empty: bool = 
         table = _read_source(entry, source, known)
     if table.frame.is_empty() and not may_be_empty:
         cause = "the table has a header but no rows"
-        raise InputError(entry.place(), cause, "Check that the file is whole.", "no_data")
+        raise InputError(entry.place(), cause, "Check that the file is complete.", "no_data")
     return table
 
 

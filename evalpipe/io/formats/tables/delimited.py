@@ -15,7 +15,7 @@ from evalpipe.model.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
-_QUOTES_FIX = "Check that the file is whole and that its quotes are paired."
+_QUOTES_FIX = "Check that the file is complete and that its quotes are paired."
 
 
 def read_delimited(entry: Entry, layout: Layout) -> Table:
@@ -26,7 +26,7 @@ def read_delimited(entry: Entry, layout: Layout) -> Table:
         splits = {s: list(islice(_rows(lines, s), HEADER_SEARCH_ROWS)) for s in _SEPARATORS}
     except csv.Error as error:
         raise InputError(
-            entry.place(), f"not a table ({error})", _QUOTES_FIX, "unreadable_file"
+            entry.place(), f"this is not a table ({error})", _QUOTES_FIX, "unreadable_file"
         ) from None
     if not lines:
         splits = {",": [([], 0)]}

@@ -31,7 +31,7 @@ _LIST_OF_NUMBERS = re.compile(rb'\s*\[\s*(?:-?\d|null|"-?[\d.]+")')
 
 def read_parquet(entry: Entry) -> Table:
     data = entry.read()
-    with _by_polars(entry, "not a readable Parquet file", "Write it again.", ValueError):
+    with _by_polars(entry, "this is not a readable Parquet file", "Write it again.", ValueError):
         check_pages(data)
         frame = pl.read_parquet(data)
         return _table(frame, entry, "row")

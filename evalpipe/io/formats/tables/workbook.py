@@ -25,7 +25,8 @@ def read_workbook(entry: Entry, layout: Layout) -> Table:
 
     data, sheet = entry.read(), layout.sheet
     errors = (fastexcel.FastExcelError, pl.exceptions.PanicException, *XML_ERRORS)
-    with explaining(entry.place(), "not a readable workbook", "Save it again as .xlsx.", *errors):
+    cause, fix = "this is not a readable workbook", "Save it again as .xlsx."
+    with explaining(entry.place(), cause, fix, *errors):
         scanned = scan_sheets(data, sheet, entry.place())
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
