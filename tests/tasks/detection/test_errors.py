@@ -158,4 +158,6 @@ def test_evidence_restored_from_the_tables_gives_the_same_metrics(score, protoco
     catalogue = task.catalogue(evidence)
     again = measure(evidence, [metric for metric in catalogue.metrics if not metric.per_class])
     values = {name: entry.value for name, entry in again.metrics.items()}
-    assert values == pytest.approx({name: done.value(name) for name in record.metrics})
+    everything = score(truth, results[:detections], protocol=protocol, metrics=list(values))
+    assert record.metrics.keys() <= values.keys()
+    assert values == pytest.approx({name: everything.value(name) for name in values})

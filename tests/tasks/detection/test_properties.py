@@ -92,7 +92,8 @@ def test_weights_equal_a_run_on_repeated_images(config, protocol):
     scene = random_scene(1, ties_in_an_image=False)
     weights = np.arange(1, len(scene[0]["images"]) + 1) % 4
     ours = weighted(config(*scene, protocol=protocol), weights)
-    record = evalpipe.evaluate(config(*repeated(*scene, weights), protocol=protocol))
+    copies = config(*repeated(*scene, weights), protocol=protocol, metrics=list(ours))
+    record = evalpipe.evaluate(copies)
     assert ours == close(overall(record))
 
 

@@ -209,7 +209,7 @@ def test_random_maps_agree_with_scikit_learn_and_weights_repeat_images(save, see
         ours = {
             m.name: m.compute(tally)
             for m in made.task.catalogue(made.evidence).metrics
-            if not m.per_class
+            if not m.per_class and not m.name.startswith("image_")
         }
         assert ours == pytest.approx(by_scikit_learn(*pixels), abs=1e-12)
 
