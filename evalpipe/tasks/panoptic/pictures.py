@@ -48,15 +48,15 @@ def _panel(id_map: IdMap, segments: pl.DataFrame, photo: Image.Image | None) -> 
         picture = Image.blend(resized(photo, picture.size), picture, 0.55)
     # Errors come first, since a name is left out where an earlier one is in its way.
     rows = sorted(segments.drop_nulls().iter_rows(), key=lambda row: _COLOURS[row[1]] != _WRONG)
-    _write_names(picture, [(ids == id_, name) for id_, _, name in rows[:_MOST_NAMES]])
+    _write_names(picture, [(ids == id_, name, by_id[id_]) for id_, _, name in rows[:_MOST_NAMES]])
     return encoded(picture, lossless=photo is None)
 
 
-def _write_names(picture: Image.Image, regions: list[tuple[Bools, str]]) -> None:
-    """Each goes on the widest row of its region."""
+def _write_names(picture: Image.Image, regions: list[tuple[Bools, str, tuple[int, ...]]]) -> None:
+    """Each goes on the widest row of its region, in its colour, since it may hide a small one."""
     draw, font = ImageDraw.Draw(picture), ImageFont.truetype(korean_font(bold=True), 14)
     taken = np.zeros((picture.height, picture.width), bool)
-    for mask, name in regions:
+    for mask, name, colour in regions:
         if not mask.any():
             continue
         text, widths = shorten(" ".join(printable(name).split()), 18), mask.sum(axis=1)
@@ -66,7 +66,7 @@ def _write_names(picture: Image.Image, regions: list[tuple[Bools, str]]) -> None
         top = max(min(row - height // 2, picture.height - height), 0)
         if not (area := taken[top : top + height, left : left + width]).any():
             area[:] = True
-            draw.text((left + 2, top), text, _EDGE, font, stroke_width=2, stroke_fill=_VOID)
+            draw.text((left + 2, top), text, _EDGE, font, stroke_width=2, stroke_fill=colour)
 
 
 def _middle(where: Bools) -> int:

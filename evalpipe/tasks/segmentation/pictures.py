@@ -18,7 +18,8 @@ from evalpipe.tasks.segmentation.grids import aligned
 from evalpipe.tasks.segmentation.load import LabelMaps
 
 _LONG_SIDE = 360
-_VOID, _RIGHT, _WRONG = (255, 255, 255), (225, 229, 234), OUTCOME_COLOURS["wrong"]
+_VOID, _NO_REGION = (255, 255, 255), (225, 229, 234)
+_RIGHT, _WRONG = OUTCOME_COLOURS["right"], OUTCOME_COLOURS["wrong"]
 _LEAST_SHOWN = 48  # voxels across, around a small lesion
 
 
@@ -107,7 +108,7 @@ class _Palette:
             # A label takes the colour of its smallest region, so that nested ones all show.
             own, members = class_colours(len(regions.names)), regions.members
             sizes = np.where(members, members.sum(axis=0), np.inf)
-            colours = [own[row.argmin()] if row.min() < np.inf else _RIGHT for row in sizes]
+            colours = [own[row.argmin()] if row.min() < np.inf else _NO_REGION for row in sizes]
             kinds = np.unique(members, axis=0, return_inverse=True)[1].ravel()
             self.is_object = np.append(members.any(axis=1), False)
         self.colours, self.kinds = np.array([*colours, _VOID], np.uint8), np.append(kinds, -1)
