@@ -9,3 +9,7 @@ slices: [resolution]
 criteria:
   - {metric: p95, max: 20}
   - {metric: median, baseline: fp32, max: -5}  # at least 5 ms faster
+declared:
+  model: "An INT8 model, compared with its FP32 original"
+  dataset: 505 made-up timings at two resolutions
+report: {title: Inference latency}

@@ -11,3 +11,7 @@ criteria:
   - {metric: within_5, min: 75%}
   - {metric: bias, min: -1, max: 1}
   - {metric: mae, baseline: previous, max_drop: 0}
+declared:
+  model: "Made-up predictions: the true ages with noise added"
+  dataset: 300 made-up ages
+report: {title: Age estimator}
