@@ -43,7 +43,7 @@ def test_a_template_replaces_one_block_and_keeps_the_rest(branded):
 )
 def test_typos_and_escapes_from_the_sandbox_are_errors_with_a_line(branded, content):
     done = branded(content)
-    assert (done.status, done.folder.exists()) == (2, False)
+    assert (done.codes, done.folder.exists()) == (["invalid_setting"], False)
     assert "report.html.j2 in the template folder, line 2" in done.stderr
 
 
@@ -53,7 +53,7 @@ def test_typos_and_escapes_from_the_sandbox_are_errors_with_a_line(branded, cont
 )
 def test_a_linked_file_is_never_embedded(branded, write, element):
     done = branded(element.format(write("private.txt", "private").as_uri()), "pdf")
-    assert (done.status, "Reports fetch nothing" in done.stderr) == (2, True)
+    assert (done.codes, "data: URL" in done.stderr) == (["invalid_setting"], True)
 
 
 @pytest.mark.parametrize("content", [None, b"not an image"])

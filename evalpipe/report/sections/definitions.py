@@ -10,6 +10,7 @@ from evalpipe.report.grid import Cell, Cells, grid
 from evalpipe.report.page import Page, Topic
 
 _AVERAGE = re.compile(r"(.+)_(macro|micro|weighted)")
+_STEP = re.compile(r":[\d.]+:")  # in a range of thresholds, such as 0.5:0.05:0.95
 _ARROWS = {"higher": "↑", "lower": "↓"}
 
 
@@ -18,8 +19,10 @@ def metric_label(page: Page, name: str) -> str:
     label, settings = page.t.metric(name), page.results.method.settings
     if name != "map" or not page.protocol:
         return label
-    overlap = ", " + page.t("at_iou", iou=settings["iou"]) if "iou" in settings else ""
-    return f"{label} ({page.t.named('protocols', page.protocol)}{overlap})"
+    parts = [page.t.named("protocols", page.protocol)]
+    if iou := settings.get("iou"):
+        parts.append(page.t("at_iou", iou=_STEP.sub(page.t("to"), iou)))
+    return f"{label} ({', '.join(parts)})"
 
 
 def metric_cell(page: Page, name: str, text: str = "", with_arrow: bool = False) -> Cell:

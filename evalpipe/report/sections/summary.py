@@ -62,6 +62,8 @@ def summary(page: Page, is_complete: bool = False) -> Summary:
     warnings = [
         entry for level in ("accepted", "warning") for entry in found if entry.level == level
     ]
+    # A line that announces one more warning may as well state it.
+    most_warnings = most + 1 if len(warnings) == most + 1 else most
     facts, has_marks = _facts(page)
     headline, judged = results.method.headline, criteria.for_first_page(page, MOST_CRITERIA)
     named = [*headline, *(criterion.metric for criterion in judged)]
@@ -81,8 +83,8 @@ def summary(page: Page, is_complete: bool = False) -> Summary:
         headline_legend=arrow_legend(page, headline),
         terms=terms(page, named),
         highlights=[*_weakest_class(page), *_worst_slices(page), *_differences(page)],
-        warnings=warnings[:most],
-        more_warnings=len(warnings[most:]),
+        warnings=warnings[:most_warnings],
+        more_warnings=len(warnings[most_warnings:]),
     )
 
 
