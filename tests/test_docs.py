@@ -151,7 +151,9 @@ def test_the_page_works_as_written(follow, name):
     assert list(Path().rglob("results.json"))
 
 
-@pytest.mark.parametrize("name", ["regression", "measurements", "detection"])
+@pytest.mark.parametrize(
+    "name", ["regression", "measurements", "detection", "classes", "thresholds"]
+)
 def test_the_pages_of_tasks_work_as_written(follow, name):
     follow(name)
     assert list(Path().rglob("report.html"))
