@@ -20,6 +20,7 @@ import evalpipe
 from evalpipe.cli.app import app
 from evalpipe.config.loading import shipped_benchmarks
 from evalpipe.config.sources import OneOf
+from evalpipe.config.suite import SuiteKeys
 from evalpipe.config.task_keys import flat_config, models_within, tasks_using
 from evalpipe.model import limits
 from evalpipe.registry import TASKS
@@ -31,6 +32,8 @@ FORMAT_PAGES = sorted(f"formats/{path.stem}" for path in DOCS.glob("formats/*.md
 BLOCK = re.compile(r"(?:`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 HEADINGS = {
     "Config": "Top level",
+    "SuiteKeys": "A suite",
+    "FoldColumn": "folds, from a column",
     "Source": "A source",
     "ClassFile": "classes, from a file",
     "TextFile": "image_list, blacklist and colors, from a file",
@@ -88,7 +91,7 @@ def key_row(model, name, field):
 
 
 def config_page():
-    models = models_under(flat_config(), {})
+    models = models_under(SuiteKeys, models_under(flat_config(), {}))
     assert set(models) == set(HEADINGS)
     tables = [
         f"\n### {heading}\n\n| Key | Meaning |\n|---|---|\n"

@@ -266,3 +266,9 @@ print(forked(score), score(), forked(score), forked(update))
 """
     printed = subprocess.check_output([sys.executable, "-c", script, write_case(write)], text=True)
     assert printed.split() == ["0.7", "0.7", "True", "True"]
+
+
+def test_a_suites_runs_go_to_the_cluster(run, cluster):
+    config = EXAMPLES / "suites/cross-validation.yaml"
+    assert record(run(config, "--scheduler", cluster.address)) == record(run(config, "-j", 1))
+    assert len(cluster.finished("first") + cluster.finished("second")) >= 5

@@ -293,8 +293,9 @@ def _step(t: Words, metric: str, step: Step | None) -> Cell:
     text = mean_cell(t, step.mean, t.notation(metric)).text
     if step.change is None:
         return Cell(text, "", step.mean.value, t("not_comparable") if step.not_comparable else "")
-    cell = change_cell(t, metric, step.mean.value, step.change)
-    return Cell(text, cell.kind, cell.order, cell.below)
+    change = change_cell(t, metric, step.change)
+    below = ", ".join(filter(None, [change.text, change.below]))
+    return Cell(text, change.kind.removeprefix("num "), step.mean.value, below)
 
 
 def _remarks(t: Words, item: str, metrics: Iterable[Mapping[str, Step]]) -> Iterable[str]:

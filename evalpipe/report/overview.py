@@ -114,7 +114,7 @@ class Overview:
     def _error(self, error: RunError) -> Cell:
         """Messages exist only in English, so the kind of error comes first, in the page's words."""
         kind = self.t.find("error_kinds_of_runs", error.code, "bad_input") or ""
-        return Cell(kind, below=error.message)
+        return Cell(kind, below=error.message.replace("\n  ", ". "))
 
     def table(
         self, most_per_item: int | None = None, items: Iterable[str] = (), caption: str = ""
@@ -137,7 +137,11 @@ class Overview:
             )
             rows += [[Cell(shorten(name), "muted") if i else first, *r] for i, r in enumerate(own)]
         heads = [t(self.first_head), t("metric"), t("limit"), *shown]
-        heads += [t("mean_and_sd" if columns else "result"), t("outcome")]
+        is_mixed = any(len(item.runs) == 1 for item in chosen.values())
+        heads += [t("result" if not columns else "result_or_mean" if is_mixed else "mean_and_sd")]
+        heads += [t("outcome")]
+        if len(chosen) == 1 and columns:  # the heading names the item, and its runs need the room
+            rows = [["", *row[1:]] for row in rows]
         notes = [t("criteria_left_out", count=left_out)] if left_out else []
         if any(item.repeats and item.folds for item in chosen.values()):
             notes.append(t("repeats_are_means"))
@@ -154,9 +158,13 @@ class Overview:
 
     def _state(self, item: ItemResults) -> str:
         """An item's own verdict, unless its one row already says it."""
-        states = [self.t("has_open_doubt")] if item.open_doubts else []
+        states = [self.t("has_open_doubt")] if item.open_doubts and not item.criteria else []
         states += [self.t("has_error")] if item.errors and item.method else []
-        if item.verdict and item.criteria and (states or len(item.criteria) > 1):
+        if (
+            item.verdict
+            and item.criteria
+            and (states or item.open_doubts or len(item.criteria) > 1)
+        ):
             states.insert(
                 0, self.t("item_verdict", verdict=self.t.named("verdict_titles", item.verdict))
             )
@@ -196,7 +204,7 @@ class Overview:
         remark = t.reason(criterion.reason_code, criterion.reason)
         if criterion.verdict != "inconclusive" and crosses_limit(criterion):
             remark = t("interval_crosses")
-        if criterion.verdict == "pass" and item.open_doubts:
+        if item.open_doubts:  # then neither a pass nor a fail can be relied on
             style, remark = "inconclusive", t("has_open_doubt")
         if not criterion.required:
             outcome, style = t("not_required", outcome=outcome), ""
@@ -242,14 +250,13 @@ class Overview:
             ):
                 compared = {b: c.metrics.get(metric) for b, c in item.comparisons.items()}
                 cells = [
-                    change_cell(own, metric, entry.baseline, entry)
-                    if (entry := compared.get(b))
-                    else ""
+                    _against_baseline(own, metric, entry) if (entry := compared.get(b)) else ""
                     for b in baselines
                 ]
                 value = number(item.metrics[metric].value, own.notation(metric))
                 rows.append([shorten(name), self.metric_label(name, metric), value, *cells])
-        heads = [t(self.first_head), t("metric"), t("model"), *map(shorten, baselines)]
+        heads = [t(self.first_head), t("metric"), t("model")]
+        heads += [t("against_baseline", name=shorten(name)) for name in baselines]
         return with_methods(t, grid(heads, rows, t("models_by_items"), [t("models_note")]))
 
 
@@ -266,9 +273,11 @@ def criterion_notation(t: Words, criterion: SuiteCriterion) -> Notation:
 def mean_cell(t: Words, entry: Mean | SuiteCriterion, notation: Notation) -> Cell:
     cell = number(entry.value, notation)
     if entry.sd is not None:
-        spread = replace(notation, signed=False, apart_from=()).figure(entry.sd)
-        text = cell.text.removesuffix(f"\xa0{notation.unit}")  # the unit follows both
-        cell = replace(cell, text=f"{text} ± {spread}")
+        mean, space, unit = cell.text.partition("\xa0")
+        spread = replace(notation, signed=False).figure(entry.sd).partition("\xa0")[0]
+        if notation.unit is not None and "e" not in mean:  # as many decimals as the mean has
+            spread = f"{entry.sd:,.{len(mean.partition('.')[2])}f}"
+        cell = replace(cell, text=f"{mean} ± {spread}{space}{unit}")
     method = t.method(entry.ci_method) if entry.ci else ""
     return replace(cell, below=notation.span(entry.ci), method=method)
 
@@ -277,14 +286,25 @@ def p_text(value: float | None) -> str:
     return "" if value is None else f"p {p_value(value, '= ')}".replace(" ", "\xa0")
 
 
-def change_cell(t: Words, metric: str, value: float | None, entry: MeanDifference) -> Cell:
-    """A value, and beneath it the difference and what its test says."""
-    parts = [t.notation(metric, signed=True).figure(entry.difference)]
-    parts.append(t.named("changes", entry.change or "untested"))
-    parts += [p_text(entry.p_holm)] if entry.p_holm is not None else []
-    style = _STYLE_OF_CHANGE[entry.change] if entry.change else ""
-    return Cell(
-        t.notation(metric).figure(value), f"change {style}".strip(), value, ", ".join(parts)
+def change_cell(t: Words, metric: str, entry: MeanDifference) -> Cell:
+    """A difference and what its test says, with the p-value beneath."""
+    if entry.difference is None:
+        return number(None)
+    said = t.named("changes", entry.change or "untested")
+    if entry.ci_reason_code == "runs_alike":
+        said = t("same_in_every_run")
+    text = f"{t.notation(metric, signed=True).figure(entry.difference)}, {said}"
+    style = _STYLE_OF_CHANGE[entry.change or "unclear"]
+    return Cell(text, style, entry.difference, p_text(entry.p_holm))
+
+
+def _against_baseline(t: Words, metric: str, entry: MeanDifference) -> Cell:
+    cell = change_cell(t, metric, entry)
+    value = t("baseline_value", value=t.notation(metric).figure(entry.baseline))
+    return replace(
+        cell,
+        kind=cell.kind.removeprefix("num "),
+        below=", ".join(filter(None, [value, cell.below])),
     )
 
 

@@ -131,12 +131,12 @@ def _verdict_text(page: SuitePage) -> str:
     judged = [item for item in results.items.values() if item.verdict]
     required = [c for item in judged for c in item.criteria if c.required]
     parts = []
-    if required:
+    if required and len(results.items) > 1:
+        passed = sum(item.verdict == "pass" for item in judged)
+        parts.append(t("items_met", passed=passed, total=len(judged)))
+    elif required:
         passed = sum(criterion.verdict == "pass" for criterion in required)
         parts.append(t("criteria_met", passed=passed, total=len(required)))
-        if len(results.items) > 1:
-            passing = sum(item.verdict == "pass" for item in judged)
-            parts.insert(0, t("items_met", passed=passing, total=len(judged)))
     if failed := sum(bool(run.errors) for _, run in page.overview.runs()):
         parts.append(t("runs_with_errors", count=failed))
     if results.verdict == "inconclusive" and results.open_doubts:

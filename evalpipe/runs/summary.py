@@ -36,6 +36,7 @@ from evalpipe.model.wording import reason_text
 from evalpipe.runs.collection import Failure, Run, Runs
 from evalpipe.stats.across_runs import MeanOfRuns, mean_of_runs
 from evalpipe.stats.criteria import verdict_on
+from evalpipe.stats.formulas import Interval
 from evalpipe.stats.measure import adjust_for_number
 
 DEFAULT_LEVEL = 0.95
@@ -138,6 +139,9 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
         for entry in across:
             entry.change = change_of(entry, infos[name], design.level)
     criteria = _criteria(every, design, first.method.decision_rule == "interval")
+    for criterion in criteria:
+        if criterion.baseline is None:
+            criterion.ci = _within_bounds(criterion.ci, infos.get(criterion.metric))
     item = ItemResults(
         first.task, None, metrics, comparisons, criteria, summaries, first.method, first.view
     )
@@ -174,9 +178,12 @@ def _mean(entries: Sequence[Value | None], design: Design, info: MetricInfo | No
     if (mean := design.mean(values)) is None:
         return Mean(None, **_reason(entries), sd=None, values=values, repeat_means=by_repeat)
     found = Mean(mean.value, **_interval(mean), sd=mean.sd, values=values, repeat_means=by_repeat)
-    if found.ci and info and info.is_share:
-        found.ci = max(found.ci[0], 0.0), min(found.ci[1], 1.0)
+    found.ci = _within_bounds(found.ci, info)
     return found
+
+
+def _within_bounds(ci: Interval | None, info: MetricInfo | None) -> Interval | None:
+    return (max(ci[0], 0.0), min(ci[1], 1.0)) if ci and info and info.is_share else ci
 
 
 def mean_difference(entries: Sequence[Difference | None], design: Design) -> MeanDifference:

@@ -12,7 +12,10 @@ from scipy import stats
 
 import evalpipe
 from evalpipe.io.storage.store import Entry
+from evalpipe.runs.folder.manifest import file_digest
+from evalpipe.runs.folder.staging import files_in
 from tests.conftest import EXAMPLES
+from tests.runs.folder.forging import PASSPHRASE, make_key
 
 SIZE = 40
 AT_LEAST_80 = [{"metric": "accuracy", "min": 0.8}]
@@ -257,8 +260,6 @@ def test_an_item_without_the_placeholder_runs_once_and_a_truth_is_read_once(go, 
 
 def resealed(folder):
     """As someone would who knows that the manifest holds digests."""
-    from evalpipe.runs.folder.manifest import file_digest
-    from evalpipe.runs.folder.staging import files_in
 
     manifest = json.loads((folder / "manifest.json").read_bytes())
     files = {name: path for name, path in files_in(folder).items() if name != "manifest.json"}
@@ -367,3 +368,21 @@ def test_one_slow_repeat_fails_the_certificate(go, write):
     [criterion] = done.results["items"]["처리 속도"]["criteria"]
     assert criterion["value"] < 20
     assert (done.results["verdict"], criterion["verdicts"]) == ("fail", ["pass", "fail", "pass"])
+
+
+def test_one_signature_covers_every_run_and_moved_inputs_are_found(cli, go, suite, monkeypatch):
+    make_key(Path("lab.p12"), "Example Lab")
+    monkeypatch.setenv("EVALPIPE_SIGN_PASSPHRASE", PASSPHRASE)
+    config = suite("repeat", {1: 2, 2: 4}, criteria=AT_LEAST_80)
+    folder = go(config, "--sign", "lab.p12", formats="pdf").folder
+    Path("moved").mkdir()
+    for file in list(Path().glob("*.csv")):
+        file.rename("moved" / file)
+    for path in (folder, folder / "report.pdf"):
+        done = cli("verify", path, "--data-root", "moved", "-j", 1)
+        assert (done.status, "Example Lab" in done.stdout) == (0, True), done.stdout
+    manifest = folder / "items/m/repeat-2/manifest.json"
+    manifest.write_text(manifest.read_text().replace('"machine": "', '"machine": "another '))
+    resealed(folder)
+    done = cli("verify", folder, "--data-root", "moved", "-j", 1)
+    assert (done.status, "repeat-2/manifest.json" in done.stdout) == (1, True)
