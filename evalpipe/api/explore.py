@@ -110,7 +110,7 @@ class _StoredModel:
         files = run.evidence_files(number)
         self.tables = {name: pl.scan_parquet(file, glob=False) for name, file in files.items()}
         self.task, self.classes = task_for(config), list(results.classes)
-        self.parameters = _parameters_of(config, baseline, results.method.settled)
+        self.parameters = _parameters_of(config, baseline, results.method.resolved)
         rows = {name: t.select(pl.len()).collect().item() for name, t in self.tables.items()}
         self.size: int = rows["samples"]
         self.at_once = max(self.size * _ROWS_AT_ONCE // max(*rows.values(), 1), 1)

@@ -45,7 +45,7 @@ def describe_settings(t: Words, results: Results) -> str:
         parts.append(t("basis_threshold", value=method.settings["threshold"]))
     if "score_threshold" in method.settings:
         parts.append(t("threshold_not_for_ap", value=method.settings["score_threshold"]))
-    if by_class := method.settled.get("class_thresholds"):
+    if by_class := method.resolved.get("class_thresholds"):
         parts.append(t("classes_with_own_threshold", count=len(by_class)))
     return " ".join(parts)
 

@@ -160,9 +160,9 @@ class Page:
 
     def threshold_of(self, name: str) -> float | None:
         """The score threshold that applies to a class."""
-        settled = self.results.method.settled
-        default = settled.get("threshold", settled.get("score_threshold"))
-        threshold: float | None = settled.get("class_thresholds", {}).get(name, default)
+        resolved = self.results.method.resolved
+        default = resolved.get("threshold", resolved.get("score_threshold"))
+        threshold: float | None = resolved.get("class_thresholds", {}).get(name, default)
         return threshold
 
     @property

@@ -202,7 +202,7 @@ class Evaluation:
 
     def class_pictures(self, name: str) -> Pictures:
         """Of the samples with the most errors that involve this class."""
-        stored = Stored(self.tables(), self.evidence.classes, self.method.settled, self.job.config)
+        stored = Stored(self.tables(), self.evidence.classes, self.method.resolved, self.job.config)
         samples = self.task.items(stored).worst_samples_of(name, MOST_CLASS_PICTURES)
         return self._pictures_of(self.evidence.ids.gather(samples).cast(pl.String).to_list())
 

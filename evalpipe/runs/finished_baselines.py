@@ -55,7 +55,10 @@ class FinishedBaseline:
         if (changed := pairing.relabelled(0, 1)) is not None:
             findings.add("baseline_other_labels", changed=changed)
         for key in ("threshold", "score_threshold"):
-            if (own := theirs.method.settled.get(key)) not in (None, ours.method.settled.get(key)):
+            if (own := theirs.method.resolved.get(key)) not in (
+                None,
+                ours.method.resolved.get(key),
+            ):
                 findings.add("own_threshold", threshold=exact(own or 0))
         mine, other = (model.input(job.config.main_role) for model in (ours, theirs))
         findings.add(

@@ -108,7 +108,7 @@ def require_comparable(models: Sequence[Tested], excused: Collection[str] = ()) 
         # Labels and raw scores have no threshold, yet can be ranked beside a model that has.
         # And a run reads photographs only for the sizes that its other files lack.
         free = {*excused, *{"threshold", _PHOTOS} & one_sided}
-        if any(m.method.settled.get("scores") == "labels" for m in (models[0], model)):
+        if any(m.method.resolved.get("scores") == "labels" for m in (models[0], model)):
             free |= {"threshold", "class_thresholds"}
         if have_evidence:
             free |= {_NUMBERING, _TRUTH, *_MAY_BE_IMPLIED & one_sided}
@@ -182,7 +182,7 @@ class Pairing:
         self.evidence: list[Evidence] = [
             restore(
                 task_for(m.settings).evidence_types,
-                Stored(m.tables, classes, m.method.settled, m.settings),
+                Stored(m.tables, classes, m.method.resolved, m.settings),
             )
             for m in models
         ]

@@ -25,7 +25,7 @@ def top_suspects(done):
     run = RunFolder.open(done.folder)
     tables = {file.stem: pl.read_parquet(file) for file in done.folder.glob("evidence/*.parquet")}
     items = task_for(run.config.settings).items(
-        Stored(tables, list(run.results.classes), run.results.method.settled)
+        Stored(tables, list(run.results.classes), run.results.method.resolved)
     )
     ranked = items.rows.drop_nulls("suspicion").sort(
         "suspicion", "sample", descending=[True, False]

@@ -20,7 +20,7 @@ def test_class_lists_in_files(write, text, keys):
     ("text", "message"),
     [
         ("a\nb\n\nc\n", "blank line"),
-        ("a\nb\na\n", "more than once"),
+        ("a\nb\na\n", "repeated"),
         ("id,name\n0,a\n", "header"),
         ("# class names\na\nb\n", "could be a comment"),
         ("id,label\n0,a\n1,b\n2,c\n", "header"),

@@ -74,7 +74,7 @@ def some_weights(task):
 
 def restored(task, tables):
     made = example(task)
-    stored = Stored(tables, made.evidence.classes, made.method.settled, made.job.config)
+    stored = Stored(tables, made.evidence.classes, made.method.resolved, made.job.config)
     return restore([type(made.evidence)], stored)
 
 

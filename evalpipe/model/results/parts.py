@@ -353,5 +353,5 @@ class Method(Part):
         return "weights" in self.settings
 
     @property
-    def settled(self) -> dict[str, Any]:
+    def resolved(self) -> dict[str, Any]:
         return self.parameters or {}

@@ -20,9 +20,9 @@ def thresholds(page: Page) -> list[Topic]:
     blocks += [_chosen_by_class(page, point) for point in page.results.operating_points]
     if not page.diagnostics.thresholds or page.is_short:
         return page.topic("thresholds", score_scale(page), *blocks)
-    settled = page.results.method.settled
-    used = settled.get("threshold", settled.get("score_threshold"))
-    if settled.get("class_thresholds"):
+    resolved = page.results.method.resolved
+    used = resolved.get("threshold", resolved.get("score_threshold"))
+    if resolved.get("class_thresholds"):
         used = None
     charts = _chart(page, used), *_reliability(page)
     return page.topic("thresholds", score_scale(page), *blocks, *charts, _table(page, used))
@@ -116,7 +116,7 @@ def _by_class(
 
 def _used_by_class(page: Page) -> Grid | None:
     """Every class, once any has a threshold of its own. Those come first."""
-    t, own = page.t, page.results.method.settled.get("class_thresholds")
+    t, own = page.t, page.results.method.resolved.get("class_thresholds")
     if not own:
         return None
     rows: list[Cells] = [

@@ -153,7 +153,7 @@ def test_evidence_restored_from_the_tables_gives_the_same_metrics(score, protoco
     record = msgspec.convert(done.results, Results)
     tables = {name: table(done, name) for name in ("samples", "objects", "detections")}
     task = task_for(open_config(done.folder / "config.yaml").settings)
-    stored = Stored(tables, list(record.classes)[::-1], record.method.settled, task.settings)
+    stored = Stored(tables, list(record.classes)[::-1], record.method.resolved, task.settings)
     evidence = restore(task.evidence_types, stored)
     catalogue = task.catalogue(evidence)
     again = measure(evidence, [metric for metric in catalogue.metrics if not metric.per_class])
