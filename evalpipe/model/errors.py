@@ -49,7 +49,6 @@ ErrorCode = Literal[
     "invalid_run",
     "not_comparable",
     "signing_failed",
-    "bad_input",
 ]
 
 
@@ -58,7 +57,7 @@ class Problem:
     place: str
     cause: str
     fix: str
-    code: ErrorCode = "bad_input"
+    code: ErrorCode
 
     def __str__(self) -> str:
         # A quoted label may hold a newline, which must not start a line of the message.
@@ -70,7 +69,7 @@ class Problem:
 class InputError(ValueError):
     """A config or an input has problems. The message gives each one's location, cause and fix."""
 
-    def __init__(self, place: str, cause: str, fix: str, code: ErrorCode = "bad_input") -> None:
+    def __init__(self, place: str, cause: str, fix: str, code: ErrorCode) -> None:
         super().__init__(place, cause, fix, code)
         self.problems = [Problem(place, cause, fix, code)]
 
@@ -109,7 +108,7 @@ class Problems:
     def __init__(self) -> None:
         self.found: list[Problem] = []
 
-    def add(self, place: str, cause: str, fix: str, code: ErrorCode = "bad_input") -> None:
+    def add(self, place: str, cause: str, fix: str, code: ErrorCode) -> None:
         self.found.append(Problem(place, cause, fix, code))
 
     @contextmanager

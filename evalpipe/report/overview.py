@@ -113,7 +113,7 @@ class Overview:
 
     def _error(self, error: RunError) -> Cell:
         """Messages exist only in English, so the kind of error comes first, in the page's words."""
-        kind = self.t.find("error_kinds_of_runs", error.code, "bad_input") or ""
+        kind = self.t.find("error_kinds_of_runs", error.code, "failed") or ""
         return Cell(kind, below=error.message.replace("\n  ", ". "))
 
     def table(

@@ -100,7 +100,12 @@ class Evaluation:
         description = scored.description
         if scored.job.config.exclude and not scored.accounting.exclusions:
             place = scored.job.loaded.place("exclude")
-            raise InputError(place, "this task cannot leave samples out", "Remove the key.")
+            raise InputError(
+                place,
+                "this task cannot leave samples out",
+                "Remove the key.",
+                "conflicting_settings",
+            )
         catalogue = task.catalogue(scored.evidence)
         plan = make_plan(scored, catalogue)
         method = describe(scored, description, plan)

@@ -53,7 +53,6 @@ interval_methods:
   nadeau_bengio: "corrected t over folds (Nadeau and Bengio)"
   bouckaert_frank: "corrected t over repeated folds (Bouckaert and Frank)"
 error_kinds_of_runs:
-  bad_input: "An input or a setting is not valid."
   config_syntax: "The config is not valid YAML."
   unknown_key: "The config has an unknown key."
   missing_setting: "The config lacks a setting."

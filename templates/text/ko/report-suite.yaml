@@ -53,7 +53,6 @@ interval_methods:
   nadeau_bengio: "폴드에 대한 보정 t (Nadeau, Bengio)"
   bouckaert_frank: "반복 폴드에 대한 보정 t (Bouckaert, Frank)"
 error_kinds_of_runs:
-  bad_input: "입력 또는 설정이 올바르지 않습니다."
   config_syntax: "설정 파일이 올바른 YAML이 아닙니다."
   unknown_key: "설정 파일에 알 수 없는 키가 있습니다."
   missing_setting: "필요한 설정이 없습니다."
