@@ -22,7 +22,7 @@ from evalpipe.io.formats.samples import Rows
 from evalpipe.io.formats.tables import Table
 from evalpipe.io.formats.tables.table import fold
 from evalpipe.metrics.arrays import Bools, Ints
-from evalpipe.model.errors import InputError, examples
+from evalpipe.model.errors import InputError, counted, examples
 from evalpipe.model.results.parts import COLUMN_A_CLASS
 from evalpipe.model.roles import TRUTH
 from evalpipe.tasks.classification.settings import ClassificationSettings
@@ -105,7 +105,7 @@ def _one_hot(
         raise InputError(
             table.place(int(several[0])),
             f"with no 'label' column, {examples(columns)} were read as a column for each class, "
-            f"but {len(several):,} rows mark more than one",
+            f"but {counted(len(several), 'row marks', 'rows mark')} more than one",
             "List the classes under `classes`, name the column with `columns: {label: ...}`, or "
             "use `task: multilabel` if a sample can have several.",
             "wrong_task",
@@ -113,7 +113,7 @@ def _one_hot(
     table.used.update(columns)
     table.entry.columns["label"] = ", ".join(columns) if len(columns) <= 3 else COLUMN_A_CLASS
     marked = np.column_stack([flags[column] for column in columns]).argmax(axis=1)
-    numbers = pl.Series(COLUMN_A_CLASS, marked).scatter(np.flatnonzero(counts == 0), None)
+    numbers = pl.Series("the class columns", marked).scatter(np.flatnonzero(counts == 0), None)
     names = _class_names(columns, known)
     if all(whole(name) is not None for name in names):
         return pl.Series(numbers.name, names).gather(numbers), None

@@ -13,7 +13,7 @@ from evalpipe.data.source_labels import Labels, Names
 from evalpipe.io.formats.labels import tidy, whole
 from evalpipe.io.formats.samples import Rows
 from evalpipe.metrics.arrays import Array, Bools
-from evalpipe.model.errors import InputError, shorten
+from evalpipe.model.errors import InputError, counted, shorten
 from evalpipe.model.roles import TRUTH
 
 # In this order, the highest of several marks is right for merged labels and for a patient.
@@ -122,7 +122,7 @@ def fill_blanks(rows: Rows, marks: Array, shown: Callable[[int, int], tuple[str,
         )
     raise InputError(
         rows.table.place(row),
-        f"{what} in {column} is neither 0 nor 1 ({np.count_nonzero(unread):,} such cells)",
+        f"{what} in {column} is neither 0 nor 1 ({counted(np.count_nonzero(unread), 'such cell')})",
         fix,
         "invalid_value",
     )

@@ -111,7 +111,7 @@ def test_a_matrix_follows_the_one_hot_columns(write):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("d,0,1,1", "1 rows mark more than one"), ("d,0,0,0", "is not a label")]
+    ("row", "message"), [("d,0,1,1", "1 row marks"), ("d,0,0,0", "is not a label")]
 )
 def test_a_one_hot_row_marks_one_class(write, row, message):
     said = refusal(write("t.csv", ONE_HOT.replace("d,0,0,1", row)), SCORES)
