@@ -3,12 +3,13 @@
 import base64
 import io
 import logging
+from functools import lru_cache
 from pathlib import Path
 
 from evalpipe.model.resources.fonts import fallback_font, korean_font, monospace_font
 
 FONTS_GO_HERE = "<style data-fonts></style>"
-_ASCII = set(range(0x20, 0x7F))
+_ASCII = frozenset(range(0x20, 0x7F))
 
 
 def whole_faces() -> str:
@@ -26,16 +27,19 @@ def with_fonts(page: str) -> str:
 
 
 def cut_faces(text: str) -> str:
-    wanted, rules = set(map(ord, text)) | _ASCII, []
+    wanted, rules = frozenset(map(ord, text)) | _ASCII, []
     for bold in (False, True):
         rule, covered = _face("evalpipe-text", korean_font(bold), wanted, bold)
         rules.append(rule)
-        if rest := {code for code in wanted - covered if code > 0x7F}:
+        if rest := frozenset(code for code in wanted - covered if code > 0x7F):
             rules.append(_face("evalpipe-more", fallback_font(bold), rest, bold)[0])
     return "\n".join([*rules, _face("evalpipe-mono", monospace_font(), _ASCII, False)[0]])
 
 
-def _face(family: str, path: Path, wanted: set[int], bold: bool) -> tuple[str, set[int]]:
+@lru_cache(maxsize=128)  # the pages of a suite or a sweep mostly use the same characters
+def _face(
+    family: str, path: Path, wanted: frozenset[int], bold: bool
+) -> tuple[str, frozenset[int]]:
     from fontTools import subset
 
     logging.getLogger("fontTools").setLevel(logging.ERROR)

@@ -3,16 +3,19 @@
 import re
 import traceback
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from jinja2 import (
     BaseLoader,
+    BytecodeCache,
     ChoiceLoader,
     FileSystemLoader,
     PrefixLoader,
     StrictUndefined,
     TemplateSyntaxError,
 )
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -45,6 +48,22 @@ class _InsideLoader(FileSystemLoader):
         return found
 
 
+class _Compiled(BytecodeCache):
+    """Compiling takes longer than rendering, so each template is compiled once per process."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = _Compiled()
+
+
 class Templates:
     def __init__(self, own: Path | None = None) -> None:
         ours = FileSystemLoader(TEMPLATES)
@@ -53,6 +72,7 @@ class Templates:
         self.own = own
         self._environment = _Sandbox(
             loader=ChoiceLoader([*loaders, ours]),
+            bytecode_cache=_COMPILED,
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
