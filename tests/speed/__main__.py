@@ -1,17 +1,17 @@
 """Times evalpipe and its peers as whole processes, and prints a Markdown table."""
 
 import argparse
-import compileall
 import os
 import platform
 import re
+import shutil
 import sys
 import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tests.speed.cases import CASES
-from tests.speed.timing import AGREEMENT, ROOT, SLOW_SECONDS, Bench, Failure
+from tests.speed.cases import CASES, ratios
+from tests.speed.timing import AGREEMENT, OURS, SLOW_SECONDS, Bench, Failure, Install
 
 
 def hardware():
@@ -25,12 +25,20 @@ def hardware():
     )
 
 
+def executable(name):
+    """Links are not followed, since that would leave a virtual environment."""
+    if not (found := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"'{name}' is not a program")
+    return str(Path(found).absolute())
+
+
 def parse():
     parser = argparse.ArgumentParser("python -m tests.speed", description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help=f"names or patterns: {', '.join(CASES)}")
     add("--data", type=Path, metavar="DIR", help="keep workloads here, and reuse them")
     add("--scale", type=float, default=1.0, help="multiply the size of every workload")
+    add("--other", type=executable, metavar="PYTHON", help="also time this Python's evalpipe")
     add("--no-peers", action="store_true", help="time evalpipe alone")
     add("--skip-peer", action="append", default=[], metavar="NAME", help="leave one peer out")
     add("--repeats", type=int, default=5, metavar="N", help="runs of each program (default: 5)")
@@ -51,14 +59,19 @@ def parse():
 
 def main():
     options, failed = parse(), False
-    # pip compiled the peers when it installed them, but not an editable install.
-    compileall.compile_dir(ROOT / "evalpipe", quiet=1)
+    OURS.compiled_version()
 
     def wanted(peer):
         return not options.no_peers and peer not in options.skip_peer
 
     def show(*cells):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+    def show_timing(case, program, timing, remark):
+        cost = ("", "", "")
+        if timing:
+            cost = f"{timing.seconds:.2f}", f"{timing.megabytes:,.0f}", timing.runs
+        show(case, program, *cost, remark)
 
     print(
         f"{hardware()}. Scale {options.scale:g}. Medians. A ratio on a peer's row is evalpipe's "
@@ -69,15 +82,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(options.data or scratch).resolve()
         repeats = options.repeats, options.slow_repeats or options.repeats
-        bench = Bench(data, options.scale, *repeats, options.torch_python)
+        other = options.other and Install.other(options.other, Path(scratch, "other"))
+        release = other and f"evalpipe {other.compiled_version()}"
+        bench = Bench(data, options.scale, *repeats, options.torch_python, other)
         for case in options.cases:
             try:
                 for row in CASES[case](bench, wanted):
-                    if row.timing is None:
-                        show(case, row.program, "", "", "", row.remark)
-                        continue
-                    cost = f"{row.timing.seconds:.2f}", f"{row.timing.megabytes:,.0f}"
-                    show(case, row.program, *cost, row.timing.runs, row.remark)
+                    show_timing(case, row.program, row.timing, row.remark)
+                    if theirs := row.timing and row.timing.other:
+                        show_timing(case, release, theirs, ratios(row.timing, theirs))
             except Failure as failure:
                 failed = True
                 show(case, "**failed**", "", "", "", failure)

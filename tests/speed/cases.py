@@ -111,7 +111,7 @@ WORKLOADS = {
         "",
         {"task": "segmentation", "classes": [f"class_{i}" for i in range(19)], "ignore": 255},
         ["miou", "pixel_accuracy"],
-        [Peer("vernier", ("vernier_maps",), 2), Peer("Pillow and bincount", ("pillow_maps",))],
+        [Peer("vernier", ("vernier_maps",), 1.5), Peer("Pillow and bincount", ("pillow_maps",))],
         most_megabytes=400,
     ),
     "volumes": Workload(
@@ -194,7 +194,7 @@ def _against(what, value, most, unit="×"):
     return f"{text} (at most {most:.3g}{unit}: {'met' if value <= most else '**missed**'})"
 
 
-def _ratios(ours, other, time=None, memory=None):
+def ratios(ours, other, time=None, memory=None):
     return (
         f"{_against('time', ours.seconds / other.seconds, time)}; "
         f"{_against('memory', ours.megabytes / other.megabytes, memory)}"
@@ -228,7 +228,7 @@ def bare(name, bench, wanted):
     most = WORKLOADS[name].most_megabytes
     yield Row("evalpipe", ours, _against("memory", ours.megabytes, most, " MB") if most else "")
     for peer, theirs in others:
-        yield Row(peer.name, theirs, _ratios(ours, theirs, peer.time, peer.memory))
+        yield Row(peer.name, theirs, ratios(ours, theirs, peer.time, peer.memory))
 
 
 def default(name, bench, wanted):
@@ -242,7 +242,13 @@ def default(name, bench, wanted):
     ours, others = _beside(bench, name, program, peers)
     yield Row("evalpipe", ours)
     for _, theirs in others:
-        yield Row("pycocotools, bare", theirs, _ratios(ours, theirs, 1 / 4))
+        yield Row("pycocotools, bare", theirs, ratios(ours, theirs, 1 / 4))
+
+
+def with_baseline(bench, wanted):
+    baselines = {"baselines": {"earlier": bench.workload("coco") / "baseline.json"}}
+    [ours] = bench.time(bench.evalpipe(_config(bench, "coco") | baselines, "json,html,pdf"))
+    yield Row("evalpipe", ours)
 
 
 def interval(bench, wanted):
@@ -250,7 +256,7 @@ def interval(bench, wanted):
     config = _config(bench, "coco") | {"metrics": ["map"], "diagnostics": False}
     programs = [
         bench.evalpipe(config | {"intervals": intervals}, "json")
-        for intervals in (False, {"resamples": OUR_DRAWS})
+        for intervals in (False, {"method": "percentile", "resamples": OUR_DRAWS})
     ]
     if wanted("hotcoco"):
         folder = bench.workload("coco")
@@ -276,16 +282,23 @@ def _checkpoints(bench, count):
     return paths
 
 
-def sweep(bench, wanted):
+def _sweep(bench, count):
     config = _config(bench, "coco") | {"metrics": COCO_NUMBERS, "intervals": False}
+    return bench.sweep(config, _checkpoints(bench, count))
+
+
+def sweep(bench, wanted):
     ten = _checkpoints(bench, CHECKPOINTS)
     peers = [Peer(_ULTRAFAST.name, ("ultrafast_sweep", *ten))] if wanted(_ULTRAFAST.name) else []
-    ours, others = _beside(bench, "coco", bench.sweep(config, ten), peers)
+    ours, others = _beside(bench, "coco", _sweep(bench, CHECKPOINTS), peers)
     yield Row(f"evalpipe, {CHECKPOINTS} checkpoints", ours, "memory of its largest process")
     for _, theirs in others:
-        yield Row(f"{_ULTRAFAST.name}, truth loaded once", theirs, _ratios(ours, theirs, 1.25))
-    [many] = bench.time(bench.sweep(config, _checkpoints(bench, MANY_CHECKPOINTS)))
-    yield Row(f"evalpipe, {MANY_CHECKPOINTS} checkpoints", many, _ratios(many, ours, memory=1.1))
+        yield Row(f"{_ULTRAFAST.name}, truth loaded once", theirs, ratios(ours, theirs, 1.25))
+
+
+def sweep_growth(bench, wanted):
+    few, many = bench.time(_sweep(bench, CHECKPOINTS), _sweep(bench, MANY_CHECKPOINTS))
+    yield Row(f"evalpipe, {MANY_CHECKPOINTS} checkpoints", many, ratios(many, few, memory=1.1))
 
 
 def suite(bench, wanted):
@@ -326,7 +339,7 @@ def arrays(bench, wanted):
     yield Row("evalpipe.evaluate", ours)
     for theirs in others:
         require_agreement(ours, theirs, _ULTRAFAST.name)
-        yield Row(_ULTRAFAST.name, theirs, _ratios(ours, theirs, 1.25))
+        yield Row(_ULTRAFAST.name, theirs, ratios(ours, theirs, 1.25))
 
 
 def loop(bench, wanted):
@@ -340,7 +353,7 @@ def loop(bench, wanted):
         yield Row("torchmetrics", None, "skipped: not installed; see --torch-python")
     for theirs in others:
         require_agreement(ours, theirs, "torchmetrics", FLOAT32_AGREEMENT)
-        remark = f"{_ratios(ours, theirs, 0.2)}; agreement to {FLOAT32_AGREEMENT:g}"
+        remark = f"{ratios(ours, theirs, 0.2)}; agreement to {FLOAT32_AGREEMENT:g}"
         yield Row("torchmetrics with faster-coco-eval", theirs, remark)
 
 
@@ -354,7 +367,7 @@ def explorer(bench, wanted):
 def growth(name, bench, wanted):
     small, large = bench.time(_bare(bench, name), _bare(bench, name, GROWTH))
     limits = 12, FLAT if name in ("cityscapes", "volumes") else GROWTH
-    yield Row(f"evalpipe, {GROWTH}× the data", large, _ratios(large, small, *limits))
+    yield Row(f"evalpipe, {GROWTH}× the data", large, ratios(large, small, *limits))
 
 
 def volumes_on_dask(bench, wanted):
@@ -368,13 +381,12 @@ def volumes_on_dask(bench, wanted):
 
     small, large = timed(1), timed(GROWTH)
     yield Row("evalpipe and two workers", small)
-    yield Row(f"the same, {GROWTH}× the data", large, _ratios(large, small, 12, FLAT))
+    yield Row(f"the same, {GROWTH}× the data", large, ratios(large, small, 12, FLAT))
 
 
-def examples(bench, wanted):
-    for config in sorted((ROOT / "configs" / "examples").glob("*.yaml")):
-        [ours] = bench.time(bench.evalpipe(config, "pdf"))
-        yield Row(f"{config.stem} to PDF", ours, _against("time", ours.seconds, 5, " s"))
+def example(config, bench, wanted):
+    [ours] = bench.time(bench.evalpipe(config, "pdf"))
+    yield Row("evalpipe, to its PDF", ours, _against("time", ours.seconds, 5, " s"))
 
 
 def show_help(bench, wanted):
@@ -382,17 +394,20 @@ def show_help(bench, wanted):
     yield Row("evalpipe --help", ours, _against("time", ours.seconds, 0.3, " s"))
 
 
+_EXAMPLES = sorted((ROOT / "configs" / "examples").glob("*.yaml"))
 _STANDARD = ("coco", "binary", "imagenet", "cityscapes")
 CASES = {
     **{name: partial(bare, name) for name in WORKLOADS},
     "coco-interval": interval,
     "coco-sweep": sweep,
+    "coco-sweep-growth": sweep_growth,
     "suite": suite,
     "coco-arrays": arrays,
     "coco-loop": loop,
     "coco-explorer": explorer,
     **{f"{name}-default": partial(default, name) for name in _STANDARD},
-    "examples": examples,
+    "coco-baseline": with_baseline,
+    **{f"example-{config.stem}": partial(example, config) for config in _EXAMPLES},
     "help": show_help,
     **{f"{name}-growth": partial(growth, name) for name in (*_STANDARD, "volumes")},
     "volumes-dask": volumes_on_dask,

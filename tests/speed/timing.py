@@ -12,7 +12,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -31,9 +32,46 @@ class Timing:
     megabytes: float
     runs: int
     numbers: dict
+    other: "Timing | None" = None  # of the same program under another evalpipe
 
 
+@dataclass(frozen=True)
+class Install:
+    """A Python, and the folder that it starts in, which `-m` puts first on its path."""
+
+    python: str = sys.executable
+    folder: Path = ROOT
+
+    @classmethod
+    def other(cls, python: str, scratch: Path) -> "Install":
+        """It starts where it finds these benchmarks, but not this checkout's evalpipe."""
+        scratch.mkdir()
+        (scratch / "tests").symlink_to(ROOT / "tests")
+        return cls(python, scratch)
+
+    def compiled_version(self) -> str:
+        """pip compiled the peers when it installed them, but not an editable install."""
+        script = (
+            "import compileall, evalpipe.version; "
+            "compileall.compile_dir(evalpipe.__path__[0], quiet=2); "
+            "print(evalpipe.version.__version__)"
+        )
+        command = [self.python, "-c", script]
+        return subprocess.check_output(command, cwd=self.folder, text=True).strip()
+
+
+OURS = Install()
 Program = Callable[[], tuple[float, float, dict]]  # one run's seconds, megabytes and numbers
+
+
+@dataclass(frozen=True)
+class Own:
+    """A program that uses evalpipe, so another install can run it too."""
+
+    run: Callable[[Install], tuple[float, float, dict]]
+
+    def __call__(self) -> tuple[float, float, dict]:
+        return self.run(OURS)
 
 
 def require_agreement(ours: Timing, theirs: Timing, peer: str, within: float = AGREEMENT) -> None:
@@ -50,39 +88,43 @@ class Bench:
     repeats: int
     slow_repeats: int
     torch_python: str = sys.executable
+    other: Install | None = None
 
     def workload(self, name: str, growth: int = 1) -> Path:
         scale = self.scale * growth
         folder = self.data / (name if math.isclose(scale, 1) else f"{name}-x{scale:g}")
         if not folder.is_dir():
             print(f"Writing {folder}", file=sys.stderr)
-            partial = folder.with_name(f"{folder.name}.partial")
-            _once(["tests.speed.workloads", name, partial, "--scale", scale])
-            partial.rename(folder)
+            unfinished = folder.with_name(f"{folder.name}.partial")
+            _once(["tests.speed.workloads", name, unfinished, "--scale", scale])
+            unfinished.rename(folder)
         return folder
 
     def evalpipe(self, config: dict | Path, formats: str) -> Program:
-        def run():
+        def run(install):
             with tempfile.TemporaryDirectory() as scratch:
                 path, out = config, Path(scratch, "run")
                 if isinstance(config, dict):
                     path = Path(scratch, "config.yaml")
                     path.write_text(json.dumps(config, default=str), encoding="utf-8")
-                *cost, _ = _once(["evalpipe", "run", path, "--out", out, "--format", formats])
+                command = ["evalpipe", "run", path, "--out", out, "--format", formats]
+                *cost, _ = _once(command, install)
                 # Only the overall values: the classes of a large record would swell this process.
-                script = "import json, sys; print(json.dumps(json.load(sys.stdin)['metrics']))"
+                script = (
+                    "import json, sys; print(json.dumps(json.load(sys.stdin).get('metrics', {})))"
+                )
                 with (out / "results.json").open("rb") as record:
                     text = subprocess.check_output([sys.executable, "-c", script], stdin=record)
                 return *cost, {name: entry["value"] for name, entry in json.loads(text).items()}
 
-        return run
+        return Own(run)
 
     def sweep(self, config: dict, checkpoints: list[Path]) -> Program:
-        def run():
+        def run(install):
             with tempfile.TemporaryDirectory() as scratch:
                 path, out = Path(scratch, "config.yaml"), Path(scratch, "sweep")
                 path.write_text(json.dumps(config, default=str), encoding="utf-8")
-                *cost, _ = _once(["evalpipe", "sweep", path, *checkpoints, "--out", out])
+                *cost, _ = _once(["evalpipe", "sweep", path, *checkpoints, "--out", out], install)
                 runs = json.loads((out / "sweep.json").read_bytes())["runs"]
             return *cost, {
                 f"{checkpoint['name']}/{name}": entry["value"]
@@ -90,7 +132,7 @@ class Bench:
                 for name, entry in checkpoint["metrics"].items()
             }
 
-        return run
+        return Own(run)
 
     def to_pdf(self, configs: list[dict]) -> Program:
         """One `run` after another, with the default formats. Its numbers are each item's values."""
@@ -121,12 +163,13 @@ class Bench:
     def in_memory(self, function: str, folder: Path, python: str = sys.executable) -> Program:
         """The program times itself, once it holds its data."""
 
-        def run():
-            _, megabytes, output = _once(["tests.speed.in_memory", function, folder], python)
+        def run(install):
+            _, megabytes, output = _once(["tests.speed.in_memory", function, folder], install)
             seconds, numbers = json.loads(output.splitlines()[-1])
             return seconds, megabytes, numbers
 
-        return run
+        is_own = function.startswith("evalpipe") and python == OURS.python
+        return Own(run) if is_own else partial(run, Install(python))
 
     def has_torchmetrics(self) -> bool:
         script = (
@@ -142,9 +185,18 @@ class Bench:
         return run
 
     def help(self) -> Program:
-        return lambda: (*_once(["evalpipe", "--help"])[:2], {})
+        return Own(lambda install: (*_once(["evalpipe", "--help"], install)[:2], {}))
 
     def time(self, *programs: Program) -> list[Timing]:
+        """With another install, each timing of evalpipe holds that one's too."""
+        own = [i for i, program in enumerate(programs) if self.other and isinstance(program, Own)]
+        timings = self._in_turns([*programs, *(partial(programs[i].run, self.other) for i in own)])
+        for i, theirs in zip(own, timings[len(programs) :], strict=True):
+            require_agreement(timings[i], theirs, "the other evalpipe")
+            timings[i] = replace(timings[i], other=theirs)
+        return timings[: len(programs)]
+
+    def _in_turns(self, programs: list[Program]) -> list[Timing]:
         """The programs take turns, so that a drift in the machine's speed cannot favour one."""
         runs = [[program()] for program in programs]
         for turn in range(1, max(self.repeats, self.slow_repeats)):
@@ -157,12 +209,12 @@ class Bench:
         ]
 
 
-def _once(arguments: list, python: str = sys.executable) -> tuple[float, float, str]:
+def _once(arguments: list, install: Install = OURS) -> tuple[float, float, str]:
     """Seconds, peak megabytes and standard output of `python -m ...`."""
-    command = [python, "-m", *map(str, arguments)]
+    command = [install.python, "-m", *map(str, arguments)]
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=errors, cwd=ROOT)
+        process = subprocess.Popen(command, stdout=out, stderr=errors, cwd=install.folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
