@@ -98,7 +98,8 @@ def test_compare_uses_the_same_test_for_runs_without_intervals(run, cli):
 def test_the_report_cites_each_method_and_says_what_is_needed(run, language, needed):
     config = with_baseline() | {"decision_rule": "interval", "report": {"language": language}}
     limit = round(run(config).value("recall") - 0.02, 2)
-    done = run(config | {"criteria": [{"metric": "recall", "min": limit}]}, formats="html")
+    config |= {"criteria": [{"metric": "recall", "min": limit}], "declared": {"issuer": "A lab"}}
+    done = run(config, formats="html")
     page = (done.folder / "report.html").read_text(encoding="utf-8")
     error = done.results["metrics"]["roc_auc"]["standard_error"]
     for text in ("Wilson 1927", "Korn and Graubard 1998", "Tango 1998", f"{error:.4g}", needed):
