@@ -53,7 +53,8 @@ def test_the_examples_results_fit_the_schema(run, path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"treshold": 0.5}, {"task": "regression"}, {"truth": {"path": "t", "fromat": "csv"}}]
+    "change",
+    [{"treshold": 0.5}, {"task": "translation"}, {"truth": {"path": "t", "fromat": "csv"}}],
 )
 def test_the_schema_refuses_slips(change):
     assert validator("config").is_valid(LEAST)

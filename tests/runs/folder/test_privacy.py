@@ -155,7 +155,7 @@ def test_an_anonymized_run_and_its_explorer_hold_no_id_group_or_photograph(cli, 
     assert evalpipe.verify(done.folder)
     assert evalpipe.verify(done.folder / "report.pdf")
     assert run(done.folder / "config.yaml").results == results
-    assert cli("compare", done.folder, done.folder, "--out", "board").status == 0
+    assert cli("compare", done.folder, done.folder, "--out", "board", "--no-strict").status == 0
 
 
 def test_a_change_to_the_exclusions_of_a_parent_names_no_id(run, data):

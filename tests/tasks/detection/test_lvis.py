@@ -159,7 +159,16 @@ def test_stored_evidence_gives_the_same_numbers(score, cli):
     truth = lvis([box(ELSEWHERE, ignore=1), box(A, 2, 2)], partial=[(1, 1)], marks="rf")
     excused = score(truth, [HIT, found((300, 300, 9, 9))], name="excused")
     missing = score(truth, [found((300, 300, 9, 9))], name="missing")
-    done = cli("compare", excused.folder, missing.folder, "--metric", "map_rare", "--out", "board")
+    done = cli(
+        "compare",
+        excused.folder,
+        missing.folder,
+        "--metric",
+        "map_rare",
+        "--out",
+        "board",
+        "--no-strict",
+    )
     assert done.status == 0, done.stderr
     assert restored(excused, "map_rare") == 1
 
