@@ -40,6 +40,7 @@ HEADINGS = {
     "BenchmarkInfo": "benchmark",
     "OperatingTarget": "An entry of operating_points",
     "IouRange": "iou, as a range",
+    "PlanInfo": "plan",
     "Intervals": "intervals",
     "Slice": "An entry of slices",
     "Criterion": "An entry of criteria",

@@ -16,12 +16,14 @@ from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, SuiteFolder, open_
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def open_any(config: ConfigLike, overrides: Sequence[str] = ()) -> LoadedConfig | LoadedSuite:
+def open_any(
+    config: ConfigLike, overrides: Sequence[str] = (), awaits_predictions: bool = False
+) -> LoadedConfig | LoadedSuite:
     source = config if isinstance(config, Mapping) else Path(config)
     if isinstance(source, Path) and source.name == CONFIG and (source.parent / MANIFEST).is_file():
         loaded = open_folder(source.parent).load_config(overrides)
     else:
-        loaded = load_any(source, overrides)
+        loaded = load_any(source, overrides, awaits_predictions=awaits_predictions)
     # `accept` is not checked on loading, since a stored run must open whatever it accepted.
     if isinstance(loaded, LoadedConfig):
         check_accept(loaded)

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe.api.branding import read_branding
+from evalpipe.api.declarations import with_model_digest, with_replaced_report
 from evalpipe.api.opening import ConfigLike, open_any
 from evalpipe.api.writing import Destination, output_folder, write_run
 from evalpipe.config.accept import accept_key
@@ -86,7 +87,8 @@ def evaluate_loaded(
     loaded: LoadedConfig, out: str | os.PathLike[str] | None, caller: str
 ) -> Results:
     if out is None:
-        evaluation = Evaluation.prepare(Job(with_diagnostics_resolved(loaded, reports=False)))
+        loaded = with_diagnostics_resolved(with_model_digest(loaded), reports=False)
+        evaluation = Evaluation.prepare(Job(loaded))
         results = evaluation.record()
         tables = evaluation.tables() if evaluation.job.config.diagnostics else {}
     else:
@@ -122,6 +124,7 @@ def _stored_evidence(folder: RunFolder) -> Tables:
 
 def with_diagnostics_resolved(loaded: LoadedConfig, reports: bool = True) -> LoadedConfig:
     """The resolved config states the choice, so that `verify` repeats it."""
+    loaded = _with_lab_checks(loaded)
     config = loaded.settings
     if config.diagnostics is not None:
         return loaded
@@ -130,8 +133,16 @@ def with_diagnostics_resolved(loaded: LoadedConfig, reports: bool = True) -> Loa
     return replace(loaded, settings=config.model_copy(update={"diagnostics": wanted}))
 
 
+def _with_lab_checks(loaded: LoadedConfig) -> LoadedConfig:
+    """A lab's report checks the test set, unless the config says otherwise."""
+    config = loaded.settings
+    if config.check_test_set is not None or not (config.declared.is_by_lab and config.has_truth):
+        return loaded
+    return replace(loaded, settings=config.model_copy(update={"check_test_set": True}))
+
+
 def check(loaded: LoadedConfig, executor: Executor) -> Evaluation:
-    return prepare(Job(loaded, executor))
+    return prepare(Job(_with_lab_checks(with_model_digest(loaded)), executor))
 
 
 def prepare(job: Job) -> Evaluation:
@@ -148,7 +159,8 @@ def run(
     command: list[str],
     key: SigningKey | None = None,
 ) -> Outcome:
-    loaded = with_diagnostics_resolved(loaded)
+    loaded, replaced = with_replaced_report(with_diagnostics_resolved(loaded), destination.path)
+    destination = replace(destination, replaced=replaced)
     destination = checked_destination(destination, loaded, key, input_paths(loaded))
     with printer_ready("pdf" in loaded.settings.report.formats and executor.jobs > 1):
         evaluation = stored_form(check(loaded, executor))

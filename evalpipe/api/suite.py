@@ -10,6 +10,7 @@ from uuid import uuid4
 import polars as pl
 
 from evalpipe.api.branding import read_branding
+from evalpipe.api.declarations import with_model_digest, with_replaced_report
 from evalpipe.api.run import checked_destination, prepare, stored_form, with_diagnostics_resolved
 from evalpipe.api.writing import Destination, write_run, write_suite
 from evalpipe.config.loading import LoadedConfig
@@ -81,6 +82,7 @@ def check_suite(
 ) -> tuple[dict[Slot, Checked], dict[Slot, list[Problem]]]:
     """The runs that can be scored, and the problems of the others."""
     read_branding(suite.settings.report.logo, suite.settings.report.template)
+    suite = _with_diagnostics_resolved(with_model_digest(suite), reports=True)
     done = _checked_criteria(suite, dict(_run_all(suite, "check", executor)))
     return {s: run.checked for s, run in done.items() if isinstance(run, _Done)}, _problems(done)
 
@@ -88,6 +90,8 @@ def check_suite(
 def evaluate_suite(suite: LoadedSuite, executor: Executor, goal: Goal = "results") -> SuiteResults:
     """Writes nothing. With the goal `folder`, the record is the one that a folder would hold."""
     suite = _with_diagnostics_resolved(suite, reports=goal == "folder")
+    if goal != "folder":  # `verify` does without the model
+        suite = with_model_digest(suite)
     done = {
         slot: replace(run, files={}) if isinstance(run, _Done) else run
         for slot, run in _run_all(suite, goal, executor)
@@ -102,7 +106,9 @@ def run_suite(
     command: list[str],
     key: SigningKey | None = None,
 ) -> SuiteOutcome:
-    suite = _with_diagnostics_resolved(suite, reports=True)
+    suite = _with_diagnostics_resolved(with_model_digest(suite), reports=True)
+    suite, replaced = with_replaced_report(suite, destination.path)
+    destination = replace(destination, replaced=replaced)
     report = suite.settings.report
     inputs = [*input_paths(suite), *([key.path] if key else [])]
     inputs += [path for slot in suite.slots() for path in input_paths(suite.config_of(slot))]

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalpipe.api.declarations import check_declared_files
 from evalpipe.api.verify_outputs import Recomputed, check_lone_pdf, check_outputs
 from evalpipe.api.verify_suite import verify_suite, verify_suite_pdf
 from evalpipe.api.writing import as_stored
@@ -27,6 +28,7 @@ from evalpipe.runs.folder.run_folder import (
     open_folder,
 )
 from evalpipe.runs.folder.staging import write_files
+from evalpipe.runs.test_plan import is_plan, verify_plan
 from evalpipe.runs.verify import differences, input_checks, output_checks, page_checks, pdf_checks
 from evalpipe.runs.verify.verification import Verification
 
@@ -46,6 +48,8 @@ def verify(
 def verify_with(path: Path, data_root: Path | None, executor: Executor) -> Verification:
     if os.path.isfile(path):  # noqa: PTH113 (never raises)
         return _verify_pdf(path, data_root, executor)
+    if is_plan(path):
+        return verify_plan(path)
     run = open_folder(path)
     if isinstance(run, SuiteFolder):
         return verify_suite(run, data_root, executor, verify_with)
@@ -64,6 +68,7 @@ def verify_with(path: Path, data_root: Path | None, executor: Executor) -> Verif
     covers_all_files = pdf_checks.check_pdf_of(run, integrity)
     if is_readable:
         audit.recompute(has_inputs)
+        check_declared_files(run, audit.search, integrity)
         check_outputs(run, audit.recomputed, integrity, audit.numbers, audit.pages)
     if not covers_all_files:
         integrity.not_proved.append(

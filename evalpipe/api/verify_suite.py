@@ -44,6 +44,8 @@ def verify_suite(
     verified = dict(zip(slots, side_by_side(work, paths, executor, "Verifying"), strict=True))
     _collect(verified, checks)
     _name_errors(recorded, numbers)
+    if suite.manifest.amendment:
+        integrity.not_proved.append("the list of changes against the replaced report")
 
     _compare(suite, summarise(runs), numbers)
     verify_outputs.check_suite_pages(suite, integrity, pages)

@@ -21,6 +21,7 @@ from evalpipe.model.results import Results
 from evalpipe.model.results.suite import SuiteResults
 from evalpipe.model.roles import IMAGES
 from evalpipe.report.highlights import weakest_classes
+from evalpipe.runs.amendment import changes_from
 from evalpipe.runs.anonymize import Anonymizer
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder import disclosure
@@ -40,7 +41,7 @@ from evalpipe.runs.folder.run_folder import (
     SuiteFolder,
     declared,
 )
-from evalpipe.runs.folder.signing import SigningKey
+from evalpipe.runs.folder.signing import ISSUER, SigningKey
 from evalpipe.runs.folder.staging import OutputFolder, files_in, write_files
 from evalpipe.runs.folder.targets import Place, input_paths, unused
 from evalpipe.runs.folder.threshold_files import THRESHOLDS, threshold_files
@@ -57,6 +58,7 @@ class Destination:
     exact: bool  # the run folder itself, not the folder that holds <name>/<report id>
     force: bool = False
     listed_in: str | None = None  # a link from the run folder to the page that lists it
+    replaced: Folder | None = None  # the report that the new one amends
 
     def folder_for(self, report_id: str) -> Path:
         return self.path if self.exact else unused(self.path / report_id)
@@ -120,7 +122,7 @@ def write_run(
         write_files(stage, files | pictures | threshold_files(results))
         for name, table in tables.items():
             write_files(stage, {name: as_parquet(table)})
-        lacking = _render_and_sign(RunFolder(stage, manifest), report, key)
+        lacking = render_and_sign(RunFolder(stage, manifest), report, key, destination.replaced)
     return RunFolder(target, manifest), lacking
 
 
@@ -144,7 +146,9 @@ def write_suite(
         for name, folder in runs.items():
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(folder, stage / name)
-        lacking = _render_and_sign(SuiteFolder(stage, manifest), suite.settings.report, key)
+        lacking = render_and_sign(
+            SuiteFolder(stage, manifest), suite.settings.report, key, destination.replaced
+        )
     return SuiteFolder(target, manifest), lacking
 
 
@@ -155,9 +159,17 @@ def _record_files(
     return {RESULTS: results.to_json().encode(), CONFIG: config.encode()}
 
 
-def _render_and_sign(run: Folder, report: Report, key: SigningKey | None) -> MachineError | None:
+def render_and_sign(
+    run: Folder,
+    report: Report,
+    key: SigningKey | None,
+    replaced: Folder | None = None,
+    role: str = ISSUER,
+) -> MachineError | None:
     """Adds the pages, the signature and the manifest. Returns why a page is missing, if one is."""
     stage, manifest, pdf, lacking = run.path, run.manifest, None, None
+    if replaced:
+        manifest.amendment = changes_from(replaced, run)
     if set(report.formats) - {"json"}:
         pages, lacking = _pages(run, report)
         pdf = pages.pop(PDF, None)
@@ -166,7 +178,7 @@ def _render_and_sign(run: Folder, report: Report, key: SigningKey | None) -> Mac
     manifest.outputs = digests
     if pdf is not None:
         # The signature covers the manifest, and so every other file.
-        signed = key.sign(pdf, {MANIFEST: disclosure.signed_manifest(run)}) if key else pdf
+        signed = key.sign(pdf, {MANIFEST: disclosure.signed_manifest(run)}, role) if key else pdf
         write_files(stage, {PDF: signed})
         digests[PDF] = records.file_digest(stage / PDF)
         manifest.outputs = dict(sorted(digests.items()))
@@ -189,7 +201,8 @@ def picture_files(
     drawn = {} if results.diagnostics is None else evaluation.pictures()
     weakest = weakest_classes(results) if drawn else []
     of_class = evaluation.class_pictures(weakest[0]) if weakest else {}
-    for number, (sample, panels) in enumerate((drawn | of_class).items(), 1):
+    copies = evaluation.inspection.pictures() if evaluation.inspection else {}
+    for number, (sample, panels) in enumerate((drawn | of_class | copies).items(), 1):
         for panel, data in panels.items():
             name = f"{PICTURES}/{number}-{panel}.{'png' if data[1:4] == b'PNG' else 'jpg'}"
             files[name] = data

@@ -280,6 +280,80 @@ def check(
 
 
 @command
+def plan(
+    config: ConfigFile,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for plan.yaml and plan.pdf.")
+    ],
+    overrides: Overrides = None,
+    sign: Annotated[Path | None, typer.Option(metavar="KEY.p12", help="Sign the PDF.")] = None,
+    amends: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="An earlier plan that this one replaces.")
+    ] = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> int:
+    """Fix a test's methods, criteria and truth before there are predictions.
+
+    \b
+    Examples:
+      evalpipe plan test.yaml --out plan --sign lab.p12
+      evalpipe plan test.yaml --out plan-2 --amends plan
+    """
+    from evalpipe.api.plan import write_plan
+    from evalpipe.cli.printing import print_plan
+
+    key = _signing_key(sign) if sign else None
+    with _working(quiet, jobs) as executor:
+        written = write_plan(config, out, executor, overrides or [], key, amends, force)
+    print_plan(written, quiet)
+    return _status(None, any(finding.is_open_doubt for finding in written.findings))
+
+
+@command
+def sign(
+    run_dir: Annotated[
+        Path, typer.Argument(metavar="RUN_DIR", help="The folder of a run, a suite or a plan.")
+    ],
+    key: Annotated[
+        Path,
+        typer.Option(
+            metavar="KEY.p12",
+            help="The passphrase comes from EVALPIPE_SIGN_PASSPHRASE or a prompt.",
+        ),
+    ],
+    data_root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the inputs are, if they have moved.")
+    ] = None,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> int:
+    """Verify a finished run, and then sign its PDF. The report id stays the same.
+
+    \b
+    Example:
+      evalpipe sign reports/first --key lab.p12
+    """
+    from evalpipe.api.sign import sign_folder
+    from evalpipe.cli.printing import print_verification
+    from evalpipe.config.paths import for_display
+
+    signing_key = _signing_key(key)
+    with _working(quiet, jobs) as executor:
+        found = sign_folder(run_dir, signing_key, data_root, executor)
+    if not found:
+        print_verification(found, quiet=True)
+        console.say_error("Nothing was signed, because the folder did not verify.")
+        return CRITERIA_NOT_MET if found.differences else BAD_INPUT
+    if not quiet:
+        verdict = f" Its verdict is {found.results.verdict or 'none'}." if found.results else ""
+        say(f"Verified {for_display(run_dir)}.{verdict}")
+        say(f"Signed by '{signing_key.signer.subject}'.")
+    return 0
+
+
+@command
 def verify(
     run_dir: Annotated[
         Path, typer.Argument(metavar="RUN_DIR", help="A run folder, or its report.pdf alone.")

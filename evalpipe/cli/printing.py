@@ -33,6 +33,7 @@ from evalpipe.runs.folder.run_folder import HTML, PDF, RESULTS, Folder
 from evalpipe.runs.verify.verification import Verification
 
 if TYPE_CHECKING:
+    from evalpipe.api.plan import WrittenPlan
     from evalpipe.api.run import Outcome
     from evalpipe.api.suite import Checked, SuiteOutcome
     from evalpipe.runs.evaluation import Evaluation
@@ -400,6 +401,26 @@ def print_sweep(found: Sweep, page: Path, quiet: bool) -> None:
             print_criteria(best.criteria)
             say(f"Verdict for {best.name}: {best.verdict}")
         say(f"Sweep: {for_display(page)}")
+
+
+def print_plan(written: "WrittenPlan", quiet: bool) -> None:
+    print_findings(written.findings)
+    for warning in written.warnings:
+        warn(warning)
+    for item, runs in written.page.items.items():
+        for planned in next(iter(runs.values())).criteria:
+            if planned.needed is None:
+                continue
+            text = f"{item}: {planned.stated.metric} needs {planned.needed:,} "
+            text += Words("en").named("samples_counted", planned.counted).format(units="samples")
+            text += "" if planned.available is None else f"; the test set has {planned.available:,}"
+            if planned.available is not None and planned.available < planned.needed:
+                warn(f"{text}.")
+            elif not quiet:
+                say(f"{text}.")
+    if not quiet:
+        say(f"Plan: {for_display(written.folder)}")
+        say(f"SHA-256 of plan.yaml: {written.page.sha256}")
 
 
 def print_benchmarks() -> None:

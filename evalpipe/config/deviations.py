@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from evalpipe.config.models import EACH, Config
+from evalpipe.config.models import EACH, Config, Criterion
 from evalpipe.config.resolved import Setting, Settings, resolve
-from evalpipe.config.tags import METHOD
+from evalpipe.config.tags import DISPLAY, METHOD
 from evalpipe.model.errors import shorten
 from evalpipe.model.roles import METADATA, TRUTH
 
 Changes = dict[str, tuple[str, str]]  # by key: the parent's value, and the one that is used
 
 UNNAMED = "."  # the path of a source that a parent leaves for its children to name
-_UNSET = "-"
+UNSET = "-"
 # The other keys of the truth describe its file, which a benchmark may leave to its users.
 _TRUTH_LABELS = ("label_map", "label_offset", "classes")
+# These record what happened, or are compared in another way.
+_NOT_PLANNED = ("accept", "benchmark", "criteria", "fold", "overridden")
 
 
 def from_benchmark(benchmark: Config, used: Config) -> Changes:
@@ -85,9 +88,47 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
         if bins[0][column] != bins[1].get(column, []):
             changes[f"slices.{column}"] = _summary(bins[0][column]), _summary(bins[1].get(column))
     if removed := [criterion for criterion in criteria if criterion not in used.criteria]:
-        stated = [c.model_dump(by_alias=True, exclude_defaults=True) for c in removed]
-        changes["criteria"] = _summary(stated), _UNSET
+        changes["criteria"] = _listed(removed), UNSET
     return changes
+
+
+def from_plan(plan: Config, used: Config) -> tuple[Changes, Changes]:
+    """Every change to what `evalpipe plan` issued, and those that can affect the verdict.
+
+    Where files are is left out, because the plan has the digest of each.
+    """
+    before, after = resolve(plan), resolve(used)
+    for settings in (before, after):
+        for key, setting in settings.items():
+            if setting.file:
+                settings[key] = replace(setting, value=setting.value | {"path": "file"})
+    settings = after | before
+    ignored = {key for key, s in settings.items() if s.is_location} | set(_NOT_PLANNED)
+    ignored |= {
+        k
+        for k, s in settings.items()
+        if s.file and k in before and k in after and before[k].value == after[k].value
+    }
+    keys = [k for k, s in settings.items() if s.effect is not DISPLAY and not s.is_of_predictions]
+    every = _changes(before, after, (key for key in keys if key not in ignored))
+    decisive = {k: v for k, v in from_test_plan(plan, used).items() if k not in ignored}
+    removed = [criterion for criterion in plan.criteria if criterion not in used.criteria]
+    added = [criterion for criterion in used.criteria if criterion not in plan.criteria]
+    if removed or added:
+        every["criteria"] = _listed(removed), _listed(added)
+    # Further criteria only make a pass harder, unless the plan has none.
+    if any(c.required for c in removed) or (used.required_criteria and not plan.required_criteria):
+        decisive["criteria"] = every["criteria"]
+    decisive |= {key: every[key] for key in ("check_test_set", "input_columns") if key in every}
+    model = plan.declared.model_sha256, used.declared.model_sha256
+    if model[0] not in (None, model[1]):
+        decisive["declared.model_sha256"] = (model[0] or "")[:12], (model[1] or UNSET)[:12]
+    return every, decisive
+
+
+def _listed(criteria: list[Criterion]) -> str:
+    stated = (c.model_dump(by_alias=True, exclude_defaults=True) for c in criteria)
+    return "; ".join(map(_summary, stated)) or UNSET
 
 
 def _changes(before: Settings, after: Settings, keys: Iterable[str]) -> Changes:
@@ -110,7 +151,7 @@ def _changes(before: Settings, after: Settings, keys: Iterable[str]) -> Changes:
 def _summary(value: Any) -> str:
     """A short text for a value. Files are shown by name, so that moving them changes no result."""
     if value in (None, [], {}):
-        return _UNSET
+        return UNSET
     if isinstance(value, dict) and "path" in value:
         paths = value["path"] if isinstance(value["path"], list) else [value["path"]]
         return shorten(", ".join(PurePath(path.partition("?")[0]).name for path in paths), 120)

@@ -21,7 +21,7 @@ from evalpipe.config.yaml_text import Document, KeyPath, parse_yaml, read_yaml
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError, nearest, shorten
 from evalpipe.model.resources.files import BENCHMARKS
-from evalpipe.model.roles import METADATA
+from evalpipe.model.roles import METADATA, TRAINING_SET
 from evalpipe.registry import TASKS, settings_class
 
 
@@ -68,6 +68,7 @@ class Layers:
     place: str
     root: Path
     paths: tuple[Path, ...]  # of the files
+    awaits_predictions: bool = False  # a plan need not name them
 
     @property
     def all(self) -> list[Document]:
@@ -132,6 +133,9 @@ def from_layers(config: Layers, awaits_batches: bool = False) -> LoadedConfig:
     }
     if awaits_batches:
         merged = Document(awaiting_batches(merged.tree), merged.places)
+    if config.awaits_predictions and (task := as_keyword(merged.tree.get("task"))) in list(TASKS):
+        key = settings_class(task).main_role.key
+        merged.tree |= _merge({key: {"path": UNNAMED}}, {key: merged.tree.get(key) or {}})
     settings = validate(merged).with_own_metric_names()
     settings = _with_changes(settings, merged.tree, standard, plans)
     return LoadedConfig(settings, config.root, merged, config.paths)
@@ -198,7 +202,8 @@ def _without_inherited_reason(used: Config, parent: Config) -> Config:
 def _parent(own: Tree, final: Tree) -> Config:
     """A parent's settings. It may leave paths, and other required parts, to its children."""
     unnamed = {"path": UNNAMED}
-    keys = [key for key in keys_of_sources(final["task"]) if key != "metadata" or key in own]
+    optional = (METADATA.key, TRAINING_SET.key)
+    keys = [key for key in keys_of_sources(final["task"]) if key not in optional or key in own]
     placeholders: Tree = {"task": final["task"], **dict.fromkeys(keys, unnamed)}
     if isinstance(own.get("baselines"), Mapping):
         placeholders["baselines"] = dict.fromkeys(own["baselines"], unnamed)
@@ -335,7 +340,7 @@ def _replaces_list(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> 
 
 
 def _as_tree(settings: Config) -> Tree:
-    sources = {METADATA: settings.metadata, **settings.sources}
+    sources = {METADATA: settings.metadata, TRAINING_SET: settings.training_set, **settings.sources}
     tree = settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True, warnings=False)
     for role, source in sources.items():
         if source is not None and source.data is not None:

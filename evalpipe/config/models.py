@@ -132,6 +132,12 @@ class Criterion(Model):
     gap: Label | None = doc(
         "A column. The limit then applies to the gap between its highest and lowest slice."
     )
+    expected: Limit | None = doc(
+        "The value that you expect. `evalpipe plan` then gives the sample size for 80% power."
+    )
+    expected_sd: float | None = doc(
+        "For `expected` on a mean or a difference: the standard deviation between samples.", gt=0
+    )
     required: bool = doc("Whether it counts towards the verdict. If not, it is only shown.", True)
     over: Annotated[Literal["each", "mean"], Keyword] | None = doc(
         "In a suite: whether each run or their mean must meet it. Default: each repeat, and the "
@@ -158,6 +164,8 @@ class Criterion(Model):
             raise ValueError("the criterion has no limit|Add `min`, `max` or `max_drop`.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`, so nothing can pass|Swap them.")
+        if self.expected is None and self.expected_sd is not None:
+            raise ValueError("`expected_sd` needs `expected`|Add the value that you expect.")
         if self.gap is not None and (self.slice or self.baseline):
             raise ValueError(
                 "`gap` cannot be combined with `slice` or `baseline`|Remove `slice` and `baseline`."
@@ -186,6 +194,18 @@ class BenchmarkInfo(Model):
     name: Text | None = doc("The benchmark's name. Default: the file name without its extension.")
     overridden: dict[str, tuple[str, str]] = doc(
         "Written by evalpipe: each setting that a config changed, as [standard, used].", {}
+    )
+
+
+class PlanInfo(Model):
+    """Written by `evalpipe plan`. A run keeps only the path, and reads the rest from there."""
+
+    path: PathText = doc("The plan.yaml that a run is compared with.", ...)
+    issued: Text | None = doc("When the plan was written.", exclude=True)
+    inputs: dict[str, dict[str, str]] = doc("By run: the SHA-256 of each input.", {}, exclude=True)
+    amends: Text | None = doc("The SHA-256 of the plan that this one replaces.", exclude=True)
+    amendments: dict[str, tuple[str, str]] = doc(
+        "What changed from that plan, as [before, after].", {}, exclude=True
     )
 
 
@@ -298,6 +318,9 @@ class Config(Model):
     benchmark: Annotated[BenchmarkInfo | None, ANALYSIS] = doc(
         "Marks this file as the definition of a benchmark."
     )
+    plan: Annotated[PlanInfo | None, DISPLAY] = doc(
+        "Written by `evalpipe plan`: marks this file as a test plan."
+    )
     overridden: Annotated[dict[str, tuple[str, str]], ANALYSIS] = doc(
         "Written by evalpipe: what this config changed in a parent that has criteria, as "
         "[the parent's value, the value used].",
@@ -329,6 +352,17 @@ class Config(Model):
     )
     metadata: Annotated[SourceField | None, ANALYSIS] = doc(
         "A table of extra columns, joined by sample id."
+    )
+    training_set: Annotated[SourceField | None, ANALYSIS] = doc(
+        "The training data, to check for overlap with the test set: a table of ids and groups, a "
+        "folder of images, a COCO file or a data.yaml."
+    )
+    input_columns: Annotated[Labels, ANALYSIS] = doc(
+        "Columns of the truth that hold the model's input, to find duplicates and overlap by.", []
+    )
+    check_test_set: Annotated[bool | None, ANALYSIS] = doc(
+        "Whether to look for duplicates and conflicting labels, and report on the test set. "
+        "Default: true in a plan or a lab's report. `training_set` and `input_columns` imply it."
     )
     slices: Annotated[Slices, ANALYSIS] = doc("Columns to break the results down by.", [])
     decision_rule: Annotated[Literal["point", "interval"], Keyword, ANALYSIS, IF_STATED] = doc(
@@ -406,6 +440,7 @@ class Config(Model):
     def named_columns(self) -> list[str]:
         """The columns of the truth or of `metadata` that the config refers to."""
         named = [*(entry.column for entry in self.slices), *(self.fold or ())]
+        named += self.input_columns
         named += [column for criterion in self.criteria for column in criterion.columns]
         if self.intervals and self.intervals.group:
             named.append(self.intervals.group)

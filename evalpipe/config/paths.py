@@ -66,6 +66,8 @@ def map_paths(tree: Mapping[str, Any], rewrite: Rewrite) -> Tree:
             "baselines": sources,
             "images": path,
             "items": items,
+            "plan": lambda value: change(value, {"path": path}),
+            "declared": lambda value: change(value, {"model_file": path}),
             "report": lambda value: change(value, {"logo": path, "template": path}),
         },
     )

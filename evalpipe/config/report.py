@@ -38,7 +38,9 @@ class Declared(Model):
 
     report_number: Text | None = doc("The issuer's own number for this report.")
     issuer: Text | None = doc("Who issues the report.")
+    standard: Texts | None = doc("The standard or procedure that the test method follows.")
     customer: Text | None = doc("Who the report is for.")
+    received: Texts | None = doc("When the model and the data were received.")
     test_dates: Texts | None = doc("When the test was carried out.")
     place: Text | None = doc("Where the test was carried out.")
     environment: Texts | None = doc("The hardware, software and conditions that the model ran in.")
@@ -46,13 +48,19 @@ class Declared(Model):
     approver: Texts | None = doc("Who approves the report. Printed in the sign-off.")
     model: Text | None = doc("The model that was tested.")
     model_version: Text | None = doc("The version of the model.")
+    model_file: PathText | None = doc("The model's file or folder. Its SHA-256 is recorded.")
+    model_sha256: Annotated[Text, AfterValidator(str.lower)] | None = doc(
+        "The model's SHA-256. Default: that of `model_file`, which must otherwise match it."
+    )
     intended_use: Text | None = doc("What the model is for.")
     dataset: Text | None = doc("The test data and its source.")
     labelling: Text | None = doc("How the truth was labelled.")
     separation: Text | None = doc("How the test data was kept apart from training data.")
     threshold_source: Text | None = doc("Where the threshold came from.")
     limitations: Text | None = doc("Known limitations.")
-    replaces: Text | None = doc("The id of the report that this one replaces.")
+    replaces: Text | None = doc(
+        "The report that this one replaces: its id, or its run folder to list what changed."
+    )
     amendment_reason: Text | None = doc("Why that report is replaced.")
     extra: dict[Label, Texts] | None = doc("Further fields, as {label: text}.")
     from_customer: Supplied | None = doc(

@@ -185,9 +185,12 @@ def is_full(report: Report) -> bool:
 
 
 def load_any(
-    config: Path | Mapping[str, Any], overrides: Sequence[str] = (), root: Path | None = None
+    config: Path | Mapping[str, Any],
+    overrides: Sequence[str] = (),
+    root: Path | None = None,
+    awaits_predictions: bool = False,
 ) -> LoadedConfig | LoadedSuite:
-    layers = read_layers(config, overrides, root)
+    layers = replace(read_layers(config, overrides, root), awaits_predictions=awaits_predictions)
     stated = {key: layer.tree[key] for layer in layers.all for key in layer.tree}
     if any(stated.get(key) is not None for key in SUITE_KEYS):
         return _suite_from(layers)

@@ -38,7 +38,7 @@ def keys_of_sources(task: object) -> list[str]:
     """The keys that hold one source each: of this task, or of any if it is not known yet."""
     tasks = [name for name in TASKS if name == as_keyword(task)] or list(TASKS)
     own = (settings_class(name).main_role.key for name in tasks)
-    return list(dict.fromkeys(["truth", "predictions", *own, "metadata"]))
+    return list(dict.fromkeys(["truth", "predictions", *own, "metadata", "training_set"]))
 
 
 def in_reading_order(keys: list[str], task: str | None = None) -> list[str]:

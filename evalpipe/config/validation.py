@@ -170,7 +170,8 @@ def _shared_conflicts(config: Config) -> Iterator[Conflict]:
                 nearest(name, baselines) if baselines else "Add it under `baselines`.",
             )
     for key in keys_of_sources(config.task):
-        source, is_allowed = getattr(config, key), config.thresholds_pixels and key != "metadata"
+        source = getattr(config, key)
+        is_allowed = config.thresholds_pixels and key in ("truth", "predictions")
         if source and source.threshold is not None and not is_allowed:
             yield Conflict(
                 (key, "threshold"),

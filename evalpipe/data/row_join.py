@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from evalpipe.config.sources import Source
 from evalpipe.config.tables import TableSettings
 from evalpipe.data.columns import Columns
 from evalpipe.data.image_index import ImageIndex
@@ -27,7 +28,7 @@ from evalpipe.data.pairing import (
 )
 from evalpipe.data.sample_set import SampleSet
 from evalpipe.data.scored_units import ScoredUnits
-from evalpipe.io.formats.column_roles import MODEL
+from evalpipe.io.formats.column_roles import MAYBE_ID, MODEL
 from evalpipe.io.formats.samples import Rows, read_rows
 from evalpipe.io.formats.tables.table import fold, is_plain
 from evalpipe.metrics.arrays import Array, Bools, Ints, renumbering
@@ -171,6 +172,22 @@ class RowJoin:
             if finding.details.get("source") != roles[1]
             or (finding.code, finding.details | {"source": roles[0]}) not in reported
         ]
+
+
+def blank_predictions(
+    truth: Rows, cells: Mapping[str, pl.Series | pl.Expr], **keys: object
+) -> Source:
+    """A table with these columns, and a row for each of the truth's. `keys` are the source's."""
+    ids = truth.ids
+    if ids is None and not truth.is_array and (column := truth.table.find("id", MAYBE_ID)):
+        ids = found if (found := truth.table.keys(column)).is_unique().all() else None
+    frame = (ids_of(truth) if ids is None else ids).to_frame("id").with_columns(**cells)
+    frame = frame.drop("id") if ids is None else frame.filter(pl.col("id").is_first_distinct())
+    return Source.model_validate({"data": frame, **keys})
+
+
+def read_truth_rows(job: Job) -> Rows:
+    return read_rows(job.store.open_source(TRUTH, job.config.truth), job.config.truth)
 
 
 def _same_table(first: Rows, second: Rows) -> bool:

@@ -31,6 +31,7 @@ class Role:
 
 
 TRUTH, PREDICTIONS, METADATA = Role("truth"), Role("predictions"), Role("metadata")
+TRAINING_SET = Role("training_set")
 CLASSES, IMAGES, IMAGE_LIST = Role("classes"), Role("images"), Role("image_list")
 
 # In a run's thresholds file, this key holds the digests of the data that they were fitted on.

@@ -17,6 +17,7 @@ from evalpipe.report.page import Cut, Page, Topic, numbered
 from evalpipe.report.printer import start_pdf
 from evalpipe.report.sections import (
     accounting,
+    changes,
     comparisons,
     criteria,
     declarations,
@@ -27,6 +28,7 @@ from evalpipe.report.sections import (
     scores,
     slices,
     summary,
+    test_set,
     thresholds,
 )
 from evalpipe.report.spreadsheets import spreadsheets
@@ -38,8 +40,26 @@ _REPORT, _SUITE = "report.html.j2", "suite.html.j2"
 _MOST_CONFIG_LINES = 90
 # The template's blocks. A lab's report describes the test before it gives the results.
 _RESULTS = ("results", "definitions", "failures")
-_ORDER = (*_RESULTS, "accounting", "method", "declared", "provenance", "sign_off")
-_LAB_ORDER = ("declared", "accounting", "method", *_RESULTS, "provenance", "sign_off")
+_ORDER = (
+    "changes",
+    *_RESULTS,
+    "accounting",
+    "test_set",
+    "method",
+    "declared",
+    "provenance",
+    "sign_off",
+)
+_LAB_ORDER = (
+    "declared",
+    "changes",
+    "accounting",
+    "test_set",
+    "method",
+    *_RESULTS,
+    "provenance",
+    "sign_off",
+)
 _DECLARED = re.compile(r"^declared:.*\n(?:(?: .*)?\n)*", re.MULTILINE)
 
 
@@ -161,7 +181,9 @@ def _context(page: Page, look: Look) -> dict[str, object]:
     declared, errors = declarations.declarations(page, first.facts), _failure_topics(page)
     topics: dict[str, list[Topic]] = {"accounting": [], "provenance": []}
     topics |= {"method": method.method(page), "results": _result_topics(page)}
-    topics |= {"failures": errors} if errors else {}
+    optional = {"failures": errors, "test_set": test_set.test_set(page)}
+    optional["changes"] = changes.changes(page, {})
+    topics |= {name: found for name, found in optional.items() if found}
     topics |= {"declared": []} if declared.given or declared.not_given else {}
     topics |= {"sign_off": []} if page.is_for_lab else {}
     order = _LAB_ORDER if page.is_for_lab else _ORDER

@@ -7,13 +7,14 @@ from urllib.parse import quote
 
 from evalpipe.config.suite import is_full
 from evalpipe.model.errors import examples, shorten
+from evalpipe.model.results import Value
 from evalpipe.model.results.suite import ItemResults, RunSummary
 from evalpipe.report.eliding import words_elided
 from evalpipe.report.grid import Cell, Cells, Grid, grid, interval, number, with_methods
 from evalpipe.report.language import Words
 from evalpipe.report.overview import Overview, mean_cell
 from evalpipe.report.page import Block, Topic, numbered
-from evalpipe.report.sections import declarations
+from evalpipe.report.sections import changes, declarations, test_set
 from evalpipe.report.sections.comparisons import p_cell
 from evalpipe.report.sections.failures import data_url
 from evalpipe.report.sections.method import setting_value
@@ -66,6 +67,8 @@ def context(page: SuitePage, whole: bool = False) -> dict[str, object]:
     declared, is_for_lab = declarations.declarations(page, facts), settings.declared.is_by_lab
     items = [_item(page, name, at, most) for at, name in enumerate(results.items, 1)]
     topics = {"results": [*items, *_definitions(page)], "method": _method(page)}
+    if changed := changes.changes(page, {name: overview.words(name) for name in results.items}):
+        topics = {"changes": changed, **topics}
     topics |= {"declared": []} if declared.given or declared.not_given else {}
     topics |= {"provenance": [], "sign_off": []} if is_for_lab else {"provenance": []}
     runs = sum(len(item.runs) for item in results.items.values())
@@ -82,7 +85,15 @@ def context(page: SuitePage, whole: bool = False) -> dict[str, object]:
         "has_title": bool(settings.report.title),
         "short_name": "" if is_for_lab else shorten(manifest.name, 50),
         "extent": t("items_and_runs", items=len(results.items), runs=runs),
-        "block_order": ("results", "definitions", "method", "declared", "provenance", "sign_off"),
+        "block_order": (
+            "changes",
+            "results",
+            "definitions",
+            "method",
+            "declared",
+            "provenance",
+            "sign_off",
+        ),
         "sections": numbered(t, topics),
         "report_number": shorten(settings.declared.report_number or "", 40),
         "logo": data_url(page.run.file(manifest.logo)) if manifest.logo else None,
@@ -122,6 +133,7 @@ def _facts(page: SuitePage) -> list[tuple[str, str]]:
         *map(stated, ("issuer", "customer", "test_dates", "place")),
         (declarations.marked(page, t("tested"), "model", "model_version"), model),
         (declarations.marked(page, t("tested_on"), "dataset"), declared.dataset),
+        *changes.plan_facts(page),
     ]
     return [(label, shorten(" ".join(value.split()), 240)) for label, value in facts if value]
 
@@ -203,6 +215,7 @@ def _item(page: SuitePage, name: str, position: int, rows_on_first_page: int | N
         with_methods(t, _metrics(page, name, metrics)),
         with_methods(t, _differences(page, name)),
     ]
+    blocks += _test_set(page, name)
     for is_doubt, level in ((True, "doubt"), (False, "warning")):
         for text, runs in overview.findings(name, is_doubt).items():
             where = [overview.label("", run) for run in runs if len(runs) < len(item.runs)]
@@ -215,6 +228,24 @@ def _item(page: SuitePage, name: str, position: int, rows_on_first_page: int | N
         f"{t('exclusions')}: {examples(i, most=len(i))}: {why}" for why, i in by_reason.items()
     ]
     return Topic(f"item-{position}", shorten(name), tuple(filter(None, blocks)))
+
+
+def _test_set(page: SuitePage, name: str) -> list[Block | None]:
+    """Once for the runs that share a test set, and again for each whose results overlap changes."""
+    item, t, blocks = page.run.results.items[name], page.overview.words(name), list[Block | None]()
+    for at, run in enumerate(item.runs):
+        if (checks := run.test_set) is None:
+            continue
+        label = page.overview.label("", run) if len(item.runs) > 1 else ""
+        values = {m: Value(mean.values[at]) if label else mean for m, mean in item.metrics.items()}
+        if (counts := test_set.counts(t, checks)) and counts not in blocks:
+            blocks += [
+                " ".join(filter(None, [label and f"{label}:", test_set.balance(t, checks)])),
+                counts,
+            ]
+        if table := test_set.without_overlap(t, checks, values):
+            blocks.append(replace(table, caption=label))
+    return blocks
 
 
 def _size(t: Words, run: RunSummary) -> str:

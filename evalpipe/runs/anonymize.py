@@ -75,6 +75,9 @@ class Anonymizer:
         tree = results.to_dict()
         _rename_ids(tree.get("diagnostics"), self.samples)
         _rename_ids(tree["accounting"], self.rows)
+        for pair in tree.get("test_set", {}).get("pairs", ()):
+            other = _WITHHELD if pair["kind"] == "training" else self.rows.get(pair["other"])
+            pair |= {"id": self.rows.get(pair["id"], _WITHHELD), "other": other or _WITHHELD}
         for column, names in self.slices.items():
             tree["slices"][column] = _rekeyed(tree["slices"][column], names)
             for criterion in tree["criteria"]:
@@ -101,13 +104,17 @@ class Anonymizer:
         return table.with_columns(renamed).drop("annotation_id", strict=False)
 
     def _finding(self, finding: Finding) -> Finding:
-        safe = _SAFE_DETAILS if self.slices else _SAFE_DETAILS | _DETAILS_OF_SLICES
-        details = {
-            key: _WITHHELD if value and isinstance(value, str) and key not in safe else value
-            for key, value in finding.details.items()
-        }
-        message = finding_text("en", finding.code, finding.count, details)
-        return msgspec.structs.replace(finding, message=message, details=details)
+        return without_examples(finding, shows_slices=not self.slices)
+
+
+def without_examples(finding: Finding, shows_slices: bool = False) -> Finding:
+    safe = _SAFE_DETAILS | _DETAILS_OF_SLICES if shows_slices else _SAFE_DETAILS
+    details = {
+        key: _WITHHELD if value and isinstance(value, str) and key not in safe else value
+        for key, value in finding.details.items()
+    }
+    message = finding_text("en", finding.code, finding.count, details)
+    return msgspec.structs.replace(finding, message=message, details=details)
 
 
 def with_numbered_exclusions(evaluation: Evaluation) -> LoadedConfig | None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 import polars as pl
 
+from evalpipe.data.checks.test_set import Inspection, inspect_test_set
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
 from evalpipe.metrics.arrays import Ints
@@ -23,6 +25,7 @@ from evalpipe.model.results import (
     Results,
     SliceResult,
 )
+from evalpipe.model.results.lab import PlanFollowed, SetChecks
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import Role
 from evalpipe.runs.copies import review_baselines
@@ -38,6 +41,7 @@ from evalpipe.runs.method import describe, results_id, signature
 from evalpipe.runs.pairing import Tested
 from evalpipe.runs.plan import Plan, make_plan
 from evalpipe.runs.small_samples import flag_small_samples
+from evalpipe.runs.test_plan import follow_plan
 from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
 from evalpipe.stats.measure import Measurement, measure, unpaired_comparisons
 from evalpipe.stats.resampling import Sampling
@@ -59,6 +63,8 @@ class Evaluation:
     plan: Plan
     method: Method
     signature: str
+    inspection: Inspection | None = None
+    followed: PlanFollowed | None = None
     finished: dict[str, FinishedBaseline] = field(default_factory=dict)
 
     @property
@@ -118,6 +124,10 @@ class Evaluation:
         evaluation = cls(task, scored, plan, method, signature(scored, description, method))
         if names := [name for name in scored.job.config.baselines if name not in scored.baselines]:
             evaluation.finished = {name: evaluation._finished_baseline(name) for name in names}
+        evaluation.inspection = inspect_test_set(
+            scored.job, scored.evidence, scored.columns, scored.accounting
+        )
+        evaluation.followed = follow_plan(scored.job)
         accept_doubts(scored.job)
         return evaluation
 
@@ -194,8 +204,25 @@ class Evaluation:
             gaps=gaps,
             diagnostics=diagnostics,
             view=scored.view or View(job.config.task, "samples", None, None),
+            test_set=self._test_set(),
+            plan=self.followed,
         )
         return without_doubtful_pass(results)
+
+    def _test_set(self) -> SetChecks | None:
+        """With the headline and the judged metrics on the samples that were not trained on."""
+        if self.inspection is None:
+            return None
+        checks, overlapping, plan = self.inspection.checks, self.inspection.overlapping, self.plan
+        if not checks.overlap or overlapping is None or overlapping.all() or not overlapping.any():
+            return checks
+        keys = {metric.key for metric in plan.headline} | {c.key for c in plan.criteria}
+        metrics = [metric for metric in plan.metrics if metric.key in keys and not metric.per_class]
+        rest = np.flatnonzero(~overlapping)
+        sampling = plan.sampling.take(rest) if plan.sampling else None
+        found = measure(self.evidence.take(rest), metrics, {}, sampling, keys, self.job.executor)
+        overlap = msgspec.structs.replace(checks.overlap, metrics_without=found.metrics)
+        return msgspec.structs.replace(checks, overlap=overlap)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -250,6 +277,8 @@ class Evaluation:
             for index, samples in enumerate(members.values()):
                 position[samples] = index
             columns[f"slice.{column}"] = pl.Series(list(members)).gather(position)
+        if self.inspection and self.inspection.overlapping is not None:
+            columns["in_training_set"] = pl.Series(self.inspection.overlapping)
         tables["samples"] = tables["samples"].with_columns(**columns)
         return tables
 

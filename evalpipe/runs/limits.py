@@ -65,6 +65,17 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
             else "Set a limit within that range, or add `required: false` to show the value only.",
             "invalid_setting",
         )
+    if (expected := criterion.expected) is not None:
+        is_above = expected >= low if limits.min is None else expected > limits.min
+        is_below = expected <= high if limits.max is None else expected < limits.max
+        if not (is_above and is_below and low <= expected <= high):
+            raise InputError(
+                place,
+                f"`expected` is {expected:g}, so no sample size could show that the limit is met",
+                "Give the value that you expect, within the limit. With a baseline, it is the "
+                "model's value minus the baseline's.",
+                "invalid_setting",
+            )
     return limits
 
 
@@ -73,7 +84,7 @@ def doubt_one_sided_limits(job: Job, criteria: Iterable[tuple[Criterion, Metric]
     required = [(c, metric) for c, metric in criteria if metric.ideal is None]
 
     def subject(criterion: Criterion) -> dict[str, object]:
-        return criterion.model_dump(exclude={"min", "max", "max_drop"})
+        return criterion.model_dump(exclude={"min", "max", "max_drop", "expected", "expected_sd"})
 
     guarded = [subject(c) for c, metric in required if _binding(c, metric)[_bad_side(c, metric)]]
     unguarded = [(c, metric) for c, metric in required if subject(c) not in guarded]

@@ -51,11 +51,6 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
     for role, source in config.models.items():
         if source.threshold is not None and role.baseline:
             scored.job.findings.about(role).add("own_threshold", threshold=exact(source.threshold))
-    changes = [
-        f"{key} = {new}" if old == "-" else f"{key} = {old} → {new}"
-        for key, (old, new) in config.overridden.items()
-    ]
-    scored.job.findings.add("plan_changed", len(changes), settings="; ".join(changes))
     return Method(
         settings=description.settings | _shared_settings(scored.job),
         standard=not deviations and (benchmark is not None or description.follows_protocol),

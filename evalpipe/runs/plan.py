@@ -241,7 +241,7 @@ def _resolved(
 ) -> list[Criterion]:
     """One criterion for each baseline that it names, with names as the data spells them."""
     place, name = scored.job.loaded.place("criteria", index), criterion.metric
-    resolved = Criterion(**criterion.model_dump(exclude={"max_drop"}))
+    resolved = Criterion(**criterion.model_dump(exclude={"max_drop", "expected", "expected_sd"}))
     metric = next((m for m in catalogue.metrics if m.key == resolved.key), None)
     if metric is None and name in catalogue.names():
         per_class = criterion.class_name is not None

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from evalpipe.config.suite import Slot
+from evalpipe.config.suite import SUITE_KEYS, Slot
 from evalpipe.model.results import (
     SCHEMA_VERSION,
     CriterionResult,
@@ -78,6 +78,8 @@ def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
         summary.id, summary.signature = results.id, results.signature
         summary.accounting, summary.inputs = results.accounting, results.inputs
         summary.findings = [f for f in results.findings if f.level == "warning"]
+        summary.test_set = results.test_set and replace(results.test_set, pairs=[])
+        summary.plan = results.plan
         earlier = alike.setdefault(results.id, [])
         # A deterministic model repeats itself, but no two folds hold the same samples.
         if duplicate := next((other for other in earlier if other[:2] == slot[:2]), None):
@@ -87,7 +89,19 @@ def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
             ]
         summary.same_as = str(earlier[0]) if earlier else None
         earlier.append(slot)
+    _require_planned_runs([*summaries.values()])
     return summaries
+
+
+def _require_planned_runs(summaries: list[RunSummary]) -> None:
+    """A config that extends a plan records the runs that it drops. Any other must have them all."""
+    for summary in summaries:
+        if (plan := summary.plan) is None or any(d.setting in SUITE_KEYS for d in plan.deviations):
+            continue
+        if len(summaries) < plan.runs:
+            cause = f"the test plan has {plan.runs} runs, and this suite only {len(summaries)}"
+            fix = "Extend the plan's file with `extends`."
+            summary.errors = [RunError("conflicting_settings", f"{cause}\n  Fix: {fix}")]
 
 
 @dataclass(frozen=True)

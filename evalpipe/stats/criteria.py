@@ -187,7 +187,7 @@ def _say_what_is_needed(
     if not needed or None in needed or not entry.units:
         return
     units = max([entry.units + 1, *filter(None, needed)])
-    result.samples_counted = _what_units_are(metric, rule)
+    result.samples_counted = what_units_are(metric, rule)
     if result.samples_counted == "samples":  # all of them, with the classes in today's proportions
         units = math.ceil(units * (scope.units or entry.units) / entry.units)
     result.samples_needed = units
@@ -234,7 +234,7 @@ def _units_needed(
     return needed
 
 
-def _what_units_are(metric: Metric, rule: IntervalRule) -> str:
+def what_units_are(metric: Metric, rule: IntervalRule) -> str:
     basis = metric.rests_on
     if rule.is_weighted or basis.holder not in ("truth", "predicted"):
         return "samples"

@@ -120,6 +120,13 @@ class Task(ABC, Generic[S, L, E]):
         """What the explorer shows, from a run folder's tables of the model or of a baseline."""
         return Items.of(stored.tables["samples"].select("sample"))
 
+    def without_predictions(self, job: Job[S]) -> dict[str, Any]:
+        """The settings to change so that `load` needs only the truth, for `evalpipe plan`.
+
+        Nothing that depends on these predictions is used. By default they are the truth itself.
+        """
+        return {"predictions": job.config.truth}
+
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         """How an Evaluator's batches become sources that `load` reads."""
         return RowAccumulator()

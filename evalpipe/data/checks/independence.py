@@ -7,10 +7,7 @@ import polars as pl
 
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
-from evalpipe.io.formats.image_folder import DIGEST_COLUMN
 from evalpipe.metrics.arrays import Array, Floats, Ints, renumbering
-from evalpipe.model.errors import examples
-from evalpipe.model.roles import TRUTH
 
 _BLOCKS, _BLOCK_SIZE = 50, 100  # of neighbouring samples, which keeps most groups whole
 _FEWEST_GROUPS = 5  # fewer values are categories, such as sex
@@ -28,9 +25,6 @@ def check_independence(
     if not (intervals := job.config.intervals):
         return
     minor = job.config.decision_rule != "interval"
-    truth = job.store.entries.get(TRUTH)
-    if truth and truth.format == "image_folder" and columns.unit == "sample":
-        _check_identical_files(job, columns, intervals.group, minor)
     if intervals.group is not None:
         return
     samples = _some_samples(len(errors))
@@ -52,21 +46,6 @@ def check_independence(
             count = groups.max() + 1
             job.findings.add("group_not_set", count, column=name, samples=len(groups), minor=minor)
             return
-
-
-def _check_identical_files(job: Job, columns: Columns, group: str | None, minor: bool) -> None:
-    place = job.loaded.place("intervals", "group")
-    files = pl.DataFrame(
-        {
-            "id": columns.tables[-1][0].frame["id"].filter(columns.tables[-1][1] >= 0),
-            "digest": columns.get(DIGEST_COLUMN, place),
-            "group": columns.get(group, place) if group else np.arange(columns.size),
-        }
-    )
-    units = files.unique(["digest", "group"], keep="first", maintain_order=True)
-    copies = units.filter(~pl.col("digest").is_first_distinct())["id"]
-    details = {"ids": examples(copies, len(copies)), "column": DIGEST_COLUMN}
-    job.findings.add("identical_samples", len(copies), minor=minor, **details)
 
 
 def _some_samples(size: int) -> Ints:

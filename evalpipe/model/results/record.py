@@ -9,6 +9,7 @@ from zlib import crc32
 import msgspec
 
 from evalpipe.model.results.diagnostics import Diagnostics
+from evalpipe.model.results.lab import PlanFollowed, SetChecks
 from evalpipe.model.results.parts import (
     Accounting,
     ClassResult,
@@ -67,6 +68,8 @@ class Results(Part, dict=True):
     ] = None
     verdict_reason_code: Annotated[str | None, about("That reason as a stable code.")] = None
     gaps: Annotated[list[Gap], about("The gaps between slices that the config asks for.")] = []
+    test_set: Annotated[SetChecks | None, about("Duplicates and overlap, if checked.")] = None
+    plan: Annotated[PlanFollowed | None, about("The test plan, if the config extends one.")] = None
 
     @property
     def open_doubts(self) -> list[Finding]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from evalpipe.model.results.lab import PlanFollowed, SetChecks
 from evalpipe.model.results.parts import (
     Accounting,
     CriterionResult,
@@ -80,6 +81,8 @@ class RunSummary(Part):
     findings: Annotated[list[Finding], about("Its warnings and doubts.")] = []
     errors: list[RunError] = []
     same_as: Annotated[str | None, about("An earlier run with the same inputs.")] = None
+    test_set: Annotated[SetChecks | None, about("Its checks, without the pairs.")] = None
+    plan: PlanFollowed | None = None
 
 
 class ItemResults(Part):

@@ -1,8 +1,10 @@
 """What the user declared, printed as it was given."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Protocol
 
+from evalpipe.config.report import Declared
 from evalpipe.report.language import Words
 from evalpipe.runs.folder.run_folder import Folder
 
@@ -36,14 +38,21 @@ def marked(page: Declaring, label: str, *keys: str) -> str:
     return page.t("from_customer", label=label) if is_supplied else label
 
 
+def declared_fields(t: Words, declared: Declared) -> list[tuple[str, str, str]]:
+    """Each key, label and text. A lab's list includes those that it left empty."""
+    stated = declared.model_dump(exclude={"extra", "from_customer"})
+    stated["model_file"] = PurePath(declared.model_file or "").name
+    fields = [
+        (key, t.named("declared", key), value)
+        for key, value in stated.items()
+        if value or (declared.is_by_lab and key not in (*_AMENDMENT, "model_sha256"))
+    ]
+    return fields + [(name, name, value) for name, value in (declared.extra or {}).items()]
+
+
 def declarations(page: Declaring, on_first_page: list[tuple[str, str]]) -> Declarations:
     declared = page.run.config.settings.declared
-    fields = [
-        (key, page.t.named("declared", key), value)
-        for key, value in declared.model_dump(exclude={"extra", "from_customer"}).items()
-        if value or (declared.is_by_lab and key not in _AMENDMENT)
-    ]
-    fields += [(name, name, value) for name, value in (declared.extra or {}).items()]
+    fields = declared_fields(page.t, declared)
     if page.is_short or not declared.is_by_lab:  # only a lab's full report repeats the first page
         shown = {value for _, value in on_first_page}
         fields = [

@@ -289,7 +289,12 @@ def gallery(page: Page) -> Gallery | None:
     """The pictures of the worst samples."""
     manifest = page.run.manifest
     return _gallery(
-        page, [n for n in manifest.pictures if n not in manifest.weakest_class_pictures]
+        page,
+        [
+            n
+            for n, panels in manifest.pictures.items()
+            if n not in manifest.weakest_class_pictures and "test" not in panels
+        ],
     )
 
 

@@ -11,6 +11,7 @@ from evalpipe.report.numbers import p_value
 from evalpipe.report.page import Page
 from evalpipe.report.sections import criteria
 from evalpipe.report.sections.accounting import Remark, remark
+from evalpipe.report.sections.changes import plan_facts
 from evalpipe.report.sections.comparisons import name_of_test
 from evalpipe.report.sections.declarations import amendment, marked
 from evalpipe.report.sections.definitions import arrow_legend, terms
@@ -131,6 +132,7 @@ def _facts(page: Page) -> tuple[list[tuple[str, str]], bool]:
         (t("tested"), model, ["model", "model_version"]) if model else file(main_role),
         (t("tested_on"), declared.dataset, ["dataset"]) if declared.dataset else file("truth"),
         (t("basis"), highlights.describe_settings(t, page.results), []),
+        *((label, value, []) for label, value in plan_facts(page)),
         (t("issued"), t.moment(manifest.issued), []),
         (t("report_id"), manifest.report_id, []),
     ]

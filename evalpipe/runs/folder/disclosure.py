@@ -82,6 +82,8 @@ def public_results(tree: Tree) -> Tree:
         if tables := kept.get("exhibits"):
             kept["exhibits"] = [table for table in tables if not _has_a_row_per_sample(table)]
         tree["diagnostics"] = kept
+    if checks := tree.get("test_set"):
+        tree["test_set"] = {key: part for key, part in checks.items() if key != "pairs"}
     if gaps := tree.get("gaps"):
         of_slices = ("values", "highest", "lowest")
         tree["gaps"] = [{key: gap[key] for key in gap if key not in of_slices} for gap in gaps]

@@ -41,6 +41,19 @@ class Signer(msgspec.Struct):
     sha256: str  # of the certificate
 
 
+class Change(msgspec.Struct):
+    kind: str  # such as metric, input or setting
+    item: str  # of a suite
+    name: str
+    before: str | int | float | None
+    after: str | int | float | None
+
+
+class Amendment(msgspec.Struct):
+    changes: list[Change]  # those that the report lists
+    total: int
+
+
 class Manifest(msgspec.Struct):
     format_version: int
     report_id: str
@@ -62,6 +75,7 @@ class Manifest(msgspec.Struct):
     not_written: list[str] = []  # requested files that this machine could not produce
     is_suite: bool = False
     listed_in: str | None = None  # a relative link to the suite's report or the index
+    amendment: Amendment | None = None  # from the folder of the report that this one replaces
 
 
 def this_release() -> str:

@@ -252,7 +252,9 @@ def open_folder(path: Path) -> RunFolder | SuiteFolder:
 
 def declared(config: Config | SuiteSettings) -> dict[str, object]:
     """Only what was stated, so that a later release's new keys change no report id."""
-    return config.declared.model_dump(mode="json", exclude_none=True, exclude_defaults=True)
+    stated = config.declared.model_dump(mode="json", exclude_none=True, exclude_defaults=True)
+    stated.pop("model_file", None)  # a path may move, and `model_sha256` stands for it
+    return stated
 
 
 def _decode(path: Path, shape: type[Record]) -> Record:

@@ -14,6 +14,8 @@ from evalpipe.model.errors import explaining, lacks_extra
 from evalpipe.runs.folder.manifest import Signer, time_of_issue, time_text
 
 PASSPHRASE_VARIABLE = "EVALPIPE_SIGN_PASSPHRASE"
+# The names of signature fields. An approver signs later than the report was issued.
+ISSUER, APPROVER = "Issuer", "Approver"
 
 _DATING_TOLERANCE = timedelta(hours=1)  # far longer than it takes to lay out a report
 
@@ -29,7 +31,7 @@ def looks_signed(pdf: bytes) -> bool:
 class SigningKey:
     def __init__(self, path: Path, passphrase: str | None) -> None:
         if not can_sign():
-            raise lacks_extra("--sign needs pyHanko", "sign")
+            raise lacks_extra("Signing needs pyHanko", "sign")
         from pyhanko.sign.signers import SimpleSigner
 
         fix = f"Use a PKCS#12 file, and put its passphrase in {PASSPHRASE_VARIABLE}."
@@ -45,14 +47,14 @@ class SigningKey:
         """What `verify` will say about the dates of a report that is issued and signed now."""
         return _date_warnings(self._signer.signing_cert, datetime.now(UTC), time_of_issue())
 
-    def sign(self, pdf: bytes, attachments: Mapping[str, bytes]) -> bytes:
+    def sign(self, pdf: bytes, attachments: Mapping[str, bytes], role: str = ISSUER) -> bytes:
         from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
         from pyhanko.sign import fields, signers
 
         writer, signed = IncrementalPdfFileWriter(io.BytesIO(pdf)), io.BytesIO()
         for name, data in attachments.items():
             _attach_json(writer, name, data)
-        settings = signers.PdfSignatureMetadata("Issuer", subfilter=fields.SigSeedSubFilter.PADES)
+        settings = signers.PdfSignatureMetadata(role, subfilter=fields.SigSeedSubFilter.PADES)
         signers.sign_pdf(writer, settings, self._signer, output=signed)
         return signed.getvalue()
 
@@ -118,6 +120,8 @@ def _checked(signature: Any, pdf: bytes, issued: datetime | None) -> Signature:
         signed, stamped = status.timestamp, time_text(status.timestamp.astimezone(UTC))
     else:
         status, stamped = validate_pdf_signature(signature, context), None
+    if issued and signed and signature.field_name == APPROVER:
+        issued = max(issued, signed)
     warnings = _date_warnings(certificate, signed, issued) if signed else []
     return Signature(_described(certificate), _problem(signature, status, pdf), warnings, stamped)
 

@@ -13,7 +13,7 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.paths import map_paths
 from evalpipe.config.suite import LoadedSuite
 from evalpipe.model.errors import InputError, MachineError, examples, shorten
-from evalpipe.runs.folder.run_folder import MANIFEST, PDF, Folder, open_folder
+from evalpipe.runs.folder.run_folder import MANIFEST, Folder, open_folder
 from evalpipe.runs.folder.signing import looks_signed
 
 # Lists the files of an output folder other than a run folder, whose manifest lists them.
@@ -131,12 +131,11 @@ def refuse_inside_a_run(folder: Path) -> None:
 def refuse_signed(folder: Path, replaced: Collection[str]) -> None:
     """A signature cannot be made again, and the PDF may have been signed with another tool."""
     run = folder_at(folder)
-    if (run and run.manifest.signer) or (
-        PDF in replaced and looks_signed((folder / PDF).read_bytes())
-    ):
+    pdfs = [name for name in replaced if name.endswith(".pdf")]
+    if (run and run.manifest.signer) or any(looks_signed((folder / n).read_bytes()) for n in pdfs):
         raise InputError(
             for_display(folder),
-            "this folder holds a signed report, which --force never replaces",
+            "this folder holds a signed report or plan, which --force never replaces",
             "Choose another folder, or delete this one yourself.",
             "unsafe_output",
         )

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -19,7 +19,17 @@ from evalpipe.runs.verify.verification import Verification
 
 _UNSIGNED = "the run is unsigned: digests show that it is consistent, not who issued it"
 _ATTACHED = (RESULTS, CONFIG, MANIFEST)
-_DISCLOSED = ("report_id", "name", "issued", "versions", "machine", "logo", "template", "signer")
+_DISCLOSED = (
+    "report_id",
+    "name",
+    "issued",
+    "versions",
+    "machine",
+    "logo",
+    "template",
+    "signer",
+    "amendment",
+)
 
 
 @contextmanager
@@ -33,14 +43,14 @@ def quiet_pypdf() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def read_attachments(pdf: bytes) -> dict[str, bytes] | None:
+def read_attachments(pdf: bytes, names: Sequence[str] = _ATTACHED) -> dict[str, bytes] | None:
     """None when the PDF is damaged, or holds two files under one of our names."""
     from pypdf import PdfReader
 
     try:
         with quiet_pypdf():
             files = PdfReader(io.BytesIO(pdf)).attachments
-            found = {name: set(files[name]) for name in _ATTACHED if name in files}
+            found = {name: set(files[name]) for name in names if name in files}
     except Exception:  # a damaged PDF fails in more ways than can be listed
         return None
     if any(len(contents) != 1 for contents in found.values()):

@@ -5,11 +5,14 @@ from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import polars as pl
 
 from evalpipe.config.metric_names import is_custom
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.joined_labels import USUAL_MARKS, joined_labels
 from evalpipe.data.job import Job
+from evalpipe.data.row_join import blank_predictions, read_truth_rows
+from evalpipe.io.formats.class_lists import read_classes
 from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.metric import Catalogue, Metric
 from evalpipe.metrics.operating_points import targets_of
@@ -17,7 +20,7 @@ from evalpipe.model.errors import InputError, examples
 from evalpipe.model.items import Items
 from evalpipe.model.results import Majority
 from evalpipe.model.results.view import View
-from evalpipe.model.roles import PREDICTIONS
+from evalpipe.model.roles import CLASSES, PREDICTIONS
 from evalpipe.model.wording import exact
 from evalpipe.stats.measure import measure
 from evalpipe.tasks.classification.building import SampleBatches
@@ -34,6 +37,7 @@ from evalpipe.tasks.classification.settings import (
     MulticlassSettings,
 )
 from evalpipe.tasks.classification.thresholds import decision_curve
+from evalpipe.tasks.classification.truth import truth_labels
 from evalpipe.tasks.spec import Analysis, Description, Scored, Task
 
 S = TypeVar("S", bound=ClassificationSettings)
@@ -103,6 +107,10 @@ class BinaryTask(ClassificationTask[BinarySettings]):
         scored.operating_points = [operating_point(scored.evidence, t) for t in targets]
         return scored
 
+    def without_predictions(self, job: Job[BinarySettings]) -> dict[str, Any]:
+        cells, columns = {"score": pl.lit(0.0)}, {"score": "score"}
+        return {"predictions": blank_predictions(read_truth_rows(job), cells, columns=columns)}
+
     def catalogue(self, evidence: ClassEvidence) -> Catalogue:
         config = self.settings
         return binary_catalogue(
@@ -146,6 +154,15 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
 
     def items(self, stored: Stored) -> Items:
         return multiclass_items(stored.tables["samples"])
+
+    def without_predictions(self, job: Job[MulticlassSettings]) -> dict[str, Any]:
+        """The true labels, in a table of their own."""
+        rows, declared = read_truth_rows(job), read_classes(job.store, CLASSES, job.config.classes)
+        labels, codes = truth_labels(job, rows, declared.names if declared else ())
+        cells = {"label": pl.Series(labels.texts).gather(np.maximum(codes, 0))}
+        keys = job.config.truth.model_dump(include={"classes", "label_map", "label_offset"})
+        blank = blank_predictions(rows, cells, columns={"label": "label"}, **keys)
+        return {"predictions": blank, "score_type": None}
 
     @property
     def _stated_ks(self) -> list[int]:

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from evalpipe.config.in_memory import Held
 from evalpipe.config.loading import LoadedConfig
+from evalpipe.config.sources import Source
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
 from evalpipe.metrics.evidence import Stored
@@ -78,6 +80,10 @@ class ObjectTask(Task[S, Inputs, DetectionEvidence]):
             {n: bridge(scene, evidence, PROTOCOLS[n]) for n in self.settings.other_protocols},
             object_columns=Attributes(inputs, models),
         )
+
+    def without_predictions(self, job: Job[S]) -> dict[str, Any]:
+        """An empty list of COCO results."""
+        return {"predictions": Source(data=Held([]))}
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         return ObjectAccumulator(self.geometry.shape)

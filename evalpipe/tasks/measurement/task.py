@@ -1,7 +1,10 @@
 """The measurement task."""
 
+from typing import Any
+
 import polars as pl
 
+from evalpipe.config.sources import Source
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.units import checked_unit, is_rate
 from evalpipe.data.columns import Columns
@@ -43,6 +46,9 @@ class MeasurementTask(Task[MeasurementSettings, None, Log]):
                 role.baseline: rows.columns() for role, rows in logs.items() if role.baseline
             },
         )
+
+    def without_predictions(self, job: Job[MeasurementSettings]) -> dict[str, Any]:
+        return {"values": Source(data=pl.DataFrame({"value": [1.0] * (self.settings.warmup + 2)}))}
 
     def catalogue(self, evidence: Log) -> Catalogue:
         return measurement_catalogue(evidence, self.settings.named_metrics)

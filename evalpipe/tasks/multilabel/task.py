@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from evalpipe.config.loading import LoadedConfig
 from evalpipe.data.job import Job
+from evalpipe.data.row_join import blank_predictions, read_truth_rows
 from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.metric import Catalogue
 from evalpipe.metrics.operating_points import Target, targets_of
@@ -50,6 +52,13 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
             inputs.class_map,
             [operating_point(models[PREDICTIONS], target) for target in self.targets],
         )
+
+    def without_predictions(self, job: Job[MultilabelSettings]) -> dict[str, Any]:
+        """Empty lists of labels, to which no threshold applies."""
+        cells = {"label": pl.lit([], pl.List(pl.String))}
+        blank = blank_predictions(read_truth_rows(job), cells, columns={"label": "label"})
+        unused = dict.fromkeys(("threshold", "class_thresholds", "score_type"))
+        return {"predictions": blank, **unused}
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         return LabelAccumulator()

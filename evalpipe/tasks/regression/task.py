@@ -1,12 +1,14 @@
 """The regression task."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.independence import check_independence
 from evalpipe.data.checks.units import checked_unit
 from evalpipe.data.job import Job
-from evalpipe.data.row_join import RowJoin
+from evalpipe.data.row_join import RowJoin, blank_predictions, read_truth_rows
 from evalpipe.io.formats.column_roles import (
     PREDICTED,
     PREDICTED_OF,
@@ -58,6 +60,10 @@ class RegressionTask(Task[RegressionSettings, None, Predictions]):
         settings = {"on_missing": self.settings.on_missing, **units.settings()}
         description = Description(({"unit": unit} if unit else {}) | settings)
         return Scored(job, models, joined.accounting(), units.columns, None, description)
+
+    def without_predictions(self, job: Job[RegressionSettings]) -> dict[str, Any]:
+        cells, columns = {"value": pl.lit(0.0)}, {"value": "value"}
+        return {"predictions": blank_predictions(read_truth_rows(job), cells, columns=columns)}
 
     def _true_values(self, join: RowJoin) -> Floats:
         table = join.truth.table

@@ -1,0 +1,112 @@
+"""Reads `training_set`: a table of ids and groups, a folder of images, a COCO file or data.yaml."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+
+from evalpipe.config.sources import Source
+from evalpipe.data.job import Job
+from evalpipe.io.formats.boxes.ultralytics import DATA_YAML, DataYaml, is_project
+from evalpipe.io.formats.column_roles import MAYBE_ID
+from evalpipe.io.formats.image_folder import IMAGE_ENDINGS
+from evalpipe.io.formats.samples import read_rows
+from evalpipe.io.formats.tables import Table
+from evalpipe.io.storage.store import Entry
+from evalpipe.model.errors import InputError, explaining
+from evalpipe.model.roles import TRAINING_SET, Role
+
+_TRAINING_YAML = Role("training_yaml")
+
+
+class Photo(NamedTuple):
+    entry: Entry
+    name: str
+
+
+@dataclass
+class TrainingSet:
+    ids: pl.Series | None
+    size: int
+    table: Table | None = None
+    photos: list[Photo] = field(default_factory=list)
+
+    def column(self, name: str) -> pl.Series | None:
+        column = self.table.column(name) if self.table else None
+        return self.table.keys(column).cast(pl.String) if self.table and column else None
+
+
+class _Coco(msgspec.Struct):
+    images: list[dict[str, Any]]
+
+
+def read_training_set(job: Job) -> TrainingSet | None:
+    """Without the key, it is the split `train` of the truth's data.yaml, if there is one."""
+    source, store = job.config.training_set, job.store
+    if source is None:
+        project = DataYaml.of(store.entries[DATA_YAML]) if DATA_YAML in store.entries else None
+        has_split = project is not None and "train" in project.splits_present()
+        return _of_project(job, project, "train", None) if project and has_split else None
+    if is_project(source):
+        project = DataYaml.of(store.open(_TRAINING_YAML, source.path, source.encoding))
+        return _of_project(job, project, source.split or "train", source)
+    entry = store.open_source(TRAINING_SET, source)
+    if source.data is None and entry.is_folder and source.format in (None, "image_folder"):
+        return _of_photos(entry, entry.files(IMAGE_ENDINGS))
+    if source.data is None and source.format is None and entry.ending == ".txt":
+        lines = [line for part in entry.parts() for line in part.lines()]
+        return TrainingSet(pl.Series(lines, dtype=pl.String), len(lines))
+    if source.data is None and (found := _of_coco(entry, source)):
+        return found
+    rows = read_rows(entry, source)
+    ids, table = rows.ids, rows.table
+    if ids is None and (column := table.find("id", MAYBE_ID)):
+        ids = table.keys(column)
+    is_bare_list = rows.matrix is None and (rows.is_array or not table.has_header)
+    if ids is None and is_bare_list and table.frame.width == 1:
+        ids = table.keys(table.frame.columns[0])
+    return TrainingSet(None if ids is None else ids.cast(pl.String), len(rows), table)
+
+
+def _of_photos(entry: Entry, names: list[str]) -> TrainingSet:
+    entry.format = "image_folder"
+    photos = [Photo(entry, name) for name in names]
+    return TrainingSet(pl.Series(names, dtype=pl.String), len(names), photos=photos)
+
+
+def _of_project(
+    job: Job, project: DataYaml, split: str, source: Source | None
+) -> TrainingSet | None:
+    addresses = []
+    for number, file in enumerate(project.split(split), 1):
+        if file.name.lower().endswith(".txt"):
+            listing = job.store.open(Role(f"training_list_{number}"), file.address)
+            addresses += project.listed_photos(listing)
+        elif file.exists() or source:  # a test lab often gets the labels without these images
+            addresses.append(file.address)
+    if not addresses:
+        return None
+    entry = job.store.open(TRAINING_SET, addresses)
+    entry.pinned = source.sha256 if source else None
+    names = entry.files(IMAGE_ENDINGS) if source else entry.listing(IMAGE_ENDINGS)
+    return _of_photos(entry, names) if names else None
+
+
+def _of_coco(entry: Entry, source: Source) -> TrainingSet | None:
+    if source.format != "coco" and (source.format or source.records or entry.ending != ".json"):
+        return None
+    texts = [part.text() for part in entry.parts()]
+    if source.format is None and not all('"images"' in text for text in texts):
+        return None
+    fix = "Name a COCO file, or set `format` and `records`."
+    with explaining(entry.place(), "this is not a COCO file", fix, msgspec.DecodeError):
+        images = [image for text in texts for image in msgspec.json.decode(text, type=_Coco).images]
+    if not images:
+        raise InputError(entry.place(), "it lists no image", fix, "no_data")
+    entry.format = "coco"
+    keys = dict.fromkeys(key for image in images for key in image)
+    cells = {key: [str(i[key]) if key in i else None for i in images] for key in keys}
+    names = [str(image.get("file_name", image.get("id"))) for image in images]
+    table = Table(pl.DataFrame(cells), entry, lambda row: f"image {row + 1}")
+    return TrainingSet(pl.Series(names), len(names), table)
