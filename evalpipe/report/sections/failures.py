@@ -42,7 +42,7 @@ def failures(page: Page) -> list[Topic]:
 def introduction(page: Page) -> str:
     """Where to see more, and why there are no pictures."""
     t, manifest = page.t, page.run.manifest
-    parts = [t("explore_hint")]
+    parts = [t("explore_hint")] if page.results.diagnostics else []
     if page.results.accounting.unit != "sample" and not manifest.pictures:
         if page.run.config.settings.report.anonymize:
             parts.append(t("no_pictures_anonymized"))
