@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from evalpipe.model.results import Value
-from evalpipe.report.eliding import LONGEST_WORD, elided
-from evalpipe.report.language import Words
+from evalpipe.report.language import LONGEST_WORD, Words, elided
 from evalpipe.report.numbers import Notation
 
 _LONGEST_WHOLE_WORD = 14

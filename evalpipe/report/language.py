@@ -17,10 +17,13 @@ from evalpipe.model.results import (
     Results,
     Value,
 )
-from evalpipe.report.eliding import words_elided
 from evalpipe.report.estimates import estimates
 from evalpipe.report.numbers import DIGITS, Notation
 from evalpipe.runs.folder.run_folder import RunFolder
+
+# Users' text is shortened, since laying out one word takes time with the square of its length.
+LONGEST_WORD = 80
+_LONGEST_TEXT = 400
 
 
 @dataclass(frozen=True)
@@ -189,3 +192,17 @@ def _methods_used(results: Results) -> tuple[str, ...]:
     for entry in entries:
         used += (entry.ci_method, entry.p_method) if isinstance(entry, Difference) else ()
     return tuple(dict.fromkeys(filter(None, used)))
+
+
+def elided(text: str) -> str:
+    return _within(words_elided(text), _LONGEST_TEXT)
+
+
+def words_elided(text: str) -> str:
+    return " ".join(_within(word, LONGEST_WORD) for word in text.split(" "))
+
+
+def _within(text: str, length: int) -> str:
+    """Keeps both ends, since long names often differ only in their last part."""
+    tail = length // 4
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from evalpipe.model.errors import MachineError, shorten
 from evalpipe.report import junit, suite
-from evalpipe.report.eliding import elided, words_elided
 from evalpipe.report.fonts import with_fonts
 from evalpipe.report.grid import Grid, with_methods
-from evalpipe.report.language import Words
+from evalpipe.report.language import Words, elided, words_elided
 from evalpipe.report.page import Cut, Page, Topic, numbered
 from evalpipe.report.printer import start_pdf
 from evalpipe.report.sections import (

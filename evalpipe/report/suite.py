@@ -9,9 +9,8 @@ from evalpipe.config.suite import is_full
 from evalpipe.model.errors import examples, shorten
 from evalpipe.model.results import Value
 from evalpipe.model.results.suite import ItemResults, RunSummary
-from evalpipe.report.eliding import words_elided
 from evalpipe.report.grid import Cell, Cells, Grid, grid, interval, number, with_methods
-from evalpipe.report.language import Words
+from evalpipe.report.language import Words, words_elided
 from evalpipe.report.overview import Overview, mean_cell
 from evalpipe.report.page import Block, Topic, numbered
 from evalpipe.report.sections import changes, declarations, test_set

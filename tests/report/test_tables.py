@@ -1,8 +1,7 @@
 import re
 
-from evalpipe.report.eliding import elided
 from evalpipe.report.grid import Cell, grid, with_methods
-from evalpipe.report.language import Words
+from evalpipe.report.language import Words, elided
 from evalpipe.report.widths import in_parts, least_ems
 from tests.conftest import EXAMPLES
 from tests.report.pages import on_paper, read, text_of, topic
