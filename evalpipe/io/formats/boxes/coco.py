@@ -82,13 +82,18 @@ def read_coco(request: Request, data: bytes | None = None) -> BoxSet:
     )
     starts = [0, *accumulate(len(file.records) for file in files)]
 
+    # The boxes keep this function, so it must not hold `files` and with them all of their text.
+    units = [f"{file.place}, {'result' if file.is_list else 'annotation'}" for file in files]
+
     def record(row: int) -> str:
         at = bisect_right(starts, row) - 1
-        unit = "result" if files[at].is_list else "annotation"
-        return f"{files[at].place}, {unit} {row - starts[at] + 1}"
+        return f"{units[at]} {row - starts[at] + 1}"
 
     records = files[0].records if len(files) == 1 else [r for f in files for r in f.records]
     rows, segments = read_records(request, records, record, log)
+    if not request.attributes:
+        records.clear()  # frees more than joining the chunks takes
+    rows = rows.rechunk()
     log.report()
     if "angle" in rows and request.source.box_format is None:
         raise centre_or_corner(entry.place())

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import msgspec
@@ -86,7 +86,7 @@ _STRUCTS = {  # for the truth, and for results
 def read_records(
     request: Request, records: Sequence[msgspec.Raw], place: Place, log: FieldLog
 ) -> tuple[pl.DataFrame, list[bytes] | None]:
-    """Return the rows, and each row's `segmentation` if the task needs masks."""
+    """Return the rows in chunks, and each row's `segmentation` if the task needs masks."""
     masks = request.shape == "mask"
     poses = KeypointReader(request) if request.shape == "keypoint" else None
     reader = RecordReader(_STRUCTS[request.shape][request.scored], place)
@@ -116,7 +116,7 @@ def read_records(
         columns |= _other_columns(reader, batch, at, log, columns)
         frames.append(pl.DataFrame(columns))
     log.check_object(dict.fromkeys(reader.met), {*_HARMLESS, "difficult"}, "")
-    rows = pl.concat(frames, how="diagonal_relaxed").rechunk()
+    rows = pl.concat(frames, how="diagonal_relaxed")
     if poses:
         rows = poses.with_poses(rows, place)
     if "difficult" in rows:
@@ -145,8 +145,15 @@ def _boxes(reader: "RecordReader", batch: list[Any], place: Place, scored: bool)
                 boxes[i] = extents[i].box
         for name in ("area", "width", "height") if scored else ():
             columns[name] = pl.Series([getattr(e, name) for e in extents], dtype=pl.Float64)
-    flat = np.frombuffer(struct.pack(f"{len(NUMBERS) * len(batch)}d", *chain.from_iterable(boxes)))
-    return dict(zip(NUMBERS, flat.reshape(-1, len(NUMBERS)).T, strict=True)) | columns
+    numbers = np.frombuffer(_packed(boxes)).reshape(-1, len(NUMBERS))
+    return dict(zip(NUMBERS, numbers.T, strict=True)) | columns
+
+
+def _packed(rows: Sequence[Sequence[float]]) -> bytes:
+    """All the numbers as float64. Rows of one length take a third of NumPy's time this way."""
+    if len(lengths := set(map(len, rows))) == 1:
+        return b"".join(starmap(struct.Struct(f"{lengths.pop()}d").pack, rows))
+    return np.fromiter(chain.from_iterable(rows), np.float64).tobytes()
 
 
 def _rotated_boxes(batch: list[Any], length: int, place: Place) -> dict[str, Any]:
@@ -307,14 +314,14 @@ class KeypointReader:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._numbers: list[Floats] = []
+        self._numbers = bytearray()
         self._lengths: list[int] = []
         self._sized_by: str | None = None
 
     def columns(self, reader: "RecordReader", batch: list[Any], place: Place) -> dict[str, Any]:
         poses = [record.keypoints or () for record in batch]
         self._lengths += map(len, poses)
-        self._numbers.append(np.fromiter(chain.from_iterable(poses), np.float64))
+        self._numbers += _packed(poses)
         if self.request.scored:
             return self._stated_boxes(reader, batch, place)
         stated = [record.num_keypoints for record in batch]
@@ -364,8 +371,11 @@ class KeypointReader:
         """Return row × keypoint × (x, y) or (x, y, v), with zeros where a row has no keypoints."""
         lengths = np.array(self._lengths, np.int64)
         count, numbers = self._shape(lengths, place)
+        given = np.frombuffer(self._numbers).reshape(-1, count, numbers)
+        if len(given) == len(lengths):
+            return given
         keypoints = np.zeros((len(lengths), count, numbers))
-        keypoints[lengths > 0] = np.concatenate(self._numbers).reshape(-1, count, numbers)
+        keypoints[lengths > 0] = given
         return keypoints
 
     def _shape(self, lengths: Ints, place: Place) -> tuple[int, int]:
