@@ -1,8 +1,17 @@
 import pickle
+import re
+from typing import get_args
 
 import pytest
 
-from evalpipe.model.errors import InputError, Problems
+from evalpipe.model.errors import ErrorCode, InputError, Problems
+from tests.conftest import ROOT
+
+
+def test_the_manual_lists_every_code():
+    section = (ROOT / "docs/python.md").read_text(encoding="utf-8").partition("## Errors")[2]
+    listed = re.findall(r"^\| `(\w+)`", section.partition("\n## ")[0], re.MULTILINE)
+    assert sorted(listed) == sorted(get_args(ErrorCode))
 
 
 def test_collected_problems_keep_their_codes_on_the_way_from_a_worker():
