@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	$(BIN)/evalpipe explore "$$(dirname "$$(ls reports/detection/*/manifest.json | tail -n 1)")"
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

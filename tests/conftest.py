@@ -1,15 +1,17 @@
 """Fixtures that every test may use."""
 
+import gc
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
 import pytest
 import yaml
 from hypothesis import settings
-from typer.testing import CliRunner
+from typer import testing
 
 from evalpipe.cli.app import app
 from evalpipe.model.errors import Problem
@@ -32,6 +34,9 @@ def pytest_runtest_makereport(item):
 
 
 def pytest_collection_finish(session):
+    # As the command does. Every full collection would otherwise walk all the imported libraries.
+    gc.freeze()
+    gc.set_threshold(100_000)
     on_reference_data = [item for item in session.items if "reference_data" in item.fixturenames]
     if os.environ.get("EVALPIPE_REQUIRE_REFERENCE_DATA") and not on_reference_data:
         raise pytest.UsageError("the reference data is present, but no test uses it")
@@ -80,18 +85,38 @@ class Done:
 @pytest.fixture(scope="session")
 def cli():
     """Runs the command line in this process: `cli("check", "a.yaml")`."""
+    as_text = Problem.__str__
 
     def invoke(*arguments, **options):
-        with mock.patch.object(
-            Problem, "__str__", autospec=True, side_effect=Problem.__str__
-        ) as shown:
-            result = CliRunner().invoke(
+        shown = {}
+
+        def show(problem):
+            return shown.setdefault(problem, as_text(problem))
+
+        with mock.patch.object(Problem, "__str__", show):
+            result = testing.CliRunner().invoke(
                 app, [str(a) for a in arguments], catch_exceptions=False, **options
             )
-        problems = tuple(dict.fromkeys(call.args[0] for call in shown.call_args_list))
-        return Done(result.exit_code, result.stdout, result.stderr, problems=problems)
+        return Done(result.exit_code, result.stdout, result.stderr, problems=tuple(shown))
 
-    return invoke
+    # Typer would build the command again for each call, which is a tenth of a small run.
+    with mock.patch.object(testing, "_get_command", cache(testing._get_command)):
+        yield invoke
+
+
+@pytest.fixture(scope="session")
+def example_run(cli, tmp_path_factory):
+    """An example's JSON run with 20 resamples. Tests share it, so they must not change it."""
+
+    @cache
+    def of(config):
+        folder = tmp_path_factory.mktemp("example") / config.stem
+        flags = "--format", "json", "--set", "intervals.resamples=20"
+        done = cli("run", config, "--out", folder, *flags)
+        done.folder = folder
+        return done
+
+    return of
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Run folders from earlier releases. They are never remade: a later version must open them."""
+"""Run folders from earlier releases. They are never regenerated: a later version must open them."""
 
 import json
 import shutil
@@ -12,6 +12,7 @@ from evalpipe.model import wording
 from evalpipe.model.resources.files import TEMPLATES
 from evalpipe.registry import TASKS
 from evalpipe.report import templating
+from evalpipe.report.outputs import Look, pdf_drafts
 from evalpipe.runs.folder import manifest
 from evalpipe.runs.folder.run_folder import RunFolder
 from tests.small_case import write_case
@@ -38,7 +39,20 @@ def test_it_verifies(folder):
 
 @each_run
 def test_it_renders(cli, folder):
-    assert cli("render", folder, "--language", "ko", "--out", "again").status == 0
+    done = cli("render", folder, "--language", "ko", "--format", "html", "--out", "again")
+    assert done.status == 0
+    run, look = RunFolder.open(folder), Look("ko", is_copy=True)
+    for page in (Path("again/report.html").read_text(encoding="utf-8"), *pdf_drafts(run, look)):
+        assert run.manifest.report_id in page and 'lang="ko"' in page
+
+
+# Laying out takes seconds, so one folder stands for each release.
+@pytest.mark.parametrize(
+    "folder", {p.parent: p for p in RUNS}.values(), ids=lambda p: p.parent.name
+)
+def test_it_renders_as_a_pdf(cli, folder):
+    done = cli("render", folder, "--language", "ko", "--format", "pdf", "--out", "again")
+    assert done.status == 0
     assert Path("again/report.pdf").read_bytes().startswith(b"%PDF")
 
 

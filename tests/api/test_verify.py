@@ -123,8 +123,8 @@ def test_a_changed_or_added_file_in_a_folder_is_named(cli, run, tmp_path):
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_each_example_verifies_and_its_resolved_config_reruns(run, example):
-    first = run(example, "--set", "intervals.resamples=20")
+def test_each_example_verifies_and_its_resolved_config_reruns(run, example_run, example):
+    first = example_run(example)
     assert first.status == 0
     assert evalpipe.verify(first.folder).ok
     assert run(first.folder / "config.yaml").results == first.results

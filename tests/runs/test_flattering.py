@@ -103,7 +103,7 @@ def test_missing_samples_are_a_doubt_under_a_criterion_or_a_ranking(run, cli, ta
         runs = [run(config | more | {"name": name}) for name in "ab"]
         assert [(done.status, doubts(done)) for done in runs] == [(0, set())] * 2
         compare = ["compare", *(done.folder for done in runs), "--out", "board", "--force"]
-        sweep = ["sweep", "config.yaml", "scored.csv", "--out", "sweep", "--force"]
+        sweep = ["sweep", "config.yaml", "scored.csv", "--out", "sweep", "--force", "-j", 1]
         assert cli(*compare).status == cli(*sweep).status == status
         assert cli(*compare, "--no-strict").status == cli(*sweep, "--no-strict").status == 0
 

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,14 +11,15 @@ import polars as pl
 import pytest
 
 import evalpipe
-from evalpipe.report import fonts, outputs
+from evalpipe.report import outputs
 from evalpipe.runs.folder.manifest import Manifest, encoded
 from evalpipe.runs.folder.run_folder import RunFolder
 from evalpipe.runs.folder.staging import files_in
-from evalpipe.runs.verify import page_checks
 from tests.api.test_verify import edit
 from tests.runs.folder.forging import cover_up, edit_json
 from tests.small_case import write_case
+
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
 
 
 def differences(folder):
@@ -49,11 +49,9 @@ def _changed(data, chance):
 
 @pytest.mark.parametrize("kind", ["signed", "unsigned"])
 def test_every_file_in_turn_is_edited_and_then_removed(project, kind, monkeypatch):
-    monkeypatch.setattr(fonts, "cut_faces", cache(fonts.cut_faces))  # most of the time it takes
-    # The PDF is laid out and read once, rather than for each edit.
+    # Most edits change the pages, and laying those out again would prove nothing more.
     own = (project / kind / "report.pdf").read_bytes()
     monkeypatch.setattr(outputs, "start_pdf", lambda *_: lambda: (own, []))
-    monkeypatch.setattr(page_checks, "pdf_pages", cache(page_checks.pdf_pages))
     chance, names = random.Random(11), list(files_in(project / kind))
     assert {name.partition("/")[0] for name in names} >= {
         "branding", "evidence", "pictures", "tables", "report.html", "report.pdf", "junit.xml",

@@ -15,12 +15,13 @@ from pypdf.generic import StreamObject
 
 import evalpipe
 from evalpipe.runs.folder.staging import files_in
-from evalpipe.runs.verify.page_checks import pdf_pages, text_lines
+from evalpipe.runs.verify import page_checks
 from tests.conftest import EXAMPLES
 from tests.runs.folder.forging import PASSPHRASE, make_key
 
 PLANTED = re.compile(rb"(?:scan|patient)X\d+X")
 SIZE = 60
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
 
 
 def scan(number):
@@ -43,8 +44,8 @@ def searchable(path):
 
 def shown(path):
     if path.suffix == ".pdf":
-        return "".join(page.text for page in pdf_pages(path.read_bytes())).encode()
-    return " ".join(text_lines(path.name, path.read_bytes())).encode()
+        return "".join(page.text for page in page_checks.pdf_pages(path.read_bytes())).encode()
+    return " ".join(page_checks.text_lines(path.name, path.read_bytes())).encode()
 
 
 @pytest.fixture
@@ -99,17 +100,17 @@ def test_a_report_holds_only_what_its_pages_show(cli, run, data, monkeypatch, le
     stored = set(PLANTED.findall((folder / "results.json").read_bytes()))
     assert str(data) in (folder / "config.yaml").read_text(encoding="utf-8")
     assert "secret-key" not in (folder / "manifest.json").read_text(encoding="utf-8")
-    for file in (folder / "report.pdf", folder / "report.html"):
+    for file in (folder / "report.html", folder / "report.pdf"):
         everything, pages = searchable(file), shown(file)
         assert scan(5).encode() in pages
         assert set(PLANTED.findall(everything)) == set(PLANTED.findall(pages))
         for secret in ("ward-seven", "secret-key", str(Path.cwd())):
             assert secret.encode() not in everything
-    assert b'"report_id"' in searchable(folder / "report.pdf")  # attachments were searched
+    assert b'"report_id"' in everything  # the PDF's attachments were searched
     assert "…/photos".encode() in shown(folder / "report.pdf")
     assert (folder / "pictures").exists() == (length == "full")
     if length == "short":
-        assert stored - set(PLANTED.findall(searchable(folder / "report.pdf")))
+        assert stored - set(PLANTED.findall(everything))
 
     assert cli("verify", folder).status == 0
     shutil.copy(folder / "report.pdf", "received.pdf")
@@ -195,9 +196,9 @@ def test_file_names_are_ids_too(cli, run, tmp_path):
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_no_example_keeps_an_id_when_anonymized(run, example):
+def test_no_example_keeps_an_id_when_anonymized(run, example_run, example):
     fast = ("--set", "intervals.resamples=20")
-    plain = pl.read_parquet(run(example, *fast).folder / "evidence/samples.parquet")
+    plain = pl.read_parquet(example_run(example).folder / "evidence/samples.parquet")
     folder = run(example, *fast, "--set", "report.anonymize=true").folder
     names = {*plain["id"].cast(pl.String), *plain.get_column("group", default=())}
     pattern = "|".join(re.escape(name) for name in names if not name.isdigit())

@@ -21,6 +21,7 @@ from tests.test_released_folders import FIXTURES
 RELEASED, CORRECTED = FIXTURES / "format-1", FIXTURES / "corrected-since-1.0.0"
 # The small case has an accuracy of 0.7 and a recall of 0.75.
 CRITERIA = "criteria: [{metric: accuracy, min: 0.6}, {metric: recall, min: 0.9}]\n"
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
 any_claim = pytest.mark.parametrize("release", [evalpipe.__version__, "1.1.0", "1.0.0"])
 
 

@@ -18,6 +18,7 @@ def fingerprint(monkeypatch):
     return make_key(Path("key.p12"), "another key")
 
 
+@pytest.mark.usefixtures("cached_pdfs")
 def test_a_signature_names_its_certificate_and_survives_no_edit(cli, run, write, fingerprint):
     folder = run(write_case(write), "--sign", "key.p12", formats="pdf").folder
     done = cli("verify", folder)
@@ -51,6 +52,7 @@ def test_the_signed_manifest_is_attached_as_pdf_a_3_asks(signed):
     assert "/ModDate" in spec["/EF"]["/F"]["/Params"]
 
 
+@pytest.mark.usefixtures("cached_pdfs")
 def test_attachments_replaced_under_a_second_signature_are_not_the_first_signers(
     signed, fingerprint
 ):
@@ -89,6 +91,7 @@ def test_a_pdf_verifies_from_its_attachments_alone(cli, project, kind):
     assert "has changed" in done.stdout and "metrics.miou.value" in done.stdout
 
 
+@pytest.mark.usefixtures("cached_pdfs")
 def test_an_unsigned_pdf_needs_no_pyhanko_and_a_signed_one_says_so(signed, unsigned, monkeypatch):
     monkeypatch.setattr("evalpipe.runs.folder.signing.can_sign", lambda: False)
     assert evalpipe.verify(unsigned).ok
