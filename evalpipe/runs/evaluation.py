@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from evalpipe.data.checks.test_set import Inspection, inspect_test_set
+from evalpipe.data.checks.sample_inputs import Inspection
+from evalpipe.data.checks.test_set import inspect_test_set
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
 from evalpipe.metrics.arrays import Ints
