@@ -42,7 +42,8 @@ def plan_html(page: PlanPage) -> str:
         blocks = tuple(filter(None, changes.plan_amendments(t, page.amends, changed)))
         sections.append(Section(t.named("topics", "plan_amendments"), [Topic("", "", blocks)]))
     for name, runs in page.items.items():
-        title = t("plan_item", name=shorten(name), task=t.named("tasks", _first(runs).config.task))
+        title = t.named("tasks", _first(runs).config.task)
+        title = t("plan_item", name=shorten(name), task=title) if len(page.items) > 1 else title
         sections.append(Section(title, _item(page, runs)))
     facts = [(label, value) for _, label, value in declared_fields(t, page.declared) if value]
     facts += [(t("issued"), t.moment(page.issued)), (t("plan_digest"), page.sha256)]

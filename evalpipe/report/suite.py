@@ -243,7 +243,7 @@ def _test_set(page: SuitePage, name: str) -> list[Block | None]:
                 counts,
             ]
         if table := test_set.without_overlap(t, checks, values):
-            blocks.append(replace(table, caption=label))
+            blocks.append(with_methods(t, replace(table, caption=label)))
     return blocks
 
 

@@ -14,6 +14,7 @@ from evalpipe.io.storage.store import Store
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import InputError, try_each
 from evalpipe.model.roles import Role
+from evalpipe.model.wording import exact
 from evalpipe.parallel.executor import Executor
 from evalpipe.runs.anonymize import without_examples
 from evalpipe.runs.doubts import accept_doubts
@@ -75,11 +76,12 @@ def plan_run(loaded: LoadedConfig, executor: Executor, optional_metrics: set[str
     try_each(lambda entry: entry.check(), job.store.used())
     catalogue = task_for(loaded.settings).catalogue(scored.evidence)
     loaded = without_criteria_on(loaded, optional_metrics.difference(catalogue.names()))
-    config = measurable = loaded.settings
+    config = loaded.settings
+    measurable = config.model_copy(update={config.main_role.key: job.config.main_source})
     if not config.has_truth:
         criteria = [c.model_copy(update={"slice": None, "gap": None}) for c in config.criteria]
         known = {"criteria": criteria, "slices": [], "intervals": job.config.intervals}
-        measurable = config.model_copy(update=known)
+        measurable = measurable.model_copy(update=known)
     job = replace(job, loaded=replace(loaded, settings=measurable))
     scored = replace(scored, job=job, unpaired={})
     plan, inspection = make_plan(scored, catalogue), None
@@ -87,6 +89,10 @@ def plan_run(loaded: LoadedConfig, executor: Executor, optional_metrics: set[str
     method.settings = {
         k: v for k, v in method.settings.items() if not k.startswith(_OF_PREDICTIONS)
     }
+    if cuts := config.main_source.cuts:
+        method.settings["predictions.cuts"] = ", ".join(map(exact, cuts))
+    if (threshold := config.main_source.threshold) is not None:
+        method.settings["predictions.threshold"] = exact(threshold)
     if config.has_truth:
         inspection = inspect_test_set(job, scored.evidence, scored.columns, scored.accounting)
     accept_doubts(job)

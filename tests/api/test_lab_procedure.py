@@ -1,13 +1,15 @@
 """From the plan to the run, its signature and an amended report."""
 
 import hashlib
+import io
 import json
 import math
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
-from pypdf import PdfReader
+from pypdf import PdfReader, PdfWriter
 from scipy.stats import binom
 from statsmodels.stats.power import NormalIndPower
 from statsmodels.stats.proportion import proportion_confint
@@ -26,6 +28,7 @@ threshold: 0.5
 criteria: [{metric: recall, min: 0.83, expected: 0.92}]
 declared: {issuer: A lab, report_number: R-1, model_file: model.bin}
 """
+BY_PATIENT = {"by": "patient", "score": "mean"}
 RUN = "extends: plan/plan.yaml\npredictions: scores.csv\n"
 
 
@@ -43,9 +46,6 @@ def data(write, monkeypatch):
 @pytest.fixture
 def quick_plan(cli, monkeypatch):
     """Writes a plan whose PDF has only the attachment, which saves laying out its pages."""
-    import io
-
-    from pypdf import PdfWriter
 
     def to_pdf(drafts, attachments, issued):
         writer, file = PdfWriter(), io.BytesIO()
@@ -131,6 +131,17 @@ def test_a_swapped_truth_or_model_is_refused(data, quick_plan, run):
     assert run(RUN + "truth: {sha256: null}").codes == ["digest_mismatch"]
 
 
+def test_a_planned_run_verifies_after_a_move(data, quick_plan, run, cli):
+    quick_plan()
+    done = run(RUN)
+    Path("moved").mkdir()
+    for name in ("plan", "truth.csv", "scores.csv", "model.bin"):
+        shutil.move(name, "moved")
+    assert cli("verify", done.folder, "--data-root", "moved").status == 0
+    Path("moved/model.bin").write_bytes(b"other")
+    assert cli("verify", done.folder, "--data-root", "moved").status == 1
+
+
 def test_a_plan_needs_its_pdf(data, quick_plan, run):
     quick_plan().with_suffix(".pdf").unlink()
     assert run(RUN).codes == ["file_not_found"]
@@ -204,6 +215,7 @@ items:
   speed: {task: measurement, values: times.csv, criteria: [{metric: mean, max: 20}]}
 folds: [a, b]
 on_missing: exclude
+training_set: train.txt
 accept: {without_truth: of the other fold}
 criteria: [{metric: recall, min: 0.7}]
 """
@@ -213,6 +225,7 @@ def test_a_suite_is_planned_signed_and_amended(data, quick_plan, run, cli, write
     header, *rows = Path("truth.csv").read_text().splitlines(keepends=True)
     write("trutha.csv", "".join([header, *rows[:20]]))
     write("truthb.csv", "".join([header, *rows[20:]]))
+    write("train.txt", "t1\nt2\n")
     quick_plan(write("suite.yaml", SUITE))
     write("times.csv", "latency\n11\n12\n14\n")
     done = run("extends: plan/plan.yaml", formats="pdf")
@@ -231,6 +244,23 @@ def test_a_suite_is_planned_signed_and_amended(data, quick_plan, run, cli, write
     assert swapped.results["verdict"] == "inconclusive"
     page = (swapped.folder / "report.html").read_text()
     assert "accuracy: truth.sha256" in page and "accuracy: Recall" in page
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"task": "binary", "score_type": "logit", "threshold": 0.2, "aggregate": BY_PATIENT},
+        {"task": "binary", "score_type": "raw", "operating_points": [{"specificity": 0.9}]},
+        {"task": "multiclass", "aggregate": BY_PATIENT, "top_k": [1], "score_type": "logit"},
+        {"task": "multilabel", "threshold": 0.3, "operating_points": [{"precision": 0.9}]},
+        {"task": "multiclass", "predictions": {"path": "later.npy", "classes": "later.txt"}},
+        {"task": "multilabel", "aggregate": BY_PATIENT},
+    ],
+)
+def test_settings_that_need_scores_can_be_planned(write, quick_plan, keys):
+    write("truth.csv", "id,label,patient\n" + "".join(f"s{n},{n % 2},p{n % 4}\n" for n in range(8)))
+    plan = quick_plan(write("test.yaml", yaml.safe_dump({"truth": "truth.csv", **keys})))
+    assert keys.keys() <= yaml.safe_load(plan.read_text()).keys()
 
 
 def planned(criterion, **keys):

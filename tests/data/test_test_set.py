@@ -136,7 +136,7 @@ def test_an_anonymized_run_names_no_image(folders, run):
     assert not list(done.folder.glob("pictures/*"))
 
 
-def test_data_yaml_gives_its_own_training_set(run, write):
+def test_data_yaml_gives_its_own_training_set(run, write, cli):
     write("data.yaml", "train: images/train\nval: images/val\nnames: [cat]\n")
     for n in range(3):
         write(f"images/val/{n}.png", saved(photo(n)))
@@ -144,6 +144,9 @@ def test_data_yaml_gives_its_own_training_set(run, write):
         write(f"labels/val/{n}.txt", "0 .5 .5 .2 .2\n")
         write(f"found/{n}.txt", "0 .5 .51 .2 .2 .9\n")
     config = {"task": "detection", "truth": "data.yaml", "predictions": "found", "protocol": "coco"}
-    assert "tested_on_training_set" not in run(config).findings
-    pairs = run(config | {"declared": {"issuer": "A lab"}}).results["test_set"]["pairs"]
+    plain, by_lab = run(config), run(config | {"declared": {"issuer": "A lab"}})
+    assert "tested_on_training_set" not in plain.findings
+    assert cli("compare", plain.folder, by_lab.folder, "--no-strict").status == 0
+    assert cli("explore", by_lab.folder).stderr.count("warning") == 0
+    pairs = by_lab.results["test_set"]["pairs"]
     assert [(pair["id"], pair["other"]) for pair in pairs] == [("2.png", "0.jpg")]

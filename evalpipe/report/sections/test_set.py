@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import Value
 from evalpipe.model.results.lab import Pair, SetChecks
-from evalpipe.report.grid import Cell, Cells, Grid, grid, number, stacked, with_methods
+from evalpipe.report.grid import Cell, Cells, Grid, grid, number, stacked
 from evalpipe.report.language import Words
 from evalpipe.report.page import Gallery, Page, Picture, Topic
 from evalpipe.report.sections.failures import data_url
@@ -68,7 +68,7 @@ def without_overlap(t: Words, checks: SetChecks, metrics: Mapping[str, Value]) -
         for name, value in checks.overlap.metrics_without.items()
     ]
     heads = [t("metric"), t("with_overlap"), t("without_overlap", count=checks.overlap.samples)]
-    return with_methods(t, grid(heads, rows, notes=[t("without_overlap_note")]))
+    return grid(heads, rows, notes=[t("without_overlap_note")])
 
 
 def _pairs(page: Page, checks: SetChecks) -> Grid | None:

@@ -109,7 +109,8 @@ class BinaryTask(ClassificationTask[BinarySettings]):
 
     def without_predictions(self, job: Job[BinarySettings]) -> dict[str, Any]:
         cells, columns = {"score": pl.lit(0.0)}, {"score": "score"}
-        return {"predictions": blank_predictions(read_truth_rows(job), cells, columns=columns)}
+        keys = {"columns": columns, "score_type": job.config.predictions.score_type}
+        return {"predictions": blank_predictions(read_truth_rows(job), cells, **keys)}
 
     def catalogue(self, evidence: ClassEvidence) -> Catalogue:
         config = self.settings
@@ -159,8 +160,13 @@ class MulticlassTask(ClassificationTask[MulticlassSettings]):
         """The true labels, in a table of their own."""
         rows, declared = read_truth_rows(job), read_classes(job.store, CLASSES, job.config.classes)
         labels, codes = truth_labels(job, rows, declared.names if declared else ())
-        cells = {"label": pl.Series(labels.texts).gather(np.maximum(codes, 0))}
         keys = job.config.truth.model_dump(include={"classes", "label_map", "label_offset"})
+        if job.config.aggregate:  # which needs scores
+            zeros = dict.fromkeys(labels.texts, pl.lit(0.0))
+            if declared:
+                zeros, keys = dict.fromkeys(declared.names, pl.lit(0.0)), {}
+            return {"predictions": blank_predictions(rows, zeros, score_type="logit", **keys)}
+        cells = {"label": pl.Series(labels.texts).gather(np.maximum(codes, 0))}
         blank = blank_predictions(rows, cells, columns={"label": "label"}, **keys)
         return {"predictions": blank, "score_type": None}
 

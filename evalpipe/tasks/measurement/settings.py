@@ -13,6 +13,9 @@ class MeasurementSettings(WithoutClasses):
     column_roles = frozenset({"value"})
     truth: ClassVar[None] = None  # type: ignore[misc, assignment]
     predictions: ClassVar[None] = None  # type: ignore[misc, assignment]
+    training_set: ClassVar[None] = None  # type: ignore[misc]
+    check_test_set: ClassVar[None] = None  # type: ignore[misc]
+    input_columns: ClassVar[list[str]] = []  # type: ignore[misc]
 
     values: SourceField = doc("The measured values, with one per row.", ...)
     unit: Unit = None

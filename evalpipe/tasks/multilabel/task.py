@@ -54,11 +54,17 @@ class MultilabelTask(Task[MultilabelSettings, LabelBatches, LabelEvidence]):
         )
 
     def without_predictions(self, job: Job[MultilabelSettings]) -> dict[str, Any]:
-        """Empty lists of labels, to which no threshold applies."""
-        cells = {"label": pl.lit([], pl.List(pl.String))}
-        blank = blank_predictions(read_truth_rows(job), cells, columns={"label": "label"})
-        unused = dict.fromkeys(("threshold", "class_thresholds", "score_type"))
-        return {"predictions": blank, **unused}
+        """A score of 0 for each class. A first reading with empty label lists finds the classes."""
+        rows, cells = read_truth_rows(job), {"label": pl.lit([], pl.List(pl.String))}
+        changes = dict.fromkeys(
+            ("threshold", "class_thresholds", "score_type", "aggregate", "weights")
+        )
+        lists = blank_predictions(rows, cells, columns={"label": "label"})
+        config = job.config.model_copy(update={**changes, "predictions": lists, "baselines": {}})
+        classes = LabelBatches(Job(replace(job.loaded, settings=config))).classes
+        score_type = job.config.score_type or job.config.predictions.score_type or "probability"
+        zeros = dict.fromkeys(classes, pl.lit(0.0))
+        return {"predictions": blank_predictions(rows, zeros, score_type=score_type)}
 
     def accumulator(self, loaded: LoadedConfig) -> Accumulator:
         return LabelAccumulator()
