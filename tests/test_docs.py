@@ -24,6 +24,7 @@ from evalpipe.config.suite import SuiteKeys
 from evalpipe.config.task_keys import flat_config, models_within, tasks_using
 from evalpipe.model import limits
 from evalpipe.registry import TASKS
+from tests.runs.folder.forging import PASSPHRASE, make_key
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 README = DOCS.parent / "README.md"
@@ -161,6 +162,13 @@ def test_the_page_works_as_written(follow, name):
 def test_the_pages_of_tasks_work_as_written(follow, name):
     follow(name)
     assert list(Path().rglob("report.html"))
+
+
+def test_the_lab_procedure_works_as_written(follow, monkeypatch):
+    monkeypatch.setenv("EVALPIPE_SIGN_PASSPHRASE", PASSPHRASE)
+    make_key(Path("lab.p12"), "the lab")
+    follow("lab")
+    assert json.loads(Path("reports/second/manifest.json").read_text())["amendment"]["changes"]
 
 
 def test_the_clinical_validation_works_as_written(follow):
