@@ -1,9 +1,8 @@
 import re
 from pathlib import Path
 
-import pytest
-
 import evalpipe
+from tests.refusals import refused
 from tests.small_case import write_case
 
 
@@ -36,5 +35,5 @@ def test_the_record_gives_frames_a_flat_dict_and_a_notebook_table(write):
 
 
 def test_bad_input_raises_input_error():
-    with pytest.raises(evalpipe.InputError, match="Did you mean 'binary'"):
+    with refused("invalid_setting", r"'binary'\?"):
         evalpipe.evaluate({"task": "binry", "truth": "a", "predictions": "b"})

@@ -8,6 +8,8 @@ import pytest
 import yaml
 from PIL import Image
 
+from tests.refusals import assert_refused
+
 CONFIG = Path("evalpipe.yaml")
 TASKS = ["binary", "multiclass", "multilabel", "detection", "segmentation", "instance_segmentation"]
 MANY = "voc2012-many-formats"
@@ -86,7 +88,7 @@ def test_a_config_for_files_is_not_replaced_without_force(cli, write):
 def test_a_mistyped_path_writes_nothing(cli, write):
     done = cli("init", write("truth.csv", "id,label\n1,a\n"), "truht.csv")
     assert done.status == 2
-    assert "Did you mean 'truth.csv'" in done.stderr
+    assert_refused(done, "file_not_found", r"'truth.csv'\?")
     assert not CONFIG.exists()
 
 

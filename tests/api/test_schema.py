@@ -48,8 +48,8 @@ def test_shipped_configs_point_to_the_schema_and_fit_it(path):
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda p: p.stem)
-def test_the_examples_results_fit_the_schema(run, path):
-    validator("results").validate(run(path, "--set", "intervals.resamples=20").results)
+def test_the_examples_results_fit_the_schema(example_run, path):
+    validator("results").validate(example_run(path).results)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from PIL import Image
 import evalpipe
 from evalpipe import InputError
 from tests.batches.support import FEW_DRAWS, SCENES, Tensor, fed, numbers
+from tests.refusals import refused
 
 MASKS = SCENES / "masks"
 NAMES = sorted(path.stem for path in (MASKS / "truth").iterdir())
@@ -49,7 +50,7 @@ def test_ranks_meet_the_folders_and_the_metadata_of_the_config(maps):
     first, second = (
         fed(CONFIG | keys, 8, predictions=maps[1][r::2], ids=NAMES[r::2]) for r in (1, 0)
     )
-    with pytest.raises(InputError, match="there is no label map for"):
+    with refused("unmatched_samples", "'scene-01', 'scene-03'"):
         first.compute()
     results, expected = (
         first.merge(pickle.loads(pickle.dumps(second))).compute(),
@@ -59,7 +60,7 @@ def test_ranks_meet_the_folders_and_the_metadata_of_the_config(maps):
     assert results.findings == expected.findings and results.accounting == expected.accounting
     assert results.inputs[0] == expected.inputs[0]
     first.update(predictions=maps[1][:1], ids=["stranger"])
-    with pytest.raises(InputError, match="the truth has no label map for 'stranger'"):
+    with refused("unmatched_samples", "truth.*'stranger'"):
         first.compute()
 
 
@@ -69,7 +70,7 @@ def test_evaluate_takes_lists_and_maps_by_name(maps):
     assert numbers(from_files(truth=truth, predictions=predictions)) == expected
     named = {"data": dict(zip(NAMES, predictions, strict=True))}
     assert numbers(from_files(predictions=named)) == expected
-    with pytest.raises(InputError, match="have no names"):
+    with refused("unmatched_samples", "^predictions"):
         from_files(predictions=predictions)
     with pytest.raises(InputError, match="from 59 to 60 label maps"):
         from_files(truth=truth, predictions=predictions[1:])
@@ -85,13 +86,13 @@ def test_a_run_folder_has_pictures_only_where_the_maps_are_still_there():
 
 
 @pytest.mark.parametrize(
-    ("predictions", "cause"),
+    ("predictions", "code", "fact"),
     [
-        (np.zeros((1, 3, 4, 4)), "argmax"),
-        (np.full((1, 4, 4), 0.3), "`threshold`"),
-        (np.zeros((1, 4, 5), int), r"predictions \(batch 1\), index 0: its size is 5×4"),
+        (np.zeros((1, 3, 4, 4)), "wrong_shape", "argmax"),
+        (np.full((1, 4, 4), 0.3), "invalid_value", "`threshold`"),
+        (np.zeros((1, 4, 5), int), "size_mismatch", r"predictions \(batch 1\), index 0: .*5×4"),
     ],
 )
-def test_what_is_no_label_map_is_refused_at_once(predictions, cause):
-    with pytest.raises(InputError, match=cause):
+def test_what_is_no_label_map_is_refused_at_once(predictions, code, fact):
+    with refused(code, fact):
         fed(PLAIN, 1, truth=np.zeros((1, 4, 4), int), predictions=predictions)

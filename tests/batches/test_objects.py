@@ -18,6 +18,7 @@ from tests.batches.support import (
     numbers,
     scene_file,
 )
+from tests.refusals import refused
 
 TRUTH = scene_file("truth.json")
 IMAGES = TRUTH["images"]
@@ -86,7 +87,7 @@ def test_evaluate_takes_a_dict_an_image(case):
     truth = [image | {"image_id": n} for image, n in zip(truth, NAMES, strict=True)]
     config = config | {"classes": CLASSES, "truth": truth, "predictions": predictions}
     assert numbers(evalpipe.evaluate(config)) == expected
-    with pytest.raises(InputError, match="it has 59 images, and the truth has 60"):
+    with refused("size_mismatch", "59 .* 60"):
         evalpipe.evaluate(config | {"predictions": predictions[1:]})
     with pytest.raises(InputError, match="Add `image_id`"):
         evalpipe.evaluate(config | {"truth": TRUTH})
@@ -178,22 +179,22 @@ def test_other_keys_are_accounted_for():
 
 
 @pytest.mark.parametrize(
-    ("found", "cause"),
+    ("found", "code", "fact"),
     [
-        (ONE, "there is no `scores`"),
-        (HIT | {"scores": [0.5, 0.4]}, "1 objects, but 2 values of score"),
-        (HIT | {"boxes": [[1, 2, 3, 4, 5]]}, r"`boxes` holds int64 in the shape \(1, 5\)"),
-        (HIT | {"labels": [0.5]}, "`labels` holds float64"),
-        (HIT | {"scores": [np.nan]}, "image 7, index 0: the score is not a finite"),
-        (HIT | {"boxes": [[1, 2, np.nan, 4]]}, "unusable number"),
-        (HIT | {"boxes": [[50, 50, 10, 10]]}, "negative size"),
-        (HIT | {"angle": [0.3]}, "the box is rotated"),
-        (HIT | {"image_id": 8}, "differ in their `image_id`"),
-        ([1, 2, 3, 4], "a list does not describe an image"),
+        (ONE, "missing_column", "`scores`"),
+        (HIT | {"scores": [0.5, 0.4]}, "size_mismatch", "1 .* 2 .*score"),
+        (HIT | {"boxes": [[1, 2, 3, 4, 5]]}, "wrong_shape", r"`boxes`.*int64.*\(1, 5\)"),
+        (HIT | {"labels": [0.5]}, "wrong_shape", "`labels`.*float64"),
+        (HIT | {"scores": [np.nan]}, "invalid_value", "image 7, index 0: .*score"),
+        (HIT | {"boxes": [[1, 2, np.nan, 4]]}, "invalid_value", "1, 2, nan, 4"),
+        (HIT | {"boxes": [[50, 50, 10, 10]]}, "invalid_value", "50, 50, 10, 10"),
+        (HIT | {"angle": [0.3]}, "wrong_task", "`angle`"),
+        (HIT | {"image_id": 8}, "unmatched_samples", "`image_id`"),
+        ([1, 2, 3, 4], "wrong_shape", "index 0: .*list"),
     ],
 )
-def test_bad_objects_are_refused(found, cause):
-    with pytest.raises(InputError, match=cause):
+def test_bad_objects_are_refused(found, code, fact):
+    with refused(code, fact):
         fed(PLAIN, 1, truth=[ONE | {"image_id": Tensor([7])}], predictions=[found]).compute()
 
 

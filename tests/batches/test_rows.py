@@ -11,6 +11,7 @@ import pytest
 import evalpipe
 from evalpipe import Evaluator, InputError
 from tests.batches.support import FEW_DRAWS, Tensor, codes, fed, in_bfloat16, numbers
+from tests.refusals import refused
 
 CLASSES = ["cat", "dog", "fox"]
 CONFIG = {"task": "multiclass", "classes": CLASSES, **FEW_DRAWS}
@@ -73,7 +74,7 @@ def test_a_truth_file_is_paired_by_id_and_gives_its_slices(case):
     assert numbers(results) == numbers(from_files(**keys))
     assert "paired_by_position" not in codes(results)
     assert "paired_by_position" in codes(fed(config, 8, predictions=logits).compute())
-    with pytest.raises(InputError, match="no prediction for 1 of"):
+    with refused("unmatched_samples", "1 .* 41 .*'s0'"):
         fed(config, 8, predictions=logits[1:], ids=ids[1:]).compute()
 
 
@@ -87,7 +88,7 @@ def test_ids_name_the_rows_of_a_file_that_has_none(case):
 
 def test_a_padded_sampler_is_an_error_that_says_so():
     ranks = [fed(BINARY, 2, truth=[0, 1], predictions=[0.1, 0.9], ids=i) for i in ([0, 2], [1, 0])]
-    with pytest.raises(InputError, match=r"(?s)ids are repeated: '0'.*distributed sampler"):
+    with refused("duplicate", "'0'.*distributed sampler"):
         ranks[0].merge(ranks[1]).compute()
 
 
@@ -116,24 +117,32 @@ def test_compute_keeps_the_batches_and_reset_forgets_them():
 
 
 @pytest.mark.parametrize(
-    ("batch", "cause"),
+    ("batch", "code", "fact"),
     [
-        ({"truth": [0, 1], "predictions": [0.5]}, "lengths differ: truth 2, predictions 1"),
-        ({"truth": [0], "predictions": [0.5], "ids": [1, 2]}, "lengths differ"),
-        ({"truth": [0], "predictions": [0.5], "ids": [7]}, "some batches have ids"),
-        ({"truth": [0], "predictions": [0.5], "ids": [0.5]}, "0.5 is not an id"),
-        ({"predictions": [0.5]}, "there is no truth"),
-        ({"truth": [0], "predictions": {"logits": [0.5]}}, "a dict is not a batch"),
-        ({"truth": [0], "predictions": Tensor(0.5)}, "single value is not a batch"),
-        ({"truth": [0, 1], "predictions": [[0.5], [0.1, 0.9]]}, "does not form an array"),
-        ({"truth": [0], "predictions": np.zeros((1, 2, 2))}, r"shape \(1, 2, 2\)"),
-        ({"truth": [0], "predictions": pl.DataFrame({"1": [0.9], "0": [0.1]})}, "column names"),
-        ({"truth": [0], "predictions": np.ma.array([0.5], mask=True)}, "masked"),
+        ({"truth": [0, 1], "predictions": [0.5]}, "size_mismatch", "truth 2, predictions 1"),
+        ({"truth": [0], "predictions": [0.5], "ids": [1, 2]}, "size_mismatch", "ids 2"),
+        ({"truth": [0], "predictions": [0.5], "ids": [7]}, "missing_value", "`ids`"),
+        ({"truth": [0], "predictions": [0.5], "ids": [0.5]}, "invalid_value", r"^ids .*0\.5"),
+        ({"predictions": [0.5]}, "missing_setting", "`truth`"),
+        ({"truth": [0], "predictions": {"logits": [0.5]}}, "wrong_shape", "dict"),
+        ({"truth": [0], "predictions": Tensor(0.5)}, "wrong_shape", "single value"),
+        (
+            {"truth": [0, 1], "predictions": [[0.5], [0.1, 0.9]]},
+            "unreadable_file",
+            r"^predictions \(batch 2\)",
+        ),
+        ({"truth": [0], "predictions": np.zeros((1, 2, 2))}, "wrong_shape", r"shape \(1, 2, 2\)"),
+        (
+            {"truth": [0], "predictions": pl.DataFrame({"1": [0.9], "0": [0.1]})},
+            "unsupported_format",
+            "`classes`",
+        ),
+        ({"truth": [0], "predictions": np.ma.array([0.5], mask=True)}, "missing_value", "masked"),
     ],
 )
-def test_a_bad_batch_is_refused_and_leaves_no_trace(batch, cause):
+def test_a_bad_batch_is_refused_and_leaves_no_trace(batch, code, fact):
     evaluator = fed(BINARY, 2, truth=[0, 1], predictions=[0.1, 0.9])
-    with pytest.raises(InputError, match=cause):
+    with refused(code, fact):
         evaluator.update(**batch)
     assert evaluator.compute().accounting.scored == 2
 
@@ -142,7 +151,7 @@ def test_batches_of_other_widths_or_kinds_do_not_join():
     for truth, predictions in ([0], [[0.2, 0.8]]), (["1"], [0.3]):
         evaluator = fed(BINARY, 2, truth=[0, 1], predictions=[0.1, 0.9])
         evaluator.update(truth=truth, predictions=predictions)
-        with pytest.raises(InputError, match="one batch holds numbers"):
+        with refused("wrong_shape", r"\(2,\).*\(1,"):
             evaluator.compute()
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import evalpipe
 from tests.batches.support import Tensor
+from tests.refusals import refused
 
 TRUTH, SCORES = [1, 0, 1, 0], [0.9, 0.6, 0.7, 0.2]
 
@@ -50,12 +51,12 @@ def test_a_list_of_files_holds_shards_even_if_they_are_missing(write):
     write("b.csv", "id,label,score\nb,0,0.6\n")
     assert accuracy("binary", ["a.csv", "b.csv"], [Path("a.csv"), Path("b.csv")]) == 0.5
     for missing in (["c.csv", "d.csv"], ["c.csv", "c.csv"], ["val", "data/test"]):
-        with pytest.raises(evalpipe.InputError, match=r"does not exist|no such|not found"):
+        with refused("file_not_found", "`truth`"):
             accuracy("multiclass", missing, missing)
 
 
 def test_a_lazy_frame_that_fails_is_an_input_error():
-    with pytest.raises(evalpipe.InputError, match="cannot be collected"):
+    with refused("unreadable_file", "absent"):
         accuracy("binary", pl.LazyFrame({"label": TRUTH}).select("absent"), SCORES)
 
 

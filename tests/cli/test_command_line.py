@@ -7,6 +7,7 @@ import pytest
 
 import evalpipe
 from evalpipe.config.loading import shipped_benchmarks
+from tests.refusals import assert_refused
 from tests.small_case import in_new_process, write_case
 
 COMMANDS = ("run", "check", "verify", "render", "compare", "init", "benchmarks", "schema")
@@ -60,7 +61,8 @@ def test_check_accounts_for_samples_and_writes_nothing(cli, write):
 def test_bad_input_has_no_traceback_and_no_folder(run, write):
     done = run(write_case(write), "--set", "predictions=project/data/score.csv")
     assert (done.status, done.folder.exists()) == (2, False)
-    assert "Did you mean 'scores.csv'?" in done.stderr and "Traceback" not in done.stderr
+    assert_refused(done, "file_not_found", r"'scores.csv'\?")
+    assert "Traceback" not in done.stderr
 
 
 def test_an_internal_error_has_its_own_status(run, write, monkeypatch):

@@ -2,7 +2,7 @@ import pytest
 
 import evalpipe
 from evalpipe.config.loading import load
-from evalpipe.model.errors import InputError
+from tests.refusals import assert_refused, refused
 from tests.tasks.detection.scenes import box, data_set, found
 
 A = [0, 0, 10, 10]
@@ -50,7 +50,7 @@ def test_null_undoes_an_inherited_label_map_entry_and_nothing_else(run, write):
     config = {"task": "multiclass", "truth": {"path": "rows.csv"}, "predictions": "rows.csv"}
     drop = {"truth": {"path": "rows.csv", "label_map": {"fox": None}}}
     done = run(config | drop)
-    assert (done.status, "cannot leave out a class" in done.stderr) == (2, True)
+    assert_refused(done, "invalid_setting", "`label_map`.*`class_map: {fox: null}`")
     write("base.yaml", config | {"truth": {"label_map": {"fox": "dog"}}})
     assert run({"extends": "base.yaml", **drop}).value("accuracy") == 1
 
@@ -141,7 +141,7 @@ def test_a_parent_without_criteria_may_be_changed_freely(write):
 
 
 def test_the_record_of_changes_cannot_be_removed(write):
-    with pytest.raises(InputError, match="cannot be changed itself"):
+    with refused("invalid_setting", "line 2: `overridden`"):
         changes(write, f"{PLAN}overridden: {{threshold: ['0.5', '0.1']}}", "overridden: null")
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.tasks.classification.support import record, refusal, values
+from tests.refusals import assert_refused, refused
+from tests.tasks.classification.support import record, values
 from tests.tasks.detection.scenes import box, data_set, found
 
 
@@ -43,17 +44,18 @@ def test_rows_without_ids_go_by_position_and_may_hold_anything():
 
 
 @pytest.mark.parametrize(
-    ("exclude", "message"),
+    ("exclude", "code", "fact"),
     [
-        (without(7), "the truth has no '7'"),
-        (without(1, 1), "excluded twice"),
-        (without(0, 1), "nothing is left"),
-        ([{"id": 1}], "reason"),
-        ([{"id": 1, "reason": " "}], "reason"),
+        (without(7), "unmatched_samples", "'7'"),
+        (without(1, 1), "duplicate", "'1'"),
+        (without(0, 1), "no_data", "^config"),
+        ([{"id": 1}], "missing_setting", "reason"),
+        ([{"id": 1, "reason": " "}], "invalid_setting", "reason"),
     ],
 )
-def test_bad_entries_are_refused(exclude, message):
-    assert message in refusal(["a", "b"], ["a", "b"], exclude=exclude)
+def test_bad_entries_are_refused(exclude, code, fact):
+    with refused(code, fact):
+        record(["a", "b"], ["a", "b"], exclude=exclude)
 
 
 def test_an_image_of_boxes_goes_by_name_or_id(run, write):
@@ -71,7 +73,7 @@ def test_an_image_of_boxes_goes_by_name_or_id(run, write):
         assert (accounting["excluded"], accounting["counts"]["off_list"]) == (1, 0)
     truth["images"][0]["file_name"] = "2.jpg"
     write("t.json", truth)
-    assert "the id of another" in run(config | {"exclude": without(2)}).stderr
+    assert_refused(run(config | {"exclude": without(2)}), "ambiguous_input", "'2'")
 
 
 def test_an_excluded_label_map_is_not_opened(run, write):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.refusals import refused
 from tests.tasks.classification.support import record, refusal, values
 
 
@@ -17,20 +18,21 @@ def test_class_lists_in_files(write, text, keys):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "code", "fact"),
     [
-        ("a\nb\n\nc\n", "blank line"),
-        ("a\nb\na\n", "repeated"),
-        ("id,name\n0,a\n", "header"),
-        ("# class names\na\nb\n", "could be a comment"),
-        ("id,label\n0,a\n1,b\n2,c\n", "header"),
-        ("Spring\n,\n0,a\n1,b\n", "most lines start with a class number"),
-        ("```\na\nb\n```\n", "could be a comment"),
-        ("Classes:\na\nb\n", "title"),
+        ("a\nb\n\nc\n", "ambiguous_input", "after 'b'"),
+        ("a\nb\na\n", "duplicate", "'a'"),
+        ("id,name\n0,a\n", "ambiguous_input", "line 1: 'id,name'.*name: <column>"),
+        ("# class names\na\nb\n", "ambiguous_input", "line 1: '# class names'"),
+        ("id,label\n0,a\n1,b\n2,c\n", "ambiguous_input", "line 1: 'id,label'.*name: <column>"),
+        ("Spring\n,\n0,a\n1,b\n", "invalid_value", "'Spring'"),
+        ("```\na\nb\n```\n", "ambiguous_input", "line 1: '```'"),
+        ("Classes:\na\nb\n", "ambiguous_input", "line 1: 'Classes:'"),
     ],
 )
-def test_unclear_class_lists_are_refused(write, text, message):
-    assert message in refusal([0], [0], classes=write("c.txt", text))
+def test_unclear_class_lists_are_refused(write, text, code, fact):
+    with refused(code, fact):
+        record([0], [0], classes=write("c.txt", text))
 
 
 @pytest.mark.parametrize(
@@ -60,12 +62,13 @@ def test_class_files_of_other_tools(write, name, text):
 
 @pytest.mark.parametrize("text", ["train: images", '{"cat": 0}', "names: [[a]]", "names:", ""])
 def test_yaml_without_names_is_refused(write, text):
-    assert "no list of names" in refusal([0], [0], classes=write("data.yaml", text))
+    with refused("wrong_shape", "data.yaml.*`names`"):
+        record([0], [0], classes=write("data.yaml", text))
 
 
 def test_a_missing_column_is_not_answered_with_a_key_that_the_file_lacks(write):
     message = refusal([0], [0], classes={"path": write("c.csv", "id,title\n0,a\n"), "name": "name"})
-    assert "there is no 'name' column; the columns are 'id', 'title'" in message
+    assert "'name'" in message and "'id', 'title'" in message
     assert "`columns" not in message
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import evalpipe
 from evalpipe.metrics.arrays import positions_among
+from tests.refusals import refused
 
 TRUTH = {
     "images": [{"id": 1, "width": 99, "height": 99}],
@@ -55,7 +56,7 @@ def test_invalid_json_is_refused(ap50, text):
 
 
 def test_a_record_a_line_is_told_to_become_a_list(ap50):
-    with pytest.raises(evalpipe.InputError, match="save the records as one list"):
+    with refused("unreadable_file", "p.json, line 2.*one list"):
         ap50("\n".join(map(json.dumps, RESULTS)))
 
 

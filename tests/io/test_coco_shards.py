@@ -3,6 +3,7 @@
 import pytest
 
 import evalpipe
+from tests.refusals import refused
 
 
 def box(left, **more):
@@ -44,10 +45,10 @@ def test_each_result_finds_its_own_image(write, results):
 
 @pytest.mark.parametrize("results", [{"all": [DAY, NIGHT]}, {"a": [DAY], "b": [NIGHT]}])
 def test_an_id_of_two_images_is_refused(write, results):
-    with pytest.raises(evalpipe.InputError, match=r"image id 1 could be any of '1.jpg', '2.jpg'"):
+    with refused("ambiguous_input", "id 1 .*'1.jpg', '2.jpg'"):
         mean_ap(write, results)
 
 
 def test_one_name_for_the_images_of_two_pairs_is_refused(write):
-    with pytest.raises(evalpipe.InputError, match="may give that name to different images"):
+    with refused("ambiguous_input", "'1.jpg'.*`file_name`"):
         mean_ap(write, {"day": [DAY], "night": [NIGHT]}, night="1.jpg")

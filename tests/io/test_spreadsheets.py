@@ -12,6 +12,7 @@ from evalpipe import InputError
 from evalpipe.io.formats.tables.table import same_numbers
 from tests.conftest import ROOT
 from tests.io.test_table_rows import read
+from tests.refusals import refused
 
 MEMORY_CAP = 1_500_000_000
 
@@ -43,18 +44,18 @@ def test_a_decimal_point_in_another_column_settles_the_comma(write):
 
 
 @pytest.mark.parametrize(
-    ("cells", "message"),
+    ("cells", "code", "fact"),
     [
-        (["92%", "0.5"], "line 3: '0.5' in 'score' has no % sign"),
-        (["1,234", "980"], "decimal comma or a thousands separator"),
-        (["1,234.5", "0,5"], "decimal comma or a thousands separator"),
-        (["12 34"], "not a number"),
-        (["10²"], "not a number"),
-        (["%"], "not a number"),
+        (["92%", "0.5"], "invalid_value", "line 3: '0.5' in 'score'.*%"),
+        (["1,234", "980"], "invalid_value", "'1,234'.*thousands"),
+        (["1,234.5", "0,5"], "invalid_value", "'1,234.5'.*thousands"),
+        (["12 34"], "invalid_value", "'12 34'"),
+        (["10²"], "invalid_value", "'10²'"),
+        (["%"], "invalid_value", "'%'"),
     ],
 )
-def test_numbers_that_could_be_two_things_are_refused(write, cells, message):
-    with pytest.raises(InputError, match=message):
+def test_numbers_that_could_be_two_things_are_refused(write, cells, code, fact):
+    with refused(code, fact):
         numbers(write, cells)
 
 
@@ -78,7 +79,7 @@ def test_columns_that_agree_leave_no_choice():
     ],
 )
 def test_the_user_chooses_between_columns_that_differ(first, second, options):
-    with pytest.raises(InputError, match=r"'a' and 'b' could each be[\s\S]*columns: {label: b}"):
+    with refused("ambiguous_input", "'a' and 'b'.*columns: {label: b}"):
         choice(first, second, **options)
 
 

@@ -15,6 +15,7 @@ from evalpipe.config.sources import Source
 from evalpipe.io.formats.samples import read_rows
 from evalpipe.io.storage.store import Store
 from evalpipe.model import roles
+from tests.refusals import refused
 from tests.tasks.classification.support import record, refusal, values
 
 TRUTH = {"id": ["007", "7", "x"], "label": ["개", "True", "개"]}
@@ -177,28 +178,43 @@ def test_other_encodings_need_the_key(write, encoding):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "message"),
+    ("name", "text", "code", "fact"),
     [
-        ("a.csv", "", "empty"),
-        ("a.csv", "id,label,score\n", "a header but no rows"),
-        ("a.csv", "id,label,score,score\n1,a,1,2\n", "line 1: the header 'score' is repeated"),
-        ("a.csv", "id,label,score\n\n1,a,0,5\n", "line 3.*past the last header"),
-        ("a.csv", "id;label;score\n1;a;1,234\n", "decimal comma or a thousands separator"),
-        ("a.csv", "Title\nid,label,score\n1,a,0.5\n2,b,n/a\n", "line 4: 'n/a' in 'score'"),
-        ("a.csv", "id;label;score;x\n1;a;1.200;0,5\n", "decimal point or a thousands separator"),
-        ("a.csv", "id,label,score\n1,a,0\x1b[0m\n", r"'0\\x1b\[0m'"),
-        ("a.csv", "id,label,score\n1,a,NaN\n", "line 2.*not finite"),
-        ("a.csv", 'id,label,score\n1,"a,0.5\n2,b,0.1\n', "quotes"),
-        ("a.csv", 'id,label,score\n0,",1\n1,"q",2"\n2,b,3\n', "line 3: the quotes are broken"),
-        ("a.jsonl", '{"id": 1}\n{"id": 2, "score": NaN}\n', "line 2.*NaN"),
-        ("a.json", '[{"id": ' + "[" * 50 + "]" * 50 + "}]", "nesting"),
-        ("a.parquet", CLEAN, "not a readable Parquet"),
-        ("a.xlsx", CLEAN, "not a readable workbook"),
-        ("a.doc", CLEAN, "`format`"),
+        ("a.csv", "", "no_data", "empty"),
+        ("a.csv", "id,label,score\n", "no_data", "header but"),
+        ("a.csv", "id,label,score,score\n1,a,1,2\n", "duplicate", "line 1: .*'score'"),
+        ("a.csv", "id,label,score\n\n1,a,0,5\n", "invalid_value", "line 3: '5'"),
+        ("a.csv", "id;label;score\n1;a;1,234\n", "invalid_value", "line 2: '1,234'.*comma"),
+        (
+            "a.csv",
+            "Title\nid,label,score\n1,a,0.5\n2,b,n/a\n",
+            "invalid_value",
+            "line 4: 'n/a' in 'score'",
+        ),
+        (
+            "a.csv",
+            "id;label;score;x\n1;a;1.200;0,5\n",
+            "invalid_value",
+            "line 2: '1.200'.*thousands",
+        ),
+        ("a.csv", "id,label,score\n1,a,0\x1b[0m\n", "invalid_value", r"'0\\x1b\[0m'"),
+        ("a.csv", "id,label,score\n1,a,NaN\n", "invalid_value", "line 2: 'NaN'.*finite"),
+        ("a.csv", 'id,label,score\n1,"a,0.5\n2,b,0.1\n', "unreadable_file", "quotes"),
+        (
+            "a.csv",
+            'id,label,score\n0,",1\n1,"q",2"\n2,b,3\n',
+            "unreadable_file",
+            "line 3: .*quotes",
+        ),
+        ("a.jsonl", '{"id": 1}\n{"id": 2, "score": NaN}\n', "invalid_value", "line 2.*NaN"),
+        ("a.json", '[{"id": ' + "[" * 50 + "]" * 50 + "}]", "too_large", "nesting"),
+        ("a.parquet", CLEAN, "unreadable_file", "Parquet"),
+        ("a.xlsx", CLEAN, "unreadable_file", "workbook"),
+        ("a.doc", CLEAN, "unsupported_format", "`format`"),
     ],
 )
-def test_what_cannot_be_read_names_its_cause(write, name, text, message):
-    with pytest.raises(InputError, match=message):
+def test_what_cannot_be_read_names_its_cause(write, name, text, code, fact):
+    with refused(code, fact):
         rows_of(write(name, text))
 
 
@@ -233,7 +249,8 @@ def test_a_damaged_header_is_not_called_a_pickle(tmp_path):
     path = tmp_path / "a.npy"
     np.save(path, np.arange(3))
     path.write_bytes(path.read_bytes().replace(b"False", b"Falsx"))
-    assert "not a readable .npy array" in refusal("a.npy", "a.npy")
+    with refused("unreadable_file", "^a.npy"):
+        record("a.npy", "a.npy")
 
 
 @pytest.mark.parametrize("point", [0xD800, 0x110000])
@@ -244,7 +261,8 @@ def test_an_array_of_broken_text_is_refused(point):
 
 def test_a_pinned_digest_must_match(write):
     source = {"path": write("a.csv", "id,label\n0,a\n"), "sha256": "0" * 64}
-    assert "the config pins" in refusal(source, ["a"])
+    with refused("digest_mismatch", "`sha256`"):
+        record(source, ["a"])
 
 
 def damaged(data, rng):
@@ -258,7 +276,7 @@ def damaged(data, rng):
 
 @pytest.mark.parametrize("ending", [*WRITERS, "npy"])
 def test_a_damaged_file_gives_a_result_or_a_clear_error(write, ending):
-    buffer, rng, refused = io.BytesIO(), np.random.default_rng(0), 0
+    buffer, rng, refusals = io.BytesIO(), np.random.default_rng(0), 0
     if ending == "npy":
         np.save(buffer, SCORES.drop("id").to_numpy())
     else:
@@ -269,5 +287,5 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(write, ending):
             assert record(TRUTH, path)["accounting"]["scored"] == 3
         except InputError as error:
             assert path.name in str(error)
-            refused += 1
-    assert refused > 10
+            refusals += 1
+    assert refusals > 10

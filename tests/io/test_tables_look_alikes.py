@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.refusals import assert_refused
 from tests.tasks.classification.support import findings, record
 
 
@@ -13,7 +14,7 @@ def test_a_no_break_space_is_a_space(run, write):
 def test_decimal_commas_do_not_hide_an_unknown_header(run, write):
     write("rows.csv", "case;risk\np3;0,9\np1;0,2\n")
     done = run({"task": "binary", "truth": "rows.csv", "predictions": "rows.csv"})
-    assert (done.status, "the columns are 'case', 'risk'" in done.stderr) == (2, True)
+    assert_refused(done, "missing_column", "'case', 'risk'")
 
 
 def test_a_fraction_among_labels_is_no_new_class(run):

@@ -1,6 +1,7 @@
 import pytest
 from pytest import approx
 
+from tests.refusals import assert_refused
 from tests.runs.tables import binary, multiclass, table
 
 
@@ -127,19 +128,26 @@ def test_a_criterion_brings_in_its_metric_with_an_interval(run):
 
 
 @pytest.mark.parametrize(
-    "criterion, message",
+    ("criterion", "code", "fact"),
     [
-        ({"metric": "acuracy", "min": 0.9}, "accuracy"),
-        ({"metric": "accuracy", "min": 90}, "0.9 or 90%, not 90"),
-        ({"metric": "recall", "min": 0.9}, "only per-class values"),
-        ({"metric": "accuracy", "class": "a", "min": 0.9}, "remove `class`"),
-        ({"metric": "recall", "class": "z", "min": 0.9}, "'z' is not a class"),
-        ({"metric": "accuracy", "slice": {"site": "z"}, "min": 0.9}, "'z' is not a slice"),
-        ({"metric": "accuracy", "slice": {"sight": "x"}, "min": 0.9}, "column 'sight'"),
-        ({"metric": "accuracy", "baseline": "old", "min": 0}, "old"),
+        ({"metric": "acuracy", "min": 0.9}, "unknown_metric", "'accuracy'"),
+        ({"metric": "accuracy", "min": 90}, "invalid_setting", "0.9 or 90%"),
+        ({"metric": "recall", "min": 0.9}, "invalid_setting", "`class: each`"),
+        (
+            {"metric": "accuracy", "class": "a", "min": 0.9},
+            "invalid_setting",
+            "'accuracy'.*`class`",
+        ),
+        ({"metric": "recall", "class": "z", "min": 0.9}, "unknown_class", "'z'"),
+        (
+            {"metric": "accuracy", "slice": {"site": "z"}, "min": 0.9},
+            "invalid_setting",
+            "'z'.*'site'",
+        ),
+        ({"metric": "accuracy", "slice": {"sight": "x"}, "min": 0.9}, "missing_column", "'sight'"),
+        ({"metric": "accuracy", "baseline": "old", "min": 0}, "conflicting_settings", "old"),
     ],
 )
-def test_a_criterion_that_cannot_be_judged_is_refused(run, criterion, message):
+def test_a_criterion_that_cannot_be_judged_is_refused(run, criterion, code, fact):
     done = run(right_of(4, 4, site=list("xxyy")) | {"criteria": [criterion]})
-    assert done.status == 2
-    assert message in done.stderr
+    assert_refused(done, code, fact)

@@ -6,6 +6,7 @@ from pytest import approx
 from scipy import stats
 
 from tests.conftest import EXAMPLES
+from tests.refusals import assert_refused
 from tests.runs.tables import binary, scored, table
 
 PACKAGE = """
@@ -96,19 +97,18 @@ def test_a_custom_metric_may_be_undefined(run):
 
 
 @pytest.mark.parametrize(
-    "name, message",
+    "name, fact",
     [
         ("broken", "ZeroDivisionError"),
-        ("percent", "outside its own bounds"),
-        ("share_found", "is for detection, not binary"),
-        ("mean_cost", "is not an evalpipe.CustomMetric"),
-        ("absent", "cannot be loaded"),
+        ("percent", "90.* 0 to 1"),
+        ("share_found", "detection.*binary"),
+        ("mean_cost", "evalpipe.CustomMetric"),
+        ("absent", "no attribute 'absent'"),
     ],
 )
-def test_a_faulty_custom_metric_is_refused_and_its_package_named(run, name, message):
+def test_a_faulty_custom_metric_is_refused_and_its_package_named(run, name, fact):
     done = run(binary(*scored(9)) | {"metrics": [name]})
-    assert done.status == 2
-    assert message in done.stderr and "costs 1.2" in done.stderr
+    assert_refused(done, "invalid_setting", fact, f"'{name}'.*costs 1.2")
 
 
 def test_two_packages_may_not_offer_one_name(run, install):

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import evalpipe
+from tests.refusals import assert_refused
 
 # Accuracy is 0.8 for the model, 0.9 for `good` and 0.6 for `weak`.
 CONFIG = {
@@ -52,25 +53,25 @@ def test_each_baseline_is_judged(run):
     alone = run(
         CONFIG | {"baselines": {}, "criteria": [{"metric": "f1", "baseline": "each", "min": 0}]}
     )
-    assert (alone.status, "there are no baselines" in alone.stderr) == (2, True)
+    assert_refused(alone, "conflicting_settings", "`baselines`")
 
 
 @pytest.mark.parametrize(
-    ("criterion", "words"),
+    ("criterion", "fact"),
     [
-        ({"metric": "accuracy", "min": 0}, "cannot fail"),
-        ({"metric": "fpr", "min": 0, "max": "100%"}, "cannot fail"),
-        ({"metric": "fp", "min": 0}, "cannot fail"),
+        ({"metric": "accuracy", "min": 0}, "`required: false`"),
+        ({"metric": "fpr", "min": 0, "max": "100%"}, "`required: false`"),
+        ({"metric": "fp", "min": 0}, "`required: false`"),
         ({"metric": "accuracy", "baseline": "good", "min": -1}, "`max_drop: 1%`"),
         ({"metric": "accuracy", "baseline": "good", "max_drop": 1}, "`max_drop: 1%`"),
-        ({"metric": "accuracy", "max_drop": 0.1}, "needs a baseline"),
+        ({"metric": "accuracy", "max_drop": 0.1}, "`max_drop`.*`baseline:`"),
         ({"metric": "accuracy", "baseline": "good", "max_drop": 0.1, "min": 0}, "`min` or `max`"),
-        ({"metric": "accuracy", "baseline": "good", "max_drop": -0.1}, "max_drop cannot be"),
+        ({"metric": "accuracy", "baseline": "good", "max_drop": -0.1}, "max_drop.*'-0.1'"),
     ],
 )
-def test_a_limit_that_cannot_work_is_refused(run, criterion, words):
+def test_a_limit_that_cannot_work_is_refused(run, criterion, fact):
     done = judged(run, criterion)
-    assert (done.status, words in " ".join(done.stderr.split())) == (2, True)
+    assert_refused(done, "invalid_setting", fact)
 
 
 @pytest.mark.parametrize(

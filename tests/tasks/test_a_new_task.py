@@ -8,6 +8,7 @@ import pytest
 import evalpipe
 from evalpipe.model.wording import words
 from evalpipe.registry import TASKS
+from tests.refusals import assert_refused
 
 CONFIG = {"task": "forecast", "truth": "truth.csv", "predictions": "model.csv"}
 
@@ -56,7 +57,7 @@ def test_it_takes_batches(forecasts):
 
 def test_its_key_is_refused_elsewhere(forecasts, run):
     done = run(CONFIG | {"task": "binary", "margin": 2})
-    assert "does not use 'margin', which is for forecast" in done.stderr
+    assert_refused(done, "unknown_key", "'margin'.*forecast")
 
 
 def compared_with(source):

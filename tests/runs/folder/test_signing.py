@@ -8,6 +8,7 @@ from pypdf import PdfReader
 
 import evalpipe
 from tests.api.test_verify import edit
+from tests.refusals import assert_refused
 from tests.runs.folder.forging import PASSPHRASE, cover_up, make_key, signed_again
 from tests.small_case import write_case
 
@@ -101,7 +102,7 @@ def test_an_unsigned_pdf_needs_no_pyhanko_and_a_signed_one_says_so(signed, unsig
 @pytest.mark.parametrize("content", [b"", b"%PDF-1.7 and no more", b"id,label\n"])
 def test_a_file_that_is_no_report_is_refused(cli, write, content):
     done = cli("verify", write("report.pdf", content))
-    assert (done.status, "neither a run folder nor a PDF" in done.stderr) == (2, True)
+    assert_refused(done, "invalid_run", "report.pdf")
 
 
 def test_without_pango_no_page_claims_a_signature(run, write, fingerprint, monkeypatch):

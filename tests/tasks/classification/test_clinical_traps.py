@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from tests.tasks.classification.support import binary, findings, record, refusal, values
+from tests.refusals import refused
+from tests.tasks.classification.support import binary, findings, record, values
 
 SCALE = [0, 1, 2, 3, 4]
 
@@ -31,7 +32,8 @@ def test_kappa_counts_steps_on_the_declared_scale():
 
 @pytest.mark.parametrize("labels", [[0, 1, 4], ["mild", "none", "severe"]])
 def test_a_scale_is_never_guessed(labels):
-    assert "List every grade in `classes`" in refusal(labels, labels, ordered=True)
+    with refused("missing_setting", "`classes`"):
+        record(labels, labels, ordered=True)
 
 
 def test_the_three_kappas():
@@ -52,8 +54,10 @@ def test_a_value_on_a_cut_goes_up(write):
     output = write("p.csv", "id,score\n0,0.5\n1,2.5\n2,-3\n3,3.49\n4,9\n")
     source = {"path": output, "cuts": [0.5, 1.5, 2.5, 3.5]}
     assert grades([1, 3, 0, 3, 4], source, classes=SCALE)["accuracy"] == 1
-    assert "3 grades need 2 `cuts`" in refusal([1] * 5, source, classes=[0, 1, 2], ordered=True)
-    assert "needs a scale" in refusal([1] * 5, source)
+    with refused("invalid_setting", "3 .* 2 `cuts`"):
+        record([1] * 5, source, classes=[0, 1, 2], ordered=True)
+    with refused("conflicting_settings", "`ordered: true`"):
+        record([1] * 5, source)
 
 
 def test_likelihood_ratios_and_predictive_values_ignore_the_mix():
@@ -128,7 +132,8 @@ def test_partial_auc():
 
 @pytest.mark.parametrize("name", ["net_benefit_1", "net_benefit_0", "partial_auc_10"])
 def test_a_number_outside_a_metrics_range_is_refused(name):
-    assert "has no metric" in refusal([1, 0], {"score": [0.9, 0.1]}, "binary", metrics=[name])
+    with refused("unknown_metric"):
+        record([1, 0], {"score": [0.9, 0.1]}, "binary", metrics=[name])
 
 
 def test_nobody_gets_these_unasked():
@@ -155,7 +160,8 @@ def test_a_baseline_has_its_own_threshold(write):
     recalls = {k: c["metrics"]["recall"]["baseline"] for k, c in results["comparisons"].items()}
     assert recalls == {"own": 1, "shared": 0}
     assert findings(results)["own_threshold"]["baseline"] == "own"
-    assert "only a baseline" in refusal([1, 1, 0, 0], baselines["own"], "binary")
+    with refused("conflicting_settings", "threshold"):
+        record([1, 1, 0, 0], baselines["own"], "binary")
 
 
 def test_only_classes_never_forgives_a_wrong_label():
@@ -174,4 +180,5 @@ def test_only_classes_leaves_out_the_other_scores_and_says_so():
     results = record(list("abc"), scores, only_classes=["a", "b"])
     assert values(results)["accuracy"] == 1
     assert findings(results)["top_class_left_out"]["count"] == 1
-    assert "is not a class" in refusal(list("abc"), scores, only_classes=["d"])
+    with refused("unknown_class", "'d'"):
+        record(list("abc"), scores, only_classes=["d"])

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.refusals import refused
 from tests.tasks.classification.support import binary, findings, record, refusal, values
 
 TRUTH = {"id": [*"pqrs"], "label": [*"aabb"]}
@@ -36,7 +37,8 @@ def test_missing_predictions_are_refused_or_counted():
 
 def test_rows_without_scores_or_truth_can_be_excluded():
     scores = {"a": [0.9, None, 0.2, 0.6], "b": [0.1, None, 0.8, 0.4]}
-    assert "is not a label" in refusal(["a", "a", None, "b"], scores)
+    with refused("missing_value", "row 3: .*'label'"):
+        record(["a", "a", None, "b"], scores)
     results = record(["a", "a", None, "b"], scores, on_missing="exclude")
     assert (values(results)["accuracy"], results["accounting"]["scored"]) == (0.5, 2)
 
@@ -107,12 +109,14 @@ def test_a_score_beside_a_column_for_each_class_is_unclear():
 @pytest.mark.parametrize("gap", [None, np.nan])
 def test_a_gap_in_an_array_is_no_label(gap):
     truth, predicted = np.array(["None", gap], object), np.array(["None", "nan"])
-    assert "index 1: the empty value" in refusal(truth, predicted)
+    with refused("missing_value", "^truth.*index 1"):
+        record(truth, predicted)
     assert "masked" in refusal(np.ma.array([0, 1], mask=[0, 1]), [0, 1])
 
 
 def test_arrays_must_be_equally_long():
-    assert "it has 2 rows and the truth has 3" in refusal(np.arange(3), np.arange(2))
+    with refused("size_mismatch", " 2 .* 3"):
+        record(np.arange(3), np.arange(2))
 
 
 def test_classes_numbered_from_one_are_noticed_but_not_mended():
@@ -156,7 +160,8 @@ def test_a_copy_of_the_truth_scores_as_perfect_and_says_so(write):
     results = record(truth, write("copy.csv", text))
     assert values(results)["accuracy"] == 1
     assert "same_as_truth" in findings(results)
-    assert "there is no 'predicted' column" in refusal(truth, truth)
+    with refused("missing_column", "'predicted'"):
+        record(truth, truth)
 
 
 def test_log_probabilities_and_rows_that_do_not_sum_to_one_are_noticed():
@@ -166,8 +171,10 @@ def test_log_probabilities_and_rows_that_do_not_sum_to_one_are_noticed():
 
 
 def test_scores_that_contradict_their_declared_type_are_refused():
-    assert "cannot" in refusal([0, 1], {"score": [0.2, 3.0]}, "binary", score_type="probability")
-    assert "not a probability" in refusal([0, 1], {"score": [0.2, 0.7]}, "binary", threshold=50)
+    with refused("conflicting_settings", "0.2 to 3.*`score_type`"):
+        record([0, 1], {"score": [0.2, 3.0]}, "binary", score_type="probability")
+    with refused("invalid_setting", "threshold 50"):
+        record([0, 1], {"score": [0.2, 0.7]}, "binary", threshold=50)
 
 
 def test_a_label_column_that_contradicts_the_scores_is_noticed():
@@ -176,7 +183,8 @@ def test_a_label_column_that_contradicts_the_scores_is_noticed():
 
 
 def test_a_class_with_truth_needs_a_score_column():
-    assert "no score for the classes 'c'" in refusal([*"abc"], {"a": [0.5] * 3, "b": [0.5] * 3})
+    with refused("missing_column", "'c'"):
+        record([*"abc"], {"a": [0.5] * 3, "b": [0.5] * 3})
 
 
 def test_a_numeric_column_that_is_no_class_is_left_out():

@@ -10,6 +10,7 @@ import pytest
 
 from evalpipe import InputError
 from tests.io.boxes.test_damage import damaged
+from tests.refusals import refused
 from tests.tasks.classification.support import findings, record, refusal, values
 
 TRUTH = {"id": ["a", "b", "c", "d"], "label": ["cat", "dog", "fox", "owl"]}
@@ -111,11 +112,15 @@ def test_a_matrix_follows_the_one_hot_columns(write):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("d,0,1,1", "1 row marks"), ("d,0,0,0", "is not a label")]
+    ("row", "code", "fact"),
+    [
+        ("d,0,1,1", "wrong_task", "line 5: .*`task: multilabel`"),
+        ("d,0,0,0", "missing_value", "line 5"),
+    ],
 )
-def test_a_one_hot_row_marks_one_class(write, row, message):
-    said = refusal(write("t.csv", ONE_HOT.replace("d,0,0,1", row)), SCORES)
-    assert "line 5" in said and message in said
+def test_a_one_hot_row_marks_one_class(write, row, code, fact):
+    with refused(code, fact):
+        record(write("t.csv", ONE_HOT.replace("d,0,0,1", row)), SCORES)
 
 
 @pytest.fixture
@@ -184,13 +189,13 @@ def test_classes_of_one_name_stay_apart(write, own):
 
 @pytest.mark.parametrize("name", [*TOP_K, "one_hot.csv"])
 def test_damage_gives_a_result_or_a_clear_error(write, name):
-    rng, refused = random.Random(name), 0
+    rng, refusals = random.Random(name), 0
     for _ in range(25):
         path = write(name, damaged(TOP_K.get(name, ONE_HOT), rng))
         try:
             results = record(TRUTH, path) if name in TOP_K else record(path, SCORES)
         except InputError:
-            refused += 1
+            refusals += 1
         else:
             assert results["accounting"]["scored"] == 4
-    assert refused
+    assert refusals

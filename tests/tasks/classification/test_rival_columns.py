@@ -6,6 +6,7 @@ import pytest
 import yaml
 from sklearn.metrics import roc_auc_score
 
+from tests.refusals import refused
 from tests.tasks.classification.support import findings, record, refusal, values
 
 TRUTH = [1, 0, 1, 0, 1, 0, 1, 0]
@@ -37,7 +38,8 @@ def test_two_truths_that_differ_leave_the_choice_to_the_user():
     ],
 )
 def test_two_predictions_that_differ_do_too(model):
-    assert "could each be" in refusal(TRUTH, model, "binary")
+    with refused("ambiguous_input", "^predictions.*`columns: "):
+        record(TRUTH, model, "binary")
 
 
 @pytest.mark.parametrize(

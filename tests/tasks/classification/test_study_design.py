@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from tests.refusals import refused
 from tests.tasks.classification.support import binary, findings, record, refusal, values
 
 TRUTH, SCORES = [1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]
@@ -84,19 +85,18 @@ def test_the_standard_error_is_that_of_a_survey():
 
 
 @pytest.mark.parametrize(
-    ("weights", "cause"),
+    ("weights", "code", "fact"),
     [
-        ([1, -1, 1, 1], "negative"),
-        ([1, None, 1, 1], "empty"),
-        ([0, 0, 0, 0], "0 for every sample"),
-        ([1.0, 1e200, 1.0, 1.0], "is outside"),
-        ([1.0, math.inf, 1.0, 1.0], "inf"),
+        ([1, -1, 1, 1], "invalid_value", "negative.*'1'"),
+        ([1, None, 1, 1], "invalid_value", "empty.*'1'"),
+        ([0, 0, 0, 0], "no_data", "'w'"),
+        ([1.0, 1e200, 1.0, 1.0], "invalid_value", "1e-30.*'1'"),
+        ([1.0, math.inf, 1.0, 1.0], "invalid_value", "'inf'"),
     ],
 )
-def test_bad_weights_are_refused(weights, cause):
-    assert cause in refusal(
-        {"label": TRUTH, "w": weights}, {"score": SCORES}, "binary", weights="w"
-    )
+def test_bad_weights_are_refused(weights, code, fact):
+    with refused(code, fact):
+        record({"label": TRUTH, "w": weights}, {"score": SCORES}, "binary", weights="w")
 
 
 IMAGES = {"label": [1, 0, 1, 1, 0, 0, 0], "patient": list("aabbccd"), "site": list("xxyyyyx")}

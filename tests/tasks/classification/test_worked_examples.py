@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from tests.refusals import refused
 from tests.tasks.classification.support import (
     binary,
     confusion,
@@ -50,7 +51,8 @@ def test_everything_called_positive():
 def test_the_positive_class_is_never_guessed():
     truth, scores = ["fraud", "ok"], [0.9, 0.1]
     assert "positive:" in refusal(truth, {"score": scores}, "binary")
-    assert "Did you mean 'fraud'" in refusal(truth, {"score": scores}, "binary", positive="frad")
+    with refused("unknown_class", r"'frad'.*'fraud'\?"):
+        record(truth, {"score": scores}, "binary", positive="frad")
     assert values(binary(truth, scores, positive="fraud"))["roc_auc"] == 1
     swapped = binary(truth, scores, positive="ok")
     assert values(swapped)["roc_auc"] == 0
@@ -108,9 +110,8 @@ def test_a_label_that_only_the_model_uses():
     assert picked(results, "f1_macro", "balanced_accuracy") == approx([5 / 9, 0.75])
     assert confusion(results) == [[2, 0, 0], [0, 1, 1], [0, 0, 0]]
     assert "only_predicted" in findings(results)
-    assert "row 4: these labels are not classes: 'z'" in refusal(
-        [*"aabb"], [*"aabz"], classes=[*"ab"]
-    )
+    with refused("unknown_class", "row 4: .*'z'"):
+        record([*"aabb"], [*"aabz"], classes=[*"ab"])
 
 
 def test_macro_f1_is_the_mean_of_class_f1s():
@@ -154,7 +155,8 @@ def test_class_weights_replace_support():
     assert values(record(truth, predicted))["recall_weighted"] == 0.5
     weighted = record(truth, predicted, class_weights={"a": 1, "b": 3})
     assert values(weighted)["recall_weighted"] == approx((1 / 3 + 3) / 4)
-    assert "no weight for 'b'" in refusal(truth, predicted, class_weights={"a": 1})
+    with refused("missing_setting", "weight.*'b'"):
+        record(truth, predicted, class_weights={"a": 1})
 
 
 @pytest.mark.parametrize(

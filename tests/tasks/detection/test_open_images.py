@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.refusals import assert_refused
 from tests.tasks.detection.stored import restored
 from tests.tasks.detection.test_reference import by_class
 
@@ -149,21 +150,20 @@ def test_a_truth_that_is_copied_twice_or_lacks_a_class_is_doubted(score):
 
 
 @pytest.mark.parametrize(
-    ("settings", "said"),
+    ("settings", "code", "fact"),
     [
-        ({"labels": ["a,cat,0.7"]}, "neither 1"),
-        ({"labels": ["a,/m/01,1"]}, "none of its labels is a class"),
-        ({"tree": node("root", node("ship"))}, "none of its classes has a box"),
-        ({"tree": node("root", node("cat", node("cat")))}, "'cat'"),
-        ({"tree": node("root")}, "no `Subcategory`"),
-        ({"tree": {"cat": "animal"}}, "LabelName"),
-        ({"protocol": "coco"}, "`image_labels` would do nothing"),
+        ({"labels": ["a,cat,0.7"]}, "invalid_value", "line 2: '0.7'"),
+        ({"labels": ["a,/m/01,1"]}, "unknown_class", "^labels.csv.*'/m/01'"),
+        ({"tree": node("root", node("ship"))}, "unknown_class", "^tree.json.*'ship'"),
+        ({"tree": node("root", node("cat", node("cat")))}, "invalid_value", "'cat'"),
+        ({"tree": node("root")}, "no_data", "`Subcategory`"),
+        ({"tree": {"cat": "animal"}}, "invalid_value", "LabelName"),
+        ({"protocol": "coco"}, "conflicting_settings", "`image_labels`"),
     ],
 )
-def test_unusable_labels_and_hierarchies_are_refused(score, settings, said):
+def test_unusable_labels_and_hierarchies_are_refused(score, settings, code, fact):
     done = score([CAT], [HIT], **settings)
-    assert done.status == 2
-    assert said in " ".join(done.stderr.split())
+    assert_refused(done, code, fact)
 
 
 def test_other_protocols_point_to_open_images(score):

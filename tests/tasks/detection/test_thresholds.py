@@ -10,6 +10,7 @@ from evalpipe.metrics.evidence import Stored
 from evalpipe.metrics.operating_points import targets_of
 from evalpipe.tasks.detection.items import object_items
 from evalpipe.tasks.detection.operating_points import achieved_by_class
+from tests.refusals import assert_refused
 from tests.tasks.detection.scenes import box, data_set, found, random_scene, repeated
 from tests.tasks.detection.stored import evidence_of, tables_of
 from tests.tasks.detection.test_reference import by_class
@@ -117,14 +118,18 @@ def test_verify_knows_the_file(score, cli):
 
 
 @pytest.mark.parametrize(
-    ("results", "settings", "said"),
+    ("results", "settings", "code", "fact"),
     [
-        (FOUND, {"operating_points": [{"specificity": 0.9}]}, "no true negatives"),
-        (FOUND, {"class_thresholds": {"cow": 0.3}}, "'cow' is not a class"),
-        ([found(at(0), 7)], {"class_thresholds": {"cat": 3}}, "Add `score_threshold`"),
+        (FOUND, {"operating_points": [{"specificity": 0.9}]}, "invalid_setting", "specificity"),
+        (FOUND, {"class_thresholds": {"cow": 0.3}}, "unknown_class", "'cow'"),
+        (
+            [found(at(0), 7)],
+            {"class_thresholds": {"cat": 3}},
+            "missing_setting",
+            "`score_threshold`",
+        ),
     ],
 )
-def test_refusals(score, results, settings, said):
+def test_refusals(score, results, settings, code, fact):
     done = score(TRUTH, results, **settings)
-    assert done.status == 2
-    assert said in " ".join(done.stderr.split())
+    assert_refused(done, code, fact)

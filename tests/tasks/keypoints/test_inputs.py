@@ -11,6 +11,7 @@ from PIL import Image
 from evalpipe import Evaluator, InputError
 from evalpipe.tasks.detection.geometry.poses import PERSON_SIGMAS
 from tests.io.boxes.test_damage import TRIALS, damaged
+from tests.refusals import refused
 from tests.tasks.keypoints.poses import (
     HEIGHT,
     WIDTH,
@@ -100,23 +101,35 @@ def test_batches_equal_pycocotools():
 
 
 @pytest.mark.parametrize(
-    ("people", "results", "settings", "message"),
+    ("people", "results", "settings", "code", "fact"),
     [
-        ([A], [HIT], {"sigmas": None}, "2 keypoints, but the default sigmas are COCO's 17"),
-        ([A], [HIT], {"sigmas": [0.1] * 3}, "`sigmas` has 3"),
-        ([A], [HIT], {"sigmas": [0.26, 1.07]}, "ten times too large"),
-        ([A], [HIT], {"protocol": "voc2007"}, "only as in COCO"),
-        ([A], [result((1, 1), (2, 2), (3, 3))], {}, "9 numbers, but the skeleton has 2"),
-        ([A, A, person((1, 1))], [HIT], {}, "annotation 3.*3 numbers"),
-        ([A], [HIT, HIT | {"keypoints": []}], {}, "result 2.*there is no `keypoints`"),
-        ([A], [HIT, result((1, 1), (2, 2), (3, 3))], {}, "result 2.*9 numbers"),
-        ([A], [HIT, HIT | {"keypoints": [1, 1, 1, 2, None, 1]}], {}, "result 2.*`keypoints`"),
-        ([A], [HIT | {"keypoints": [[1, 1, 1], [2, 2, 1]]}], {}, "result 1.*`keypoints`"),
-        ([A | {"keypoints": []}], [HIT], {}, "no annotation has `keypoints`"),
+        ([A], [HIT], {"sigmas": None}, "invalid_setting", "2 keypoints.*17"),
+        ([A], [HIT], {"sigmas": [0.1] * 3}, "invalid_setting", "2 keypoints.*`sigmas`.* 3"),
+        ([A], [HIT], {"sigmas": [0.26, 1.07]}, "invalid_setting", "1.07.*0.026"),
+        ([A], [HIT], {"protocol": "voc2007"}, "conflicting_settings", "`protocol: coco`"),
+        ([A], [result((1, 1), (2, 2), (3, 3))], {}, "wrong_shape", "result 1.*9 numbers.* 2"),
+        ([A, A, person((1, 1))], [HIT], {}, "wrong_shape", "annotation 3.*3 numbers"),
+        ([A], [HIT, HIT | {"keypoints": []}], {}, "missing_column", "result 2.*`keypoints`"),
+        ([A], [HIT, result((1, 1), (2, 2), (3, 3))], {}, "wrong_shape", "result 2.*9 numbers"),
+        (
+            [A],
+            [HIT, HIT | {"keypoints": [1, 1, 1, 2, None, 1]}],
+            {},
+            "invalid_value",
+            "result 2.*`keypoints`",
+        ),
+        (
+            [A],
+            [HIT | {"keypoints": [[1, 1, 1], [2, 2, 1]]}],
+            {},
+            "invalid_value",
+            "result 1.*`keypoints`",
+        ),
+        ([A | {"keypoints": []}], [HIT], {}, "missing_column", "^truth.json: .*`keypoints`"),
     ],
 )
-def test_refusals(write, people, results, settings, message):
-    with pytest.raises(InputError, match=f"(?s){message}"):
+def test_refusals(write, people, results, settings, code, fact):
+    with refused(code, fact):
         score(write, data_set(people), results, **settings)
 
 
@@ -130,9 +143,9 @@ def test_refusals(write, people, results, settings, message):
     ],
 )
 def test_unusable_areas_and_points(write, people, results, settings, code, location):
-    with pytest.raises(InputError, match=location) as refused:
+    with pytest.raises(InputError, match=location) as refusals:
         score(write, data_set(people), results, **settings)
-    assert refused.value.code == code
+    assert refusals.value.code == code
 
 
 def test_objects_without_keypoints_may_come_first(write):
@@ -198,16 +211,16 @@ def test_damage(write, tmp_path, name):
         truth = data_set([A, A], keypoints=["a", "b"], skeleton=[[1, 2]])
         sources = {"truth": write("truth.json", truth)}
         sources["predictions"] = write("results.json", json.dumps([HIT, HIT]))
-    rng, refused, content = random.Random(name), 0, (tmp_path / name).read_text()
+    rng, refusals, content = random.Random(name), 0, (tmp_path / name).read_text()
     for _ in range(TRIALS):
         write(name, damaged(content, rng))
         try:
             value = evaluated(**sources).metrics["map"].value
         except InputError:
-            refused += 1
+            refusals += 1
         else:
             assert value is None or 0 <= value <= 1
-    assert refused
+    assert refusals
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-import evalpipe
 from evalpipe.tasks.multilabel.evidence import LabelEvidence
 from evalpipe.tasks.multilabel.metrics import multilabel_catalogue
+from tests.refusals import refused
 from tests.tasks.multilabel.support import (
     NAMES,
     bits,
@@ -99,7 +99,7 @@ def test_raw_scores_are_ranked_but_predict_nothing():
     results = evaluate(frame(truth), frame(10 * scores), intervals=True)
     assert results.metrics["roc_auc_macro"].value == pytest.approx(sk.roc_auc_score(truth, scores))
     assert results.metrics["f1_macro"].reason_code == "no_threshold"
-    with pytest.raises(evalpipe.InputError, match="no default threshold for 'dog', 'owl'"):
+    with refused("missing_setting", "'dog', 'owl'.*`threshold`"):
         evaluate(frame(truth), frame(10 * scores), class_thresholds={"cat": 5})
 
 

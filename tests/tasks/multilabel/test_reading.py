@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import evalpipe
+from tests.refusals import refused
 from tests.tasks.multilabel.support import (
     NAMES,
     bits,
@@ -130,7 +131,7 @@ def test_unnamed_scores_follow_the_truths_columns_and_say_so():
 
 def test_a_column_of_flags_that_is_no_label(clean):
     sex = np.arange(60) % 2
-    with pytest.raises(evalpipe.InputError, match="no column for the classes 'sex'"):
+    with refused("missing_column", "'sex'"):
         evaluate(frame(TRUTH, sex=sex), frame(SCORES))
     both = frame(TRUTH, sex=sex, age=np.arange(60)), frame(SCORES, sex=sex)
     assert doubts(evaluate(*both)) == {"same_as_truth"}
@@ -161,7 +162,7 @@ def test_minus_one_must_be_declared(write):
 def test_an_empty_cell_beside_zeros_must_be_declared(write):
     truth = write("truth.csv", "id,a,b\n1,1,\n2,0,1\n3,0,0\n")
     predictions = write("predictions.csv", "id,a,b\n1,1,1\n2,1,1\n3,1,1\n")
-    with pytest.raises(evalpipe.InputError, match="the empty value in 'b'"):
+    with refused("invalid_value", "line 2: .*'b'.*`unknown: empty`"):
         evaluate(truth, predictions)
     assert values(evaluate(truth, predictions, unknown="empty"))["fp/b"] == 1
     assert values(evaluate({"path": truth, "label_map": {"empty": 0}}, predictions))["fp/b"] == 2
@@ -177,34 +178,78 @@ def test_rows_that_say_nothing_are_refused_or_counted(write):
 
 
 @pytest.mark.parametrize(
-    ("truth", "predictions", "keys", "message"),
+    ("truth", "predictions", "keys", "code", "fact"),
     [
-        ('id,labels\n1,a|b\n2,"a,b"\n', "id,labels\n1,a\n2,b\n", {}, "both '\\|' and ','"),
-        ("labels\na\n\nb\n", "labels\na\n\nb\n", {}, "blank line could be a sample"),
-        ("id,labels\n1,a|b\n2,a\n", "id,a\n1,.1\n2,.3\n", {}, "no column for the classes 'b'"),
-        ("id,labels\n1,a|b\n2,a\n", "id,labels\n1,a\n2,b\n", {"unknown": -1}, "no cell that"),
-        ("id,labels\n1,a|b\n2,c\n", "id,a,b\n1,1,0\n2,0,1\n", {"classes": ["a", "b"]}, "line 3"),
-        ("id,a,b\n1,1,0\n2,0,2\n3,0,0\n", "id,a,b\n1,1,0\n2,0,1\n3,0,0\n", {}, "'2' in 'b'"),
-        ("id,a,b\n1,1,0\n2,0,2\n", "id,a,b\n1,.6,.2\n2,.1,.7\n", {}, "'2' in 'b'"),
-        ("id,a,b\n1,1,0\n2,0,1\n", "id,a,b\n1,.9,\n2,.1,.2\n", {}, "is not a score"),
+        (
+            'id,labels\n1,a|b\n2,"a,b"\n',
+            "id,labels\n1,a\n2,b\n",
+            {},
+            "ambiguous_input",
+            "both '\\|' and ','",
+        ),
+        ("labels\na\n\nb\n", "labels\na\n\nb\n", {}, "ambiguous_input", "`none`"),
+        (
+            "id,labels\n1,a|b\n2,a\n",
+            "id,a\n1,.1\n2,.3\n",
+            {},
+            "missing_column",
+            "^predictions.csv.*'b'",
+        ),
+        (
+            "id,labels\n1,a|b\n2,a\n",
+            "id,labels\n1,a\n2,b\n",
+            {"unknown": -1},
+            "conflicting_settings",
+            "`unknown`",
+        ),
+        (
+            "id,labels\n1,a|b\n2,c\n",
+            "id,a,b\n1,1,0\n2,0,1\n",
+            {"classes": ["a", "b"]},
+            "unknown_class",
+            "line 3",
+        ),
+        (
+            "id,a,b\n1,1,0\n2,0,2\n3,0,0\n",
+            "id,a,b\n1,1,0\n2,0,1\n3,0,0\n",
+            {},
+            "invalid_value",
+            "'2' in 'b'",
+        ),
+        ("id,a,b\n1,1,0\n2,0,2\n", "id,a,b\n1,.6,.2\n2,.1,.7\n", {}, "invalid_value", "'2' in 'b'"),
+        (
+            "id,a,b\n1,1,0\n2,0,1\n",
+            "id,a,b\n1,.9,\n2,.1,.2\n",
+            {},
+            "missing_value",
+            "line 2: .*'b'",
+        ),
         (
             "id,a,b\n1,1,0\n2,0,1\n",
             "id,scores\n1,.1 .2 .3\n2,.1 .2 .3\n",
             {},
-            "each row has 3 values",
+            "wrong_shape",
+            "3 values.*2 classes",
         ),
-        ("id,a,b\n1,1,0\n2,0,1\n", "id,x\n1,1\n2,0\n", {}, "no 'labels' column"),
-        ("id,a,b\n1,1,0\n2,0,1\n", "id,a,b\n1,.9,0\n2,0,.8\n", {"threshold": 50}, "not a probab"),
+        ("id,a,b\n1,1,0\n2,0,1\n", "id,x\n1,1\n2,0\n", {}, "missing_column", "'labels'"),
+        (
+            "id,a,b\n1,1,0\n2,0,1\n",
+            "id,a,b\n1,.9,0\n2,0,.8\n",
+            {"threshold": 50},
+            "invalid_setting",
+            "threshold 50",
+        ),
         (
             "id,a,b\n1,1,0\n2,0,1\n",
             "id,a,b\n1,.9,0\n2,0,.8\n",
             {"class_thresholds": {"c": 0.5}},
-            "'c' is not a class",
+            "unknown_class",
+            "'c'",
         ),
     ],
 )
-def test_refusals(write, truth, predictions, keys, message):
-    with pytest.raises(evalpipe.InputError, match=message):
+def test_refusals(write, truth, predictions, keys, code, fact):
+    with refused(code, fact):
         evaluate(write("truth.csv", truth), write("predictions.csv", predictions), **keys)
 
 
@@ -218,7 +263,7 @@ def test_a_top_k_list_is_not_taken_for_predicted_labels():
         [{"label": "cat", "score": 0.1}, {"label": NAMES[1 + i % 2], "score": 0.1}]
         for i in range(60)
     ]
-    with pytest.raises(evalpipe.InputError, match="does not score each of the 3 labels"):
+    with refused("missing_value", "row 1: .*3 labels"):
         evaluate(frame(TRUTH), column(lists, "predictions"))
 
 
@@ -305,7 +350,7 @@ def test_a_model_may_list_no_label_at_all(nothing):
 def test_labels_that_the_truth_has_no_column_for():
     truth = frame(TRUTH[:, :2], NAMES[:2])
     assert findings(evaluate(truth, frame(SCORES)))["scores_without_truth"].level == "warning"
-    with pytest.raises(evalpipe.InputError, match=r"(?s)predictions.*no column for 'owl'"):
+    with refused("unknown_class", "^predictions.*'owl'"):
         evaluate(truth, column(named(CALLED)))
     with pytest.raises(evalpipe.InputError, match="not swapped"):
         evaluate(SCORES, TRUTH)

@@ -11,6 +11,7 @@ from PIL import Image
 from evalpipe import Evaluator, InputError
 from evalpipe.model.errors import MachineError
 from tests.io.boxes.test_damage import TRIALS, damaged
+from tests.refusals import refused
 from tests.tasks.keypoints.poses import doubts
 from tests.tasks.rotated import quads
 from tests.tasks.rotated.quads import CLOCKWISE, FORMATS, corners, evaluated, saved, score, square
@@ -79,23 +80,33 @@ def test_corners_in_reading_order_are_doubted(write):
 
 
 @pytest.mark.parametrize(
-    ("text", "keys", "message"),
+    ("text", "keys", "code", "fact"),
     [
-        ("cx,cy,w,h,angle\n5,5,4,2,30", {}, "`angle_unit`.*`angle_direction`"),
-        ("cx,cy,w,h,angle\n5,5,4,2,30", {"angle_unit": "degrees"}, "`angle_direction`"),
-        ("x,y,w,h,angle\n5,5,4,2,30", CLOCKWISE, "whether x and y are"),
-        ("cx,cy,w,h,angle\n5,5,4,2,", CLOCKWISE, "line 2.*incomplete"),
-        ("cx,cy,w,h,angle\n5,5,-4,2,30", CLOCKWISE, "size is negative"),
-        ("cx,cy,w,h,angle\n.5,.5,.4,.2,30", CLOCKWISE | {"normalized": True}, "size"),
-        ("cx,cy,w,h\n5,5,4,2", {}, "no columns hold four corners"),
-        (f"{quads.CORNERS}\n0,0,4,0,4,4,0,4", CLOCKWISE, "would do nothing"),
+        ("cx,cy,w,h,angle\n5,5,4,2,30", {}, "missing_setting", "`angle_unit`.*`angle_direction`"),
+        (
+            "cx,cy,w,h,angle\n5,5,4,2,30",
+            {"angle_unit": "degrees"},
+            "missing_setting",
+            "`angle_direction`",
+        ),
+        ("x,y,w,h,angle\n5,5,4,2,30", CLOCKWISE, "missing_setting", "`box_format`"),
+        ("cx,cy,w,h,angle\n5,5,4,2,", CLOCKWISE, "missing_value", "line 2.*'angle'"),
+        ("cx,cy,w,h,angle\n5,5,-4,2,30", CLOCKWISE, "invalid_value", "line 2.*negative"),
+        (
+            "cx,cy,w,h,angle\n.5,.5,.4,.2,30",
+            CLOCKWISE | {"normalized": True},
+            "missing_value",
+            "size",
+        ),
+        ("cx,cy,w,h\n5,5,4,2", {}, "missing_column", "corners"),
+        (f"{quads.CORNERS}\n0,0,4,0,4,4,0,4", CLOCKWISE, "invalid_setting", "`angle_unit`"),
     ],
 )
-def test_tables_that_are_refused(write, text, keys, message):
+def test_tables_that_are_refused(write, text, keys, code, fact):
     header, row = text.split("\n")
     truth = write("truth.csv", f"image,label,{header}\na,ship,{row}\n")
     found = saved(write, "found", quads.dota(BOXES, 0.9))
-    with pytest.raises(InputError, match=f"(?s){message}"):
+    with refused(code, fact):
         evaluated(truth={"path": truth} | keys, predictions=found)
 
 
@@ -141,16 +152,16 @@ def test_init_finds_the_task(cli, write, tmp_path, form):
 @pytest.mark.parametrize(("role", "form"), EVERY_SIDE)
 def test_damage(write, role, form):
     settings, rng = sources(write, role, form), random.Random(f"{role} {form.__name__}")
-    [(name, content)], refused = form(BOXES, 0.9 if role != "truth" else None)[0].items(), 0
+    [(name, content)], refusals = form(BOXES, 0.9 if role != "truth" else None)[0].items(), 0
     for _ in range(TRIALS):
         write(f"{role}/{name}", damaged(content, rng))
         try:
             value = evaluated(**settings).metrics["map"].value
         except InputError:
-            refused += 1
+            refusals += 1
         else:
             assert value is None or 0 <= value <= 1
-    assert refused
+    assert refusals
 
 
 def renamed_angles(write, name, score):

@@ -13,6 +13,7 @@ from PIL import Image
 import evalpipe
 from evalpipe.tasks.segmentation.surfaces import Surfaces
 from tests.conftest import EXAMPLES
+from tests.refusals import assert_refused
 
 
 def of_class(done, name, metric):
@@ -103,21 +104,21 @@ def test_labels_that_regions_do_not_tell_apart_are_no_slip(segment, rows):
 
 
 @pytest.mark.parametrize(
-    ("keys", "cause"),
+    ("keys", "code", "fact"),
     [
-        ({"regions": {"r": [7]}, "classes": ["a", "b", "c"]}, "'7' is not a class"),
-        ({"regions": {"r": ["liver"]}}, "'liver' is not a class"),
-        ({"regions": {"r": [1, 2]}, "ignore": 2}, "'2' is not scored"),
-        ({"metrics": ["surface dice"]}, "NSD needs a tolerance"),
-        ({"tolerance_mm": {1: 1}}, "no tolerance for '2'"),
-        ({"tolerance_mm": {1: 1, 2: 1, 5: 1}}, "'5' is not a class"),
-        ({"spacing": [1, 0]}, "spacing"),
+        ({"regions": {"r": [7]}, "classes": ["a", "b", "c"]}, "unknown_class", "'7'"),
+        ({"regions": {"r": ["liver"]}}, "unknown_class", "'liver'"),
+        ({"regions": {"r": [1, 2]}, "ignore": 2}, "conflicting_settings", "'2'"),
+        ({"metrics": ["surface dice"]}, "conflicting_settings", "`tolerance_mm`"),
+        ({"tolerance_mm": {1: 1}}, "missing_setting", "tolerance.*'2'"),
+        ({"tolerance_mm": {1: 1, 2: 1, 5: 1}}, "unknown_class", "'5'"),
+        ({"spacing": [1, 0]}, "invalid_setting", "spacing"),
     ],
 )
-def test_settings_that_cannot_be_meant_are_refused(segment, rows, keys, cause):
+def test_settings_that_cannot_be_meant_are_refused(segment, rows, keys, code, fact):
     rows(a=("012", "012"))
     done = segment(**keys)
-    assert (done.status, cause in done.stderr) == (2, True), done.stderr
+    assert_refused(done, code, fact)
 
 
 def test_each_class_may_have_its_own_tolerance(segment, rows):
@@ -153,7 +154,7 @@ def test_a_file_that_changes_between_the_passes_is_refused(segment, rows, monkey
 
     rows(a=("0110", "0010"))
     monkeypatch.setattr(Surfaces, "measure", after_a_change)
-    assert "changed while it was read" in segment(spacing=1).stderr
+    assert_refused(segment(spacing=1), "digest_mismatch", "p/a.png")
 
 
 def test_arrays_and_batches_give_the_numbers_of_files():

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import evalpipe
+from tests.refusals import assert_refused
 
 SPOT = np.array([[255, 0], [0, 0]], np.uint8)
 CONFIG = {
@@ -65,15 +66,15 @@ def test_batches_give_the_same_result():
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "code", "fact"),
     [
-        ({"on_missing": "error"}, "set `on_missing: empty`"),
-        ({"ignore": [0]}, "which is ignored"),
-        ({"classes": {0: "defect", 255: "background"}}, "which is the class 'defect'"),
-        ({"predictions": "model/[cd].png"}, "none of its names"),
-        ({"task": "panoptic"}, "on_missing: `empty`"),
+        ({"on_missing": "error"}, "unmatched_samples", "`on_missing: empty`"),
+        ({"ignore": [0]}, "conflicting_settings", "ignored"),
+        ({"classes": {0: "defect", 255: "background"}}, "conflicting_settings", "'defect'"),
+        ({"predictions": "model/[cd].png"}, "unmatched_samples", "'c', 'd'.*'a', 'b'.*`suffix`"),
+        ({"task": "panoptic"}, "invalid_setting", "on_missing: `empty`"),
     ],
 )
-def test_what_cannot_be_taken_as_empty_is_refused(run, change, words):
+def test_what_cannot_be_taken_as_empty_is_refused(run, change, code, fact):
     done = run(CONFIG | change)
-    assert (done.status, words in " ".join(done.stderr.split())) == (2, True)
+    assert_refused(done, code, fact)

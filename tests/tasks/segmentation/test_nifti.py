@@ -7,6 +7,8 @@ import nibabel
 import numpy as np
 import pytest
 
+from tests.refusals import assert_refused
+
 SPACING = (0.5, 1, 3)
 TRUTH, PREDICTED = np.zeros((2, 6, 5, 7), np.uint8)
 TRUTH[1, 1, 1] = PREDICTED[1, 1, 3] = 1  # two slices, or 6 mm, apart
@@ -146,7 +148,7 @@ def test_arrays_without_a_spacing_get_no_distances_unasked(segment, save):
     assert "mean_hd95" not in done.results["metrics"]
     assert (done.value("mean_case_dice"), set(done.findings)) == (0, {"volumes_without_spacing"})
     assert (asked.value("mean_hd95"), asked.findings["spacing_assumed"]["doubt"]) == (2, True)
-    assert "2 numbers, but 'a' has the shape 6×5×7" in segment(spacing=[1, 1]).stderr
+    assert_refused(segment(spacing=[1, 1]), "invalid_setting", " 2 .*'a'.*6×5×7")
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 from evalpipe.api.opening import open_config
 from evalpipe.api.run import check
 from evalpipe.parallel.executor import Executor
+from tests.refusals import assert_refused
 
 RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
 
@@ -76,7 +77,10 @@ def test_a_value_outside_the_classes_names_its_file(save, segment, side, other):
 def test_unequal_sizes_are_all_listed(save, segment):
     for name in "ab":
         save(f"t/{name}.png", [[0, 1]]), save(f"p/{name}.png", [[0], [1]])
-    assert refusal(segment()).count("its size is 1×2, but the truth's is 2×1") == 2
+    done = segment()
+    for name in "ab":
+        assert_refused(done, "size_mismatch", f"^p/{name}.png: .*1×2.*2×1")
+    assert not done.folder.exists()
 
 
 def test_a_missing_file_is_an_error_or_is_counted(save, segment):
@@ -234,4 +238,4 @@ def test_label_map_may_name_classes(save, segment, truth):
     assert ious(segment(None, swap, **legend)) == {"road": 1 / 2, "car": 1, "truck": 1 / 2}
     void = segment({"label_map": {"truck": 255}}, ignore=255, **legend)
     assert ious(void) == {"road": 1, "car": 0, "truck": 0}
-    assert "Did you mean 'truck'" in refusal(segment({"label_map": {"truk": "car"}}, **legend))
+    assert "'truck'?" in refusal(segment({"label_map": {"truk": "car"}}, **legend), "unknown_class")
