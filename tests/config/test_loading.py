@@ -7,6 +7,7 @@ import pytest
 from evalpipe import InputError
 from evalpipe.config.loading import load, shipped_benchmarks
 from evalpipe.model import limits
+from tests.refusals import refused
 
 FILES = "truth: t.csv\npredictions: p.csv\n"
 BINARY, MULTICLASS = f"task: binary\n{FILES}", f"task: multiclass\n{FILES}"
@@ -48,41 +49,83 @@ def test_the_resolved_config_shows_what_a_comment_cut_off(write):
 
 
 @pytest.mark.parametrize(
-    ("text", "parts"),
+    ("text", "code", "facts"),
     [
-        (f"{DETECTION}iou: 50:55", ["line 5", "at most 1"]),
-        (f"{DETECTION}iou: 0", ["at most 1"]),
-        (f"{DETECTION}iou: 0.5:0.92", ["do not lead from start to stop"]),
-        (f"{BINARY}threshold: 0,5", ["line 4", "decimal point"]),
-        (f"{BINARY}threshold: .nan", ["line 4"]),
-        (f"{BINARY}threshold: 0.1\nthreshold: 0.9", ["a.yaml, line 5", "also on line 4"]),
-        (f"{BINARY}treshold: 0.9", ["a.yaml, line 4", "Did you mean 'threshold'"]),
-        (f"{BINARY}treshold:", ["line 4", "Did you mean 'threshold'"]),
-        (f"{BINARY}report:\n  langauge: ko", ["line 5", "Did you mean 'language'"]),
-        (f"{BINARY}criteria:\n- {{metric: f1, clas: a, min: 1}}", ["line 5", "'class'"]),
-        (f"{BINARY}baselines:\n  v1: {{path: b, colums: x}}", ["line 5", "'columns'"]),
-        (f"{DETECTION}threshold: 0.9", ["line 5", "does not use", "'score_threshold'"]),
-        (f"{BINARY}criteria: [{{metric: f1, min: 1, baseline: v}}]", ["no baseline named 'v'"]),
-        (f"{BINARY}metadata: {{sheet: abc}}", ["line 4", "`path`"]),
-        (f"task: detection\n{FILES}", ["needs a protocol"]),
-        ('task: binary\ntruth: "C:\\new\\test.csv"\npredictions: p', ["line 2", "backslash"]),
-        ('task: binary\ntruth: "C:\\data\\x.csv"\npredictions: p', ["line 2", "backslash"]),
-        ('task: binary\ntruth: "C:\\Users\\x.csv"\npredictions: p', ["line 2", "backslash"]),
-        (f'{BINARY}name: "\\ud800"', ["line 4"]),
-        ("# nothing\n", ["empty"]),
-        ("- a", ["not a mapping"]),
-        (f"{BINARY}name: !!python/object/apply:os.getcwd []", ["not allowed"]),
-        (f"{BINARY}name: 개".encode("cp949"), ["UTF-8"]),
-        (f"{BINARY}top_k: 3\nintervals: {{level: 95}}\nslics: a", ["line 4", "line 5", "line 6"]),
-        ("extends: cifar-10", ["Did you mean 'cifar10'"]),
-        ("extends: cifar10@99", ["version 99"]),
-        ("extends: a.yaml", ["`extends`", "limit"]),
-        (f"extends: {'x' * 300}", ["neither"]),
+        (f"{DETECTION}iou: 50:55", "invalid_setting", ["line 5", "at most 1"]),
+        (f"{DETECTION}iou: 0", "invalid_setting", ["at most 1"]),
+        (f"{DETECTION}iou: 0.5:0.92", "invalid_setting", ["line 5", "steps of 0.05"]),
+        (f"{BINARY}threshold: 0,5", "invalid_setting", ["line 4", "decimal point"]),
+        (f"{BINARY}threshold: .nan", "invalid_setting", ["line 4"]),
+        (
+            f"{BINARY}threshold: 0.1\nthreshold: 0.9",
+            "config_syntax",
+            ["a.yaml, line 5", "'threshold'.*line 4"],
+        ),
+        (f"{BINARY}treshold: 0.9", "unknown_key", ["a.yaml, line 4", r"'threshold'\?"]),
+        (f"{BINARY}treshold:", "unknown_key", ["line 4", r"'threshold'\?"]),
+        (f"{BINARY}report:\n  langauge: ko", "unknown_key", ["line 5", r"'language'\?"]),
+        (
+            f"{BINARY}criteria:\n- {{metric: f1, clas: a, min: 1}}",
+            "unknown_key",
+            ["line 5", "'class'"],
+        ),
+        (
+            f"{BINARY}baselines:\n  v1: {{path: b, colums: x}}",
+            "unknown_key",
+            ["line 5", "'columns'"],
+        ),
+        (
+            f"{DETECTION}threshold: 0.9",
+            "unknown_key",
+            ["line 5", "'threshold'", "'score_threshold'"],
+        ),
+        (
+            f"{BINARY}criteria: [{{metric: f1, min: 1, baseline: v}}]",
+            "conflicting_settings",
+            ["line 4", "'v'"],
+        ),
+        (f"{BINARY}metadata: {{sheet: abc}}", "invalid_setting", ["line 4", "`path`"]),
+        (f"task: detection\n{FILES}", "conflicting_settings", ["`protocol:`"]),
+        (
+            'task: binary\ntruth: "C:\\new\\test.csv"\npredictions: p',
+            "invalid_setting",
+            ["line 2", "backslash"],
+        ),
+        (
+            'task: binary\ntruth: "C:\\data\\x.csv"\npredictions: p',
+            "config_syntax",
+            ["line 2", "backslash"],
+        ),
+        (
+            'task: binary\ntruth: "C:\\Users\\x.csv"\npredictions: p',
+            "config_syntax",
+            ["line 2", "backslash"],
+        ),
+        (f'{BINARY}name: "\\ud800"', "invalid_setting", ["line 4"]),
+        ("# nothing\n", "config_syntax", ["empty"]),
+        ("- a", "config_syntax", ["mapping"]),
+        (
+            f"{BINARY}name: !!python/object/apply:os.getcwd []",
+            "config_syntax",
+            ["line 4", "os.getcwd"],
+        ),
+        (f"{BINARY}name: 개".encode("cp949"), "wrong_encoding", ["UTF-8"]),
+        ("extends: cifar-10", "file_not_found", [r"'cifar10'\?"]),
+        ("extends: cifar10@99", "invalid_setting", ["version 99"]),
+        ("extends: a.yaml", "invalid_setting", ["`extends`", "limit"]),
+        (f"extends: {'x' * 300}", "file_not_found", ["line 1"]),
     ],
 )
-def test_a_fault_is_named_with_its_place_and_fix(fault, text, parts):
-    message = fault(text)
-    assert [part for part in parts if part not in message] == [], message
+def test_a_fault_is_named_with_its_place_and_fix(settings, text, code, facts):
+    with refused(code, *facts):
+        settings(text)
+
+
+def test_all_faults_are_named_at_once(settings):
+    with refused("invalid_setting", "line 5") as caught:
+        settings(f"{BINARY}top_k: 3\nintervals: {{level: 95}}\nslics: a")
+    unknown = {problem.place for problem in caught.value.problems if problem.code == "unknown_key"}
+    assert unknown == {"a.yaml, line 4", "a.yaml, line 6"}
 
 
 def test_an_unknown_key_lists_the_choices_only_when_they_are_few(fault):
@@ -140,7 +183,7 @@ def test_the_resolved_config_loads_as_itself(write, name):
 
 
 def test_limits(fault):
-    assert "larger than the limit" in fault(BINARY + "#" * limits.CONFIG_BYTES)
+    assert f"{limits.CONFIG_BYTES:,} bytes" in fault(BINARY + "#" * limits.CONFIG_BYTES)
     assert "nesting" in fault(f"{BINARY}name: {'[' * 40}{']' * 40}")
     assert "nesting" in fault(f"{BINARY}name: &a [*a]")
     layers = "".join(f"k{i + 1}: &k{i + 1} [{f'*k{i}, ' * 9}]\n" for i in range(9))

@@ -24,6 +24,7 @@ from evalpipe.io.storage.store import Store
 from evalpipe.model import limits
 from evalpipe.model.errors import InputError
 from evalpipe.model.roles import TRUTH
+from tests.refusals import refused
 
 TRUTH_CSV = b"id,label\na,cat\nb,dog\nc,dog\nd,cat\n"
 PARTS = [b"id,pred\na,cat\nb,dog\n", b"pred,id\ncat,c\ncat,d\n"]
@@ -208,29 +209,54 @@ def test_names_from_korean_windows_and_from_macos(write):
 
 
 FAULTS = {
-    "ends early": ("a.csv.gz", {"a.csv.gz": gzip.compress(PREDICTED)[:-9]}, "readable gzip"),
-    "no zip": ("a.zip/a.csv", {"a.zip": b"PK"}, "readable zip"),
-    "misspelt": ("a.zip/pred.csv", {"a.zip": zipped({"preds.csv": b""})}, "mean 'preds.csv'"),
-    "no match": ("a-*.csv", {}, "matches no file"),
-    "tar": ("a.tar.gz/a.csv", {"a.tar.gz": b""}, r"\.tar\.gz files"),
-    "misnamed": ("a.csv", {"a.csv": zipped({"a": b""})}, "compressed file"),
-    "twice": (["a.csv", "*a.csv"], {"a.csv": PREDICTED}, "twice"),
-    "and its gzip": ("a.*", {"a.csv": PREDICTED, "a.csv.gz": gzip.compress(PREDICTED)}, "twice"),
-    "other columns": ("a*", {"a1.csv": PARTS[0], "a2.csv": b"id,x\nc,cat\n"}, "a2.csv.*'pred'"),
-    "a bad row": ("a*", {"a1.csv": PARTS[0], "a2.csv": b"id,pred\n,cat\n"}, "a2.csv, line 2"),
-    "a login": ("s3://key:secret@bucket/a.csv", {}, "login"),
-    "a slash in a login": ("s3://key:secret/x@bucket/a.csv", {}, "login"),
-    "a token": ("https://127.0.0.1/a.csv?token=secret", {}, "query string"),
-    "no such protocol": ("s33://bucket/a.csv", {}, "kind of address"),
+    "ends early": (
+        "a.csv.gz",
+        {"a.csv.gz": gzip.compress(PREDICTED)[:-9]},
+        "unreadable_file",
+        "^a.csv.gz: .*gzip",
+    ),
+    "no zip": ("a.zip/a.csv", {"a.zip": b"PK"}, "unreadable_file", "^a.zip: .*zip"),
+    "misspelt": (
+        "a.zip/pred.csv",
+        {"a.zip": zipped({"preds.csv": b""})},
+        "file_not_found",
+        r"'preds.csv'\?",
+    ),
+    "no match": ("a-*.csv", {}, "file_not_found", r"^a-\*.csv"),
+    "tar": ("a.tar.gz/a.csv", {"a.tar.gz": b""}, "unsupported_format", r"\.tar\.gz files"),
+    "misnamed": ("a.csv", {"a.csv": zipped({"a": b""})}, "unreadable_file", "compressed file"),
+    "twice": (["a.csv", "*a.csv"], {"a.csv": PREDICTED}, "duplicate", "^a.csv:"),
+    "and its gzip": (
+        "a.*",
+        {"a.csv": PREDICTED, "a.csv.gz": gzip.compress(PREDICTED)},
+        "duplicate",
+        "^a.csv.gz:",
+    ),
+    "other columns": (
+        "a*",
+        {"a1.csv": PARTS[0], "a2.csv": b"id,x\nc,cat\n"},
+        "missing_column",
+        "a2.csv.*'pred'",
+    ),
+    "a bad row": (
+        "a*",
+        {"a1.csv": PARTS[0], "a2.csv": b"id,pred\n,cat\n"},
+        "missing_value",
+        "a2.csv, line 2",
+    ),
+    "a login": ("s3://key:secret@bucket/a.csv", {}, "invalid_setting", "login"),
+    "a slash in a login": ("s3://key:secret/x@bucket/a.csv", {}, "invalid_setting", "login"),
+    "a token": ("https://127.0.0.1/a.csv?token=secret", {}, "invalid_setting", "query string"),
+    "no such protocol": ("s33://bucket/a.csv", {}, "unsupported_format", "^s33:"),
 }
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_faults_are_named(name, write):
-    path, files, cause = FAULTS[name]
+    path, files, code, fact = FAULTS[name]
     for file, data in {"t.csv": TRUTH_CSV, **files}.items():
         write(file, data)
-    with pytest.raises(InputError, match=cause) as raised:
+    with refused(code, fact) as raised:
         evalpipe.evaluate({"task": "multiclass", "truth": "t.csv", "predictions": path})
     assert "secret" not in str(raised.value)
 

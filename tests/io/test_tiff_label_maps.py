@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 from evalpipe.io.formats.label_maps import decode_label_map
-from evalpipe.model.errors import InputError
+from tests.refusals import refused
 
 VALUES = np.random.default_rng(0).integers(0, 4, (21, 37))
 BYTES = VALUES.astype(np.uint8)
@@ -100,29 +100,43 @@ def test_overviews_and_a_mask_that_hides_nothing_are_harmless(compression):
 HALF = np.indices(VALUES.shape)[1] < 10
 BANDS = {"photometric": "minisblack", "planarconfig": "contig"}
 REFUSED = {
-    "two pages": ([(BYTES, {}), (BYTES, {})], "several images"),
+    "two pages": ([(BYTES, {}), (BYTES, {})], "unsupported_format", "several images"),
     "a stack under one page": (
         [(np.stack([BYTES] * 2), {"truncate": True, "photometric": "minisblack"})],
+        "unsupported_format",
         "several images",
     ),
-    "a volume": ([(np.stack([BYTES] * 2), {"volumetric": True})], "several images"),
-    "a mask page": ([(BYTES, {}), (HALF, {"subfiletype": 4, "photometric": "mask"})], "alpha"),
-    "alpha": (
-        [(np.dstack([BYTES, HALF]), {**BANDS, "extrasamples": ["unassalpha"]})],
+    "a volume": (
+        [(np.stack([BYTES] * 2), {"volumetric": True})],
+        "unsupported_format",
+        "several images",
+    ),
+    "a mask page": (
+        [(BYTES, {}), (HALF, {"subfiletype": 4, "photometric": "mask"})],
+        "ambiguous_input",
         "alpha",
     ),
-    "two bands": ([(np.dstack([BYTES, BYTES + 1]), BANDS)], "2 bands"),
-    "scores": ([(np.zeros((4, 4, 6), "f4"), BANDS)], "argmax"),
-    "ink": ([(np.dstack([BYTES] * 4), {"photometric": "separated"})], "holds no labels"),
-    "too wide a value": ([(VALUES << 40, {})], "is not a class value"),
-    "another compression": ([(BYTES, {"compression": "png"})], "compression PNG"),
+    "alpha": (
+        [(np.dstack([BYTES, HALF]), {**BANDS, "extrasamples": ["unassalpha"]})],
+        "ambiguous_input",
+        "alpha",
+    ),
+    "two bands": ([(np.dstack([BYTES, BYTES + 1]), BANDS)], "unsupported_format", "2 bands"),
+    "scores": ([(np.zeros((4, 4, 6), "f4"), BANDS)], "unsupported_format", "argmax"),
+    "ink": (
+        [(np.dstack([BYTES] * 4), {"photometric": "separated"})],
+        "unsupported_format",
+        "SEPARATED",
+    ),
+    "too wide a value": ([(VALUES << 40, {})], "invalid_value", "3298534883328"),
+    "another compression": ([(BYTES, {"compression": "png"})], "unsupported_format", "PNG"),
 }
 
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_changes_the_meaning_is_refused(name):
-    pages, cause = REFUSED[name]
-    with pytest.raises(InputError, match=cause):
+    pages, code, fact = REFUSED[name]
+    with refused(code, fact):
         read(*pages)
 
 

@@ -143,9 +143,9 @@ def test_refusals(write, people, results, settings, code, fact):
     ],
 )
 def test_unusable_areas_and_points(write, people, results, settings, code, location):
-    with pytest.raises(InputError, match=location) as refusals:
+    with pytest.raises(InputError, match=location) as caught:
         score(write, data_set(people), results, **settings)
-    assert refusals.value.code == code
+    assert caught.value.code == code
 
 
 def test_objects_without_keypoints_may_come_first(write):

@@ -11,6 +11,7 @@ from PIL import Image
 
 from evalpipe.io.formats.label_maps import decode_label_map
 from evalpipe.model.errors import InputError
+from tests.refusals import assert_refused
 
 VALUES = np.array([[0, 1, 2], [2, 1, 0]])
 BYTES = VALUES.astype(np.uint8)
@@ -80,21 +81,26 @@ READABLE = {
     "channel-last.npy": (encoded(VALUES[..., None], "npy"), VALUES),
 }
 REFUSED = {
-    "a.jpg": (encoded(BYTES, "jpeg"), "JPEG"),
-    "renamed.png": (encoded(BYTES, "jpeg"), "JPEG"),
-    "jpeg.tif": (encoded(BYTES, "tiff", compression="jpeg"), "JPEG"),
-    "webp.png": (encoded(BYTES, "webp"), "WEBP"),
+    "a.jpg": (encoded(BYTES, "jpeg"), "missing_setting", "JPEG"),
+    "renamed.png": (encoded(BYTES, "jpeg"), "missing_setting", "JPEG"),
+    "jpeg.tif": (encoded(BYTES, "tiff", compression="jpeg"), "unsupported_format", "JPEG"),
+    "webp.png": (encoded(BYTES, "webp"), "unsupported_format", "WEBP"),
     "pages.tif": (
         encoded(BYTES, "tiff", save_all=True, append_images=[Image.fromarray(BYTES)]),
+        "unsupported_format",
         "several images",
     ),
-    "deep.png": (imagecodecs.png_encode(np.ones((2, 2, 3), np.uint16)), "16-bit channels"),
-    "huge.png": (png(16_385, 16_384, 8, 0, [b""]), "limit of 268,435,456 pixels"),
-    "vast.png": (png(100_000, 100_000, 8, 0, [b""]), "limit of 268,435,456 pixels"),
-    "scores.npy": (encoded(np.zeros((5, 2, 2)), "npy"), "argmax"),
-    "shares.npy": (encoded(VALUES / 4, "npy"), "0.25 is not a class value"),
-    "nan.npy": (encoded(VALUES * np.nan, "npy"), "nan is not a class value"),
-    "pickled.npy": (encoded(VALUES.astype(object), "npy"), "pickled"),
+    "deep.png": (
+        imagecodecs.png_encode(np.ones((2, 2, 3), np.uint16)),
+        "unsupported_format",
+        "16-bit",
+    ),
+    "huge.png": (png(16_385, 16_384, 8, 0, [b""]), "too_large", "268,435,456"),
+    "vast.png": (png(100_000, 100_000, 8, 0, [b""]), "too_large", "268,435,456"),
+    "scores.npy": (encoded(np.zeros((5, 2, 2)), "npy"), "wrong_shape", "argmax"),
+    "shares.npy": (encoded(VALUES / 4, "npy"), "invalid_value", "value 0.25"),
+    "nan.npy": (encoded(VALUES * np.nan, "npy"), "invalid_value", "value nan"),
+    "pickled.npy": (encoded(VALUES.astype(object), "npy"), "unsupported_format", "pickled"),
 }
 
 
@@ -110,12 +116,9 @@ def test_stored_values_are_scored_unchanged(save, segment, write, name):
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_no_label_map_is_refused(segment, write, name):
-    data, cause = REFUSED[name]
+    data, code, fact = REFUSED[name]
     write(f"t/{name}", data), write(f"p/{name}", data)
-    done = segment()
-    assert done.status == 2
-    assert f"{name}: " in done.stderr
-    assert cause in done.stderr
+    assert_refused(segment(), code, f"{name}: ", fact)
 
 
 def test_a_map_above_pillows_own_limit_is_read():

@@ -93,33 +93,30 @@ def test_spacing_fills_in_for_a_header_that_was_left_at_1(pair):
 
 
 REFUSED = {
-    "shifted": ({"affine": moved(0.5)}, "affine differs from the truth's by up to 0.5 mm"),
-    "mirrored": ({"affine": moved(flip=-1)}, "affine differs"),
-    "resampled": ({"spacing": (1, 1, 1)}, "voxels are 1×1×1 mm, but the truth's are 0.5×1×3 mm"),
-    "cropped": ({"store": lambda v: v[1:]}, "shape is 5×5×7, but the truth's is 6×5×7"),
-    "transposed": ({"store": np.transpose}, "axes in the truth's order"),
-    "channels": ({"store": lambda v: np.stack([v, v], -1)}, "several volumes"),
-    "probabilities": ({"store": lambda v: v * 0.75}, "0.75 is not a class value"),
-    "scaled to a half": ({"scl_slope": 0.5, "scl_inter": 0}, "0.5 is not a class value"),
-    "NaN": ({"store": lambda v: np.where(v, np.nan, 0)}, "nan is not a class value"),
-    "complex": ({"store": lambda v: v.astype(np.complex64)}, "complex64, not class values"),
-    "cut short": ({"dim": [3, 6, 5, 8, 1, 1, 1, 1]}, "ends 30 bytes early"),
-    "more data": ({"dim": [3, 6, 5, 2, 1, 1, 1, 1]}, "150 bytes follow"),
-    "huge": ({"dim": [3, 30000, 30000, 30000, 1, 1, 1, 1]}, "limit of 1,073,741,824 voxels"),
-    "negative size": ({"dim": [3, 6, -5, 7, 1, 1, 1, 1]}, "not a readable NIfTI"),
-    "unknown type": ({"datatype": 77}, "not a readable NIfTI"),
-    "NaN affine": ({"srow_x": [np.nan] * 4}, "not a readable NIfTI"),
-    "half of a pair": ({"magic": b"ni1"}, "not a readable NIfTI"),
+    "shifted": ({"affine": moved(0.5)}, "size_mismatch", "affine.* 0.5 mm"),
+    "mirrored": ({"affine": moved(flip=-1)}, "size_mismatch", "affine"),
+    "resampled": ({"spacing": (1, 1, 1)}, "size_mismatch", "1×1×1 mm.*0.5×1×3 mm"),
+    "cropped": ({"store": lambda v: v[1:]}, "size_mismatch", "5×5×7.*6×5×7"),
+    "transposed": ({"store": np.transpose}, "size_mismatch", "7×5×6.*6×5×7.*axes"),
+    "channels": ({"store": lambda v: np.stack([v, v], -1)}, "wrong_shape", r"\(6, 5, 7, 2\)"),
+    "probabilities": ({"store": lambda v: v * 0.75}, "invalid_value", "value 0.75"),
+    "scaled to a half": ({"scl_slope": 0.5, "scl_inter": 0}, "invalid_value", "value 0.5"),
+    "NaN": ({"store": lambda v: np.where(v, np.nan, 0)}, "invalid_value", "value nan"),
+    "complex": ({"store": lambda v: v.astype(np.complex64)}, "unsupported_format", "complex64"),
+    "cut short": ({"dim": [3, 6, 5, 8, 1, 1, 1, 1]}, "unreadable_file", "30 bytes"),
+    "more data": ({"dim": [3, 6, 5, 2, 1, 1, 1, 1]}, "unreadable_file", "150 bytes"),
+    "huge": ({"dim": [3, 30000, 30000, 30000, 1, 1, 1, 1]}, "too_large", "1,073,741,824"),
+    "negative size": ({"dim": [3, 6, -5, 7, 1, 1, 1, 1]}, "unreadable_file", "-5"),
+    "unknown type": ({"datatype": 77}, "unreadable_file", "77"),
+    "NaN affine": ({"srow_x": [np.nan] * 4}, "unreadable_file", "affine"),
+    "half of a pair": ({"magic": b"ni1"}, "unreadable_file", "NIfTI header"),
 }
 
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_refused(pair, name):
-    keys, cause = REFUSED[name]
-    done = pair(only="p", **keys)
-    assert done.status == 2
-    assert cause in " ".join(done.stderr.split())
-    assert "a.nii.gz" in done.stderr
+    keys, code, fact = REFUSED[name]
+    assert_refused(pair(only="p", **keys), code, "a.nii.gz", fact)
 
 
 @pytest.mark.parametrize("name", ["channels", "complex", "cut short", "huge"])
