@@ -37,12 +37,14 @@ def best_header(rows: Sequence[Cells], layout: Layout) -> tuple[int, ...]:
     widest = max(map(len, filled), default=0)
     ranks = []
     for position, cells in enumerate(filled):
+        # An unnamed index column leaves the header one cell short of its rows. A single cell may
+        # also be a title, so the index must then start right below it.
+        is_one_short = 0 < len(cells) == widest - 1 and not rows[position][0]
+        below = [row[0] or "" for row in rows[position + 1 : position + 2] if row]
+        index = is_one_short and (widest > 2 or cells == ["0"] or any(map(str.isdigit, below)))
         names = 0 if layout.header is False else len(layout.known.among(cells))
         # Metadata such as `Image: a.png` has a known name too, but is narrower than the table.
-        names = names if 2 * len(cells) > widest else 0
-        # An unnamed index column leaves the header one cell short of its rows.
-        is_one_short = len(cells) == widest - 1 and (widest > 2 or cells == ["0"])
-        index = is_one_short and bool(cells) and not rows[position][0]
+        names = names if 2 * (len(cells) + index) > widest else 0
         ranks.append((names, 0 if names else len(cells) + index, -position))
     return max(ranks, default=(0, 0, 0))
 
