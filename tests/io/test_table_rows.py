@@ -15,6 +15,7 @@ NUMBERED = "id,label,score\ns1,1,0.9\ns2,0,0.2\ns3,1,0.4\ns4,0,0.1\n"
 NAMED = "id,label,score\nann,1,0.9\nbob,0,0.2\ncy,1,0.4\ndee,0,0.1\n"
 WORDS = "파일명,정답,예측\n가,버스,버스\n나,승용차,버스\n다,버스,버스\n라,승용차,승용차\n"
 NO_IDS = "label,predicted\ncat,cat\ndog,cat\ncat,cat\ndog,dog\n"
+RUNS = "run,latency\n1,10.5\n2,12.5\n3,11.5\n4,13.5\n"
 LOTS = "lot,id,label,predicted\nA,s1,x,x\nA,s2,y,x\n{}B,s3,x,x\nB,s4,y,y\n{}"
 
 
@@ -58,6 +59,7 @@ def test_rows_that_are_no_samples_are_left_out_and_counted(write, text, left_out
         NUMBERED + "total_5,1,0.5\n",
         NUMBERED + "s5,total,\n",
         NAMED + "max,1,0.95\n",
+        RUNS + "4b,12.7\n",
         WORDS + "마,합계,합계\n",
         WORDS + "합계,버스,승용차\n",
         below_header(NO_IDS, "total,total"),
@@ -127,6 +129,9 @@ def test_skip_rows_leaves_out_what_the_doubt_names(write):
     [
         (NUMBERED + "평 균,,0.4\n", "odd_rows"),
         (NUMBERED + "max,1,0.9\n", "odd_rows"),
+        (RUNS + "max,13.5\n", "odd_rows"),
+        (RUNS + "p95,13.35\n", "odd_rows"),
+        (RUNS + "mean,12.0\nstd,1.29\nmin,10.5\n", "odd_rows"),
         (NUMBERED + "Total (n=4),,\n", "odd_rows"),
         (NUMBERED + "Total,7,9.9\n", "odd_rows"),
         (NAMED + "mean,0.5,0.4\n", "odd_rows"),
@@ -179,3 +184,9 @@ def test_a_second_table_is_a_doubt_and_a_second_batch_is_not(write):
 def test_rows_keep_their_place_in_the_file(write):
     table, _ = read(write("a.csv", "Title\n" + LOTS.format("A,소계,2,2\n", "")))
     assert [table.locate(row) for row in range(4)] == ["line 3", "line 4", "line 6", "line 7"]
+
+
+@pytest.mark.parametrize("header", ["label", "Survived", "latency_s"])
+def test_the_header_of_a_pandas_series_with_its_index_is_no_title(write, header):
+    table, found = read(write("a.csv", f",{header}\n516,0\n7,1\n90,1\n"))
+    assert (table.frame.to_dict(as_series=False), found) == ({header: ["0", "1", "1"]}, {})

@@ -25,6 +25,7 @@ from evalpipe.metrics.arrays import Bools, Floats
 FOOTER_ROWS = 10
 _PREVIEW_ROWS = 5000
 _FEWEST_ROWS_FOR_NUMBERS_ALONE = 10
+_USUAL_PERCENTILES = (0, 50, 90, 95, 99, 100)
 _SUM_OF_ROUNDED_CELLS = 1e-3  # relative error
 
 
@@ -101,9 +102,10 @@ class _Search:
     @cached_property
     def _lacks_id(self) -> Bools:
         lacks = np.zeros(self.text.height, bool)
-        for column, holds_words in zip(self.text, self.holds_words, strict=True):
-            if holds_words:
-                is_id = column.str.contains(ID_MARK).fill_null(False)
+        for at, column in enumerate(self.text):
+            if self.holds_words[at] or at == 0:  # a first column of numbers may number the rows
+                is_id = column.str.contains(ID_MARK if self.holds_words[at] else r"^\d+$")
+                is_id = is_id.fill_null(False)
                 if len(is_id) < 2 * is_id.sum() == 2 * column.filter(is_id).n_unique():
                     lacks |= ~is_id.to_numpy()
         return lacks
@@ -151,7 +153,7 @@ class _Search:
         above = self.numbers[:row, at][self.is_number[:row, at] & ~self._lacks_id[:row]]
         if len(above) < 2:
             return []
-        return [above.min(), above.max(), float(np.median(above)), above.std(ddof=1)]
+        return [*np.percentile(above, _USUAL_PERCENTILES), above.std(), above.std(ddof=1)]
 
 
 class _Signs:
