@@ -11,6 +11,7 @@ from html.parser import HTMLParser
 from typing import Any, get_args
 
 from evalpipe.config.report import Language
+from evalpipe.model.errors import counted
 from evalpipe.model.wording import words
 from evalpipe.runs.folder.run_folder import HTML, PDF, Folder
 from evalpipe.runs.verify.pdf_checks import quiet_pypdf
@@ -30,6 +31,7 @@ _TITLES = {
 class PdfPage:
     text: str = ""  # without white space, which depends on where lines break
     pieces: list[tuple[str, float]] = field(default_factory=list)  # each with its font size
+    annotations: int = 0  # text boxes, stamps and the like, which are drawn over the text
 
 
 def pdf_pages(pdf: bytes) -> list[PdfPage] | None:
@@ -44,11 +46,20 @@ def pdf_pages(pdf: bytes) -> list[PdfPage] | None:
     try:
         with quiet_pypdf():
             for page in PdfReader(io.BytesIO(pdf)).pages:
-                pages.append(PdfPage())
+                marks = (mark.get_object() for mark in page.annotations or ())
+                pages.append(PdfPage(annotations=sum(map(_is_drawn_over_page, marks))))
                 pages[-1].text = _squeezed(page.extract_text(visitor_text=collect))
     except Exception:  # a damaged PDF fails in more ways than can be listed
         return None
     return pages or None
+
+
+def _is_drawn_over_page(annotation: Any) -> bool:
+    """Reports have links, and signatures are checked separately. A popup belongs to a comment."""
+    is_signature = annotation.get("/Subtype") == "/Widget" and (
+        annotation.get_inherited("/FT") == "/Sig"
+    )
+    return not is_signature and annotation.get("/Subtype") not in ("/Link", "/Popup")
 
 
 def report_ids(text: str) -> list[str]:
@@ -61,6 +72,11 @@ def pdf_differences(pages: list[PdfPage], run: Folder) -> Iterator[str]:
     # An amended report also names the one that it replaces.
     known = {report_id, *report_ids(str(run.config.to_dict()))}
     for number, page in enumerate(pages, 1):
+        if page.annotations:
+            yield (
+                f"page {number} of {PDF} has {counted(page.annotations, 'annotation')}, such as a "
+                "text box or a stamp, that the report was not issued with"
+            )
         if report_id in page.text:
             continue
         if others := [other for other in report_ids(page.text) if other not in known]:
