@@ -73,14 +73,13 @@ def require_same_grid(truth: LabelMap, predicted: LabelMap, place: str) -> None:
             "size_mismatch",
         )
     if ours != theirs:
-        raise InputError(
-            place,
-            f"its shape is {shown(theirs)}, but the truth's is {shown(ours)}",
-            "Put the axes in the truth's order. SimpleITK's arrays have them reversed."
-            if sorted(ours) == sorted(theirs)
-            else _FIX,
-            "size_mismatch",
-        )
+        fix = _FIX
+        if sorted(ours) == sorted(theirs):
+            fix = "Put the axes in the truth's order. SimpleITK's arrays have them reversed."
+        elif ours in (theirs[1:], theirs[:-1]):
+            fix = "If the extra axis holds class scores, such as logits, save their argmax."
+        cause = f"its shape is {shown(theirs)}, but the truth's is {shown(ours)}"
+        raise InputError(place, cause, fix, "size_mismatch")
     if truth.grid is None or predicted.grid is None:
         return
     own, other = truth.grid.spacing, predicted.grid.spacing

@@ -105,3 +105,9 @@ def test_files_pair_by_what_the_wildcard_matched(save, segment, truth, predictio
         save(truth.replace("*", case), [row])
         save(predictions.replace("*", case).removesuffix(".png") + ".png", [row])
     assert segment({"path": truth}, {"path": predictions}).value("miou") == 1
+
+
+def test_logits_of_each_class_are_not_taken_for_another_grid(save, segment):
+    save("t/a.npy", TRUTH), save("p/a.npy", np.stack([-LOGITS, LOGITS]))
+    done = segment(predictions={"threshold": 0})
+    assert ("size_mismatch" in done.codes, "argmax" in done.stderr) == (True, True)
