@@ -1,12 +1,13 @@
 """Reads `training_set`: a table of ids and groups, a folder of images, a COCO file or data.yaml."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from evalpipe.config.sources import Source
+from evalpipe.data.checks.sample_inputs import Photo
 from evalpipe.data.job import Job
 from evalpipe.io.formats.boxes.ultralytics import DATA_YAML, DataYaml, is_project
 from evalpipe.io.formats.column_roles import MAYBE_ID
@@ -18,11 +19,6 @@ from evalpipe.model.errors import InputError, explaining
 from evalpipe.model.roles import TRAINING_SET, Role
 
 _TRAINING_YAML = Role("training_yaml")
-
-
-class Photo(NamedTuple):
-    entry: Entry
-    name: str
 
 
 @dataclass

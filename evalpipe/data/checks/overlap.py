@@ -10,6 +10,7 @@ from evalpipe.data.checks.sample_inputs import (
     MOST_PAIRS,
     NO_MATCH,
     Inspection,
+    Photo,
     Samples,
     digest_of,
     first_equal,
@@ -21,7 +22,7 @@ from evalpipe.data.image_index import path_key
 from evalpipe.data.job import Job
 from evalpipe.data.photos import photo_folder
 from evalpipe.data.sample_set import shown
-from evalpipe.data.training_set import Photo, TrainingSet
+from evalpipe.data.training_set import TrainingSet
 from evalpipe.io.formats.image_folder import DIGEST_COLUMN
 from evalpipe.metrics.arrays import Array, Ints
 from evalpipe.model.errors import InputError, examples

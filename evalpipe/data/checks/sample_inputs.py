@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,6 @@ from evalpipe.data.columns import Columns
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, fitted, photo_folder, resized
-from evalpipe.data.training_set import Photo
 from evalpipe.io.formats.image_folder import IMAGE_ENDINGS
 from evalpipe.io.formats.images import opened, viewable
 from evalpipe.io.storage.store import Entry
@@ -26,6 +26,11 @@ MOST_PAIRS = 1000
 NO_MATCH = np.iinfo(np.int64).max
 
 _MOST_PICTURED, _PICTURE_SIDE, _FILES_PER_TASK = 4, 160, 64
+
+
+class Photo(NamedTuple):
+    entry: Entry
+    name: str
 
 
 class Samples:

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.image_hashes import HashIndex
-from evalpipe.data.checks.overlap import find_overlap
 from evalpipe.data.checks.sample_inputs import (
     MOST_PAIRS,
     NO_MATCH,
@@ -15,7 +14,6 @@ from evalpipe.data.checks.sample_inputs import (
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.data.sample_set import shown
-from evalpipe.data.training_set import read_training_set
 from evalpipe.io.formats.image_folder import DIGEST_COLUMN
 from evalpipe.metrics.evidence import Evidence
 from evalpipe.model.errors import examples
@@ -39,6 +37,10 @@ def inspect_test_set(
         _find_duplicates(test, found)
     if not is_wanted:
         return None
+    # These load the readers of every format, which most runs need not wait for.
+    from evalpipe.data.checks.overlap import find_overlap
+    from evalpipe.data.training_set import read_training_set
+
     found.checks.balance = _balance(evidence)
     if training := read_training_set(job):
         find_overlap(test, training, found)
