@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import re
 from dataclasses import dataclass
 
 from evalpipe.config.deviations import Changes
@@ -44,7 +45,7 @@ def plan_html(page: PlanPage) -> str:
     for name, runs in page.items.items():
         title = t.named("tasks", _first(runs).config.task)
         title = t("plan_item", name=shorten(name), task=title) if len(page.items) > 1 else title
-        sections.append(Section(title, _item(page, runs)))
+        sections.append(Section(title, _item(page, name, runs)))
     facts = [(label, value) for _, label, value in declared_fields(t, page.declared) if value]
     facts += [(t("issued"), t.moment(page.issued)), (t("plan_digest"), page.sha256)]
     logo = None
@@ -68,7 +69,14 @@ def _first(runs: dict[str, PlannedRun]) -> PlannedRun:
     return next(iter(runs.values()))
 
 
-def _item(page: PlanPage, runs: dict[str, PlannedRun]) -> list[Topic]:
+def _run_label(t: Words, item: str, run: str) -> str:
+    """A suite names its runs in English, as in `speed, repeat 2`."""
+    parts = re.findall(r", (repeat|fold) (.+?)(?=, fold |$)", run.removeprefix(item))
+    return ", ".join(t(f"{kind}_named", name=name) for kind, name in parts)
+
+
+def _item(page: PlanPage, item: str, runs: dict[str, PlannedRun]) -> list[Topic]:
+    runs = {_run_label(Words(page.report.language), item, name): run for name, run in runs.items()}
     run = _first(runs)
     report, method = run.config.report, run.method
     t = Words(page.report.language, run.wording, method.metrics, report.terms, report.percent)
@@ -164,24 +172,28 @@ def _make_up(t: Words, runs: dict[str, PlannedRun]) -> list[Block | None]:
     if run.accounting is None:
         return []
     counts, checks = run.accounting, run.checks
-    distinct = {id(other): (name, other) for name, other in reversed(runs.items())}
+    users: dict[tuple[str, str], list[str]] = {}
+    for name, other in runs.items():
+        for role_and_digest in other.inputs.items():
+            users.setdefault(role_and_digest, []).append(name)
     rows: list[Cells] = [
         [
-            name if len(distinct) > 1 else "",
+            "; ".join(names) if len(names) < len(runs) else "",
             f"{t.named('roles', role.partition(':')[0])} {role.partition(':')[2]}".strip(),
             Cell(digest, "digest"),
         ]
-        for name, other in reversed(distinct.values())
-        for role, digest in other.inputs.items()
+        for (role, digest), names in users.items()
     ]
+    excluded = counts.excluded - counts.counts.get("other_folds", 0)
     size = [t.by_unit("scored", counts, scored=counts.scored, excluded=counts.excluded)]
-    size += [t("size_excluded", count=counts.excluded)] * bool(counts.excluded)
-    first = f"{next(iter(runs))}: " if len(distinct) > 1 else ""
+    size += [t("size_excluded", count=excluded)] * bool(excluded)
+    first = f"{next(iter(runs))}: " if any(other is not run for other in runs.values()) else ""
+    unit = t.by_unit("unit", counts)
     findings = {t.finding(f): f.doubt for other in runs.values() for f in other.findings}
     return [
         f"{first}{', '.join(size)}. {test_set.balance(t, checks) if checks else ''}",
-        _sizes(t, t("class"), run.classes),
-        *(_sizes(t, column, sizes) for column, sizes in run.slices.items()),
+        _sizes(t, [t("class"), unit], run.classes),
+        *(_sizes(t, [column, unit], sizes) for column, sizes in run.slices.items()),
         test_set.counts(t, checks) if checks and (checks.compared or checks.overlap) else None,
         *(
             f"{t.named('levels', 'doubt' if d else 'warning')}: {text}"
@@ -191,11 +203,11 @@ def _make_up(t: Words, runs: dict[str, PlannedRun]) -> list[Block | None]:
     ]
 
 
-def _sizes(t: Words, head: str, sizes: dict[str, int]) -> Grid | None:
+def _sizes(t: Words, heads: list[str], sizes: dict[str, int]) -> Grid | None:
     names, notes = list(sizes), []
     if len(names) > _MOST_ROWS:
         ranked = sorted(names, key=lambda name: -sizes[name])
         names = ranked[: _MOST_ROWS // 2] + ranked[-_MOST_ROWS // 2 :]
         notes.append(t("largest_and_smallest", shown=_MOST_ROWS, total=len(sizes)))
     rows: list[Cells] = [[shorten(name), number(sizes[name])] for name in names]
-    return grid([head, t("number")], rows, notes=notes)
+    return grid(heads, rows, notes=notes)

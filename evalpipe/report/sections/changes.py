@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalpipe.model.errors import shorten
+from evalpipe.model.errors import examples, shorten
 from evalpipe.model.results import Deviation, Results
 from evalpipe.model.results.lab import PlanFollowed
 from evalpipe.report.grid import Cell, Cells, Grid, grid
@@ -22,10 +22,11 @@ def _plans(page: Declaring) -> list[tuple[str, PlanFollowed]]:
     ]
 
 
-def _deviations(page: Declaring) -> list[Deviation]:
+def _deviations(page: Declaring, digest: str | None = None) -> list[Deviation]:
     rows = dict.fromkeys(
         (f"{item}: {d.setting}" if item else d.setting, d.standard, d.used)
         for item, plan in _plans(page)
+        if digest in (None, plan.sha256)
         for d in plan.deviations
     )
     return [Deviation(*row) for row in rows]
@@ -33,11 +34,15 @@ def _deviations(page: Declaring) -> list[Deviation]:
 
 def plan_facts(page: Declaring) -> list[tuple[str, str]]:
     """For the first page."""
-    t, facts = page.t, list[tuple[str, str]]()
-    for plan in {plan.sha256: plan for _, plan in _plans(page)}.values():
+    t, plans, facts = page.t, _plans(page), list[tuple[str, str]]()
+    for plan in {plan.sha256: plan for _, plan in plans}.values():
         signers = "; ".join(shorten(t.certificate(subject), 80) for subject in plan.signers)
-        count = len(_deviations(page))
+        count = len(_deviations(page, plan.sha256))
+        items = dict.fromkeys(item for item, own in plans if own.sha256 == plan.sha256)
         sentences = [
+            f"{examples(items)}:"
+            if len(items) < len(getattr(page.run.results, "items", ()))
+            else "",
             t("plan_deviations", count=count) if count else t("plan_followed"),
             t("plan_issued", time=t.moment(plan.issued)),
             t("plan_amends") if plan.amends else "",

@@ -1033,7 +1033,7 @@ changes_cut: "Showing {shown} of {total} changes."
 
 plan_intro: "This plan fixes the test's methods, criteria and ground truth. The file plan.yaml states every setting, and the SHA-256 below identifies it. A report that follows the plan prints that digest and lists every deviation."
 plan_item: "{name}: {task}"
-plan_runs: "{count} runs: {names}."
+plan_runs: "{count} runs: {names}. Unless it says otherwise, a criterion must hold in each repeat, and on the mean over folds. The interval methods and sample sizes above are those of one run; a mean over runs has a t interval."
 plan_accepts: "The doubt `{code}` is accepted in advance. Reason: {reason}"
 planned_rules:
   point: "Each criterion will be judged by its measured value, not by its confidence interval."

@@ -1033,7 +1033,7 @@ changes_cut: "변경 {total}건 중 {shown}건을 표시했습니다."
 
 plan_intro: "이 계획서는 시험 방법, 합격 기준, 정답을 확정합니다. 모든 설정은 plan.yaml 파일에 있으며, 아래의 SHA-256으로 그 파일을 식별합니다. 이 계획에 따른 보고서에는 같은 해시와 계획 대비 변경 사항이 모두 표시됩니다."
 plan_item: "{name}: {task}"
-plan_runs: "실행 {count}회: {names}."
+plan_runs: "실행 {count}회: {names}. 따로 표시하지 않은 항목은 반복마다, 그리고 폴드의 평균으로 판정합니다. 위의 신뢰구간 방법과 필요 수량은 실행 1회에 대한 것이며, 여러 실행의 평균에는 t 구간을 사용합니다."
 plan_accepts: "의심 사항(`{code}`)을 미리 수용합니다. 사유: {reason}"
 planned_rules:
   point: "각 항목은 신뢰구간이 아닌 측정값으로 판정합니다."
