@@ -56,7 +56,7 @@ def test_the_examples_results_fit_the_schema(example_run, path):
     "change",
     [{"treshold": 0.5}, {"task": "translation"}, {"truth": {"path": "t", "fromat": "csv"}}],
 )
-def test_the_schema_refuses_slips(change):
+def test_the_schema_refuses_mistakes(change):
     assert validator("config").is_valid(LEAST)
     assert not validator("config").is_valid(LEAST | change)
 

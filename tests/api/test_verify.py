@@ -130,7 +130,7 @@ def test_each_example_verifies_and_its_resolved_config_reruns(run, example_run, 
     assert run(first.folder / "config.yaml").results == first.results
 
 
-def test_a_benchmark_run_with_departures_verifies(run, write):
+def test_a_benchmark_run_with_deviations_verifies(run, write):
     write("rows.csv", "id,label,predicted\n1,0,0\n2,1,2\n")
     config = {"extends": "imagenet-1k", "truth": "rows.csv", "predictions": "rows.csv"}
     done = run(config | {"metrics": ["accuracy"], "intervals": False})

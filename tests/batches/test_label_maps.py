@@ -59,8 +59,8 @@ def test_ranks_meet_the_folders_and_the_metadata_of_the_config(maps):
     assert numbers(results) == numbers(expected)
     assert results.findings == expected.findings and results.accounting == expected.accounting
     assert results.inputs[0] == expected.inputs[0]
-    first.update(predictions=maps[1][:1], ids=["stranger"])
-    with refused("unmatched_samples", "truth.*'stranger'"):
+    first.update(predictions=maps[1][:1], ids=["unlisted"])
+    with refused("unmatched_samples", "truth.*'unlisted'"):
         first.compute()
 
 

@@ -70,7 +70,7 @@ def test_merged_ranks_equal_the_files_with_the_truth_in_a_file(case):
     assert numbers(results) == expected and not results.open_doubts
 
 
-def test_file_names_serve_as_ids_and_strangers_are_refused(case):
+def test_file_names_serve_as_ids_and_unmatched_ids_are_refused(case):
     config, _, predictions, expected = case
     config = config | {"truth": SCENES / "truth.json"}
     assert numbers(fed(config, 16, predictions=predictions, ids=NAMES).compute()) == expected

@@ -196,7 +196,7 @@ def test_a_damaged_config_loads_or_gives_a_clear_error(settings):
         "classes: {1: a}\nbaselines:\n  v1: {path: b.json, label_map: {1: 2}}\n"
         "slices: [a, {column: b, bins: [1, 2]}]\ncriteria:\n  - {metric: map, min: 0.4}\n"
     ).encode()
-    rng, refused = random.Random(0), 0
+    rng, refusals = random.Random(0), 0
     for _ in range(200):
         data = bytearray(whole[: rng.randrange(len(whole))] if rng.random() < 0.3 else whole)
         if data:
@@ -205,5 +205,5 @@ def test_a_damaged_config_loads_or_gives_a_clear_error(settings):
             assert settings(bytes(data)).task == "detection"
         except InputError as error:
             assert ".yaml" in str(error)
-            refused += 1
-    assert 50 < refused < 200
+            refusals += 1
+    assert 50 < refusals < 200

@@ -36,8 +36,8 @@ def test_folders_named_by_numbers_are_in_text_order(size, as_scores):
     predicted = np.eye(size)[predicted] if as_scores else predicted
     line = offered(record(truth, predicted))
     assert not as_scores or line == {"classes": [str(i) for i in order]}
-    mended = record(truth, {"data": predicted} | line)
-    assert values(mended)["accuracy"] == 1 and not doubts(mended)
+    fixed = record(truth, {"data": predicted} | line)
+    assert values(fixed)["accuracy"] == 1 and not doubts(fixed)
 
 
 @pytest.mark.parametrize("form", ["scores", "numbers", "names"])
@@ -49,8 +49,8 @@ def test_any_order_is_found_and_written_as_yaml(form, order):
     names = np.array(ODD_NAMES)
     predicted = {"scores": np.eye(5)[numbers], "numbers": numbers, "names": names[numbers]}[form]
     line = offered(record(truth, predicted, classes=ODD_NAMES))
-    mended = record(truth, {"data": predicted} | line, classes=ODD_NAMES)
-    assert values(mended)["accuracy"] == 0.9 and not doubts(mended)
+    fixed = record(truth, {"data": predicted} | line, classes=ODD_NAMES)
+    assert values(fixed)["accuracy"] == 0.9 and not doubts(fixed)
 
 
 def test_no_line_guesses_the_class_of_labels_that_were_never_seen():
@@ -77,7 +77,7 @@ def test_a_line_that_would_be_refused_is_not_offered():
     assert "would fit" not in message
 
 
-def test_a_slip_that_no_line_mends_is_still_a_doubt():
+def test_a_mistake_that_no_line_fixes_is_still_a_doubt():
     results = record(np.tile([0, 1, 0, 1, 2], 3), np.tile([1, 2, 1, 2, 0], 3), classes=[*"abc"])
     [doubt] = doubts(results)
     assert doubt["code"] == "numbering" and "label_offset" not in doubt["message"]
@@ -95,8 +95,8 @@ def test_cocos_91_ids_against_yolos_80(run, write, named):
     config |= {"classes": [f"c{i}" for i in range(80)]} if named else {}
     first = run(config | {"predictions": "p.json"})
     assert first.status == (2 if named else 1)
-    mended = run(config | {"predictions": {"path": "p.json"} | line_in(first.stderr)})
-    assert mended.value("map") == pytest.approx(1)
+    fixed = run(config | {"predictions": {"path": "p.json"} | line_in(first.stderr)})
+    assert fixed.value("map") == pytest.approx(1)
 
 
 def test_the_order_of_a_detector(run, write):
@@ -129,5 +129,5 @@ def test_a_truth_that_holds_train_ids_already(run, write):
     save_maps(write, [0, 8, 13, 11, 255], [0, 8, 13, 11, 0], 1)
     config = "extends: cityscapes\nintervals: false\npredictions: {path: p}\n"
     [doubt] = doubts(run(config + "truth: {path: t}").results)
-    mended = run(config + f"truth: {{path: t, {doubt['details']['line']}}}")
-    assert mended.value("miou") == 1 and not doubts(mended.results)
+    fixed = run(config + f"truth: {{path: t, {doubt['details']['line']}}}")
+    assert fixed.value("miou") == 1 and not doubts(fixed.results)

@@ -1,6 +1,6 @@
 """Files as real tools write them, which can be scored but mean something else.
 
-Each is doubted, gives the value worked out by hand once mended, and has a harmless look-alike.
+Each is doubted, gives the value worked out by hand once fixed, and has a harmless look-alike.
 """
 
 import io
@@ -77,8 +77,8 @@ def test_minus_one_in_the_truth_may_mean_no_label(write):
     assert doubts(scored("multiclass", path, path))["placeholder_label"].count == 2
     assert not doubts(scored("multiclass", path, path, classes=["-1", "0", "1", "2"]))
     left_out = [{"id": row, "reason": "No label"} for row in (3, 5)]
-    mended = scored("multiclass", path, path, exclude=left_out)
-    assert mended.metrics["accuracy"].value == 1 and not doubts(mended)
+    fixed = scored("multiclass", path, path, exclude=left_out)
+    assert fixed.metrics["accuracy"].value == 1 and not doubts(fixed)
     path = table(write, [0, 1, -1, -1], [0, 1, -1, 0])
     assert not doubts(scored("multiclass", path, path))
 
@@ -96,8 +96,8 @@ def test_a_few_swapped_classes_among_many(moves):
     predicted = np.array([moves.get(label, label) for label in truth])
     doubt = doubts(scored("multiclass", truth, predicted))["classes_swapped"]
     assert doubt.count == len(moves)
-    mended = scored("multiclass", truth, {"data": predicted, **line_of(doubt)})
-    assert mended.metrics["accuracy"].value == 1
+    fixed = scored("multiclass", truth, {"data": predicted, **line_of(doubt)})
+    assert fixed.metrics["accuracy"].value == 1
 
 
 def test_classes_that_a_model_cannot_tell_apart_are_not_swapped():
@@ -134,8 +134,8 @@ def test_two_swapped_classes_in_detection():
         row["category_id"] = {3: 4, 4: 3}.get(row["category_id"], row["category_id"])
     found = detected(truth, results)
     assert found.metrics["map"].value == pytest.approx(10 / 12)
-    mended = detected(truth, {"data": results, **line_of(doubts(found)["classes_swapped"])})
-    assert mended.metrics["map"].value == pytest.approx(1) and not doubts(mended)
+    fixed = detected(truth, {"data": results, **line_of(doubts(found)["classes_swapped"])})
+    assert fixed.metrics["map"].value == pytest.approx(1) and not doubts(fixed)
 
 
 def test_yolo_lines_with_the_score_second(write):
@@ -235,8 +235,8 @@ def test_specks_are_no_blended_edges():
 def test_a_mask_whose_object_is_the_ignore_value():
     truth, nothing = [label_map(255, 255)], [label_map(0, 0)]
     assert "foreground_ignored" in doubts(scored("segmentation", truth, nothing, ignore=255))
-    mended = scored("segmentation", {"data": truth, "label_map": {255: 1}}, nothing, ignore=255)
-    assert mended.metrics["miou"].value == 1000 / 1600 / 2 and not doubts(mended)
+    fixed = scored("segmentation", {"data": truth, "label_map": {255: 1}}, nothing, ignore=255)
+    assert fixed.metrics["miou"].value == 1000 / 1600 / 2 and not doubts(fixed)
     assert not doubts(scored("segmentation", [label_map(1, 255)], [label_map(1, 0)], ignore=255))
 
 

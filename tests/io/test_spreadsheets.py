@@ -39,7 +39,7 @@ def test_numbers_as_typed(write, cells, values):
     assert numbers(write, cells) == values
 
 
-def test_a_decimal_point_in_another_column_settles_the_comma(write):
+def test_a_decimal_point_in_another_column_resolves_the_comma(write):
     assert numbers(write, ["1,234", "980"], beside="0.9") == [1234, 980]
 
 

@@ -154,7 +154,7 @@ def test_text_as_people_save_it(write, text):
     assert rows_of(write("run[1].csv", text)) == ROWS
 
 
-def test_another_column_can_settle_what_a_comma_means(write):
+def test_another_column_can_resolve_what_a_comma_means(write):
     assert rows_of(write("a.csv", "id;label;score;x\n1;a;1,234;0,5\n")) == [("1", "a", 1.234)]
 
 

@@ -42,5 +42,5 @@ def test_labels_that_look_like_one_class_get_a_warning(first, second, count):
     assert findings(results).get("label_twins", {"count": 0})["count"] == count
 
 
-def test_a_prediction_can_be_the_twin():
+def test_a_prediction_can_be_the_near_duplicate():
     assert "label_twins" in findings(record(["stop sign", "car"], ["stop_sign", "car"]))

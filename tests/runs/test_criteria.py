@@ -36,7 +36,7 @@ def test_the_rule_sets_the_verdict_and_the_exit_status(run, limits, point, inter
         assert (done.results["verdict"], done.status) == (verdict, int(verdict != "pass"))
 
 
-def test_an_inconclusive_proportion_says_how_many_samples_would_settle_it(run):
+def test_an_inconclusive_proportion_says_how_many_samples_would_decide_it(run):
     criteria = [{"metric": "accuracy", "min": 0.9}]
     done = run(right_of(46, 50) | {"criteria": criteria, "decision_rule": "interval"})
     # For 80% power: (1.96 √0.09 + 0.8416 √0.0736)² / 0.02² = 1665.9

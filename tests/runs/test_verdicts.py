@@ -39,7 +39,7 @@ def test_a_perfect_model_passes_if_the_test_set_is_large_enough(run):
 NO_WORSE = {"metric": "recall", "baseline": "old", "min": -0.05}
 
 
-def test_a_model_is_no_worse_than_its_twin_on_enough_patients(run):
+def test_a_model_is_no_worse_than_its_copy_on_enough_patients(run):
     label, score = scored(600)
     config = with_baseline(binary(label, score, old=score, patient=np.arange(600) // 6))
     done = run(judged(config, NO_WORSE, group="patient"))

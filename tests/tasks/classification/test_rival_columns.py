@@ -98,10 +98,10 @@ def test_the_score_of_the_predicted_label_gets_a_line_that_works(header):
     model = {"data": both, "columns": {"score": "p"}}
     results = record(both, model, "binary")
     doubt = findings(results)["score_looks_like_confidence"]
-    mended = record(both, model | yaml.safe_load(doubt["details"]["line"]), "binary")
-    assert (doubts(results), doubts(mended)) == (["score_looks_like_confidence"], [])
-    assert values(mended)["accuracy"] == 0.75
-    assert values(mended)["roc_auc"] == pytest.approx(roc_auc_score(TRUTH, SCORES))
+    fixed = record(both, model | yaml.safe_load(doubt["details"]["line"]), "binary")
+    assert (doubts(results), doubts(fixed)) == (["score_looks_like_confidence"], [])
+    assert values(fixed)["accuracy"] == 0.75
+    assert values(fixed)["roc_auc"] == pytest.approx(roc_auc_score(TRUTH, SCORES))
 
 
 @pytest.mark.parametrize("ids", [{"id": [0, 1, 2]}, {}])

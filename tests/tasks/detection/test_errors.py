@@ -56,7 +56,7 @@ def one_of_each(score):
 
 def test_the_six_kinds_and_their_gains(one_of_each):
     cat, dog = (1 / 2 + 2 / 5) / 5, 1 / 3
-    mended = {
+    fixed = {
         "class": ((3 * 1 / 2) / 5, 1 / 2),
         "localisation": ((3 * 3 / 5) / 5, dog),
         "both": (cat, 1 / 2),
@@ -66,7 +66,7 @@ def test_the_six_kinds_and_their_gains(one_of_each):
     }
     assert one_of_each.results["diagnostics"]["errors"]["kinds"] == {
         kind: {"count": 1, "ap_gain": pytest.approx((sum(after) - cat - dog) / 2)}
-        for kind, after in mended.items()
+        for kind, after in fixed.items()
     }
     kinds = table(one_of_each, "detections").sort("row")["error"].to_list()
     assert kinds == ["background", None, "duplicate", "localisation", None, "class", "both", None]

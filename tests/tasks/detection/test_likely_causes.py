@@ -1,4 +1,4 @@
-"""A perfect model, written down with one of the usual slips."""
+"""A perfect model, written down with one of the usual mistakes."""
 
 import numpy as np
 import pytest
@@ -45,13 +45,13 @@ def test_a_better_reading_is_offered_and_not_applied(score, written, key, value,
     assert score(truth(), results(written=written), {key: value}).value("map") == 1
 
 
-def test_widths_read_as_corners_are_refused_with_the_mend(score):
+def test_widths_read_as_corners_are_refused_with_the_fix(score):
     done = score(truth(), results(), {"box_format": "xyxy"})
     assert done.status == 2
     assert "box_format: xywh" in " ".join(done.stderr.split())
 
 
-def test_ids_from_zero_are_refused_with_the_mend(score):
+def test_ids_from_zero_are_refused_with_the_fix(score):
     done = score(truth(), results((0, 1, 2, 3)))
     assert done.status == 2
     assert "label_offset: 1" in " ".join(done.stderr.split())

@@ -107,11 +107,11 @@ def test_a_mistyped_image_label_is_doubted(score, label):
     found, labels = [HIT, f"b,cat,{B},0.9"], ["a,cat,1", f"b,{label},0", "b,sky,1"]
     doubt = score([CAT], found, labels).findings["labels_near_classes"]
     assert (doubt["doubt"], doubt["count"]) == (True, 1)
-    mended = score(
+    fixed = score(
         [CAT], found, labels, image_labels={"path": "labels.csv", "label_map": {label: "cat"}}
     )
-    assert mended.value("map") == 0.5  # the false detection in b ranks first
-    assert "labels_near_classes" not in mended.findings
+    assert fixed.value("map") == 0.5  # the false detection in b ranks first
+    assert "labels_near_classes" not in fixed.findings
 
 
 def test_the_hierarchy_copies_the_truth_upwards_and_leaves_predictions(score):

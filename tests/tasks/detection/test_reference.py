@@ -208,7 +208,7 @@ def test_each_end_of_a_bridge_is_a_plain_run(run, reference_data, case):
             assert sum(step["change"] for step in steps) == close(difference)
 
 
-# From tidecv 1.0.1: its own counts, and the gains from its mended detections with AP as COCO
+# From tidecv 1.0.1: its own counts, and the gains from its fixed detections with AP as COCO
 # takes it (see docs/evidence.md).
 TIDE = {
     ("coco-val2014-100", "bbox"): (

@@ -16,7 +16,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_each_box_meets_only_its_twin(layout):
+def test_each_box_meets_only_its_counterpart(layout):
     x, y = LAYOUTS[layout]
     boxes = pl.DataFrame({"x": x, "y": y, "x2": x + 10, "y2": y + 10}).with_columns(
         w=10.0, h=10.0, sample=0, label=0, crowd=False

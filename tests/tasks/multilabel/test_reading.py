@@ -293,14 +293,14 @@ def lists_of(scores):
 
 
 @pytest.mark.parametrize("save", [np.asarray, frame, lists_of])
-def test_another_order_is_doubted_with_a_line_that_mends_it(save):
+def test_another_order_is_doubted_with_a_line_that_fixes_it(save):
     truth, scores = simulated(300, skill=2.5)
     names, moved = {"classes": NAMES}, scores[:, [1, 2, 0]]
     source = {"data": save(moved)}
     doubt = findings(evaluate(frame(truth), source, **names))["label_order"]
-    mended = evaluate(frame(truth), source | yaml.safe_load(doubt.details["line"]), **names)
-    assert doubt.doubt and not doubts(mended)
-    assert values(mended)["hamming_loss"] == pytest.approx((truth != (scores >= 0.5)).mean())
+    fixed = evaluate(frame(truth), source | yaml.safe_load(doubt.details["line"]), **names)
+    assert doubt.doubt and not doubts(fixed)
+    assert values(fixed)["hamming_loss"] == pytest.approx((truth != (scores >= 0.5)).mean())
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -150,15 +150,15 @@ def test_ids_that_contradict_the_file_names_are_a_doubt(settings):
     assert "image_id_or_file" in doubts(evaluate(settings))
 
 
-def test_category_ids_from_0_are_refused_with_the_line_that_mends_them(write):
+def test_category_ids_from_0_are_refused_with_the_line_that_fixes_them(write):
     shifted = [
         (ids, [{**s, "category_id": s["category_id"] - 1} for s in own]) for ids, own in FOUND
     ]
     settings = config(write, TRUTH, shifted)
     with pytest.raises(InputError, match="label_offset: 1"):
         pq(settings)
-    mended = {"path": settings["predictions"], "label_offset": 1}
-    assert pq(settings | {"predictions": mended}) == pytest.approx(PQ)
+    fixed = {"path": settings["predictions"], "label_offset": 1}
+    assert pq(settings | {"predictions": fixed}) == pytest.approx(PQ)
 
 
 def test_without_isthing_only_the_groups_are_undefined(settings):

@@ -96,7 +96,7 @@ def test_regions_nest_and_take_names_or_values(segment, rows):
     assert outside["details"] == {"labels": "'1'"}
 
 
-def test_labels_that_regions_do_not_tell_apart_are_no_slip(segment, rows):
+def test_labels_that_regions_do_not_tell_apart_are_no_mistake(segment, rows):
     rows(**dict.fromkeys("abcdefghijkl", ("0002200", "0001100")))
     assert "class_order" in segment().findings
     done = segment(regions={"lesion": [1, 2]})

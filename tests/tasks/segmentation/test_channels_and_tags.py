@@ -90,12 +90,12 @@ def test_a_bmp_with_a_short_grey_palette(bits, greys):
     ],
     ids=["reordered", "renumbered", "one bit"],
 )
-def test_an_optimised_png_is_doubted_and_the_offered_line_mends_it(save, segment, plain, optimised):
+def test_an_optimised_png_is_doubted_and_the_offered_line_fixes_it(save, segment, plain, optimised):
     save("t/a.png", plain), save("p/a.png", optimised)
     doubt = segment().findings["predictions_maps_in_greys"]
     assert doubt["doubt"] and "`palette: color`" in doubt["message"]
-    mended = segment(predictions={"palette": "color"})
-    assert (mended.value("miou"), doubts(mended)) == (1, set())
+    fixed = segment(predictions={"palette": "color"})
+    assert (fixed.value("miou"), doubts(fixed)) == (1, set())
 
 
 def test_greys_that_only_display_the_indices_raise_no_doubt(save, segment):
