@@ -30,9 +30,10 @@ def flag_constant_baseline(evidence: Evidence, findings: Findings) -> None:
 def _look_for_copies(job: Job) -> None:
     entries, models = job.store.entries, job.config.models
     main = job.config.main_role
-    model, settings = entries.get(main), resolve(job.config).values()
+    model = entries.get(main)
 
     def reading(role: Role) -> dict[str, object]:
+        settings = resolve(job.config).values()
         return {s.field: s.value for s in settings if s.source == role and s.effect is not INPUT}
 
     for role in models:
