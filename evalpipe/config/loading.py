@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -184,6 +184,14 @@ def _with_changes(used: Config, tree: Tree, standard: Tree | None, plans: list[T
         deviations |= from_test_plan(official, used)
     benchmark = used.benchmark.model_copy(update={"overridden": deviations})
     return used.model_copy(update={"benchmark": benchmark}).deviating_from(official, deviations)
+
+
+def with_plan_changes(loaded: LoadedConfig, changes: Changes, parent: Tree) -> LoadedConfig:
+    """Records further changes to a parent that has criteria."""
+    accepted = _parent({"accept": parent.get("accept", {})}, loaded.document.tree)
+    used = _without_inherited_reason(loaded.settings, accepted)
+    update = {"overridden": changes | used.overridden}
+    return replace(loaded, settings=used.model_copy(update=update))
 
 
 def _without_inherited_reason(used: Config, parent: Config) -> Config:

@@ -18,6 +18,7 @@ from evalpipe.config.loading import (
     read_layers,
     stored_yaml,
     with_parents,
+    with_plan_changes,
 )
 from evalpipe.config.models import EACH
 from evalpipe.config.paths import Tree, map_paths
@@ -192,9 +193,14 @@ def load_any(
 ) -> LoadedConfig | LoadedSuite:
     layers = replace(read_layers(config, overrides, root), awaits_predictions=awaits_predictions)
     stated = {key: layer.tree[key] for layer in layers.all for key in layer.tree}
+    if stated.keys().isdisjoint(SUITE_KEYS):
+        return from_layers(layers)
+    files, overrides = (list(map(_with_items_by_name, d)) for d in (layers.files, layers.overrides))
+    layers = replace(layers, files=files, overrides=overrides)
     if any(stated.get(key) is not None for key in SUITE_KEYS):
         return _suite_from(layers)
-    return from_layers(_without_suite_keys(layers))
+    single = from_layers(_without_suite_keys(layers))
+    return _with_omissions(single, layers.name, layers, _parents_with_criteria(layers))
 
 
 def _without_suite_keys(layers: Layers) -> Layers:
@@ -208,11 +214,6 @@ def _without_suite_keys(layers: Layers) -> Layers:
 
 
 def _suite_from(layers: Layers) -> LoadedSuite:
-    layers = replace(
-        layers,
-        files=list(map(_with_items_by_name, layers.files)),
-        overrides=list(map(_with_items_by_name, layers.overrides)),
-    )
     whole, names = _merged(layers), _item_names(layers.all)
     own = {key: whole.tree[key] for key in SuiteSettings.model_fields if key in whole.tree}
     own.pop("items", None)
@@ -220,13 +221,18 @@ def _suite_from(layers: Layers) -> LoadedSuite:
     _check_item_names(names, whole)
 
     names = names or [settings.name]
-    trees = {name: _merged(_layers_of(name, layers, _Sharing())).tree for name in names}
+    trees, parents = (
+        {name: _tree_of(name, layers) for name in names},
+        _parents_with_criteria(layers),
+    )
+    inherited = [tree for parent in parents for tree in parent.items.values()]
     items, shared_metrics, problems = {}, {}, Problems()
     for name, tree in trees.items():
         with problems.collect():
-            sharing = _Sharing.among(trees.values(), tree, whole.tree)
+            sharing = _Sharing.among(trees.values(), tree, whole.tree, inherited)
             loaded = _load_item(name, _layers_of(name, layers, sharing), whole)
-            items[name] = _with_suites_choices(loaded, settings, _narrowing(layers, trees.values()))
+            loaded = _with_omissions(loaded, name, layers, parents)
+            items[name] = _anonymized(loaded) if settings.report.anonymize else loaded
             if sharing.has_other_tasks:
                 shared_metrics[name] = _only_shared_metrics(name, loaded, layers)
     problems.raise_any()
@@ -257,7 +263,11 @@ class _Sharing:
     has_other_tasks: bool = False
 
     @classmethod
-    def among(cls, items: Collection[Tree], own: Tree, shared: Tree) -> "_Sharing":
+    def among(
+        cls, items: Collection[Tree], own: Tree, shared: Tree, inherited: Collection[Tree]
+    ) -> "_Sharing":
+        """`inherited` are the parents' items: removing a baseline must not remove its criteria."""
+
         def task_of(tree: Tree) -> str:
             return str(as_keyword(tree.get("task")))
 
@@ -268,7 +278,7 @@ class _Sharing:
             named = [tree["baselines"] for tree in trees if isinstance(tree.get("baselines"), dict)]
             return {name for baselines in named if baselines for name in (EACH, *baselines)}
 
-        alike = [tree for tree in items if task_of(tree) == task_of(own)]
+        alike = [tree for tree in (*items, *inherited) if task_of(tree) == task_of(own)]
         others = [tree for tree in items if task_of(tree) != task_of(own)]
         return cls(
             {key for tree in others for key in keys_of(task_of(tree))} - keys_of(task_of(own)),
@@ -382,35 +392,61 @@ def _load_item(name: str, layers: Layers, whole: Document) -> LoadedConfig:
     return from_layers(replace(layers, place=f"{place}, item '{name}'"))
 
 
-def _narrowing(layers: Layers, items: Collection[Tree]) -> dict[str, tuple[str, str]]:
-    """Leaving out an item, a repeat or a fold of a parent with criteria changes its test plan."""
-
-    def listed(some: Sequence[Document]) -> dict[str, list[str]]:
-        stated = {key: v for layer in some for key, v in layer.tree.items()}
-        found = {"items": _item_names(some)}
-        for key in ("repeats", "folds"):
-            names = stated.get(key) or []
-            names = names.values() if isinstance(names, Mapping) else names
-            found[key] = list(map(str, [names] if isinstance(names, str | int) else names))
-        return found
-
-    final, changes = listed(layers.all), {}
-    for count in range(len(layers.files) if any(t.get("criteria") for t in items) else 0):
-        for key, names in listed(layers.files[: count + 1]).items():
-            if set(names) - set(final[key]):
-                changes[key] = ", ".join(names), ", ".join(final[key]) or "none"
-    return changes
+def _tree_of(name: str, layers: Layers) -> Tree:
+    """An item's keys, with all of the shared ones."""
+    return _merged(_layers_of(name, layers, _Sharing())).tree
 
 
-def _with_suites_choices(
-    loaded: LoadedConfig, suite: SuiteSettings, changes: dict[str, tuple[str, str]]
+class _Parent(NamedTuple):
+    """The suite as it stands after one of its files."""
+
+    layers: Layers
+    items: dict[str, Tree]
+
+
+def _parents_with_criteria(layers: Layers) -> list[_Parent]:
+    parents = []
+    for count in range(1, min(len(layers.files) + 1, len(layers.all))):
+        parent = replace(layers, files=layers.files[:count], overrides=[])
+        items = {name: _tree_of(name, parent) for name in _item_names(parent.all) or [layers.name]}
+        if any(tree.get("criteria") for tree in items.values()):
+            parents.append(_Parent(parent, items))
+    return parents
+
+
+def _listed(layers: Layers) -> dict[str, list[str]]:
+    """The names under each of the suite's keys. Folds of a column go by the column's name."""
+    stated = {key: value for layer in layers.all for key, value in layer.tree.items()}
+    found = {"items": _item_names(layers.all)}
+    for key in ("repeats", "folds"):
+        names = stated.get(key) or []
+        names = names.values() if isinstance(names, Mapping) else names
+        found[key] = list(map(str, [names] if isinstance(names, str | int) else names))
+    return found
+
+
+def _with_omissions(
+    item: LoadedConfig, name: str, layers: Layers, parents: Sequence[_Parent]
 ) -> LoadedConfig:
-    settings, update = loaded.settings, dict[str, Any]()
-    if changes:
-        update["overridden"] = changes | settings.overridden
-    if suite.report.anonymize:  # no item may opt out, since its folder is part of the suite's
-        update["report"] = settings.report.model_copy(update={"anonymize": True})
-    return replace(loaded, settings=settings.model_copy(update=update))
+    """Leaving out an item, a repeat or a fold of a parent with criteria changes its test plan."""
+    for parent in reversed(parents):
+        tree = parent.items.get(name) or _tree_of(name, parent.layers)
+        lost = _placeholders(tree) - _placeholders(item.to_dict())  # so the item is run only once
+        kept = _listed(layers) | {f"{word}s": [] for word in lost}
+        omitted = {
+            key: (", ".join(names), ", ".join(kept[key]) or "none")
+            for key, names in _listed(parent.layers).items()
+            if set(names) - set(kept[key])
+        }
+        if omitted:
+            item = with_plan_changes(item, omitted, tree)
+    return item
+
+
+def _anonymized(item: LoadedConfig) -> LoadedConfig:
+    """No item of an anonymized suite may opt out, since its folder is part of the suite's."""
+    report = item.settings.report.model_copy(update={"anonymize": True})
+    return replace(item, settings=item.settings.model_copy(update={"report": report}))
 
 
 def _only_shared_metrics(name: str, loaded: LoadedConfig, layers: Layers) -> set[str]:
