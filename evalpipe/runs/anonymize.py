@@ -18,11 +18,11 @@ from evalpipe.stats.criteria import EACH
 Names = dict[str, str]
 
 _WITHHELD = "…"
-# The details of a finding that never quote a sample, a group, a file or a cell. Others are
-# withheld, so a new check leaks nothing.
+# The details of a finding that never quote a sample, a group, a file, a cell or a JSON key.
+# Others are withheld, so a new check leaks nothing.
 _SAFE_DETAILS = {
-    "bias", "cap", "chance", "classes", "codes", "column", "columns", "errors", "fields", "high",
-    "k", "keys", "limit", "line", "low", "metric", "metrics", "now", "order", "other", "settings",
+    "bias", "cap", "chance", "classes", "codes", "column", "columns", "errors", "high",
+    "k", "limit", "line", "low", "metric", "metrics", "now", "order", "other", "settings",
     "share", "side", "source", "standard", "then", "threshold", "total",
     "formula", "offset", "padded", "resized", "scores", "setting", "split",
 }  # fmt: skip
@@ -50,15 +50,15 @@ class Anonymizer:
         columns = {entry.columns.get("id"): rows for entry in job.store.inputs()}
         columns |= {job.config.intervals.group: groups} if job.config.intervals else {}
         columns |= {aggregation.by: samples} if aggregation else {}
-        # An object's attribute may repeat a column of its image, such as the patient.
         hidden = {fold(name): names for name, names in columns.items() if name}
-        attributes = {column: fold(column.partition(".")[2]) for column in plan.object_slices}
-        columns |= {column: hidden[name] for column, name in attributes.items() if name in hidden}
-        slices = {
-            column: {name: columns[column].get(name, f"#{n}*") for n, name in enumerate(cut, 1)}
-            for column, cut in plan.slices.items()
-            if column in columns
-        }
+        slices = {}
+        for column, cut in plan.slices.items():
+            # An object's attribute may repeat a column of its image, such as the patient.
+            header = fold(column.partition(".")[2] if column in plan.object_slices else column)
+            if (numbers := hidden.get(header)) is not None:
+                slices[column] = {
+                    name: numbers.get(name, f"#{n}*") for n, name in enumerate(cut, 1)
+                }
         for number, criterion in enumerate(job.config.criteria):
             for column, name in (criterion.slice or {}).items():
                 if column in slices and name != EACH:

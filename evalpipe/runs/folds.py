@@ -7,6 +7,7 @@ import polars as pl
 from evalpipe.data.job import Job
 from evalpipe.data.sample_set import shown
 from evalpipe.io.formats.labels import natural_order
+from evalpipe.io.formats.tables.headers import fold
 from evalpipe.model.errors import InputError, nearest
 from evalpipe.tasks.spec import Scored, task_for
 
@@ -26,7 +27,7 @@ def fold_of_each_sample(job: Job, column: str, place: str) -> pl.DataFrame:
     grouping = getattr(job.config, "aggregate", None), job.config.intervals
     private = {getattr(part, key, None) for part in grouping for key in ("by", "group")}
     private |= {entry.columns.get("id") for entry in whole.store.inputs()}
-    if config.report.anonymize and column in private:
+    if config.report.anonymize and fold(column) in map(fold, filter(None, private)):
         raise InputError(
             place,
             f"the folds would be named after '{column}', which `report.anonymize` must hide",

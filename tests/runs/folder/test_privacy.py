@@ -213,3 +213,23 @@ def test_a_criterion_may_not_name_a_hidden_group(run, data):
     config["criteria"][0]["slice"] = {"patient": "patientX0X"}
     done = run(config)
     assert (done.status, "patient: each" in done.stderr, done.folder.exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("column", ["Patient", "ID"])
+def test_a_hidden_column_stays_hidden_in_another_letter_case(run, data, column):
+    config = config_for(data, anonymize=True) | {"slices": [column], "criteria": []}
+    done = run(config)
+    assert done.results["slices"][column]
+    assert_nothing_planted(done.folder)
+    folds = run(config | {"folds": {"column": column}, "slices": [], "exclude": []})
+    assert (folds.codes, folds.folder.exists()) == (["conflicting_settings"], False)
+
+
+def test_the_keys_of_a_json_object_may_be_ids(run, data):
+    labels = [(0, 1), *((n, n % 2) for n in range(SIZE))]
+    pairs = ", ".join(f'"{scan(n)}": {{"label": {label}}}' for n, label in labels)
+    (data / "labels.json").write_text(f"{{{pairs}}}")
+    source = {"path": data / "labels.json", "records": "$.*", "columns": {"id": "$key"}}
+    done = run(config_for(data, anonymize=True) | {"predictions": source})
+    assert "json_repeated_keys" in done.findings
+    assert_nothing_planted(done.folder)
