@@ -18,6 +18,7 @@ UNNAMED = "."  # the path of a source that a parent leaves for its children to n
 UNSET = "-"
 # The other keys of the truth describe its file, which a benchmark may leave to its users.
 _TRUTH_LABELS = ("label_map", "label_offset", "classes")
+_CHECKS_OF_THE_TEST_SET = ("check_test_set", "input_columns")
 # These record what happened, or are compared in another way.
 _NOT_PLANNED = ("accept", "benchmark", "criteria", "fold", "overridden")
 
@@ -60,6 +61,8 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
         if key.startswith("intervals."):
             is_on = bool(used.intervals) and setting.field != "metrics"
             return is_on and (by_interval or is_stated)
+        if key in _CHECKS_OF_THE_TEST_SET:
+            return is_stated and bool(before[key].value)
         if source is None:
             return setting.effect is METHOD and (is_stated or is_whole)
         if setting.is_of_predictions:
@@ -84,9 +87,10 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
 
     changes = _changes(before, after, (k for k, s in (after | before).items() if decides(k, s)))
     bins = [{s.column: s.bins for s in config.slices} for config in (plan, used)]
-    for column in sorted(columns & bins[0].keys()):
-        if bins[0][column] != bins[1].get(column, []):
-            changes[f"slices.{column}"] = _summary(bins[0][column]), _summary(bins[1].get(column))
+    for column in sorted(columns if is_whole else columns & bins[0].keys()):
+        old, new = (edges.get(column, []) for edges in bins)
+        if old != new:
+            changes[f"slices.{column}"] = _summary(old), _summary(new)
     if removed := [criterion for criterion in criteria if criterion not in used.criteria]:
         changes["criteria"] = _listed(removed), UNSET
     return changes
@@ -119,7 +123,7 @@ def from_plan(plan: Config, used: Config) -> tuple[Changes, Changes]:
     # Further criteria only make a pass harder, unless the plan has none.
     if any(c.required for c in removed) or (used.required_criteria and not plan.required_criteria):
         decisive["criteria"] = every["criteria"]
-    decisive |= {key: every[key] for key in ("check_test_set", "input_columns") if key in every}
+    decisive |= {key: every[key] for key in _CHECKS_OF_THE_TEST_SET if key in every}
     model = plan.declared.model_sha256, used.declared.model_sha256
     if model[0] not in (None, model[1]):
         decisive["declared.model_sha256"] = (model[0] or "")[:12], (model[1] or UNSET)[:12]

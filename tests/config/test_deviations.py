@@ -104,6 +104,20 @@ def test_only_what_a_parents_criteria_depend_on_is_recorded(write, change, expec
     assert changes(write, PLAN, "", change) == expected
 
 
+def test_bins_that_merge_a_criterions_slices_are_a_change(write):
+    unbinned = PLAN.replace("slices: [{column: age, bins: [50]}]", "")
+    merged = "slices: [{column: age, bins: [999]}]"
+    assert changes(write, unbinned, merged) == {"slices.age": ("-", "[999.0]")}
+    assert changes(write, unbinned, "slices: [age]") == {}
+
+
+def test_turning_off_a_check_of_the_test_set_is_a_change(write):
+    checked = f"{PLAN}input_columns: [text]\ncheck_test_set: true"
+    assert list(changes(write, checked, "input_columns: []")) == ["input_columns"]
+    assert list(changes(write, checked, "check_test_set: false")) == ["check_test_set"]
+    assert changes(write, PLAN, "input_columns: [text]\ncheck_test_set: true") == {}
+
+
 def test_a_change_is_recorded_through_any_number_of_files(write):
     write("root.yaml", f"{PLAN}decision_rule: interval")
     middle = "extends: root.yaml\nintervals: {level: 0.8}"
