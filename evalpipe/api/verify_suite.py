@@ -82,7 +82,7 @@ def verify_suite_pdf(
         numbers.unchecked += [f"{slot}: {_not_recomputed(why)}" for slot, why in lacking]
         if lacking:
             now = None
-        elif not suite.results.errors:
+        elif not numbers.unchecked:  # every run was scored, then and now
             _compare(suite, now, numbers)
     verify_outputs.check_lone_suite_pdf(suite, pages)
     return Verification.of(checks, now)
