@@ -35,8 +35,9 @@ from evalpipe.model.results.suite import (
 from evalpipe.model.wording import reason_text
 from evalpipe.runs.collection import Failure, Run, Runs
 from evalpipe.stats.across_runs import MeanOfRuns, mean_of_runs
-from evalpipe.stats.criteria import verdict_on
-from evalpipe.stats.formulas import Interval
+from evalpipe.stats.criteria import units_behind, verdict_on
+from evalpipe.stats.distributions import z_for
+from evalpipe.stats.formulas import Interval, sample_size_bounds
 from evalpipe.stats.measure import adjust_for_number
 
 DEFAULT_LEVEL = 0.95
@@ -238,11 +239,14 @@ def _criteria(
         for criterion in results.criteria if results else ():
             key = repr([getattr(criterion, name) for name in _SUBJECT])
             found.setdefault(key, [None] * len(every))[position] = criterion
-    return [_criterion(entries, design, by_interval) for entries in found.values()]
+    return [_criterion(entries, every, design, by_interval) for entries in found.values()]
 
 
 def _criterion(
-    entries: Sequence[CriterionResult | None], design: Design, by_interval: bool
+    entries: Sequence[CriterionResult | None],
+    every: Sequence[Results | None],
+    design: Design,
+    by_interval: bool,
 ) -> SuiteCriterion:
     first = next(entry for entry in entries if entry)
     values = [entry.value if entry else None for entry in entries]
@@ -257,7 +261,8 @@ def _criterion(
         outcomes = [_worst_outcome(list(map(_own_outcome, group))) for group in groups]
     else:
         groups = [entries] if over == "mean" else groups
-        outcomes = [_outcome_of_mean(group, first, design, by_interval) for group in groups]
+        units = _units_in_all_folds(entries, every, design)
+        outcomes = [_outcome_of_mean(group, first, design, by_interval, units) for group in groups]
     verdict, reason = _worst_outcome(outcomes)
     subject: dict[str, Any] = {name: getattr(first, name) for name in _SUBJECT if name != "over"}
     return SuiteCriterion(
@@ -298,6 +303,7 @@ def _outcome_of_mean(
     limits: CriterionResult,
     design: Design,
     by_interval: bool,
+    units: float | None,
 ) -> Outcome:
     mean = design.mean([entry.value if entry else None for entry in entries])
     if mean is None:
@@ -309,10 +315,30 @@ def _outcome_of_mean(
     verdict = verdict_on(mean.ci, limits.min, limits.max)
     if verdict == "inconclusive":
         return _undecided("straddles")
-    # Repeats share their test set, so their spread says nothing of how small that set is.
-    if verdict == "pass" and design.folds == 1 and not _own_intervals_meet(entries, limits):
+    # The spread between runs says nothing of how small the test set is.
+    is_large_enough = True
+    if design.folds == 1:
+        is_large_enough = _own_intervals_meet(entries, limits)
+    elif units is not None:
+        extremes = (-1 if limits.baseline else 0), 1
+        bounds = sample_size_bounds(mean.value, units, extremes, z_for(design.level))
+        is_large_enough = verdict_on(bounds, limits.min, limits.max) == "pass"
+    if verdict == "pass" and not is_large_enough:
         return _undecided("sample_too_small")
     return verdict, {}
+
+
+def _units_in_all_folds(
+    entries: Sequence[CriterionResult | None], every: Sequence[Results | None], design: Design
+) -> float | None:
+    """For the sample-size rule, which needs a metric between 0 and 1. Repeats add no units."""
+    judged = [
+        (entry, results) for entry, results in zip(entries, every, strict=True) if entry and results
+    ]
+    first, results = judged[0]
+    if first.gap is not None or not results.method.metrics[first.metric].is_share:
+        return None
+    return sum(units_behind(*pair) for pair in judged) / design.repeats
 
 
 def _own_intervals_meet(entries: Sequence[CriterionResult | None], limits: CriterionResult) -> bool:

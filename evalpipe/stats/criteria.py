@@ -5,7 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalpipe.metrics.metric import Key, Metric
-from evalpipe.model.results import CriterionResult, Difference, Gap, SliceResult, Value, Verdict
+from evalpipe.model.results import (
+    CriterionResult,
+    Difference,
+    Gap,
+    Results,
+    SliceResult,
+    Value,
+    Verdict,
+)
 from evalpipe.model.wording import reason_text
 from evalpipe.stats import formulas
 from evalpipe.stats.distributions import z_for
@@ -115,7 +123,19 @@ def _scopes(
         yield {column: name}, slices[column].get(name)
 
 
-def _entry(result: CriterionResult, scope: Scope, gaps: Sequence[Gap]) -> Value | Difference:
+def units_behind(result: CriterionResult, results: Results) -> int:
+    """The independent samples or groups behind a judged value, or 0 if it has no interval."""
+    scope: Scope | Results = results
+    if result.value is None:
+        return 0
+    for column, name in (result.slice or {}).items():
+        scope = results.slices[column][name]
+    return _entry(result, scope, results.gaps).units or 0
+
+
+def _entry(
+    result: CriterionResult, scope: Scope | Results, gaps: Sequence[Gap]
+) -> Value | Difference:
     name = result.class_name
     if result.gap is not None:
         wanted = result.gap, result.metric, name

@@ -200,6 +200,19 @@ def test_close_repeats_on_a_small_test_set_do_not_pass_the_interval_rule(go, sui
     assert go(config).results["verdict"] == "inconclusive"
 
 
+@pytest.mark.parametrize(("limit", "verdict"), [(0.9, "inconclusive"), (0.89, "pass")])
+def test_folds_that_agree_still_need_enough_samples(go, write, limit, verdict):
+    """Folds of 20, 21 and 22 with one error each: 0.9523 × 63 / (63 + 1.96²) is 0.8976."""
+    for size in (20, 21, 22):
+        rows = (f"{i % 2},{(i + (i == 0)) % 2}\n" for i in range(size))
+        write(f"f{size}.csv", "label,predicted\n" + "".join(rows))
+    config = {"name": "m", "task": "binary", "truth": "f$fold.csv", "predictions": "f$fold.csv"}
+    config |= {"folds": [20, 21, 22], "metrics": ["accuracy"], "decision_rule": "interval"}
+    results = go(config | {"criteria": [{"metric": "accuracy", "min": limit}]}).results
+    assert results["items"]["m"]["criteria"][0]["ci"][0] > 0.94
+    assert results["verdict"] == verdict
+
+
 @pytest.fixture
 def two_tasks(suite, write):
     write("ms.csv", "ms\n" + "".join(f"{10 + i % 7}\n" for i in range(100)))
@@ -350,6 +363,13 @@ def test_a_suites_pdf_verifies_alone_and_renders_again(cli, go, suite):
     assert cli("render", folder, "--language", "ko", "--format", "md", "--out", "ko").status == 0
     assert "불합격" in Path("ko/summary.md").read_text(encoding="utf-8")
     assert yaml.safe_load((folder / "config.yaml").read_bytes())["repeats"] == ["1", "2"]
+
+
+def test_a_pdf_is_recomputed_even_if_it_records_an_error_of_a_scored_run(cli, go, suite):
+    folder = go(suite("fold", {1: 2, 2: 2}, criteria=AT_LEAST_80), formats="pdf").folder
+    shutil.copy(folder / "report.pdf", "alone.pdf")
+    suite("fold", {1: 9, 2: 9})
+    assert verify(cli, "alone.pdf").status == 1
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("suites/*.yaml")), ids=lambda p: p.stem)
