@@ -195,8 +195,11 @@ def load_any(
     stated = {key: layer.tree[key] for layer in layers.all for key in layer.tree}
     if stated.keys().isdisjoint(SUITE_KEYS):
         return from_layers(layers)
-    files, overrides = (list(map(_with_items_by_name, d)) for d in (layers.files, layers.overrides))
-    layers = replace(layers, files=files, overrides=overrides)
+    layers = replace(
+        layers,
+        files=list(map(_with_items_by_name, layers.files)),
+        overrides=list(map(_with_items_by_name, layers.overrides)),
+    )
     if any(stated.get(key) is not None for key in SUITE_KEYS):
         return _suite_from(layers)
     single = from_layers(_without_suite_keys(layers))
@@ -394,7 +397,8 @@ def _load_item(name: str, layers: Layers, whole: Document) -> LoadedConfig:
 
 def _tree_of(name: str, layers: Layers) -> Tree:
     """An item's keys, with all of the shared ones."""
-    return _merged(_layers_of(name, layers, _Sharing())).tree
+    tree: Tree = _merged(_layers_of(name, layers, _Sharing())).tree
+    return tree
 
 
 class _Parent(NamedTuple):
@@ -432,7 +436,7 @@ def _with_omissions(
     for parent in reversed(parents):
         tree = parent.items.get(name) or _tree_of(name, parent.layers)
         lost = _placeholders(tree) - _placeholders(item.to_dict())  # so the item is run only once
-        kept = _listed(layers) | {f"{word}s": [] for word in lost}
+        kept = _listed(layers) | {f"{word}s": list[str]() for word in lost}
         omitted = {
             key: (", ".join(names), ", ".join(kept[key]) or "none")
             for key, names in _listed(parent.layers).items()
