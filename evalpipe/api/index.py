@@ -6,8 +6,9 @@ from itertools import chain, count
 from pathlib import Path
 
 from evalpipe.api.opening import open_any
+from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.report import Report
-from evalpipe.config.suite import Slot
+from evalpipe.config.suite import LoadedSuite, Slot
 from evalpipe.model.errors import InputError
 from evalpipe.model.results import SCHEMA_VERSION
 from evalpipe.model.results.suite import ItemResults, RunError, SuiteResults
@@ -35,10 +36,14 @@ class Index:
         self._items: dict[str, ItemResults] = {}
         self._links: dict[str, str] = {}
         self._looks: dict[str, Report] = {}
+        self._anonymized: dict[Path, LoadedConfig] = {}  # their errors may quote ids
         inputs: list[Place] = [*configs]
         for config in configs:
             with suppress(InputError):  # a bad config is reported in its turn
-                inputs += input_paths(open_any(config, overrides))
+                loaded = open_any(config, overrides)
+                inputs += input_paths(loaded)
+                runs = loaded.items.values() if isinstance(loaded, LoadedSuite) else [loaded]
+                self._anonymized |= {config: run for run in runs if run.settings.report.anonymize}
         # Our own index lists only the latest command's runs, so it is replaced freely.
         folder = usable_folder(out)
         is_ours = is_plain_file(folder, INDEX) and INDEX_MARK in (out / INDEX).read_bytes()
@@ -58,7 +63,7 @@ class Index:
     def add_error(self, config: Path, error: BaseException) -> None:
         failure = Failure("", [RunError("failed", str(error))])
         if isinstance(error, InputError):
-            failure = Failure.of(error.problems)
+            failure = Failure.of(error.problems, self._anonymized.get(config))
         self._add(str(config), summarise({Slot(""): failure}).items[""])
 
     def _add(self, name: str, item: ItemResults) -> str:

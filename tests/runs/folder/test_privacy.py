@@ -225,6 +225,16 @@ def test_a_hidden_column_stays_hidden_in_another_letter_case(run, data, column):
     assert (folds.codes, folds.folder.exists()) == (["conflicting_settings"], False)
 
 
+def test_the_index_quotes_no_id_from_the_error_of_an_anonymized_config(cli, write, data):
+    config = config_for(data, anonymize=True)
+    for name, keys in (("good", {}), ("bad", {"on_missing": "error"})):
+        write(f"{name}.yaml", json.dumps(config | keys, default=str))
+    done = cli("run", "good.yaml", "bad.yaml", "--out", "all", "--format", "json")
+    assert scan(999) in done.stderr
+    assert "bad.yaml" in Path("all/index.html").read_text(encoding="utf-8")
+    assert_nothing_planted("all")
+
+
 def test_the_keys_of_a_json_object_may_be_ids(run, data):
     labels = [(0, 1), *((n, n % 2) for n in range(SIZE))]
     pairs = ", ".join(f'"{scan(n)}": {{"label": {label}}}' for n, label in labels)
