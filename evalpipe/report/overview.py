@@ -11,6 +11,7 @@ from msgspec import structs
 from evalpipe.config.report import Report
 from evalpipe.config.suite import Slot
 from evalpipe.model.errors import shorten
+from evalpipe.model.results.parts import WORST_FIRST
 from evalpipe.model.results.suite import (
     ItemResults,
     Mean,
@@ -32,7 +33,6 @@ INDEX = "index.html"
 INDEX_MARK = b'<body class="evalpipe-index">'
 
 _MOST_RUN_COLUMNS = 10
-_WORST_FIRST = ("fail", "inconclusive", "pass")
 _STYLE_OF_CHANGE = {"better": "pass", "worse": "fail", "unclear": ""}
 
 
@@ -213,7 +213,7 @@ class Overview:
             target,
             *self._run_cells(item, criterion, notation, shown),
             mean_cell(t, criterion, notation),
-            Cell(outcome, style, _WORST_FIRST.index(criterion.verdict), remark),
+            Cell(outcome, style, WORST_FIRST.index(criterion.verdict), remark),
         ]
 
     def _plain_row(self, name: str, shown: list[str]) -> Cells:

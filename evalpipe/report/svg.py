@@ -12,7 +12,7 @@ from evalpipe.model.wording import printable
 INK, MUTED, RULE = "#1c2530", "#566270", "#dde2e8"
 # On every page, blue is the model's value or a correct answer, RED (an orange) is wrong or worse,
 # and grey is a reference.
-BLUE, RED, GREEN, GREY = "#0b5fa5", "#d55e00", "#009e73", "#7c8794"
+BLUE, RED, GREY = "#0b5fa5", "#d55e00", "#7c8794"
 PALE_BLUE = "#8fbbe0"
 # Lines avoid the colours that judge. Each has its own dash, so that they stay apart in grey print.
 LINE_STYLES = (

@@ -9,7 +9,6 @@ import copy
 import re
 from typing import Any
 
-from evalpipe.model.checks import current_code
 from evalpipe.model.resources import palette
 
 Tree = dict[str, Any]
@@ -68,11 +67,6 @@ def release_number(version: str) -> Release:
 
 def is_standard_metric(task: str, name: str) -> bool:
     return re.fullmatch(_STANDARD_METRICS.get(task, ""), name) is not None
-
-
-def finding_code(stored: str) -> str:
-    """Today's code for a stored finding."""
-    return current_code(stored)
 
 
 def config(stored: Tree) -> Tree:

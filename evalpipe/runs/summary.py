@@ -5,7 +5,7 @@ anywhere rules out a pass.
 """
 
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from evalpipe.model.results import (
     Value,
     Verdict,
 )
+from evalpipe.model.results.parts import WORST_FIRST, worst_of
 from evalpipe.model.results.suite import (
     Change,
     ItemResults,
@@ -41,7 +42,6 @@ from evalpipe.stats.formulas import Interval, sample_size_bounds
 from evalpipe.stats.measure import adjust_for_number
 
 DEFAULT_LEVEL = 0.95
-_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _SUBJECT = ("metric", "class_name", "slice", "baseline", "gap", "min", "max", "required", "over")
 
 Number = int | float | None
@@ -53,14 +53,9 @@ def summarise(runs: Runs, has_folders: bool = True) -> SuiteResults:
         by_item.setdefault(slot.item, {})[slot] = run
     summaries = _run_summaries(runs, has_folders)
     items = {name: _item(own, [summaries[slot] for slot in own]) for name, own in by_item.items()}
-    verdict = _worst(item.verdict for item in items.values())
+    verdict = worst_of(item.verdict for item in items.values())
     has_doubts = any(item.open_doubts for item in items.values())
     return SuiteResults(SCHEMA_VERSION, _held_back(verdict, has_doubts), items)
-
-
-def _worst(verdicts: Iterable[Verdict | None]) -> Verdict | None:
-    found = set(verdicts)
-    return next((verdict for verdict in _WORST_FIRST if verdict in found), None)
 
 
 def _held_back(verdict: Verdict | None, has_doubts: bool) -> Verdict | None:
@@ -161,7 +156,7 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
         first.task, None, metrics, comparisons, criteria, summaries, first.method, first.view
     )
     outcomes = [criterion.verdict for criterion in criteria if criterion.required]
-    verdict = _worst([*outcomes, "inconclusive" if item.errors else None])
+    verdict = worst_of([*outcomes, "inconclusive" if item.errors else None])
     item.verdict = _held_back(verdict, bool(item.open_doubts))
     return item
 
@@ -295,7 +290,7 @@ def _own_outcome(entry: CriterionResult | None) -> Outcome:
 
 
 def _worst_outcome(outcomes: Sequence[Outcome]) -> Outcome:
-    return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome[0]))
+    return min(outcomes, key=lambda outcome: WORST_FIRST.index(outcome[0]))
 
 
 def _outcome_of_mean(

@@ -14,6 +14,7 @@ from evalpipe.model.results import (
     Value,
     Verdict,
 )
+from evalpipe.model.results.parts import worst_of
 from evalpipe.model.wording import reason_text
 from evalpipe.stats import formulas
 from evalpipe.stats.distributions import z_for
@@ -107,9 +108,7 @@ def judge(
 
 
 def overall_verdict(results: Sequence[CriterionResult]) -> Verdict | None:
-    verdicts = {result.verdict for result in results if result.required}
-    worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-    return next((verdict for verdict in worst_first if verdict in verdicts), None)
+    return worst_of(result.verdict for result in results if result.required)
 
 
 def _scopes(

@@ -331,7 +331,7 @@ class Memo:
         self._readings: dict[Role, _Reading] = {}
 
     def read(self, store: Store, role: Role, reader: Callable[[], Content]) -> Content:
-        """A shallow copy of the result of `reader`. The store is left as if it had run result."""
+        """A shallow copy of the result of `reader`. The store is left as if it had run."""
         if role not in self._roles:
             return reader()
         found = store.findings.found

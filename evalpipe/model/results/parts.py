@@ -1,11 +1,18 @@
 """The parts of the record that hold measurements and decisions."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Interval = tuple[float, float]
+
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+
+
+def worst_of(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    return min(filter(None, verdicts), key=WORST_FIRST.index, default=None)
 
 
 def about(description: str) -> Meta:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from evalpipe.model.errors import examples
 from evalpipe.model.results import CriterionResult, Difference, Results, SliceResult, Value
+from evalpipe.model.results.parts import WORST_FIRST
 from evalpipe.report.grid import Cell, Cells, Grid, grid, interval, numeric, with_methods
 from evalpipe.report.numbers import Notation
 from evalpipe.report.page import Page, Topic
 from evalpipe.report.sections.definitions import metric_cell, metric_label
 from evalpipe.report.sections.scores import counts_cell
-
-_WORST_FIRST = ("fail", "inconclusive", "pass")
 
 
 def criteria(page: Page, on_first_page: int) -> list[Topic]:
@@ -48,7 +47,7 @@ def first_page_table(page: Page, shown: Sequence[CriterionResult]) -> Grid | Non
 
 
 def _failures_first(every: Sequence[CriterionResult]) -> list[CriterionResult]:
-    return sorted(every, key=lambda c: (not c.required, _WORST_FIRST.index(c.verdict)))
+    return sorted(every, key=lambda c: (not c.required, WORST_FIRST.index(c.verdict)))
 
 
 def most_important(every: Sequence[CriterionResult], most: int) -> list[CriterionResult]:
@@ -57,7 +56,7 @@ def most_important(every: Sequence[CriterionResult], most: int) -> list[Criterio
     def rank(c: CriterionResult) -> tuple[bool, bool, int, bool, float]:
         is_met = c.verdict == "pass"
         is_safe = is_met and not crosses_limit(c)
-        return is_met, not c.required, _WORST_FIRST.index(c.verdict), is_safe, _margin(c)
+        return is_met, not c.required, WORST_FIRST.index(c.verdict), is_safe, _margin(c)
 
     return sorted(every, key=rank)[:most]
 
@@ -107,10 +106,10 @@ def _row(page: Page, criterion: CriterionResult) -> Cells:
         notation = t.gap_notation(criterion.metric).deciding(criterion)
     limits = [(s, x) for s, x in (("≥", criterion.min), ("≤", criterion.max)) if x is not None]
     method = criterion.ci_method or (judged.ci_method if judged else None)
-    outcome, order = t.named("verdicts", criterion.verdict), _WORST_FIRST.index(criterion.verdict)
+    outcome, order = t.named("verdicts", criterion.verdict), WORST_FIRST.index(criterion.verdict)
     outcome += "\xa0*" if _is_marked(criterion) else ""
     if not criterion.required:
-        outcome, order = t("not_required", outcome=outcome), order + len(_WORST_FIRST)
+        outcome, order = t("not_required", outcome=outcome), order + len(WORST_FIRST)
     return [
         metric_cell(page, criterion.metric, label(page, criterion)),
         numeric(", ".join(f"{sign} {notation.limit(x)}" for sign, x in limits), limits[0][1]),

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
+from evalpipe.model.checks import current_code
 from evalpipe.model.errors import shorten
 from evalpipe.model.results import CriterionResult, Finding, Results
 from evalpipe.model.results.record import criterion_name
@@ -164,7 +165,7 @@ def _compare_findings(then: Results, now: Results, found: Verification) -> Itera
 
 
 def _is_same_kind(old: Finding, finding: Finding) -> bool:
-    return (migrate.finding_code(old.code), old.baseline) == (finding.code, finding.baseline)
+    return (current_code(old.code), old.baseline) == (finding.code, finding.baseline)
 
 
 def _same_count(finding: Finding, recorded: Iterable[Finding]) -> list[Finding]:

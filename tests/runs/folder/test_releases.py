@@ -10,8 +10,8 @@ import pytest
 from pypdf import PdfReader, PdfWriter
 
 import evalpipe
+from evalpipe.model.checks import current_code
 from evalpipe.report.outputs import Look, render
-from evalpipe.runs import migrate
 from evalpipe.runs.folder.run_folder import RunFolder
 from tests.api.test_verify import edit, redo_manifest
 from tests.runs.folder.forging import claim_release, cover_up, edit_json
@@ -236,7 +236,7 @@ def test_whatever_else_an_old_record_lacks_is_named():
     edit_json(folder / "results.json", lambda results: results["findings"].pop(0))
     edit_json(folder / "results.json", lambda results: delete(results, "diagnostics.mistakes"))
     notes = "\n".join(evalpipe.verify(folder, data_root=RELEASED).notes)
-    assert "mistakes" in notes and f"the record lacks ({migrate.finding_code(code)})" in notes
+    assert "mistakes" in notes and f"the record lacks ({current_code(code)})" in notes
 
 
 def test_the_evidence_of_1_0_0_is_compared():
