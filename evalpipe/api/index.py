@@ -43,7 +43,8 @@ class Index:
                 loaded = open_any(config, overrides)
                 inputs += input_paths(loaded)
                 runs = loaded.items.values() if isinstance(loaded, LoadedSuite) else [loaded]
-                self._anonymized |= {config: run for run in runs if run.settings.report.anonymize}
+                if hidden := [run for run in runs if run.settings.report.anonymize]:
+                    self._anonymized[config] = hidden[0]
         # Our own index lists only the latest command's runs, so it is replaced freely.
         folder = usable_folder(out)
         is_ours = is_plain_file(folder, INDEX) and INDEX_MARK in (out / INDEX).read_bytes()
