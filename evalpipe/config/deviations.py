@@ -86,6 +86,10 @@ def from_test_plan(plan: Config, used: Config) -> Changes:
         return is_stated or (is_whole and setting.effect is METHOD)
 
     changes = _changes(before, after, (k for k, s in (after | before).items() if decides(k, s)))
+    names_truth = plan.has_truth and plan.truth.path != UNNAMED
+    if names_truth and grouping and used.metadata and not plan.metadata:
+        # Its columns take the place of the truth's, and so may redraw the slices and groups.
+        changes[METADATA.key] = UNSET, "added"
     bins = [{s.column: s.bins for s in config.slices} for config in (plan, used)]
     for column in sorted(columns if is_whole else columns & bins[0].keys()):
         old, new = (edges.get(column, []) for edges in bins)

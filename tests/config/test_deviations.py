@@ -111,6 +111,11 @@ def test_bins_that_merge_a_criterions_slices_are_a_change(write):
     assert changes(write, unbinned, "slices: [age]") == {}
 
 
+def test_metadata_that_could_redraw_a_criterions_slices_is_a_change(write):
+    assert changes(write, PLAN, "metadata: ages.csv") == {"metadata": ("-", "added")}
+    assert changes(write, PLAN.replace(", slice: {age: each}", ""), "metadata: ages.csv") == {}
+
+
 def test_turning_off_a_check_of_the_test_set_is_a_change(write):
     checked = f"{PLAN}input_columns: [text]\ncheck_test_set: true"
     assert list(changes(write, checked, "input_columns: []")) == ["input_columns"]
