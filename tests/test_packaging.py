@@ -14,7 +14,7 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_runs_an_example_to_pdf(tmp_path, route):
+def test_an_installed_copy_runs_and_verifies_a_suite(tmp_path, route):
     source = tmp_path / "source"
     for name in ("evalpipe", "templates", "configs", "licenses"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -43,5 +43,8 @@ def test_an_installed_copy_runs_an_example_to_pdf(tmp_path, route):
     evalpipe = (sys.executable, "-m", "evalpipe")
     assert b"cityscapes" in call(*evalpipe, "benchmarks", env=environment).stdout
     call(*evalpipe, "init", env=environment)
-    call(*evalpipe, "run", "evalpipe.yaml", "--out", "run", env=environment)
+    Path("suite.yaml").write_text("items: {first: evalpipe.yaml, second: evalpipe.yaml}\n")
+    call(*evalpipe, "run", "suite.yaml", "--out", "run", env=environment)
     assert Path("run/report.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("run/items/second/results.json").is_file()
+    call(*evalpipe, "verify", "run", env=environment)
