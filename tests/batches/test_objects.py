@@ -117,13 +117,13 @@ def test_evaluate_takes_the_results_array_of_pycocotools():
     for nothing in (array[:0], []):
         assert evalpipe.evaluate(config | {"predictions": nothing}).metrics["map"].value == 0
     rounded = (array + np.eye(7)[0] * 2**24).astype(np.float32)
-    for bad, cause in (
-        (array[:, [0, 1, 2, 3, 4, 6, 5]], "last column"),
-        (array[:, 1:], "in the shape"),
-        (rounded, "too large for float32"),
-        (array * [1, 1, 1, 1, 1, np.nan, 1], "index 0: the score is not a finite"),
+    for bad, code, fact in (
+        (array[:, [0, 1, 2, 3, 4, 6, 5]], "invalid_value", "last column"),
+        (array[:, 1:], "wrong_shape", r"\(444, 6\)"),
+        (rounded, "invalid_value", "first column.*float32"),
+        (array * [1, 1, 1, 1, 1, np.nan, 1], "invalid_value", "index 0: .*score"),
     ):
-        with pytest.raises(InputError, match=cause):
+        with refused(code, fact):
             evalpipe.evaluate(config | {"predictions": bad})
 
 

@@ -10,6 +10,7 @@ from evalpipe.config.sources import Source
 from evalpipe.io.formats.samples import read_rows
 from evalpipe.io.storage.store import Store
 from evalpipe.model.roles import TRUTH
+from tests.refusals import refused
 
 NUMBERED = "id,label,score\ns1,1,0.9\ns2,0,0.2\ns3,1,0.4\ns4,0,0.1\n"
 NAMED = "id,label,score\nann,1,0.9\nbob,0,0.2\ncy,1,0.4\ndee,0,0.1\n"
@@ -163,12 +164,12 @@ def test_a_row_that_could_be_either_is_a_doubt(write, text, code):
     ],
 )
 def test_data_above_the_header_is_no_title(write, text):
-    with pytest.raises(InputError, match=r"line 1: .* stands above the header"):
+    with refused("ambiguous_input", r"line 1: .*`skip_rows: \[1\]`"):
         read(write("a.csv", text))
 
 
 def test_a_header_repeated_in_another_order_is_refused(write):
-    with pytest.raises(InputError, match=r"line 6: the header is repeated .* another order"):
+    with refused("ambiguous_input", "line 6: .*order"):
         read(write("a.csv", WORDS + "파일명,예측,정답\n마,버스,승용차\n"))
 
 

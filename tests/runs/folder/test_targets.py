@@ -65,7 +65,7 @@ def test_force_replaces_no_input_though_a_manifest_lists_it(cli, write, config, 
     before = contents("project")
     done = cli("run", *arguments, "--out", "project/out", "--force", *JSON)
     assert (done.status, contents("project")) == (2, before)
-    assert "reads as input" in done.stderr
+    assert done.codes == ["unsafe_output"]
 
 
 def test_links_and_empty_folders_outlive_force(cli, config):

@@ -18,16 +18,19 @@ def test_rows_are_joined_by_id():
 
 @pytest.mark.parametrize("ids", [[1, 2, 2, 3], [1, 10**12, 10**12, 3], [*"pqqs"]])
 def test_a_repeated_id_is_refused(ids):
-    message = refusal({"id": ids, "label": [*"aabb"]}, TRUTH)
-    assert f"row 3: ids are repeated: '{ids[1]}'" in message
+    with refused("duplicate", f"row 3: .*'{ids[1]}'"):
+        record({"id": ids, "label": [*"aabb"]}, TRUTH)
 
 
 def test_missing_predictions_are_refused_or_counted():
     predictions = {"id": [*"pqrz"], "label": ["a", None, "a", "b"]}
-    message = refusal(TRUTH, predictions)
-    assert "no prediction for 1 of the truth's 4 ids: 's'" in message
-    assert "empty for the ids 'q'" in message
-    assert "not in the truth: 'z'" in message
+    for code, fact in (
+        ("unmatched_samples", "1 .* 4 ids: 's'"),
+        ("missing_value", "row 2: .*'q'"),
+        ("unmatched_samples", "truth: 'z'"),
+    ):
+        with refused(code, fact):
+            record(TRUTH, predictions)
     results = record(TRUTH, predictions, on_missing="exclude")
     assert values(results)["accuracy"] == 0.5
     counts = [results["accounting"][key] for key in ("read", "missing", "excluded", "scored")]
@@ -45,10 +48,8 @@ def test_rows_without_scores_or_truth_can_be_excluded():
 
 def test_a_baseline_must_cover_every_sample():
     short = pl.DataFrame({"id": [*"pqr"], "label": [*"abb"]})
-    message = refusal(
-        TRUTH, {**TRUTH, "label": [*"abbb"]}, baselines={"v1": short}, on_missing="exclude"
-    )
-    assert "A baseline must cover every scored sample" in message
+    with refused("unmatched_samples", "^baseline:v1.*'s'"):
+        record(TRUTH, {**TRUTH, "label": [*"abbb"]}, baselines={"v1": short}, on_missing="exclude")
 
 
 @pytest.mark.parametrize("bad", [float("nan"), float("inf"), -float("inf")])
