@@ -5,6 +5,7 @@ anywhere rules out a pass.
 """
 
 import statistics
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -91,11 +92,13 @@ def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
 
 def _require_planned_runs(summaries: list[RunSummary]) -> None:
     """A config that extends a plan records the runs that it drops. Any other must have them all."""
+    following = Counter(summary.plan.sha256 for summary in summaries if summary.plan)
+    unscored = sum(summary.id is None for summary in summaries)
     for summary in summaries:
         if (plan := summary.plan) is None or any(d.setting in SUITE_KEYS for d in plan.deviations):
             continue
-        if len(summaries) < plan.runs:
-            cause = f"the test plan has {plan.runs} runs, and this suite only {len(summaries)}"
+        if (count := following[plan.sha256] + unscored) < plan.runs:
+            cause = f"the test plan has {plan.runs} runs, and only {count} here follow it"
             fix = "Extend the plan's file with `extends`."
             summary.errors = [RunError("conflicting_settings", f"{cause}\n  Fix: {fix}")]
 

@@ -235,6 +235,8 @@ def test_a_suite_is_planned_signed_and_amended(data, quick_plan, run, cli, write
     assert "signature covers every file" in cli("verify", done.folder).stdout
 
     assert run("extends: plan/plan.yaml\nitems: {speed: null}").results["verdict"] == "inconclusive"
+    unplanned = run("extends: plan/plan.yaml\nitems: {speed: {plan: null}}")
+    assert unplanned.results["verdict"] == "inconclusive"
     tree = yaml.safe_load(Path("plan/plan.yaml").read_text())
     del tree["items"]["speed"]
     assert run(write("plan/copy.yaml", yaml.safe_dump(tree))).results["verdict"] == "inconclusive"
