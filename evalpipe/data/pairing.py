@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from evalpipe.data.checks.first_row import starts_with_column_numbers
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.sample_set import Partners, SampleSet, shown
 from evalpipe.io.formats.column_roles import ID, MAYBE_ID, NEVER_ID
@@ -124,10 +125,8 @@ def pair(truth: Rows, other: Rows, findings: Findings, by_position: bool = False
 def with_numbered_header(truth: Rows, other: Rows) -> Rows | None:
     """The side that is one row longer, if its first row was read as data but counts 0, 1, 2…"""
     shorter, longer = sorted((truth, other), key=len)
-    if len(longer) != len(shorter) + 1 or longer.table.has_header:
-        return None
-    first = list(longer.table.frame.row(0))
-    return longer if first == list(map(str, range(len(first)))) else None
+    is_one_longer = len(longer) == len(shorter) + 1
+    return longer if is_one_longer and starts_with_column_numbers(longer.table) else None
 
 
 def ids_of(rows: Rows) -> pl.Series:

@@ -11,6 +11,7 @@ import polars as pl
 
 from evalpipe.config.sources import Source
 from evalpipe.config.tables import TableSettings
+from evalpipe.data.checks.first_row import check_numbered_header
 from evalpipe.data.columns import Columns
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
@@ -65,6 +66,7 @@ class RowJoin:
         self.problems.raise_any()
         self.models = dict(zip(sources, opened, strict=True))
         self.truth = truth = self.models.pop(TRUTH)
+        check_numbered_header([rows.table for rows in opened], job.findings)
         by_position = job.config.pair_by == "position"
         prepare = ignore_ids if by_position else choose_ids
         try_each(lambda rows: prepare(truth, rows), self.models.values())

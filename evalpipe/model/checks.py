@@ -92,8 +92,10 @@ CHECKS: dict[str, Severity | Varies] = {
     "only_predicted": WARNING,
     # Tables
     "columns_ignored": NOTE,
+    "data_may_be_header": CHOICE,
     "error_cells": DOUBT,
     "files_not_images": WARNING,
+    "first_row_unclear": DOUBT,
     "header_rows": NOTE,
     "hidden_rows": WARNING,
     "merged_cells": NOTE,

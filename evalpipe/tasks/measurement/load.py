@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.sources import Source
-from evalpipe.data.checks.units import is_duration
+from evalpipe.data.checks.first_row import check_first_measurement
+from evalpipe.data.checks.units import is_duration, unit_in_header
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.data.pairing import ids_of, mask_excluded, positions
@@ -17,6 +18,7 @@ from evalpipe.io.formats.values import only_column_of_numbers, read_values
 from evalpipe.io.storage.store import Entry
 from evalpipe.metrics.arrays import Ints, renumbering
 from evalpipe.model.errors import InputError
+from evalpipe.model.findings import Findings
 from evalpipe.model.results import Accounting
 from evalpipe.model.roles import Role
 from evalpipe.tasks.measurement.settings import MeasurementSettings
@@ -73,6 +75,12 @@ class LogRows:
         self.ids, self.values = ids.filter(self.kept), self.all_values[self.kept]
         if not rows.is_array:
             rows.table.note_unused(config.named_columns)
+            self._check_first_row(job.findings.about(role))
+
+    def _check_first_row(self, findings: Findings) -> None:
+        table, column = self.rows.table, self.column or ""
+        is_usual = "value" in table.named or column in usual_columns(table)
+        check_first_measurement(table, column, is_usual or bool(unit_in_header(column)), findings)
 
     def refuse_negative_durations(self, unit: str) -> None:
         """Tools write -1 for a failed request, which would lower every statistic."""

@@ -92,8 +92,10 @@ only_predicted: "{count} {count:class is|classes are} predicted but not in the t
 
 # Tables. {first} is a row's number and its text
 columns_ignored: "{count} {count:column|columns} of `{source}` {count:was|were} not used: {columns}."
+data_may_be_header: "The first row of each file ('{first}') was counted as a sample, but it may be the header that pandas writes. Add `header: true` to each source if it is a header, or `header: false` if it is data."
 error_cells: "{count} {count:cell|cells} of `{source}` {count:holds|hold} an error such as #N/A or #DIV/0! and {count:was|were} read as empty ({cells}). Fix the formulas or clear the cells."
 files_not_images: "{count} {count:file|files} in the folders of `{source}` {count:is not an image and was|are not images and were} left out ({files})."
+first_row_unclear: "The first row of `{source}` ('{first}') could be a header or a measurement. Add `header: true` to this source if it is a header, or `header: false` if it is not."
 header_rows: "{count} {count:row|rows} of `{source}` {count:repeats|repeat} the header or title and {count:was|were} left out (row {first})."
 hidden_rows: "{count} {count:row|rows} of `{source}` {count:is|are} hidden or filtered out in the sheet, but {count:was|were} read like the others. Delete any row that should not be scored."
 merged_cells: "{count} {count:merged cell|merged cells} of `{source}` {count:was|were} read by giving the value to every row that the cell covers."

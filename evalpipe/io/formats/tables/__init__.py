@@ -115,5 +115,11 @@ def _read_shards(entry: Entry, read: Callable[[Entry], Table]) -> Table:
     entry.format = parts[0].entry.format
     headless = list(dict.fromkeys(name for part in parts for name in part.headless))
     return Table(
-        frame, entry, locate, parts[0].named, headless=headless, has_header=parts[0].has_header
+        frame,
+        entry,
+        locate,
+        parts[0].named,
+        headless=headless,
+        has_header=parts[0].has_header,
+        header_is_guessed=parts[0].header_is_guessed,
     )

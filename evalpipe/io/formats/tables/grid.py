@@ -103,6 +103,7 @@ def table_from_grid(
         source_rows=numbers,
         by_position={str(at + margin): names[at] for at in named},
         has_header=has_header,
+        header_is_guessed=layout.header is None,
         above=[
             RowAbove(
                 f"{unit} {number}",

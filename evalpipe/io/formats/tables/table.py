@@ -84,6 +84,7 @@ class Table:
     source_rows: pl.Series | None = None  # each row's number in the file, unless it is 1, 2, 3…
     by_position: Mapping[str, str] | None = None  # column names, if some columns were left out
     has_header: bool = True
+    header_is_guessed: bool = False  # neither the format nor the config says whether it has one
     advice: dict[str, str] = field(default_factory=dict)  # by location: a likelier fix for errors
     headless: Sequence[str] = ()  # columns that hold values but have no header, such as "#3"
     used: set[str] = field(default_factory=set)  # read, though `entry.columns` does not name them
