@@ -77,3 +77,22 @@ def test_a_quoted_header_may_hold_a_line_break(write):
         "reader\nnote": ["ok", "ok"],
         "label": ["cat", "dog"],
     }
+
+
+@pytest.mark.parametrize("ending", ["", ",\n"])
+@pytest.mark.parametrize("names", ["01", ["cat", "dog"]])
+def test_labels_on_one_line_are_a_column(run, write, names, ending):
+    truth, predicted = (
+        write(name, ",".join(names[int(digit)] for digit in digits) + ending)
+        for name, digits in (("t.txt", "0000011111"), ("p.txt", "0001111110"))
+    )
+    done = run({"task": "multiclass", "truth": truth, "predictions": predicted})
+    assert (done.status, done.value("accuracy")) == (0, 0.7)
+
+
+@pytest.mark.parametrize(
+    "text", ["0,1,2,3,4,5,6,7,8,9", "y,0,1,0,1,0,1,0,1,0", "0,1,,1" + ",0" * 9]
+)
+def test_a_header_or_a_gap_on_the_only_line_is_refused(write, text):
+    with pytest.raises(InputError):
+        read(write("a.csv", text))

@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
+from evalpipe.io.formats.tables.column_profile import number_in
 from evalpipe.io.formats.tables.grid import HEADER_SEARCH_ROWS, Layout, best_header, table_from_grid
 from evalpipe.io.formats.tables.table import Table
 from evalpipe.io.storage.store import Entry
@@ -15,6 +17,7 @@ from evalpipe.model.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
+_FEWEST_ON_ONE_LINE = 10  # fewer could be one box, or one number with separators
 _QUOTES_FIX = "Check that the file is complete and that its quotes are paired."
 
 
@@ -45,8 +48,22 @@ def read_delimited(entry: Entry, layout: Layout) -> Table:
     if len(header) == 1:  # one column, whose values may hold decimal commas
         separator = _NO_SEPARATOR
     body = text[sum(map(len, lines[:lines_read])) :]
+    if not (titles or body.strip()) and (values := _values_on_one_line(header, layout)):
+        column = pl.DataFrame({"0": values[1:]})
+        layout = replace(layout, header=False)
+        return table_from_grid([values[:1]], column, entry, layout, "line 1, value")
     grid = _read_body(body, separator, len(header), entry, lines_read + 1)
     return table_from_grid([*(cells for cells, _ in titles), header], grid, entry, layout, "line")
+
+
+def _values_on_one_line(cells: list[str], layout: Layout) -> list[str]:
+    """A file's only line, if it lists samples as `",".join(labels)` does, and is no header."""
+    values = [cell.strip() for cell in (cells if "".join(cells[-1:]).strip() else cells[:-1])]
+    if layout.header or layout.positions or len(values) < _FEWEST_ON_ONE_LINE or not all(values):
+        return []
+    are_numbers = all(number_in(value) is not None for value in values)
+    counts_columns = values == list(map(str, range(len(values))))
+    return values if values[0] in values[1:] or (are_numbers and not counts_columns) else []
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
