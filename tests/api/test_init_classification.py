@@ -14,6 +14,11 @@ CONFIG = Path("evalpipe.yaml")
 LABELS = "id,label\na,cat\nb,dog\nc,fox\nd,owl\n"
 PREDICTED = "id,predicted\na,cat\nb,dog\nc,fox\nd,cat\n"
 FOLDERS = {f"t/{name}": name for name in ("cat/a.png", "dog/b.png", "fox/c.png", "owl/d.png")}
+TWO_SCRIPTS = "연도,실제값,RF예측,XGB예측\n2022,10,11.5,12\n2023,20,18.5,21.5\n2022,40,41.5,38\n"
+TIMED_LABELS = (
+    "start_s,owl_true,owl_pred,jay_true,jay_pred\n"
+    "0.5,1,1,1,1\n2.5,0,0,1,1\n4.5,1,0,0,0\n7.5,1,1,0,0\n"
+)
 OWN_SCORE = "id,target,prediction_label,prediction_score\n1,1,1,.9\n2,0,0,.8\n3,1,0,.6\n4,0,0,.7\n"
 
 
@@ -33,6 +38,8 @@ OWN_SCORE = "id,target,prediction_label,prediction_score\n1,1,1,.9\n2,0,0,.8\n3,
             for name in ("records.json", "mapping.json", "in_order.json", "wide.csv")
         ),
         ({"s.csv": OWN_SCORE}, ["s.csv", "s.csv"], "roc_auc", 1),
+        ({"s.csv": TWO_SCRIPTS}, ["s.csv", "s.csv"], "mae", 1.5),
+        ({"s.csv": TIMED_LABELS}, ["s.csv", "s.csv"], "subset_accuracy", 0.75),
         (
             {"s.csv": "파일명,정답,신뢰도\na1,불량,92.0%\na2,정상,10%\na3,정상,55%\n합계,3,\n"},
             ["s.csv", "s.csv"],

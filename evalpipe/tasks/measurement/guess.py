@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from evalpipe.data.checks.units import unit_in_header
 from evalpipe.init.proposal import ConfigProposal
-from evalpipe.io.formats.column_roles import NEVER_ID
+from evalpipe.io.formats.column_roles import NEVER_ID, PREDICTED_OF, SCORE_OF, says_truth
 from evalpipe.io.formats.tables import TABLE_FORMATS, Table, format_by_ending
 from evalpipe.model.errors import InputError
 from evalpipe.tasks.measurement.load import read_log_rows, value_column
@@ -20,8 +20,7 @@ def recognises(proposal: ConfigProposal) -> bool:
         table = _table(proposal, "predictions")
         if table.frame.width == 1:
             return table.has_fractions(table.frame.columns[0])
-        has_roles = any(column in NEVER_ID for column in table.frame.columns)
-        return not has_roles and bool(_timed_columns(table))
+        return not _has_roles(table.frame.columns) and bool(_timed_columns(table))
     except InputError:  # another task may know the file, or say better what is wrong
         return False
 
@@ -49,6 +48,12 @@ def fill(proposal: ConfigProposal, stated: str | None) -> None:
 
 def _table(proposal: ConfigProposal, role: str) -> Table:
     return read_log_rows(proposal.entry(role), proposal.source(role)).table
+
+
+def _has_roles(headers: list[str]) -> bool:
+    """A log may time a prediction, as `predict_ms` does, but then it has no truth beside it."""
+    has_output = any(PREDICTED_OF.subject(h) or SCORE_OF.subject(h) for h in headers)
+    return any(h in NEVER_ID or (has_output and says_truth(h)) for h in headers)
 
 
 def _timed_columns(table: Table) -> list[str]:

@@ -35,6 +35,7 @@ def error_of(*arguments, **settings):
         ("true", "pred"),
         ("gold_label", "final_prediction"),
         ("실제 등급", "예측등급"),
+        ("실제BMI", "SVM예측"),
         ("정답 클래스", "모델 예측 결과"),
     ],
 )

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 _UNIT = re.compile(r"(?<=\w)\s*[(\[](?:%|px|0 ?[/~-] ?1)[)\]]$")
 _BETWEEN_SYLLABLES = re.compile("(?<=[가-힣])_(?=[가-힣])")  # Korean is spaced either way
-_BETWEEN_WORDS = re.compile(r"\s*[_:=.(\[-]\s*|\s+|(?<=[a-z])(?=[A-Z])|(?<=[가-힣])(?=[가-힣])")
+_BETWEEN_WORDS = re.compile(
+    r"\s*[_:=.(\[-]\s*|\s+|(?<=[a-z])(?=[A-Z])"
+    r"|(?<=[^\W_])(?=[가-힣])|(?<=[가-힣])(?=[^\W_])"  # a Korean word needs no space, as in RF예측
+)
 _CLOSING = {"(": ")", "[": "]"}
 
 
