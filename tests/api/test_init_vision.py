@@ -163,3 +163,28 @@ def test_leaving_out_a_class_without_truth_is_no_deviation(run, write, kept, is_
     config = {"task": "detection", "protocol": "coco", "truth": "t.csv", "predictions": "p.csv"}
     results = run({**config, "only_classes": kept}).results
     assert results["method"]["standard"] == is_standard
+
+
+BLACK, RED, GREEN, BLUE, BLEND = (0, 0, 0), (255, 0, 0), (0, 255, 0), (0, 0, 255), (128, 0, 0)
+
+
+def stripes(*colours):
+    return np.tile(np.repeat(colours, 3, axis=0), (3, 1, 1))
+
+
+def test_colours_that_both_sides_use_become_the_classes(init, score):
+    save("t/a.png", stripes(BLACK, BLACK, RED, RED))
+    save("p/a.png", stripes(BLACK, BLACK, BLACK, RED))
+    assert init("t", "p")["colors"] == {"#000000": [0, 0, 0], "#ff0000": [255, 0, 0]}
+    assert "colors" in guessed() and score("miou") == pytest.approx(MIOU)
+
+
+@pytest.mark.parametrize(
+    "predicted",
+    [stripes(BLACK, GREEN, BLUE), [[BLACK] * 2 + [BLEND] + [GREEN] * 3 + [RED] * 3] * 3],
+    ids=["another palette", "smoothed edges"],
+)
+def test_other_colours_are_not_guessed(init, predicted):
+    save("t/a.png", stripes(BLACK, GREEN, RED))
+    save("p/a.png", predicted)
+    assert "colors" not in init("t", "p") and not can_run()

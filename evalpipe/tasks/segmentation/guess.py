@@ -20,6 +20,7 @@ from evalpipe.io.formats.label_maps import (
 from evalpipe.io.formats.label_maps import Reading as PixelSettings
 from evalpipe.io.formats.npy_layout import array_in
 from evalpipe.io.storage.store import Entry
+from evalpipe.metrics.arrays import Array
 from evalpipe.model.errors import InputError
 
 _VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore")
@@ -68,6 +69,9 @@ def fill(proposal: ConfigProposal, stated: str | None) -> None:
     if truth is None or predicted is None:
         for path, listed in colour_tables(proposal):
             legends.append({"colors": (path, "a table of colours near the data"), **_void(listed)})
+        if not legends and truth is None and predicted is None:
+            with proposal.attempt():
+                legends.append(_colours_as_classes(proposal))
     else:
         truth = _match_binary_masks(proposal, truth, predicted)
     if truth:
@@ -77,6 +81,35 @@ def fill(proposal: ConfigProposal, stated: str | None) -> None:
     if truth and predicted and len(truth - {_WHITE}) > 2:
         offsets += label_offsets("values")
     proposal.adopt_best("pixel_accuracy", legends or [{}], offsets)
+
+
+def _colours_as_classes(proposal: ConfigProposal) -> Reading:
+    """A colour that is never predicted may be void, or show that the two palettes differ."""
+    (truth, solid), (predicted, also_solid) = (_colours(proposal, role) for role in ROLES)
+    if not (truth and truth <= predicted <= solid | also_solid):
+        return {}
+    colours = {f"#{c:06x}": list(c.to_bytes(3, "big")) for c in sorted(predicted)}
+    return {"colors": (colours, "both sides use these colours; replace the keys with class names")}
+
+
+def _colours(proposal: ConfigProposal, role: str) -> tuple[set[int], set[int]]:
+    """All colours, and those that fill an area, as the blends along smoothed edges do not."""
+    entry, used, solid = proposal.entry(role), set[int](), set[int]()
+    for name in _sampled_files(proposal, role):
+        pixels = decode_label_map(entry.read(name), entry.place(name), PixelSettings()).pixels
+        is_flat = (pixels[:, :-2] == pixels[:, 1:-1]) & (pixels[:, 1:-1] == pixels[:, 2:])
+        runs = np.where(is_flat, pixels[:, 1:-1].astype(np.int32), -1)
+        is_solid = (runs[:-2] == runs[1:-1]) & (runs[1:-1] == runs[2:])  # 3 by 3 pixels
+        used |= _distinct(pixels)
+        solid |= _distinct(runs[1:-1][is_solid])
+        if len(used) > _WHITE:
+            return set(), set()
+    return used, solid
+
+
+def _distinct(pixels: Array) -> set[int]:
+    pixels = pixels.ravel("K")
+    return set(np.unique(np.append(pixels[:1], pixels[1:][pixels[1:] != pixels[:-1]])).tolist())
 
 
 def _match_binary_masks(proposal: ConfigProposal, truth: set[int], predicted: set[int]) -> set[int]:
@@ -124,6 +157,12 @@ def _files(proposal: ConfigProposal, role: str) -> dict[str, str]:
     return {n: stem.removesuffix(suffix) for n, stem in stems.items() if stem.endswith(suffix)}
 
 
+def _sampled_files(proposal: ConfigProposal, role: str) -> list[str]:
+    names = list(_files(proposal, role))
+    most = _VOLUMES_SAMPLED if proposal.entry(role).listing((".nii",)) else _FILES_SAMPLED
+    return names[:: len(names) // most + 1]
+
+
 def _guess_threshold(proposal: ConfigProposal, role: str, names: list[str]) -> float | None:
     """Propose the middle of the scale for probabilities, logits and smoothed edges."""
     entry = proposal.entry(role)
@@ -154,14 +193,11 @@ def _guess_threshold(proposal: ConfigProposal, role: str, names: list[str]) -> f
 
 def _values(proposal: ConfigProposal, role: str) -> set[int] | None:
     """Return the pixel values in a sample of the files, after any threshold; None for RGB."""
-    entry, names, values = proposal.entry(role), list(_files(proposal, role)), set[int]()
-    most = _VOLUMES_SAMPLED if entry.listing((".nii",)) else _FILES_SAMPLED
-    names = names[:: len(names) // most + 1]
+    entry, names, values = proposal.entry(role), _sampled_files(proposal, role), set[int]()
     reading = PixelSettings(threshold=_guess_threshold(proposal, role, names))
     for name in names:
         label_map = decode_label_map(entry.read(name), entry.place(name), reading)
         if label_map.is_rgb:
             return None
-        pixels = label_map.pixels.ravel("K")
-        values.update(np.unique(pixels[np.append(True, pixels[1:] != pixels[:-1])]).tolist())
+        values |= _distinct(label_map.pixels)
     return values
