@@ -232,6 +232,7 @@ nothing_matched: "No prediction matches any object in the truth. Check the image
 nothing_matched_with_poses: "No pose matches any object. Check the scale, the order of the keypoints and the classes."
 outside_image: "{count} of {total} {total:box|boxes} in `{side}` {count:extends|extend} outside the image and {count:was|were} scored without clipping."
 outside_image_with_poses: "{count} of {total} {total:pose|poses} in `{side}` {count:has|have} a keypoint outside the image and {count:was|were} scored without clipping."
+outside_image_with_size: "{count} of {total} {total:box|boxes} in `{side}` {count:extends|extend} outside the image and {count:was|were} scored without clipping. One is in an image of {size} pixels; check that size and the box format."
 raw_detection_scores: "The scores range from {low} to {high}, so there is no default score threshold. Set `score_threshold` to get TP, FP, precision and recall."
 results_cut_short: "{count} consecutive images, of the {total} that have objects, have no detections (from '{first}' to '{last}'). That is unlikely to be chance, so the predictions may be incomplete. Run the model on every image, or list the images to score in `image_list`."
 score_ties: "{count} {count:true positive has|true positives have} the same score as a false positive of the same class. AP depends on how ties are ordered, and the protocol's order was used."

@@ -230,6 +230,7 @@ nothing_matched: "정답 객체와 매칭된 예측이 하나도 없습니다. �
 nothing_matched_with_poses: "객체와 매칭된 자세가 하나도 없습니다. 좌표 단위, 키포인트 순서, 클래스를 확인하십시오."
 outside_image: "`{side}`의 박스 {total}개 중 {count}개가 이미지 밖으로 나갑니다. 잘라내지 않고 평가했습니다."
 outside_image_with_poses: "`{side}`의 자세 {total}개 중 {count}개는 키포인트가 이미지를 벗어납니다. 잘라 내지 않고 그대로 평가했습니다."
+outside_image_with_size: "`{side}`의 박스 {total}개 중 {count}개가 이미지 밖으로 나갑니다. 잘라내지 않고 평가했습니다. 그중 한 박스가 있는 이미지의 크기는 {size} 픽셀입니다. 이 크기와 박스 형식을 확인하십시오."
 raw_detection_scores: "점수 범위가 {low}~{high}이므로 기본 점수 임계값이 없습니다. TP, FP, 정밀도, 재현율을 구하려면 `score_threshold`를 지정하십시오."
 results_cut_short: "객체가 있는 이미지 {total}장 중 '{first}'부터 '{last}'까지 연속한 {count}장에 검출이 없으며, 우연으로 보기 어렵습니다. 예측이 일부 빠진 것으로 보입니다. 모든 이미지에 모델을 실행하거나 평가할 이미지를 `image_list`에 지정하십시오."
 score_ties: "정검출 {count}개가 같은 클래스의 오검출과 점수가 같습니다. AP는 동점의 순서에 영향을 받으며, 순서는 프로토콜을 따랐습니다."

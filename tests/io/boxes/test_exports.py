@@ -39,6 +39,8 @@ def test_width_beside_corners_may_be_the_boxes_own(detect, write):
     assert (done.value("map"), "outside_image" in done.findings) == (1, False)
     done = detect(write("t.csv", header + "a,cat,50,50,70,70,60,60\n"), model)
     assert "outside_image" in done.findings
+    done = detect(write("t.csv", header + "a,cat,50,50,70,70,1,1\n"), model)
+    assert (done.status, "1 × 1" in done.stderr) == (1, True)
     done = detect(write("t.csv", header + "a,cat,0,0,9,9,80,80\na,cat,5,5,9,9,90,80\n"), model)
     assert (done.status, "line 3" in done.stderr) == (2, True)
 

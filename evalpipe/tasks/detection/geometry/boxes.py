@@ -72,10 +72,12 @@ def review_placement(
         outside = int((beyond | (rows["x"] < -1) | (rows["y"] < -1)).sum())
         # The box of a truncated object may cross the edge, but its centre stays inside.
         x, y = (rows["x"] + rows["x2"]) / 2, (rows["y"] + rows["y2"]) / 2
-        few = ((x > width) | (y > height)).sum() <= _MANY_OUTSIDE * len(rows)
-        findings.add(
-            "outside_image", outside, minor=few, side=side.role.side, total=len(rows), **details
-        )
+        far = ((x > width) | (y > height)).arg_true()
+        few = len(far) <= _MANY_OUTSIDE * len(rows)
+        facts: dict[str, str | int] = {"side": side.role.side, "total": len(rows), **details}
+        if not few:  # the size may be what is wrong, such as a placeholder of 1 by 1
+            facts["size"] = f"{width[far[0]]:g} × {height[far[0]]:g}"
+        findings.add("outside_image", outside, minor=few, **facts)
 
 
 def _refuse_bad_boxes(
