@@ -279,3 +279,14 @@ def test_init_recognises_a_log_and_its_unit(cli, write):
 )
 def test_a_value_has_four_digits_and_never_looks_equal_to_its_limit(value, limits, text):
     assert Notation(unit="ms", apart_from=limits).figure(value).replace("\xa0", " ") == text
+
+
+@pytest.mark.parametrize("limit", [{"baseline": "old", "max_drop": 1}, {"min": 150}])
+def test_a_criterion_never_rests_on_a_guessed_direction(run, write, limit):
+    write("log.csv", "throughput\n99\n101\n")
+    write("old.csv", "throughput\n199\n201\n")
+    config = LOG | {"baselines": {"old": "old.csv"}, "criteria": [{"metric": "mean"} | limit]}
+    done = run(config)
+    assert ("ambiguous_input" in done.codes, "higher_is_better" in done.stderr) == (True, True)
+    for keys in ({"higher_is_better": True}, {"unit": "images/s"}):
+        assert run(config | keys).results["verdict"] == "fail"

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalpipe.config.sources import Source
 from evalpipe.data.checks.first_row import check_first_measurement
-from evalpipe.data.checks.units import is_duration, unit_in_header
+from evalpipe.data.checks.units import is_duration, is_rate, unit_in_header
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.data.pairing import ids_of, mask_excluded, positions
@@ -23,9 +23,10 @@ from evalpipe.model.results import Accounting
 from evalpipe.model.roles import Role
 from evalpipe.tasks.measurement.settings import MeasurementSettings
 
+_DURATION = r"latency|duration|elapsed|inference[ _]?time|지연 ?(?:시간)?|처리 ?시간"
 # A plain word for the value, and perhaps its unit. trtexec's is `latencyMs`.
 _USUAL_HEADER = re.compile(
-    r"(?:value|latency|duration|elapsed|inference[ _]?time|값|측정값|지연 ?(?:시간)?|처리 ?시간)"
+    rf"(?:value|값|측정값|{_DURATION})"
     r"(?:[ _]?(?:[mnuµμ]?s|m?sec|seconds)| ?[(\[].+[)\]])?",
     re.IGNORECASE,
 )
@@ -81,6 +82,25 @@ class LogRows:
         table, column = self.rows.table, self.column or ""
         is_usual = "value" in table.named or column in usual_columns(table)
         check_first_measurement(table, column, is_usual or bool(unit_in_header(column)), findings)
+
+    def higher_is_better(self, unit: str) -> bool:
+        """As stated, or as the unit or the header shows. A criterion never rests on a guess."""
+        config = self.job.config
+        if config.higher_is_better is not None:
+            return config.higher_is_better
+        if is_rate(unit) or is_duration(unit) or re.match(_DURATION, (self.column or "").lower()):
+            return is_rate(unit)
+        for index, criterion in enumerate(config.criteria):
+            is_lower_limit = criterion.min is not None and criterion.max is None
+            if criterion.metric != "sd" and (criterion.max_drop is not None or is_lower_limit):
+                raise InputError(
+                    self.job.loaded.place("criteria", index),
+                    "this criterion depends on whether high or low values are good, and neither "
+                    "the unit nor the header says which",
+                    "Add `higher_is_better: true`, as for throughput, or `false`, as for memory.",
+                    "ambiguous_input",
+                )
+        return False
 
     def refuse_negative_durations(self, unit: str) -> None:
         """Tools write -1 for a failed request, which would lower every statistic."""

@@ -6,7 +6,7 @@ import polars as pl
 
 from evalpipe.config.sources import Source
 from evalpipe.data.checks.independence import check_independence
-from evalpipe.data.checks.units import checked_unit, is_rate
+from evalpipe.data.checks.units import checked_unit
 from evalpipe.data.columns import Columns
 from evalpipe.data.job import Job
 from evalpipe.metrics.evidence import Stored
@@ -31,7 +31,7 @@ class MeasurementTask(Task[MeasurementSettings, None, Log]):
         read = try_each(lambda role: LogRows(job, role), config.models)
         unit = checked_unit(job, config.unit)
         try_each(lambda rows: rows.refuse_negative_durations(unit), read)
-        higher = is_rate(unit) if config.higher_is_better is None else config.higher_is_better
+        higher = read[0].higher_is_better(unit)
         main, logs = read[0], dict(zip(config.models, read, strict=True))
         settings = {"unit": unit} if unit else {}
         settings |= {"warmup": str(config.warmup), "higher_is_better": str(higher).lower()}
