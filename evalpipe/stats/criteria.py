@@ -241,6 +241,10 @@ def _units_needed(
         low, width = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
         trials = formulas.sample_size((limit - low) / width, (value - low) / width, level)
         needed = trials and math.ceil(trials * units / (entry.n_effective or units))
+        if needed and entry.ci_method == "effective_wilson":
+            # On a few groups the interval is wider than the rule's bounds, which are not recorded.
+            bounds = formulas.sample_size_bounds(value, units, metric.bounds, z_for(level))
+            needed = max(needed, by_bound(bounds[side]))
     elif entry.standard_error == 0:
         needed = by_bound(entry.ci[side])
     else:

@@ -1,9 +1,11 @@
 """Under the interval rule, a pass also needs enough units to have shown a rare failure."""
 
 import numpy as np
+import polars as pl
 import pytest
 from pytest import approx
 
+import evalpipe
 from evalpipe.stats.criteria import Criterion, IntervalRule, judge
 from evalpipe.stats.measure import measure
 from evalpipe.stats.resampling import Sampling
@@ -81,3 +83,19 @@ def test_the_units_needed_are_those_of_the_metrics_own_denominator(name, counted
 def test_a_quantile_says_how_many_samples_give_it_an_interval():
     found = judged(numbers(range(30)), Criterion("p95", max=100), catalogue=CATALOGUE)
     assert (found.verdict, found.samples_needed) == ("inconclusive", 72)  # 0.95⁷² < 0.025
+
+
+def test_the_groups_needed_also_meet_the_rule_when_there_are_very_few():
+    found = np.arange(100) % 10 > 0  # a recall of 0.9 over two sites
+    truth = {"label": [1] * 100 + [0, 0], "site": [0] * 45 + [1] * 55 + [0, 1]}
+    [criterion] = evalpipe.evaluate(
+        {
+            "task": "binary",
+            "truth": pl.DataFrame(truth),
+            "predictions": np.array([*found, 0, 0], int),
+            "intervals": {"group": "site"},
+            "decision_rule": "interval",
+            "criteria": [{"metric": "recall", "min": 0.7}],
+        }
+    ).criteria
+    assert criterion.samples_needed == 14  # 0.9 n / (n + 3.84) ≥ 0.7 from n = 13.4
