@@ -80,22 +80,27 @@ def limits_of(job: Job, index: int, metric: Metric) -> Limits:
 
 
 def doubt_one_sided_limits(job: Job, criteria: Iterable[tuple[Criterion, Metric]]) -> None:
-    """The worst model meets `max` on accuracy, unless another criterion adds a `min`."""
-    required = [(c, metric) for c, metric in criteria if metric.ideal is None]
+    """The worst model meets `max` on accuracy or bias, unless another criterion adds a `min`."""
+    sides = [(c, metric, side) for c, metric in criteria for side in _bad_sides(c, metric)]
 
     def subject(criterion: Criterion) -> dict[str, object]:
         return criterion.model_dump(exclude={"min", "max", "max_drop", "expected", "expected_sd"})
 
-    guarded = [subject(c) for c, metric in required if _binding(c, metric)[_bad_side(c, metric)]]
-    unguarded = [(c, metric) for c, metric in required if subject(c) not in guarded]
+    guarded = [(subject(c), side) for c, metric, side in sides if _binding(c, metric)[side]]
+    unguarded = [
+        (c, metric, side) for c, metric, side in sides if (subject(c), side) not in guarded
+    ]
     if unguarded:
-        first, metric = unguarded[0]
-        limit = first.min if _bad_side(first, metric) else first.max
-        line = f"{('min', 'max')[_bad_side(first, metric)]}: {exact(limit or 0)}"
-        if first.baseline:
-            line = f"max_drop: {exact(abs(limit or 0))}"
-        names = examples(dict.fromkeys(c.metric for c, _ in unguarded))
-        job.findings.add("limit_on_good_side", len(unguarded), metrics=names, line=line)
+        first, metric, side = unguarded[0]
+        limit, details = (first.min if side else first.max) or 0, {}
+        if metric.ideal is not None and not first.gap:
+            limit = round((0 if first.baseline else 2 * metric.ideal) - limit, 12)
+            details = {"ideal": exact(metric.ideal)}
+        line = f"{('min', 'max')[side]}: {exact(limit)}"
+        if first.baseline and not details:
+            line = f"max_drop: {exact(abs(limit))}"
+        names = examples(dict.fromkeys(c.metric for c, _, _ in unguarded))
+        job.findings.add("limit_on_good_side", len(unguarded), metrics=names, line=line, **details)
 
 
 def _as_range(criterion: Criterion, metric: Metric) -> Limits:
@@ -117,6 +122,8 @@ def _binding(criterion: Criterion, metric: Metric) -> tuple[bool, bool]:
     return lowest is not None and lowest > low, highest is not None and highest < high
 
 
-def _bad_side(criterion: Criterion, metric: Metric) -> int:
+def _bad_sides(criterion: Criterion, metric: Metric) -> tuple[int, ...]:
     """0 where low values are bad, and 1 where high ones are."""
-    return int(criterion.gap is not None or metric.direction == "lower")
+    if criterion.gap is not None:
+        return (1,)
+    return (0, 1) if metric.ideal is not None else (int(metric.direction == "lower"),)

@@ -123,3 +123,15 @@ def test_each_class_covers_a_declared_class_without_samples(run, write):
     assert outcomes(classes=declared, class_map={"c": None}) == ("pass", both)
     by_site = [{"metric": "recall", "class": "each", "slice": {"site": "y"}, "min": 0.5}]
     assert outcomes(criteria=by_site) == ("pass", [("a", None)])
+
+
+@pytest.mark.parametrize(
+    ("limits", "line"),
+    [([{"max": 2}], "min: -2"), ([{"min": -20}], "max: 20"), ([{"max": 2}, {"min": -20}], None)],
+)
+def test_a_metric_that_is_best_at_one_value_needs_both_limits(run, write, limits, line):
+    write("d.csv", "actual,predicted\n20,5\n30,16\n40,24\n")  # the bias is -15
+    config = {"task": "regression", "truth": "d.csv", "predictions": "d.csv", "intervals": False}
+    done = run(config | {"criteria": [{"metric": "bias"} | limit for limit in limits]})
+    assert done.findings.get("limit_on_good_side", {}).get("details", {}).get("line") == line
+    assert done.results["verdict"] == ("inconclusive" if line else "pass")

@@ -14,6 +14,7 @@ classes_without_threshold: "{count} {count:class does|classes do} not reach the 
 departures: "This run deviates from the protocol in {settings}. Its results cannot be compared with published ones."
 departures_with_standard: "This run deviates from the protocol only in {settings}. Its `{metric}` is therefore the standard `{standard}`, so compare it with published values of `{standard}`."
 limit_on_good_side: "The criteria on {metrics} only limit how good the value may be, so even the worst model meets them. Limit how bad it may be instead, as in `{line}`."
+limit_on_good_side_with_ideal: "The criteria on {metrics} limit only one side of the best value, so a model that is far off on the other side meets them. Add the other limit, as in `{line}`."
 own_threshold: "This model was scored at its own threshold of {threshold}."
 plan_changed: "This run changes settings that the inherited criteria depend on: {settings}. Its verdict is therefore not that of the original test. Remove the changes from the config or `--set`, or make them in the config that states the criteria."
 threshold_fitted: "A criterion uses {metrics}, whose threshold was chosen on this test set, so the value is optimistic. Choose the threshold on other data, set it as `threshold` or `class_thresholds`, and put the criterion on the metric at that threshold."

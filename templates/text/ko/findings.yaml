@@ -12,6 +12,7 @@ classes_without_threshold: "클래스 {count}개는 어떤 임계값으로도 �
 departures: "다음 항목이 표준 프로토콜과 다릅니다: {settings}. 따라서 공개된 수치와 직접 비교할 수 없습니다."
 departures_with_standard: "표준과 다른 항목은 다음뿐입니다: {settings}. 따라서 이 시험의 `{metric}` 값은 표준 `{standard}` 값과 같습니다. 공개된 수치와 비교할 때는 `{standard}` 값과 비교하십시오."
 limit_on_good_side: "{metrics}의 합격 기준은 값이 좋은 쪽만 제한하므로 성능이 아무리 낮은 모델도 충족합니다. 나쁜 쪽을 제한하려면 `{line}` 형식으로 쓰십시오."
+limit_on_good_side_with_ideal: "{metrics}의 합격 기준은 최적값의 한쪽만 제한하므로 반대쪽으로 크게 벗어난 모델도 충족합니다. `{line}` 형식으로 반대쪽도 제한하십시오."
 own_threshold: "이 모델은 별도의 임계값({threshold})으로 평가했습니다."
 plan_changed: "물려받은 합격 기준에 영향을 주는 설정이 바뀌었습니다: {settings}. 따라서 이 판정은 원래 시험의 판정이 아닙니다. 설정 파일이나 `--set`에서 이 변경을 없애거나, 합격 기준을 정한 설정 파일에서 직접 바꾸십시오."
 threshold_fitted: "합격 기준에 쓰인 지표({metrics})의 임계값을 이 시험 데이터에서 선택했으므로 값이 높게 나옵니다. 다른 데이터에서 임계값을 선택하여 `threshold` 또는 `class_thresholds`에 지정하고, 그 임계값에서의 지표로 판정하십시오."
