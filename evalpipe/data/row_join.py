@@ -199,7 +199,7 @@ def _same_table(first: Rows, second: Rows) -> bool:
 def _sample_columns(job: Job, truth: Rows, kept: Ints, ids: pl.Series) -> Columns:
     """The truth's other columns and `metadata`, for the `kept` rows, which have these ids."""
     config, columns = job.config, Columns(len(kept))
-    if not (config.needs_columns or config.metadata or config.intervals):
+    if not (config.needs_columns or config.metadata or config.intervals or truth.table.unused()):
         return columns
     sample_of_row = renumbering(kept, len(truth))
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.checks.sample_inputs import Inspection
+from evalpipe.data.checks.split_column import check_split_column
 from evalpipe.data.checks.test_set import inspect_test_set
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, find_photos, fitted, resized
@@ -125,6 +126,7 @@ class Evaluation:
         evaluation = cls(task, scored, plan, method, signature(scored, description, method))
         if names := [name for name in scored.job.config.baselines if name not in scored.baselines]:
             evaluation.finished = {name: evaluation._finished_baseline(name) for name in names}
+        check_split_column(scored.job, scored.columns)
         evaluation.inspection = inspect_test_set(
             scored.job, scored.evidence, scored.columns, scored.accounting
         )

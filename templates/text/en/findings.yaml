@@ -40,6 +40,7 @@ same_as_truth: "Every prediction equals the truth exactly, so the predictions ma
 same_as_truth_with_classes: "The scores of these labels are all 0 or 1 and equal the truth, so their columns may be copies of it: {classes}. List the labels to score under `classes` or `only_classes`."
 same_as_truth_with_other: "The column '{column}' equals the truth in its {count} {count:row|rows}, so it may be a copy of the truth. Under `columns`, name '{other}' if it holds the predictions, or else confirm '{column}' as `label`."
 tested_on_training_set: "The images of the split `{split}` are also listed under `train` in data.yaml, so the model may have been trained on them. Add a separate split to data.yaml and name it under `truth`, as in `split: test`."
+tested_on_training_set_with_column: "The column '{column}' marks {count} of {total} {total:sample|samples} as training data, so the results may be optimistic. Remove those rows from the truth and the predictions."
 tested_on_training_set_with_total: "{count} of {total} test {total:sample|samples} {count:overlaps|overlap} with the training set, so the results may be optimistic: {ids}. Remove them from the test set."
 tolerance_too_wide: "{count} of {total} {total:wrong answer|wrong answers} would count as correct under `{setting}`. Check the unit of that setting."
 tolerance_too_wide_with_poses: "{count} of {total} {total:object|objects} checked would be matched by random points inside the box, so `sigmas` is too large to test the model. COCO's sigmas are often printed ten times too large: the nose has 0.026, not 0.26."
