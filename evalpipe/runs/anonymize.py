@@ -51,11 +51,14 @@ class Anonymizer:
         columns |= {job.config.intervals.group: groups} if job.config.intervals else {}
         columns |= {aggregation.by: samples} if aggregation else {}
         hidden = {fold(name): names for name, names in columns.items() if name}
+        scored = {name: samples[name] for name in ids}
         slices = {}
         for column, cut in plan.slices.items():
             # An object's attribute may repeat a column of its image, such as the patient.
             header = fold(column.partition(".")[2] if column in plan.object_slices else column)
-            if (numbers := hidden.get(header)) is not None:
+            # A column that repeats the ids or the groups under another header is hidden too.
+            copied = next((n for n in (scored, groups) if n and n.keys() <= set(cut)), None)
+            if (numbers := hidden.get(header, copied)) is not None:
                 slices[column] = {
                     name: numbers.get(name, f"#{n}*") for n, name in enumerate(cut, 1)
                 }

@@ -243,3 +243,11 @@ def test_the_keys_of_a_json_object_may_be_ids(run, data):
     done = run(config_for(data, anonymize=True) | {"predictions": source})
     assert "json_repeated_keys" in done.findings
     assert_nothing_planted(done.folder)
+
+
+@pytest.mark.parametrize("column", ["patient", "id"])
+def test_a_copy_of_a_hidden_column_is_hidden_too(run, data, column):
+    pl.read_csv(data / "truth.csv").with_columns(ward=column).write_csv(data / "truth.csv")
+    done = run(config_for(data, anonymize=True) | {"slices": ["ward"], "criteria": []})
+    assert done.results["slices"]["ward"]
+    assert_nothing_planted(done.folder)
