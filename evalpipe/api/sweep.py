@@ -19,6 +19,7 @@ from evalpipe.model.results import Difference
 from evalpipe.model.results.leaderboard import Checkpoint, Sweep, Unscored
 from evalpipe.parallel.executor import Executor
 from evalpipe.registry import TASKS, settings_class
+from evalpipe.runs.anonymize import Anonymizer
 from evalpipe.runs.collection import Failure, Run, names_from_paths, shared_truth, side_by_side
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.manifest import stamp, time_of_issue
@@ -78,7 +79,7 @@ def write_sweep(
     behind = {standing.name: standing.behind for standing in board.runs}
     checkpoints = [_checkpoint(run, board.metric, behind[run.name]) for run in runs]
     unscored = [
-        Unscored(name, for_display(addresses[name]), "\n".join(map(str, failure.problems)))
+        Unscored(name, for_display(addresses[name]), _why(failure, loaded))
         for name, failure in failures.items()
     ]
     sweep = Sweep(board.metric, board.runs[0].name, checkpoints, unscored, board)
@@ -133,6 +134,8 @@ def _score(work: _Work, executor: Executor) -> Run | Failure:
     try:
         evaluation = Evaluation.prepare(Job(loaded, executor, memo=memo))
         results = evaluation.record()
+        if config.report.anonymize:
+            results = Anonymizer.of(evaluation).results(results)
     except InputError as error:
         return Failure.of(error.problems, loaded)
     evidence = {}
@@ -142,6 +145,13 @@ def _score(work: _Work, executor: Executor) -> Run | Failure:
             evidence[name] = work.scratch / f"{name}.parquet"
             table.write_parquet(evidence[name], compression="lz4")
     return Run(work.name, results, config, for_display(work.address), evidence)
+
+
+def _why(failure: Failure, loaded: LoadedConfig) -> str:
+    """An error may quote ids, so an anonymized sweep keeps only its code."""
+    if loaded.settings.report.anonymize:
+        return failure.errors[0].code
+    return "\n".join(map(str, failure.problems))
 
 
 def _checkpoint(run: Run, metric: str, behind: Difference | None) -> Checkpoint:

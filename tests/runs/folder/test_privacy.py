@@ -251,3 +251,14 @@ def test_a_copy_of_a_hidden_column_is_hidden_too(run, data, column):
     done = run(config_for(data, anonymize=True) | {"slices": ["ward"], "criteria": []})
     assert done.results["slices"]["ward"]
     assert_nothing_planted(done.folder)
+
+
+def test_an_anonymized_sweep_holds_no_id_or_group(cli, write, data):
+    config = write("sweep.yaml", json.dumps(config_for(data, anonymize=True), default=str))
+    scores = pl.read_csv(data / "scores.csv")
+    scores.with_columns(pl.col("score") * 0.9).write_csv("second.csv")
+    pl.concat([scores, scores.head(1)]).write_csv("repeated.csv")
+    cli("sweep", config, data / "scores.csv", "second.csv", "repeated.csv", "--out", "sweep")
+    record = json.loads(Path("sweep/sweep.json").read_bytes())
+    assert (len(record["runs"]), len(record["unscored"])) == (2, 1)
+    assert_nothing_planted(Path("sweep"))
