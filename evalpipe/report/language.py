@@ -123,7 +123,12 @@ class Words:
     def notation(self, metric: str, digits: int = DIGITS, signed: bool = False) -> Notation:
         """A signed value is a difference, and so in percentage points."""
         info, sign = self.metrics.get(metric), ""
-        if self.percent and info and info.is_share and not wording.is_never_percent(metric):
+        if (
+            self.percent
+            and info
+            and info.reads_as_percentage
+            and not wording.is_never_percent(metric)
+        ):
             sign = self("percentage_points") if signed else "%"
         return Notation(self("to"), sign, digits, signed, info.unit if info else None)
 

@@ -63,9 +63,10 @@ def describe(scored: Scored, description: Description, plan: Plan) -> Method:
                 m.direction,
                 m.definition,
                 m.provider,
-                m.bounds == (0, 1) or m.is_fraction,
+                m.bounds == (0, 1),
                 m.ideal,
                 m.unit,
+                m.is_fraction,
             )
             for m in plan.metrics
         },

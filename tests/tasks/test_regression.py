@@ -237,3 +237,14 @@ def test_an_anonymized_run_names_no_sample_and_verifies(run):
     texts = [*done.folder.glob("re*.*"), *done.folder.glob("tables/*")]
     assert not [file for file in texts if "face_" in file.read_text("utf-8")]
     assert evalpipe.verify(done.folder, data_root=EXAMPLES).ok
+
+
+def test_the_mean_mape_of_repeats_is_not_cut_at_one(run, write):
+    write("truth.csv", "id,value\na,1\nb,2\nc,4\n")
+    for factor in (3, 4, 5):  # MAPE is 2, 3 and 4
+        write(f"p{factor}.csv", f"id,prediction\na,{factor}\nb,{2 * factor}\nc,{4 * factor}\n")
+    item = {"task": "regression", "truth": "truth.csv", "predictions": "p$repeat.csv"}
+    mape = run({"items": {"a": item}, "repeats": [3, 4, 5]}).results["items"]["a"]["metrics"][
+        "mape"
+    ]
+    assert mape["ci"][1] == pytest.approx(3 + 4.302653 / 3**0.5)  # Student's t with 2 df

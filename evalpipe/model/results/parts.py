@@ -330,6 +330,11 @@ class MetricInfo(Part):
     unit: Annotated[
         str | None, about("For a value in the data's own unit: its name, or empty if it has none.")
     ] = None
+    is_fraction: Annotated[bool, about("Whether it is a percentage that can exceed 100%.")] = False
+
+    @property
+    def reads_as_percentage(self) -> bool:
+        return self.is_share or self.is_fraction
 
     def merit(self, value: float) -> float:
         """Higher for a better value."""

@@ -37,7 +37,7 @@ def _by_axis(page: Page) -> list[list[str]]:
     groups: dict[tuple[object, ...], list[str]] = {}
     for name in page.results.method.headline:
         info = page.results.method.metrics[name]
-        unit = page.t.notation(name).percent_sign if info.is_share else info.unit or name
+        unit = page.t.notation(name).percent_sign if info.reads_as_percentage else info.unit or name
         groups.setdefault((unit, info.direction, info.ideal), []).append(name)
     return list(groups.values())
 
