@@ -97,3 +97,14 @@ def test_the_flat_dict_has_the_verdict(limit, passed):
         BINARY | data | {"criteria": [{"metric": "accuracy", "min": limit}]}
     )
     assert (results.to_flat_dict()["passed"], results.to_flat_dict()["open_doubts"]) == (passed, 0)
+
+
+def test_saved_indexes_in_another_order_are_not_paired_by_position(run, write):
+    write("truth.csv", ",target\n51,0\n7,1\n90,1\n")
+    write("sorted.csv", ",pred\n7,1\n51,0\n90,1\n")
+    write("fresh.csv", ",pred\n0,0\n1,1\n2,1\n")
+    config = {"task": "binary", "truth": "truth.csv", "predictions": "sorted.csv"}
+    assert "ambiguous_input" in run(config).codes
+    by_index = {k: {"path": config[k], "columns": {"id": 0}} for k in ("truth", "predictions")}
+    assert run(config | by_index).value("accuracy") == 1
+    assert run(config | {"predictions": "fresh.csv"}).value("accuracy") == 1

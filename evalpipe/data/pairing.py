@@ -235,6 +235,13 @@ def _refuse_rival_ids(truth: Rows, model: Rows) -> None:
     if (truth.ids is None) != (model.ids is None):
         return
     used = truth.table.entry.columns.get("id")
+    if truth.ids is None and _indexes_differ_in_order(truth.table, model.table):
+        raise InputError(
+            model.table.entry.place(),
+            "its first column has no header, and lists the truth's samples in another order",
+            "Add `columns: {id: 0}` to both sources, or `pair_by: position` to ignore that column.",
+            "ambiguous_input",
+        )
     for column in truth.table.frame.columns:
         is_likely = column in ID or column in MAYBE_ID
         if column == used or column in NEVER_ID or not (is_likely or used is None):
@@ -258,6 +265,16 @@ def _refuse_rival_ids(truth: Rows, model: Rows) -> None:
             )
         for table, name in ((truth.table, column), (model.table, partner)):
             table.used.add(name or "")
+
+
+def _indexes_differ_in_order(truth: Table, model: Table) -> bool:
+    """For saved pandas frames. A default index (0, 1, 2…) names no sample."""
+    ours, theirs = truth.index, model.index
+    if ours is None or theirs is None or ours.equals(theirs):
+        return False
+    default = pl.int_range(len(ours), eager=True).cast(pl.String)
+    is_default = ours.equals(default) or theirs.equals(default)
+    return not is_default and ours.is_unique().all() and ours.sort().equals(theirs.sort())
 
 
 def _unique_keys(table: Table, column: str) -> pl.Series | None:

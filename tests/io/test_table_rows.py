@@ -188,6 +188,7 @@ def test_rows_keep_their_place_in_the_file(write):
 
 
 @pytest.mark.parametrize("header", ["label", "Survived", "latency_s"])
-def test_the_header_of_a_pandas_series_with_its_index_is_no_title(write, header):
-    table, found = read(write("a.csv", f",{header}\n516,0\n7,1\n90,1\n"))
+@pytest.mark.parametrize("first", ["516", "a.jpg"])
+def test_the_header_of_a_pandas_series_with_its_index_is_no_title(write, header, first):
+    table, found = read(write("a.csv", f",{header}\n{first},0\n7,1\n90,1\n"))
     assert (table.frame.to_dict(as_series=False), found) == ({header: ["0", "1", "1"]}, {})

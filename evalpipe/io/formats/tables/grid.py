@@ -1,5 +1,6 @@
 """Finds the table in a grid of text cells: its header if it has one, and its filled rows."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from itertools import zip_longest
 
 import polars as pl
 
-from evalpipe.io.formats.tables.column_profile import Cells, Profile, number_in
+from evalpipe.io.formats.tables.column_profile import ID_MARK, Cells, Profile, number_in
 from evalpipe.io.formats.tables.headers import Headers
 from evalpipe.io.formats.tables.table import RowAbove, Table, fold, refuse_repeated_headers
 from evalpipe.io.storage.store import Entry
@@ -40,8 +41,8 @@ def best_header(rows: Sequence[Cells], layout: Layout) -> tuple[int, ...]:
         # An unnamed index column leaves the header one cell short of its rows. A single cell may
         # also be a title, so the index must then start right below it.
         is_one_short = 0 < len(cells) == widest - 1 and not rows[position][0]
-        below = [row[0] or "" for row in rows[position + 1 : position + 2] if row]
-        index = is_one_short and (widest > 2 or cells == ["0"] or any(map(str.isdigit, below)))
+        below = "".join(row[0] or "" for row in rows[position + 1 : position + 2] if row)
+        index = is_one_short and (widest > 2 or cells == ["0"] or bool(re.search(ID_MARK, below)))
         names = 0 if layout.header is False else len(layout.known.among(cells))
         # Metadata such as `Image: a.png` has a known name too, but is narrower than the table.
         names = names if 2 * (len(cells) + index) > widest else 0
@@ -115,6 +116,7 @@ def table_from_grid(
         ],
         # Before the first header stands pandas' index, or the margin of a sheet.
         headless=[f"#{at + 1}" for at in unnamed if at > named[0]],
+        index=cells[0] if 0 in unnamed and not margin else None,
         last_gap=int(blanks.filter(blanks < (numbers.max() or 0)).to_numpy().max(initial=0)),
     )
     for at in unnamed:

@@ -87,6 +87,7 @@ class Table:
     header_is_guessed: bool = False  # neither the format nor the config says whether it has one
     advice: dict[str, str] = field(default_factory=dict)  # by location: a likelier fix for errors
     headless: Sequence[str] = ()  # columns that hold values but have no header, such as "#3"
+    index: pl.Series | None = None  # a first column without a header, as pandas writes its index
     used: set[str] = field(default_factory=set)  # read, though `entry.columns` does not name them
     takes_columns: bool = True  # whether the config has a `columns` key for it
     _indexed: tuple[pl.DataFrame, dict[str, list[str]]] | None = field(default=None, init=False)
@@ -104,6 +105,7 @@ class Table:
         return replace(
             self,
             frame=self.frame.filter(keep),
+            index=None if self.index is None else self.index.filter(keep),
             locate=lambda row: locate(kept[row]),
             source_rows=self.row_numbers().filter(keep),
         )
