@@ -1,5 +1,6 @@
 """Reads `training_set`: a table of ids and groups, a folder of images, a COCO file or data.yaml."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from evalpipe.config.sources import Source
 from evalpipe.data.checks.sample_inputs import Photo
 from evalpipe.data.job import Job
 from evalpipe.io.formats.boxes.ultralytics import DATA_YAML, DataYaml, is_project
-from evalpipe.io.formats.column_roles import MAYBE_ID
+from evalpipe.io.formats.column_roles import ID, MAYBE_ID
 from evalpipe.io.formats.image_folder import IMAGE_ENDINGS
 from evalpipe.io.formats.samples import read_rows
 from evalpipe.io.formats.tables import Table
@@ -19,6 +20,9 @@ from evalpipe.model.errors import InputError, explaining
 from evalpipe.model.roles import TRAINING_SET, Role
 
 _TRAINING_YAML = Role("training_yaml")
+# A name may hold spaces, so an image's extension, a tab or a comma ends it before a space does.
+_IMAGE_ENDING = "|".join(map(re.escape, IMAGE_ENDINGS))
+_FIRST_FIELD = rf"(?i)^(?:(.+?(?:{_IMAGE_ENDING}))(?:[\s,;]|$)|([^\t,;]+)[\t,;]|(\S+))"
 
 
 @dataclass
@@ -27,6 +31,11 @@ class TrainingSet:
     size: int
     table: Table | None = None
     photos: list[Photo] = field(default_factory=list)
+    other_names: list[pl.Series] = field(default_factory=list)  # the truth may use these instead
+
+    @property
+    def names(self) -> list[pl.Series]:
+        return [] if self.ids is None else [self.ids, *self.other_names]
 
     def column(self, name: str) -> pl.Series | None:
         column = self.table.column(name) if self.table else None
@@ -51,10 +60,9 @@ def read_training_set(job: Job) -> TrainingSet | None:
     if source.data is None and entry.is_folder and source.format in (None, "image_folder"):
         return _of_photos(entry, entry.files(IMAGE_ENDINGS))
     if source.data is None and source.format is None and entry.ending == ".txt":
-        lines = [line for part in entry.parts() for line in part.lines()]
-        return TrainingSet(pl.Series(lines, dtype=pl.String), len(lines))
-    if source.data is None and (found := _of_coco(entry, source)):
-        return found
+        return _of_lines([line for part in entry.parts() for line in part.lines()])
+    if source.data is None and (coco := _of_coco(entry, source)):
+        return coco
     rows = read_rows(entry, source)
     ids, table = rows.ids, rows.table
     if ids is None and (column := table.find("id", MAYBE_ID)):
@@ -62,7 +70,19 @@ def read_training_set(job: Job) -> TrainingSet | None:
     is_bare_list = rows.matrix is None and (rows.is_array or not table.has_header)
     if ids is None and is_bare_list and table.frame.width == 1:
         ids = table.keys(table.frame.columns[0])
-    return TrainingSet(None if ids is None else ids.cast(pl.String), len(rows), table)
+    found = TrainingSet(None if ids is None else ids.cast(pl.String), len(rows), table)
+    if "id" not in table.named:
+        others = table.candidates(ID | MAYBE_ID, taken=[entry.columns.get("id")])
+        found.other_names = [table.keys(column).cast(pl.String) for column in others]
+    return found
+
+
+def _of_lines(lines: list[str]) -> TrainingSet:
+    """A line is a name, or a name and then its label or mask."""
+    whole = pl.Series(lines, dtype=pl.String)
+    fields = whole.str.extract_groups(_FIRST_FIELD).struct.unnest()
+    first = fields.select(pl.coalesce(pl.all()).str.strip_chars(' "')).to_series()
+    return TrainingSet(whole, len(lines), other_names=[] if first.equals(whole) else [first])
 
 
 def _of_photos(entry: Entry, names: list[str]) -> TrainingSet:

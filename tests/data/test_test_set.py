@@ -68,6 +68,13 @@ def test_overlap_by_id_group_and_input_is_a_doubt(tables, run, write):
         ("train.txt", "images/s3.jpg\nimages/t1.jpg\n"),
         ("train.json", {"images": [{"id": 1, "file_name": "s3.png"}, {"id": 2, "file_name": "t"}]}),
         ("train.csv", "id\ns3\nt\n"),
+        ("train.txt", "file\ns3.jpg\nt1.jpg\n"),
+        ("train.txt", "my images/s3.JPG 1\nmy images/s4 copy.jpg 0\n"),
+        ("train.txt", "images/s3.jpg masks/s3_mask.png\n"),
+        ("train.txt", "s3\t1\ns4 b\t0\n"),
+        ("train.txt", "s3,1\nt,0\n"),
+        ("train.txt", "s3 -1\nt  1\n"),
+        ("train.csv", "id,file_name\n1,s3.jpg\n2,t.jpg\n"),
     ],
 )
 def test_each_kind_of_list(tables, run, write, name, content):

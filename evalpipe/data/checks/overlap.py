@@ -48,8 +48,9 @@ def find_overlap(test: Samples, training: TrainingSet, found: Inspection) -> Non
     # Folders often number their files from 1 each, so between two images the content decides.
     by_name = np.ones(len(test.ids), bool)
     by_name[list(test.photos) if training.photos else []] = False
-    if test.has_ids and training.ids is not None and by_name.any():
-        rows["id"] = np.where(by_name, _same_ids(test, training.ids), -1)
+    if test.has_ids and training.names and by_name.any():
+        partners = np.max([_same_ids(test, names) for names in training.names], axis=0)
+        rows["id"] = np.where(by_name, partners, -1)
     groups = _columns_of(job, training, test.group_columns)
     names = pl.Series([None] * len(test.ids), dtype=pl.String)
     for column, theirs in groups.items():
@@ -107,11 +108,13 @@ def _columns_of(job: Job, training: TrainingSet, names: list[str]) -> dict[str, 
 
 def _listed_photos(test: Samples, training: TrainingSet) -> list[Photo]:
     """Those of a table or a COCO file that are in `images`, beside the test set's."""
-    if training.ids is None:
+    if not training.names:
         return []
-    found = photos_named(photo_folder(test.job), training.ids.drop_nulls().unique().sort())
+    names = pl.concat(training.names).drop_nulls().unique().sort()
+    found = photos_named(photo_folder(test.job), names)
     own = {photo.name for photo in test.photos.values() if not test.is_folder}
-    return [photo for photo in found.values() if photo.name not in own] if test.photos else []
+    listed = {photo.name: photo for photo in found.values() if photo.name not in own}
+    return list(listed.values()) if test.photos else []
 
 
 def _similar_photos(test: Samples, photos: list[Photo]) -> tuple[Ints, Ints]:
@@ -143,7 +146,7 @@ def _normalised(names: pl.Series) -> pl.Series:
 def _same_ids(test: Samples, theirs: pl.Series) -> Ints:
     """Names of files match without their endings, and without folders that only one side has."""
     sides = [test.ids, theirs]
-    if test.are_files or any(path_key(str(ids[0])) != ids[0] for ids in sides if len(ids)):
+    if test.are_files or any(name and path_key(name) != name for ids in sides for name in ids):
         sides = [
             pl.Series([name and path_key(name) for name in ids], dtype=pl.String) for ids in sides
         ]
