@@ -19,7 +19,7 @@ class Columns:
     size: int
     tables: list[tuple[Table, Ints]] = field(default_factory=list)
     unit: str = "sample"  # for messages
-    advice: str = ""  # ends the message about an unknown column
+    advice: str = ""  # ends the message about a column that cannot be used
 
     def add(self, table: Table, samples: Ints) -> None:
         """`samples` gives each row's sample, or -1. A later table wins a shared column name."""
@@ -72,6 +72,7 @@ class Columns:
             pl.Series(differs),
             values,
             f"differs from another row of the same {self.unit}",
-            f"A slice, group or weight column must have one value per {self.unit}.",
+            f"A slice, group or weight column must have one value per {self.unit}. "
+            f"{self.advice}".strip(),
         )
         return values.gather(pl.Series(chosen).replace(-1, None))

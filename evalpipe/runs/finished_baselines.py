@@ -18,7 +18,7 @@ from evalpipe.model.results import Comparison, Difference, Value
 from evalpipe.model.roles import Role
 from evalpipe.model.wording import exact, reason_text
 from evalpipe.runs.copies import flag_constant_baseline
-from evalpipe.runs.folder.run_folder import CONFIG, RESULTS, RunFolder
+from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, RESULTS, RunFolder
 from evalpipe.runs.folder.targets import folder_at
 from evalpipe.runs.pairing import THRESHOLDS, Pairing, Tested, require_comparable
 from evalpipe.stats.measure import Measurement, adjust_for_number
@@ -30,12 +30,20 @@ def without_finished_baselines(job: Job) -> Job:
     baselines = {
         name: source
         for name, source in job.config.baselines.items()
-        if not (isinstance(source.path, str) and folder_at(Path(source.path)))
+        if not (isinstance(source.path, str) and _is_finished_run(Path(source.path)))
     }
     if len(baselines) == len(job.config.baselines):
         return job
     settings = job.config.model_copy(update={"baselines": baselines})
     return replace(job, loaded=replace(job.loaded, settings=settings))
+
+
+def _is_finished_run(path: Path) -> bool:
+    if (run := folder_at(path.parent)) and path.name in (MANIFEST, *run.manifest.outputs):
+        cause = "this is a file of a finished run, and holds no predictions"
+        fix = f"Name the run's folder, {for_display(run.path)}."
+        raise InputError(for_display(path), cause, fix, "invalid_setting")
+    return folder_at(path) is not None
 
 
 @dataclass
