@@ -464,8 +464,8 @@ def _print_recomputed(results: Results | SuiteResults | None) -> None:
         say("\nVerdict: unknown, since the results were not recomputed.", "yellow")
         return
     say("\nRecomputed from the inputs, under the rules of this release:")
-    for doubt in results.open_doubts:
-        say(f"  doubt [{doubt.code}]: {doubt.message}", "red")
+    for line in dict.fromkeys(f"  doubt [{d.code}]: {d.message}" for d in results.open_doubts):
+        say(line, "red")
     if results.verdict is None:
         say("Verdict: none, since the config has no criteria.")
     if isinstance(results, SuiteResults):
