@@ -34,7 +34,7 @@ from evalpipe.runs.folder.run_folder import HTML, SuiteFolder
 from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.staging import files_in, write_files
 from evalpipe.runs.folder.targets import input_paths
-from evalpipe.runs.folds import fold_names, fold_of_each_sample, ids_outside
+from evalpipe.runs.folds import fold_names, fold_of_each_sample
 from evalpipe.runs.summary import summarise
 
 Goal = Literal["check", "results", "folder"]
@@ -64,7 +64,7 @@ class _Work:
     goal: Goal
     collection: str
     shared_metrics: set[str]
-    other_folds: pl.Series | None
+    folds: pl.DataFrame | None
     command: list[str]
 
 
@@ -169,10 +169,10 @@ def _run_all(
             failures[slot] = split
             continue
         has_fold = split is not None and slot.fold in split["fold"]  # or else the run says so
-        others = ids_outside(split, slot.fold or "") if split is not None and has_fold else None
+        folds = split if has_fold else None
         shared = suite.shared_metrics.get(slot.item, set())
         work.append(
-            _Work(slot, suite.config_of(slot), goal, collection, shared, others, command or [])
+            _Work(slot, suite.config_of(slot), goal, collection, shared, folds, command or [])
         )
     outcomes = side_by_side(_run_one, work, executor, "Checking" if goal == "check" else "Scoring")
     yield from ((slot, failures.get(slot) or next(outcomes)) for slot in slots)
@@ -231,7 +231,7 @@ def _prepared(work: _Work, executor: Executor) -> Evaluation:
 
     def attempt(loaded: LoadedConfig) -> Evaluation:
         memo = shared_truth(loaded.settings, work.collection)
-        return prepare(Job(loaded, executor, memo=memo, other_folds=work.other_folds))
+        return prepare(Job(loaded, executor, memo=memo, folds=work.folds))
 
     try:
         return attempt(work.loaded)

@@ -25,7 +25,7 @@ class Job(Generic[Settings]):
     memo: Memo = field(default_factory=Memo)  # a sweep keeps the truth here
     is_earlier_run: bool = False  # recomputes a run of an earlier release, which checked less
     truth_ids: list["pl.Series"] = field(default_factory=list)  # as read, scored or not
-    other_folds: "pl.Series | None" = None  # the ids that `fold` leaves out, as text
+    folds: "pl.DataFrame | None" = None  # of every sample, as runs/folds.py finds them
 
     def __post_init__(self) -> None:
         self.store.main_role = self.config.main_role
@@ -33,6 +33,14 @@ class Job(Generic[Settings]):
     @property
     def config(self) -> Settings:
         return cast(Settings, self.loaded.settings)
+
+    @property
+    def other_folds(self) -> "pl.Series | None":
+        """The ids that `fold` leaves out, as text."""
+        if self.folds is None or self.config.fold is None:
+            return None
+        [name] = self.config.fold.values()
+        return self.folds["id"].filter(self.folds["fold"] != name)
 
     @property
     def findings(self) -> Findings:

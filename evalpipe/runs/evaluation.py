@@ -38,7 +38,7 @@ from evalpipe.runs.finished_baselines import (
     adjust_across,
     without_finished_baselines,
 )
-from evalpipe.runs.folds import require_one_fold, within_its_fold
+from evalpipe.runs.folds import flag_divided_groups, require_one_fold, within_its_fold
 from evalpipe.runs.method import describe, results_id, signature
 from evalpipe.runs.pairing import Tested
 from evalpipe.runs.plan import Plan, make_plan
@@ -96,6 +96,7 @@ class Evaluation:
             try_each(lambda entry: entry.check(), whole)
         try_each(lambda entry: entry.check(), job.store.used())
         require_one_fold(scored)
+        flag_divided_groups(job)
         return cls.of(task, scored, job)
 
     @classmethod

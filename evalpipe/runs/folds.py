@@ -13,7 +13,11 @@ from evalpipe.tasks.spec import Scored, task_for
 
 
 def fold_of_each_sample(job: Job, column: str, place: str) -> pl.DataFrame:
-    """The columns `id` and `fold`. It reads the inputs whole, and leaves the job as it was."""
+    """The columns `id`, `fold` and `divided_by`: the column, if any, by which the sample's group
+    is in other folds too.
+
+    It reads the inputs whole, and leaves the job as it was.
+    """
     changes: dict[str, object] = {"fold": {column: ""}, "baselines": {}, "criteria": []}
     changes["aggregate"] = None  # folds are of samples
     known = {key: value for key, value in changes.items() if hasattr(job.config, key)}
@@ -25,8 +29,9 @@ def fold_of_each_sample(job: Job, column: str, place: str) -> pl.DataFrame:
         cause = f"these samples have no '{column}': {shown(ids.filter(folds.is_null()))}"
         raise InputError(place, cause, "Give every sample its fold.", "missing_value")
     grouping = getattr(job.config, "aggregate", None), job.config.intervals
-    private = {getattr(part, key, None) for part in grouping for key in ("by", "group")}
-    private |= {entry.columns.get("id") for entry in whole.store.inputs()}
+    stated = (getattr(part, key, None) for part in grouping for key in ("by", "group"))
+    groups = [name for name in stated if name]
+    private = {*groups, *(entry.columns.get("id") for entry in whole.store.inputs())}
     if config.report.anonymize and fold(column) in map(fold, filter(None, private)):
         raise InputError(
             place,
@@ -34,27 +39,43 @@ def fold_of_each_sample(job: Job, column: str, place: str) -> pl.DataFrame:
             "Add a column that numbers the folds.",
             "conflicting_settings",
         )
-    return pl.DataFrame({"id": ids, "fold": folds})
+    found = pl.DataFrame({"id": ids, "fold": folds}).with_columns(
+        divided_by=pl.lit(None, pl.String)
+    )
+    group = pl.col("group")
+    is_divided = group.is_not_null() & (pl.col("fold").n_unique().over(group) > 1)
+    for name in filter(scored.columns.has, groups):
+        found = found.with_columns(group=scored.columns.get(name, place)).with_columns(
+            divided_by=pl.when(is_divided).then(pl.lit(name)).otherwise("divided_by")
+        )
+    return found.select("id", "fold", "divided_by")
 
 
 def fold_names(folds: pl.DataFrame) -> list[str]:
     return natural_order(folds["fold"].unique())
 
 
-def ids_outside(folds: pl.DataFrame, name: str) -> pl.Series:
-    return folds.filter(pl.col("fold") != name)["id"]
-
-
 def within_its_fold(job: Job) -> Job:
     """The job, knowing which samples its config's `fold` leaves out."""
-    if job.config.fold is None or job.other_folds is not None:
+    if job.config.fold is None or job.folds is not None:
         return job
     [(column, name)], place = job.config.fold.items(), job.loaded.place("fold")
     folds = fold_of_each_sample(job, column, place)
     if name not in (names := fold_names(folds)):
         cause = f"no sample has '{name}' in the column '{column}'"
         raise InputError(place, cause, nearest(name, names), "invalid_setting")
-    return replace(job, other_folds=ids_outside(folds, name))
+    return replace(job, folds=folds)
+
+
+def flag_divided_groups(job: Job) -> None:
+    """A fold's model was trained on the other folds, so it has seen any group that they share."""
+    if job.folds is None or job.config.fold is None:
+        return
+    [name] = job.config.fold.values()
+    own = job.folds.filter(pl.col("fold") == name)
+    if len(seen := own.drop_nulls("divided_by")):
+        group, ids = seen["divided_by"][0], shown(seen["id"])
+        job.findings.add("tested_on_training_set", len(seen), group=group, ids=ids)
 
 
 def require_one_fold(scored: Scored) -> None:

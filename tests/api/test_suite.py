@@ -312,6 +312,30 @@ def test_verify_catches_a_fold_of_a_column_that_was_removed(cli, go, suite, writ
     assert "a fold is missing" in verify(cli, done.folder).stdout
 
 
+@pytest.mark.parametrize(("shift", "counts"), [(0, []), (1, [1, 1])])
+def test_a_patient_in_two_folds_is_a_doubt(cli, go, suite, write, shift, counts):
+    """Each patient has two samples. After the shift, s19 and s20 are of one patient."""
+    keys = {"folds": {"column": "part"}, "intervals": {"group": "patient"}}
+    config = suite("item", {"m": 0}, criteria=AT_LEAST_80, **keys)
+    write("pm.csv", answers(2))
+    rows = (f"s{i},{i % 2},{i // 20},p{(i + shift) // 2}\n" for i in range(SIZE))
+    write("truth.csv", "id,label,part,patient\n" + "".join(rows))
+    done = go(config)
+    runs = [json.loads(p.read_text()) for p in done.folder.glob("items/m/*/results.json")]
+    findings = [finding for results in runs for finding in results["findings"]]
+    assert [f["count"] for f in findings if f["code"] == "tested_on_training_set"] == counts
+    assert done.results["verdict"] == ("inconclusive" if counts else "pass")
+    assert verify(cli, done.folder).status == 0
+
+
+def test_a_baseline_that_names_a_file_of_a_run_is_told_its_folder(run, suite):
+    suite("item", {"m": 2})
+    config = {"task": "binary", "truth": "truth.csv", "predictions": "pm.csv"}
+    folder = run(config).folder
+    done = run(config | {"baselines": {"old": str(folder / "results.json")}})
+    assert done.codes == ["invalid_setting"] and f"{folder.name}." in done.stderr
+
+
 def test_an_anonymized_suite_holds_no_id_even_in_an_error(go, suite, write):
     config = suite("item", {"a": 2, "b": 3}, exclude=[{"id": "s39", "reason": "Blurred"}])
     write("pb.csv", answers(3, size=37))
