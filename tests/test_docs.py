@@ -245,7 +245,8 @@ def anchors(path):
 
 
 def test_links_lead_somewhere():
-    found = [(path.name, *link) for path in MANUAL for link in links(path)]
+    pages = [*MANUAL, DOCS.parent / "CHANGELOG.md"]
+    found = [(path.name, *link) for path in pages for link in links(path)]
     assert any(anchor for _, _, anchor in found)
     assert [(name, file) for name, file, _ in found if not file.exists()] == []
     assert [(name, to) for name, file, to in found if to and to not in anchors(file)] == []
