@@ -11,7 +11,6 @@ import signal
 import sys
 import time
 import traceback
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
@@ -40,8 +39,6 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pydantic would search every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
-    # A user can do nothing about the deprecated parts of cryptography that pyHanko imports.
-    warnings.filterwarnings("ignore", ".*deprecated", module="pyhanko")
     # Imports and PDF layout make millions of objects and little garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,9 @@ PASSPHRASE_VARIABLE = "EVALPIPE_SIGN_PASSPHRASE"
 ISSUER, APPROVER = "Issuer", "Approver"
 
 _DATING_TOLERANCE = timedelta(hours=1)  # far longer than it takes to lay out a report
+
+# A user can do nothing about the deprecated parts of cryptography that pyHanko imports.
+warnings.filterwarnings("ignore", ".*deprecated", module="pyhanko")
 
 
 def can_sign() -> bool:
