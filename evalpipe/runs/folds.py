@@ -74,8 +74,8 @@ def flag_divided_groups(job: Job) -> None:
     [name] = job.config.fold.values()
     own = job.folds.filter(pl.col("fold") == name)
     if len(seen := own.drop_nulls("divided_by")):
-        group, ids = seen["divided_by"][0], shown(seen["id"])
-        job.findings.add("tested_on_training_set", len(seen), group=group, ids=ids)
+        column, ids = seen["divided_by"][0], shown(seen["id"])
+        job.findings.add("tested_on_training_set", len(seen), fold=name, column=column, ids=ids)
 
 
 def require_one_fold(scored: Scored) -> None:

@@ -316,7 +316,7 @@ def test_verify_catches_a_fold_of_a_column_that_was_removed(cli, go, suite, writ
 def test_a_patient_in_two_folds_is_a_doubt(cli, go, suite, write, shift, counts):
     """Each patient has two samples. After the shift, s19 and s20 are of one patient."""
     keys = {"folds": {"column": "part"}, "intervals": {"group": "patient"}}
-    config = suite("item", {"m": 0}, criteria=AT_LEAST_80, **keys)
+    config = suite("item", {"m": 0}, criteria=AT_LEAST_80, report={"anonymize": True}, **keys)
     write("pm.csv", answers(2))
     rows = (f"s{i},{i % 2},{i // 20},p{(i + shift) // 2}\n" for i in range(SIZE))
     write("truth.csv", "id,label,part,patient\n" + "".join(rows))
@@ -325,6 +325,7 @@ def test_a_patient_in_two_folds_is_a_doubt(cli, go, suite, write, shift, counts)
     findings = [finding for results in runs for finding in results["findings"]]
     assert [f["count"] for f in findings if f["code"] == "tested_on_training_set"] == counts
     assert done.results["verdict"] == ("inconclusive" if counts else "pass")
+    assert ("'patient'" in done.stderr) == bool(counts) and "s19" not in done.stderr
     assert verify(cli, done.folder).status == 0
 
 

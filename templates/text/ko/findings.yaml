@@ -39,7 +39,7 @@ same_as_truth_with_classes: "다음 레이블의 점수는 0과 1뿐이고 정�
 same_as_truth_with_other: "'{column}' 열의 레이블 {count}개가 모두 정답과 같아 정답의 복사본일 수 있습니다. 예측이 '{other}' 열에 있다면 `columns`에 그 열을 지정하고, '{column}' 열이 맞다면 `label`로 지정하십시오."
 tested_on_training_set: "`{split}` 분할의 이미지가 data.yaml의 `train`에도 포함되어 있어 모델이 학습에 사용했을 수 있습니다. data.yaml에 별도의 분할을 두고 `truth`에 `split: test`와 같이 지정하십시오."
 tested_on_training_set_with_column: "'{column}' 열에 따르면 표본 {total}개 중 {count}개가 학습 데이터이므로 결과가 실제보다 좋게 나올 수 있습니다. 해당 행을 정답과 예측에서 빼십시오."
-tested_on_training_set_with_group: "이 폴드의 표본 {count}개는 학습에 쓰인 다른 폴드의 표본과 '{group}' 값이 같아 결과가 실제보다 좋게 나올 수 있습니다: {ids}. '{group}' 단위로 폴드를 나누고 다시 학습하십시오."
+tested_on_training_set_with_fold: "이 폴드의 표본 {count}개는 학습에 쓰인 다른 폴드의 표본과 '{column}' 값이 같아 결과가 실제보다 좋게 나올 수 있습니다: {ids}. '{column}' 단위로 폴드를 나누고 다시 학습하십시오."
 tested_on_training_set_with_total: "시험 표본 {total}개 중 {count}개가 학습 데이터와 겹쳐 결과가 실제보다 좋게 나올 수 있습니다: {ids}. 해당 표본을 시험 데이터에서 빼십시오."
 tolerance_too_wide: "`{setting}` 설정에서는 틀린 답 {total}개 중 {count}개가 맞는 것으로 계산됩니다. 단위를 확인하십시오."
 tolerance_too_wide_with_poses: "확인한 객체 {total}개 중 {count}개는 박스 안에 무작위로 찍은 점과도 매칭되므로, `sigmas`가 너무 커서 모델을 평가할 수 없습니다. COCO의 값은 열 배로 표기되는 경우가 많습니다. 코의 값은 0.26이 아니라 0.026입니다."
