@@ -8,7 +8,7 @@ from tests.small_case import write_case
 
 def test_the_public_names_are_these_and_all_load():
     public = {"CustomMetric", "DoubtWarning", "Evaluator", "InputError", "MachineError", "Results"}
-    public |= {"evaluate", "load_config", "verify", "__version__"}
+    public |= {"SuiteResults", "evaluate", "load_config", "verify", "__version__"}
     assert set(evalpipe.__all__) == public
     assert all(getattr(evalpipe, name) for name in public)
 

@@ -45,6 +45,7 @@ def test_a_short_report_of_a_large_case_has_four_pages_and_a_first_that_fits(run
     config |= {"baselines": {"old": "old.csv"}, "slices": ["site", "sex"]}
     config |= {"criteria": [{"metric": "recall", "class": "each", "min": 0.7}]}
     config |= {"declared": dict.fromkeys(keys.split(), "A statement of an ordinary length")}
+    config["declared"]["replaces"] = "The number of an earlier report"
     config |= {"intervals": {"resamples": 20}, "report": {"length": "short", "percent": True}}
     pages = pages_of(run(config, formats="pdf"))
     assert len(pages) <= 4 and pages[1].startswith("1Aboutthemodel")

@@ -13,7 +13,7 @@ def with_interval(results):
 def test_headline_metrics_get_intervals_and_a_setting_extends_them(run):
     config = binary(*scored(90))
     usual = run(config).results
-    assert with_interval(usual) == set(usual["method"]["headline"])
+    assert with_interval(usual) == {*usual["method"]["headline"], "npv"}
     assert all("ci" in entry["metrics"]["recall"] for entry in usual["classes"].values())
     one_more = run(config | {"intervals": {"resamples": 20, "metrics": ["mcc"]}}).results
     assert with_interval(one_more) - with_interval(usual) == {"mcc"}

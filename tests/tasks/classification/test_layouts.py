@@ -168,8 +168,8 @@ def test_the_digest_of_a_folder_follows_its_labels(folder):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["cat/a.jpg", "b.jpg"], "no class's folder"),
-        (["train/cat/a.jpg", "val/cat/b.jpg"], "parts"),
+        (["cat/a.jpg", "b.jpg"], "'b.jpg'"),
+        (["train/cat/a.jpg", "val/cat/b.jpg"], "'train', 'val'"),
     ],
 )
 def test_other_folders_are_refused(write, names, message):

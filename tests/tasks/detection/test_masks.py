@@ -41,8 +41,8 @@ def test_masks_are_rasterised_as_coco_does(masks, truth):
     ("more", "cause"),
     [
         ({"segmentation": encoded(np.ones((60, 50)))}, "size"),
-        ({"segmentation": {"size": [50, 60], "counts": [0, 10]}}, "cover"),
-        ({"segmentation": {"size": [50, 60], "counts": block()["counts"][:-3]}}, "cover"),
+        ({"segmentation": {"size": [50, 60], "counts": [0, 10]}}, "run lengths"),
+        ({"segmentation": {"size": [50, 60], "counts": block()["counts"][:-3]}}, "run lengths"),
         ({"segmentation": [[0, 0, 10, 10]]}, "three"),
         ({"segmentation": [[0, 0, 10, 10, "nan", 3]]}, "polygon"),
         ({"segmentation": [[0, 0, 10, 10, 1e12, 3]]}, "outside"),
