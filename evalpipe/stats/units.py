@@ -112,9 +112,10 @@ class Units:
         amount = np.ones(len(sample)) if amount is None else amount.astype(np.float64)
         if (weights := evidence.sample_weights()) is not None:
             amount = amount * weights[sample]
-        kept = (label < classes) & (amount > 0)
-        unit = (sample if self.groups is None else self.groups[sample])[kept].astype(np.int64)
-        label, amount = label[kept].astype(np.int64), amount[kept]
+        unit = sample if self.groups is None else self.groups[sample]
+        if not (kept := (label < classes) & (amount > 0)).all():
+            unit, label, amount = unit[kept], label[kept], amount[kept]
+        unit, label = unit.astype(np.int64, copy=False), label.astype(np.int64, copy=False)
         if not (unit[1:] > unit[:-1]).all():
             pairs, position = np.unique(unit * classes + label, return_inverse=True)
             unit, label = np.divmod(pairs, classes)
