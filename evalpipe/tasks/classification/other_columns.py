@@ -40,13 +40,13 @@ def _doubt_rival_truth(inputs: Inputs, harmless: set[str]) -> None:
         for role, (model, _) in inputs.models.items()
         if inputs.join.shares_table(role)
     ]
-    labels = table.keys(column).cast(pl.String).unique().implode()
     for rival in table.unused(harmless):
         if not (rival in ANY_TRUTH or says_truth(rival)) or table.frame[rival].dtype.is_nested():
             continue
         copies = (other and table.column(other) for other in predicted)
         if any(other and not same_labels(table, other, rival).any() for other in copies):
             continue
+        labels = table.keys(column).unique().cast(pl.String).implode()
         is_label = table.keys(rival).cast(pl.String).is_in(labels)
         if is_label.any() if rival in ANY_TRUTH else is_label.all():
             differing = int(same_labels(table, column, rival).sum())
