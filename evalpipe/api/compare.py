@@ -16,7 +16,7 @@ from evalpipe.runs.folder.manifest import stamp, time_of_issue
 from evalpipe.runs.folder.run_folder import Folder, RunFolder, SuiteFolder, open_folder
 from evalpipe.runs.folder.staging import OutputFolder
 from evalpipe.runs.folder.targets import input_paths, unused
-from evalpipe.runs.pairing import require_comparable
+from evalpipe.runs.paired_runs import require_comparable
 from evalpipe.runs.ranking import as_tested, history, paired_tests, rank, summary_of_ranked
 
 

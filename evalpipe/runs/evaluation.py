@@ -30,6 +30,7 @@ from evalpipe.model.results import (
 from evalpipe.model.results.lab import PlanFollowed, SetChecks
 from evalpipe.model.results.view import View
 from evalpipe.model.roles import Role
+from evalpipe.runs.computation import Computation, plan_computation
 from evalpipe.runs.copies import review_baselines
 from evalpipe.runs.diagnostics import filed, listed_samples
 from evalpipe.runs.doubts import accept_doubts, without_doubtful_pass
@@ -40,8 +41,7 @@ from evalpipe.runs.finished_baselines import (
 )
 from evalpipe.runs.folds import flag_divided_groups, require_one_fold, within_its_fold
 from evalpipe.runs.method import describe, results_id, signature
-from evalpipe.runs.pairing import Tested
-from evalpipe.runs.plan import Plan, make_plan
+from evalpipe.runs.paired_runs import Tested
 from evalpipe.runs.small_samples import flag_small_samples
 from evalpipe.runs.test_plan import follow_plan
 from evalpipe.stats.criteria import IntervalRule, judge, overall_verdict
@@ -62,7 +62,7 @@ class Evaluation:
 
     task: Task
     scored: Scored
-    plan: Plan
+    plan: Computation
     method: Method
     signature: str
     inspection: Inspection | None = None
@@ -116,7 +116,7 @@ class Evaluation:
                 "conflicting_settings",
             )
         catalogue = task.catalogue(scored.evidence)
-        plan = make_plan(scored, catalogue)
+        plan = plan_computation(scored, catalogue)
         method = describe(scored, description, plan)
         flag_small_samples(scored, plan)
         changed = [deviation.setting for deviation in method.departures]
@@ -383,7 +383,7 @@ def _name_movers(comparison: Comparison, metric: Metric | None) -> None:
     comparison.lost = [name for name in largest if gains[name] < 0][:MOST_MOVERS]
 
 
-def _flag_bias(overall: Measurement, plan: Plan, findings: Findings) -> None:
+def _flag_bias(overall: Measurement, plan: Computation, findings: Findings) -> None:
     def in_errors(name: str) -> float:
         error = overall.metrics[name].standard_error
         return abs(overall.bias.get(name, 0)) / error if error else 0

@@ -20,7 +20,7 @@ from evalpipe.model.wording import exact, reason_text
 from evalpipe.runs.copies import flag_constant_baseline
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, RESULTS, RunFolder
 from evalpipe.runs.folder.targets import folder_at
-from evalpipe.runs.pairing import THRESHOLDS, Pairing, Tested, require_comparable
+from evalpipe.runs.paired_runs import THRESHOLDS, Pairing, Tested, require_comparable
 from evalpipe.stats.measure import Measurement, adjust_for_number
 from evalpipe.stats.resampling import Sampling
 

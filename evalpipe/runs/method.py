@@ -9,14 +9,14 @@ from evalpipe.model.errors import examples
 from evalpipe.model.results import Benchmark, Deviation, Input, IntervalMethod, Method, MetricInfo
 from evalpipe.model.roles import PREDICTIONS, TRUTH
 from evalpipe.model.wording import exact
-from evalpipe.runs.plan import Plan
+from evalpipe.runs.computation import Computation
 from evalpipe.stats.resampling import STREAM
 from evalpipe.tasks.spec import Description, Scored
 
 _LONG_SETTING = 60
 
 
-def describe(scored: Scored, description: Description, plan: Plan) -> Method:
+def describe(scored: Scored, description: Description, plan: Computation) -> Method:
     config, size = scored.job.config, len(scored.evidence)
     deviations, benchmark = list(description.deviations), None
     left_out = [name for name, target in config.class_map.items() if target is None]

@@ -17,12 +17,12 @@ from evalpipe.model.roles import Role
 from evalpipe.model.wording import exact
 from evalpipe.parallel.executor import Executor
 from evalpipe.runs.anonymize import without_examples
+from evalpipe.runs.computation import Computation, plan_computation
 from evalpipe.runs.doubts import accept_doubts
 from evalpipe.runs.finished_baselines import without_finished_baselines
 from evalpipe.runs.folds import within_its_fold
 from evalpipe.runs.limits import limits_of
 from evalpipe.runs.method import describe
-from evalpipe.runs.plan import Plan, make_plan
 from evalpipe.runs.planned import PlannedCriterion, PlannedRun
 from evalpipe.runs.test_plan import excluded_rows
 from evalpipe.stats import formulas
@@ -84,7 +84,7 @@ def plan_run(loaded: LoadedConfig, executor: Executor, optional_metrics: set[str
         measurable = measurable.model_copy(update=known)
     job = replace(job, loaded=replace(loaded, settings=measurable))
     scored = replace(scored, job=job, unpaired={})
-    plan, inspection = make_plan(scored, catalogue), None
+    plan, inspection = plan_computation(scored, catalogue), None
     method = describe(scored, scored.description, plan)
     method.settings = {
         k: v for k, v in method.settings.items() if not k.startswith(_OF_PREDICTIONS)
@@ -123,7 +123,7 @@ def _with_numbered_exclusions(job: Job, config: Config) -> Config:
     return config.model_copy(update={"exclude": numbered})
 
 
-def _planned(scored: Scored, plan: Plan, config: Config, index: int) -> PlannedCriterion:
+def _planned(scored: Scored, plan: Computation, config: Config, index: int) -> PlannedCriterion:
     stated, job = config.criteria[index], scored.job
     metric = next(
         m for m in plan.metrics if m.key == (stated.metric, stated.class_name is not None)
@@ -176,7 +176,9 @@ def _sample_size(stated: StatedCriterion, metric: Metric, limit: float, level: f
     return formulas.sample_size((limit - low) / width, (stated.expected - low) / width, level)
 
 
-def _available(scored: Scored, plan: Plan, criterion: Criterion, metric: Metric) -> tuple[int, int]:
+def _available(
+    scored: Scored, plan: Computation, criterion: Criterion, metric: Metric
+) -> tuple[int, int]:
     """The units behind the criterion's value where it has fewest, and all the units there."""
     found, parts = [], [(scored.evidence, plan.sampling)]
     for column, name in (criterion.slice or {}).items():

@@ -15,7 +15,7 @@ from evalpipe.model.results.leaderboard import History, Leaderboard, Standing, S
 from evalpipe.model.results.suite import MeanDifference, SuiteResults
 from evalpipe.parallel.executor import Executor
 from evalpipe.runs.collection import Run
-from evalpipe.runs.pairing import Pairing, Tested, require_comparable
+from evalpipe.runs.paired_runs import Pairing, Tested, require_comparable
 from evalpipe.runs.summary import (
     DEFAULT_LEVEL,
     Design,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import examples
-from evalpipe.runs.plan import Plan
+from evalpipe.runs.computation import Computation
 from evalpipe.stats.criteria import EACH, Criterion
 from evalpipe.stats.units import Units
 from evalpipe.tasks.spec import Scored
@@ -12,7 +12,7 @@ from evalpipe.tasks.spec import Scored
 FEW_UNITS = 30
 
 
-def flag_small_samples(scored: Scored, plan: Plan) -> None:
+def flag_small_samples(scored: Scored, plan: Computation) -> None:
     sampling, findings = plan.sampling, scored.job.findings
     if sampling is None:
         return
@@ -40,7 +40,7 @@ def flag_small_samples(scored: Scored, plan: Plan) -> None:
         findings.add("small_denominator", len(others), limit=FEW_UNITS, values=examples(others))
 
 
-def _small_slices(scored: Scored, plan: Plan) -> Iterator[str]:
+def _small_slices(scored: Scored, plan: Computation) -> Iterator[str]:
     for column, members in plan.slices.items():
         for name in members:
             evidence, sampling = plan.part(scored, column, name)
@@ -58,7 +58,7 @@ def _small_slices(scored: Scored, plan: Plan) -> Iterator[str]:
 
 
 def _few(
-    units: Units, plan: Plan, criteria: Iterable[Criterion]
+    units: Units, plan: Computation, criteria: Iterable[Criterion]
 ) -> Iterator[tuple[Metric, str, int]]:
     """The judged and headline values with few units in their denominator, and how many."""
     metrics = {metric.key: metric for metric in plan.metrics}

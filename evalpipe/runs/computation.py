@@ -39,7 +39,7 @@ class UnpairedBaseline:
 
 
 @dataclass
-class Plan:
+class Computation:
     metrics: list[Metric]
     headline: list[Metric]
     class_metric: Metric | None
@@ -62,7 +62,7 @@ class Plan:
         return scored.models[role].take(samples), self.sampling and self.sampling.take(samples)
 
 
-def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
+def plan_computation(scored: Scored, catalogue: Catalogue) -> Computation:
     job, config, problems = scored.job, scored.job.config, Problems()
     named = [name for name in config.named_metrics if name != "all"]
     if unknown := [name for name in named if name not in catalogue.names()]:
@@ -106,7 +106,7 @@ def make_plan(scored: Scored, catalogue: Catalogue) -> Plan:
         sampling = replace(sampling, methods=methods)
     gaps = _gaps(scored, metrics, headline, criteria)
     unpaired = {name: _unpaired(scored, name, criteria, sampling) for name in scored.unpaired}
-    return Plan(
+    return Computation(
         metrics,
         headline,
         class_metric,
