@@ -66,7 +66,7 @@ zero_weight: "{count} {count:sample was|samples were} left out because the weigh
 
 # Sample sizes and intervals
 ap_reads_high: "There are so few positives per label that macro average precision is overestimated by about {bias}, or {errors} times its standard error. The confidence interval does not include this bias, and a much larger test set would score lower."
-bootstrap_bias: "The bootstrap estimates a bias of {bias} in {metric}, or {errors} times its standard error. This metric depends on the size of the test set, so a much larger test set may score outside the confidence interval."
+bootstrap_bias: "{metric} has an estimated bias of {bias} ({errors} standard errors) at this sample size, so a much larger test set may score outside the confidence interval."
 few_groups: "At least one value is based on only {count} {count:group|groups}. With fewer than {limit} groups, values and confidence intervals are unreliable."
 interval_cautious: "These confidence intervals were widened by more than 10% to allow for failures that so few groups may have missed: {values}. More groups would narrow them."
 small_denominator: "{count} {count:value is|values are} based on fewer than {limit} independent samples and {count:is|are} unreliable: {values}. The number after each name is its sample size."
