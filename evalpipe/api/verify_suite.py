@@ -182,7 +182,7 @@ def _collect(verified: dict[Slot, Verification], checks: dict[str, Verification]
             whole.unchecked += [f"{slot}: {line}" for line in part.unchecked]
             whole.notes += [f"{slot}: {line}" for line in part.notes]
         if parts and all(parts.values()):
-            whole.confirmed.append(f"this check holds for each of the {len(parts)} run folders")
+            whole.confirmed.append(f"all {len(parts)} run folders pass their own check of {name}")
         if name != "integrity":  # the suite's manifest and signature answer for its runs'
             unproved = dict.fromkeys(line for part in parts.values() for line in part.not_proved)
             whole.not_proved += [f"in the runs' own folders, {line}" for line in unproved]
