@@ -36,7 +36,7 @@ def test_of_many_criteria_the_unmet_and_the_closest_are_shown(run, write):
     criteria = ", ".join(f"{{metric: recall, min: {limit}}}" for limit in limits)
     page = first_page(run(write_case(write, f"criteria: [{criteria}]"), formats="html"))
     assert re.findall(r"≥ ([\d.]+)", page) == ["0.8", "0.74", "0.7", "0.6", "0.5", "0.4"]
-    assert "The other 3 passed" in page
+    assert "3 more criteria passed" in page
 
 
 def test_an_amended_report_says_what_it_replaces_and_why(run, write):

@@ -179,10 +179,10 @@ detection:
     definition: "Mean average precision: average precision (AP), averaged over the classes that have objects and over the protocol's thresholds of intersection over union (IoU)."
   map50:
     label: "mAP at IoU 0.5"
-    definition: "Mean average precision when a match needs an intersection over union (IoU) of at least 0.5."
+    definition: "Mean average precision, matching at an intersection over union (IoU) of 0.5."
   map75:
     label: "mAP at IoU 0.75"
-    definition: "Mean average precision when a match needs an intersection over union (IoU) of at least 0.75."
+    definition: "Mean average precision, matching at an intersection over union (IoU) of 0.75."
   map_small:
     label: "mAP, small objects"
     definition: "Mean average precision for objects with an area up to 32² pixels."

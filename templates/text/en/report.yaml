@@ -131,7 +131,7 @@ held_by_doubt: "The model cannot pass until each doubt below is fixed or accepte
 judged_despite_doubt: "The doubts below may affect this verdict."
 passes_that_cross: "{count} passing {count:criterion has|criteria have} a confidence interval that includes the limit."
 more_criteria: "Showing the criteria that did not pass. Results lists the other {count}, of which {unmet} did not pass."
-more_that_pass: "Showing any criteria that did not pass and those nearest their limits. The other {count} passed, and {count:is|are} listed under Results."
+more_that_pass: "{count} more {count:criterion|criteria} passed, and {count:is|are} listed under Results."
 some_skipped: "Classes that do not occur in the ground truth were skipped."
 doubts: "Doubts: the checks found signs that these numbers may be wrong"
 accepted_because: "Accepted because: {reason}"
