@@ -18,12 +18,15 @@ from evalpipe.runs.folder.run_folder import RunFolder
 from tests.small_case import write_case
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/manifest.json"))
+FOLDERS = sorted(path.parent for path in FIXTURES.glob("format-*/*/manifest.json"))
+SUITES = [folder for folder in FOLDERS if (folder / "items").is_dir()]
+RUNS = [folder for folder in FOLDERS if folder not in SUITES]
 each_run = pytest.mark.parametrize("folder", RUNS, ids=lambda p: f"{p.parent.name}-{p.name}")
 
 
 def test_there_is_one_for_each_kind_of_evidence():
     assert {folder.name for folder in RUNS} >= {"binary", "detection", "segmentation"}
+    assert SUITES
 
 
 def test_there_is_one_for_each_task_that_came_later():
@@ -31,7 +34,7 @@ def test_there_is_one_for_each_task_that_came_later():
     assert set(TASKS) - kept == {"multiclass", "instance_segmentation"}  # 1.0.0's share evidence
 
 
-@each_run
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda p: f"{p.parent.name}-{p.name}")
 def test_it_verifies(folder):
     found = evalpipe.verify(folder, data_root=folder.parent)
     assert (found.differences, found.unchecked) == ([], [])
@@ -109,6 +112,18 @@ def test_every_folder_opens_in_the_next_release(cli, run, write, next_release):
             assert done.status == 0, done.stdout + done.stderr
     assert cli("render", today, "--format", "html", "--out", "copy").status == 0
     assert "color: teal" in Path("copy/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("folder", SUITES, ids=lambda p: p.parent.name)
+def test_a_suite_opens_in_the_next_release(cli, folder, next_release):
+    next_release()
+    for command in [
+        ("verify", folder, "--data-root", folder.parent),
+        ("render", folder, "--format", "html", "--language", "ko", "--out", "copy"),
+        ("compare", folder, folder, "--out", "board"),
+    ]:
+        done = cli(*command)
+        assert done.status == 0, done.stdout + done.stderr
 
 
 def test_the_sample_report_verifies():
