@@ -157,3 +157,26 @@ def test_data_yaml_gives_its_own_training_set(run, write, cli):
     assert cli("explore", by_lab.folder).stderr.count("warning") == 0
     pairs = by_lab.results["test_set"]["pairs"]
     assert [(pair["id"], pair["other"]) for pair in pairs] == [("2.png", "0.jpg")]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "training", "count"),
+    [
+        ("id", "/home/a/img/{k}.jpg", "id\n/mnt/b/img/21.jpg\n/mnt/b/img/5.jpg\n", 1),
+        ("id", "C:\\a\\val\\{k}.jpg", "id\n/mnt/val/21.jpg\n/mnt/train/5.jpg\n", 1),
+        ("id", "test/cat/{n}.jpg", "id\n" + "".join(f"train/cat/{n}.jpg\n" for n in range(9)), 0),
+        ("id", "a/v{k}/7.jpg", "id\nb/v1/7.jpg\nb/v2/7.jpg\n", 0),
+        ("id,file_name", "s{n},x{k}.jpg", "path\nx21.jpg\nx5.jpg\n", 1),
+        ("id,image_id", "s{n},{n}", "id,image_id\nt,0\nu,1\nv,2\n", 0),
+        ("id,image_id", "s{n},{k}", "id,image_id\n7,3\n14,4\n", 0),
+        ("id,name", "s{n},cat", "id,name\nt,cat\n", 0),
+    ],
+)
+def test_other_roots_and_name_columns_overlap_but_restarted_numbers_do_not(
+    run, write, header, row, training, count
+):
+    rows = (f"{row.format(n=n, k=7 * n + 7)},{n % 2},0.{n + 2}\n" for n in range(6))
+    write("d.csv", f"{header},label,score\n" + "".join(rows))
+    write("train.csv", training)
+    done = run(TABLES | {"truth": "d.csv", "predictions": "d.csv", "training_set": "train.csv"})
+    assert done.results["test_set"]["overlap"]["samples"] == count

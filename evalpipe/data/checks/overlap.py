@@ -1,6 +1,7 @@
 """Finds the test samples that are in the training set too."""
 
 from collections.abc import Iterator
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from evalpipe.data.checks.sample_inputs import (
     first_equal,
     hashes_of,
     joined_cells,
+    numbering_restarts,
     photos_named,
 )
 from evalpipe.data.image_index import path_key
@@ -48,9 +50,8 @@ def find_overlap(test: Samples, training: TrainingSet, found: Inspection) -> Non
     # Folders often number their files from 1 each, so between two images the content decides.
     by_name = np.ones(len(test.ids), bool)
     by_name[list(test.photos) if training.photos else []] = False
-    if test.has_ids and training.names and by_name.any():
-        partners = np.max([_same_ids(test, names) for names in training.names], axis=0)
-        rows["id"] = np.where(by_name, partners, -1)
+    if training.names and by_name.any() and (partners := list(_by_each_name(test, training))):
+        rows["id"] = np.where(by_name, np.max(partners, axis=0), -1)
     groups = _columns_of(job, training, test.group_columns)
     names = pl.Series([None] * len(test.ids), dtype=pl.String)
     for column, theirs in groups.items():
@@ -143,10 +144,31 @@ def _normalised(names: pl.Series) -> pl.Series:
     return names.str.to_lowercase().str.replace(r"^0+(\d+)$", "$1")
 
 
-def _same_ids(test: Samples, theirs: pl.Series) -> Ints:
+def _by_each_name(test: Samples, training: TrainingSet) -> Iterator[Ints]:
+    """Each test row's training row, or -1, for each pair of columns that name the samples."""
+    pairs = [(test.ids, theirs) for theirs in training.names if test.has_ids]
+    for ours, theirs in pairs:
+        yield first_equal(*_comparable(ours, theirs, test.are_files))
+    for column, ours in test.other_names().items():
+        alike = training.column(column)
+        pairs += [(ours, theirs) for theirs in (training.names if alike is None else [alike])]
+    for ours, theirs in pairs:
+        sides = _comparable(_without_root(ours), _without_root(theirs), test.are_files)
+        partners = first_equal(*sides)
+        yield np.full(len(ours), -1) if numbering_restarts(sides) else partners
+
+
+def _without_root(names: pl.Series) -> pl.Series:
+    """Without the folders that all of the names share."""
+    names = names.str.replace_all("\\", "/", literal=True)
+    shared = commonprefix([str(names.min() or ""), str(names.max() or "")])
+    return names.str.slice(shared.rfind("/") + 1)
+
+
+def _comparable(ours: pl.Series, theirs: pl.Series, are_files: bool) -> list[pl.Series]:
     """Names of files match without their endings, and without folders that only one side has."""
-    sides = [test.ids, theirs]
-    if test.are_files or any(name and path_key(name) != name for ids in sides for name in ids):
+    sides = [ours, theirs]
+    if are_files or any(name and path_key(name) != name for ids in sides for name in ids):
         sides = [
             pl.Series([name and path_key(name) for name in ids], dtype=pl.String) for ids in sides
         ]
@@ -155,4 +177,4 @@ def _same_ids(test: Samples, theirs: pl.Series) -> Ints:
             for ids in map(pl.Series.drop_nulls, sides)
         )
         sides = [ids.str.split("/").list.tail(depth + 1).list.join("/") for ids in sides]
-    return first_equal(_normalised(sides[0]), _normalised(sides[1]))
+    return list(map(_normalised, sides))

@@ -13,8 +13,10 @@ from evalpipe.data.columns import Columns
 from evalpipe.data.image_index import ImageIndex
 from evalpipe.data.job import Job
 from evalpipe.data.photos import encoded, fitted, photo_folder, resized
+from evalpipe.io.formats.column_roles import ID, MAYBE_ID
 from evalpipe.io.formats.image_folder import IMAGE_ENDINGS
 from evalpipe.io.formats.images import opened, viewable
+from evalpipe.io.formats.tables.table import is_plain
 from evalpipe.io.storage.store import Entry
 from evalpipe.metrics.arrays import Bools, Ints
 from evalpipe.metrics.evidence import Evidence
@@ -55,7 +57,7 @@ class Samples:
             columns = Columns(
                 len(self.ids), [(table, np.where(is_scored, is_scored.cumsum(), 0) - 1)]
             )
-        truth = job.store.entries.get(TRUTH)
+        self._columns_by_row, truth = columns, job.store.entries.get(TRUTH)
         self.are_files = is_folder or accounting.unit != "sample"
         self.has_ids = self.are_files or (truth is not None and "id" in truth.columns)
         self.group_columns = [accounting.aggregation.by] if accounting.aggregation else []
@@ -86,6 +88,18 @@ class Samples:
     def groups(self, column: str) -> pl.Series:
         place = self.job.loaded.place("intervals", "group")
         return self._columns.get(column, place).gather(self.samples)
+
+    def other_names(self) -> dict[str, pl.Series]:
+        """The columns beside the id that give each row a name of its own, such as `file_name`."""
+        names = {}
+        for table, rows in () if self.are_files else self._columns_by_row.tables:
+            if np.bincount(rows[rows >= 0]).max(initial=0) > 1:
+                continue
+            for column in table.candidates(ID | MAYBE_ID, [table.entry.columns.get("id")]):
+                if is_plain(table.frame[column]):
+                    cells = self._columns_by_row.get(column, table.entry.place())
+                    names |= {column: cells} if cells.drop_nulls().is_unique().all() else {}
+        return names
 
     @cached_property
     def labels(self) -> pl.Series:
@@ -159,6 +173,20 @@ def first_equal(ours: pl.Series, theirs: pl.Series) -> Ints:
     firsts = theirs.to_frame("key").with_row_index("row").unique("key", keep="first")
     rows = ours.to_frame("key").join(firsts, "key", "left", maintain_order="left")["row"]
     return rows.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+
+
+def numbering_restarts(sets: Sequence[pl.Series]) -> bool:
+    """Whether equal names only show that each set numbers its samples from the start.
+
+    Each set then uses most of the numbers up to its last, and most of the smallest recurs.
+    """
+    sets = [names.drop_nulls().unique() for names in sets]
+    for names in sets:
+        numbers = names.str.extract(r"(\d+)\D*$").cast(pl.Int64, strict=False).drop_nulls()
+        if 2 * len(numbers) <= len(names) or 2 * numbers.n_unique() <= numbers.to_numpy().max():
+            return False
+    smallest, *others = sorted(sets, key=len)
+    return 2 * smallest.is_in(pl.concat(others).implode()).sum() > len(smallest)
 
 
 def _thumbnail(photo: Photo) -> bytes:
