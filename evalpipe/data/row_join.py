@@ -31,11 +31,13 @@ from evalpipe.data.sample_set import SampleSet
 from evalpipe.data.scored_units import ScoredUnits
 from evalpipe.io.formats.column_roles import MAYBE_ID, MODEL
 from evalpipe.io.formats.samples import Rows, read_rows
-from evalpipe.io.formats.tables.table import fold, is_plain
+from evalpipe.io.formats.tables.table import Table, fold, is_plain
 from evalpipe.metrics.arrays import Array, Bools, Ints, renumbering
 from evalpipe.model.errors import InputError, Problems, examples, try_each
 from evalpipe.model.results import Accounting
 from evalpipe.model.roles import TRUTH, Role
+
+_FEWEST_STEPS_BACK = 8
 
 
 @dataclass(frozen=True)
@@ -126,17 +128,21 @@ class RowJoin:
         return Joined(samples, kept, ids, rows, units)
 
     def _refuse_stacked_models(self) -> None:
-        """The same truth again under each value of `model`: pooling those rows scores no model."""
-        table, sliced = self.truth.table, set(map(fold, self.job.config.named_columns))
-        roles = table.entry.columns
+        """The same truth again under each value of a column: pooling the rows scores no model."""
+        config, table = self.job.config, self.truth.table
+        roles, sliced = table.entry.columns, set(map(fold, config.named_columns))
         truth = table.column(roles.get("label") or roles.get("value") or "")
         if truth is None or not any(map(self.shares_table, self.models)):
             return
-        for column in table.candidates(MODEL, [truth]):
-            if fold(column) in sliced or not is_plain(table.frame[column]):
-                continue
-            first, *others = table.frame.select(column, truth).partition_by(column)
-            if others and len(first) > 1 and all(o[truth].equals(first[truth]) for o in others):
+        columns = [c for c in table.candidates(MODEL, [truth]) if fold(c) not in sliced]
+        is_grouped = getattr(config, "aggregate", None) or getattr(config.intervals, "group", None)
+        if self.truth.ids is None and not is_grouped and is_plain(table.frame[truth]):
+            stacks = (c for c in table.unused() if _repeats_shuffled(table, c, truth))
+            if (found := list(stacks)) and sliced.isdisjoint(map(fold, found)):
+                columns += found
+        for column in columns:
+            if parts := _equal_parts(table, column, truth):
+                first, *others = parts
                 raise InputError(
                     table.entry.place(),
                     f"the table lists the same samples for each of {len(others) + 1:,} values of "
@@ -190,6 +196,35 @@ def blank_predictions(
 
 def read_truth_rows(job: Job) -> Rows:
     return read_rows(job.store.open_source(TRUTH, job.config.truth), job.config.truth)
+
+
+def _equal_parts(table: Table, column: str, truth: str) -> list[pl.DataFrame]:
+    """The rows of each value of the column, if there are several and all have the same truth."""
+    cells = table.frame[column]
+    if column == truth or not is_plain(cells):
+        return []
+    size = int(cells.eq_missing(cells.head(1)).sum())
+    if not 1 < size < len(cells) or size * cells.n_unique() != len(cells):
+        return []
+    parts = table.frame.select(column, truth).partition_by(column)
+    return parts if all(part[truth].equals(parts[0][truth]) for part in parts) else []
+
+
+def _repeats_shuffled(table: Table, column: str, truth: str) -> bool:
+    """A sorted or cyclic truth repeats in any balanced design, but a shuffled one only in a copy.
+
+    The truth is shuffled if it often steps back to an earlier value, at irregular distances.
+    """
+    if not (parts := _equal_parts(table, column, truth)):
+        return False
+    cells = parts[0][truth]
+    if "label" in table.entry.columns:  # classes have no order but that of their first rows
+        rows = cells.to_frame("cell").with_row_index("row")
+        order = rows.select(pl.min("row").over("cell").cast(pl.Int64)).to_series()
+    else:
+        order = table.to_text(cells).cast(pl.Float64, strict=False)
+    distances = (order.diff() < 0).arg_true().diff().drop_nulls()
+    return len(distances) >= _FEWEST_STEPS_BACK and distances.n_unique() > 2
 
 
 def _same_table(first: Rows, second: Rows) -> bool:

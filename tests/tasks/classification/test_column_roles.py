@@ -109,6 +109,24 @@ def test_stacked_models_are_not_pooled():
     assert values(record(table, table, "binary", slices=["model"]))["accuracy"] == 0.75
 
 
+@pytest.mark.parametrize(
+    ("truth", "is_stacked"),
+    [
+        (np.random.default_rng(0).integers(0, 2, 60).tolist(), True),
+        ([0] * 25 + [1] * 35, False),  # as in stratified folds
+        ([0, 0, 1] * 20, False),
+    ],
+)
+def test_a_shuffled_truth_that_repeats_is_stacked_under_any_header(truth, is_stacked):
+    table = pl.DataFrame(
+        {"step": [1] * 60 + [2] * 60, "y_true": truth * 2, "y_pred": truth + [1] * 60}
+    ).with_columns(rate=pl.col("step") / 10)
+    if is_stacked:
+        assert error_of(table, table, "binary").code == "ambiguous_input"
+    keys = {"slices": ["step"]} if is_stacked else {}
+    assert values(record(table, table, "binary", **keys))["accuracy"] == (60 + sum(truth)) / 120
+
+
 def test_pairing_by_position_is_on_request():
     truth = pl.DataFrame({"id": [*"abcdefgh"], "label": TRUTH})
     model = pl.DataFrame({"score": SCORES})
