@@ -166,3 +166,18 @@ def test_quantities_are_a_regression(cli, run, tables, truth, predicted):
     assert yaml.safe_load(initialised(cli, *tables))["task"] == "regression"
     done = run(CONFIG, "--set", "intervals=false")
     assert done.value("mae") == pytest.approx(np.abs(truth - predicted).mean())
+
+
+@pytest.mark.parametrize(
+    ("size", "misses", "task"),
+    [
+        (12, [0, 0, 0, 1, -1], "regression"),
+        (12, [0, 0, 0, 1, 4, 7], "multiclass"),
+        (5, [0, 0, 0, 1, -1], "multiclass"),
+    ],
+)
+def test_many_numbers_that_are_missed_by_one_are_counts(cli, size, misses, task):
+    random = np.random.default_rng(0)
+    truth = random.integers(0, size, 200)
+    table = {"gt_count": truth, "pred_count": (truth + random.choice(misses, 200)) % size}
+    assert yaml.safe_load(initialised(cli, table))["task"] == task

@@ -30,6 +30,7 @@ from evalpipe.tasks.rows.reading import ByHeader, headed_alike, wide_readings
 from evalpipe.tasks.rows.survey import Column, TableSurvey, guess_score_type
 
 _MANY_VALUES = 20  # whole numbers, past which near misses suggest a quantity
+_MOST_GRADES, _FEWEST_MISSES = 10, 10
 _POSITIVE_WORDS = {
     "yes": "no",
     "y": "n",
@@ -108,8 +109,7 @@ def _is_regression(survey: TableSurvey, truth: Column, free: list[Column]) -> bo
         return True
     if len(truth.values) <= 2 or len(_class_columns(survey, truth.values, free)) > 1:
         return False
-    if any(c.name in words.ANY_PREDICTED and c.agreement(truth) > 0.5 for c in free):
-        return False
+    is_often_right = any(c.name in words.ANY_PREDICTED and c.agreement(truth) > 0.5 for c in free)
     scores = words.SCORE | words.CONFIDENCE
     free = [
         c for c in free if not (c.is_probability and (c.name in scores or scores.subject(c.name)))
@@ -117,8 +117,20 @@ def _is_regression(survey: TableSurvey, truth: Column, free: list[Column]) -> bo
     if not (models := value_models(free, truth, survey.shared)):
         return False
     column = models[0].column
+    if len(truth.values) > _MOST_GRADES and _misses_by_one(column, truth):
+        return True
+    if is_often_right:
+        return False
     is_near_miss = column.agreement(truth) < 0.3 and column.correlation(truth) > 0.5
     return column.has_fractions or (len(truth.values) > _MANY_VALUES and is_near_miss)
+
+
+def _misses_by_one(column: Column, truth: Column) -> bool:
+    """Whether most errors are by one, as with counts. Class numbers have no such neighbours."""
+    assert column.numbers is not None and truth.numbers is not None
+    errors = np.abs(column.numbers - truth.numbers)
+    misses = errors[errors > 0]
+    return len(misses) >= _FEWEST_MISSES and bool(np.mean(misses == 1) > 0.5)
 
 
 def _fill_classes(
