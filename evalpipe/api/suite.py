@@ -35,6 +35,7 @@ from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.staging import files_in, write_files
 from evalpipe.runs.folder.targets import input_paths
 from evalpipe.runs.folds import fold_names, fold_of_each_sample
+from evalpipe.runs.shared_samples import FoldSamples, doubts_between_folds, has_own_files
 from evalpipe.runs.summary import summarise
 
 Goal = Literal["check", "results", "folder"]
@@ -75,6 +76,7 @@ class _Done:
     results: Results | None = None
     files: dict[str, bytes] = field(default_factory=dict)  # a worker may share no disk with us
     warnings: list[str] = field(default_factory=list)
+    samples: pl.DataFrame | None = None  # of a fold with its own files
 
 
 def check_suite(
@@ -84,7 +86,10 @@ def check_suite(
     read_branding(suite.settings.report.logo, suite.settings.report.template)
     suite = _with_diagnostics_resolved(with_model_digest(suite), reports=True)
     done = _checked_criteria(suite, dict(_run_all(suite, "check", executor)))
-    return {s: run.checked for s, run in done.items() if isinstance(run, _Done)}, _problems(done)
+    checked = {slot: run.checked for slot, run in done.items() if isinstance(run, _Done)}
+    for slot, doubts in _between_folds(done).items():
+        checked[slot].findings[:0] = doubts
+    return checked, _problems(done)
 
 
 def evaluate_suite(suite: LoadedSuite, executor: Executor, goal: Goal = "results") -> SuiteResults:
@@ -212,6 +217,9 @@ def _run_one(work: _Work, executor: Executor) -> _Done | Failure:
             evaluation = stored_form(evaluation)
         job = evaluation.job
         done = _Done(job.loaded, Checked(evaluation.accounting, job.findings.ordered()))
+        if has_own_files(work.slot, job.config):
+            columns = {"id": evaluation.evidence.ids, "group": evaluation.plan.groups}
+            done.samples = pl.DataFrame({k: v for k, v in columns.items() if v is not None})
         if work.goal != "check":
             done.results = evaluation.record()
         if work.goal == "folder" and done.results:
@@ -269,10 +277,22 @@ def _checked_criteria(
     return checked
 
 
+def _between_folds(done: Mapping[Slot, _Done | Failure]) -> dict[Slot, list[Finding]]:
+    return doubts_between_folds(
+        {
+            slot: FoldSamples(run.loaded.settings, run.samples)
+            for slot, run in done.items()
+            if isinstance(run, _Done) and run.samples is not None
+        }
+    )
+
+
 def _as_runs(done: Mapping[Slot, _Done | Failure]) -> Runs:
+    doubts = _between_folds(done)
+
     def as_run(slot: Slot, run: _Done) -> Run:
         assert run.results is not None
-        return Run(str(slot), run.results, run.loaded.settings)
+        return Run(str(slot), run.results, run.loaded.settings, between_folds=doubts.get(slot, []))
 
     return {slot: as_run(slot, r) if isinstance(r, _Done) else r for slot, r in done.items()}
 

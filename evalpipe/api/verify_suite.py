@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from evalpipe.api import verify_outputs
 from evalpipe.api.suite import evaluate_suite
 from evalpipe.config.paths import anchored, map_paths
@@ -16,6 +18,7 @@ from evalpipe.parallel.executor import Executor
 from evalpipe.runs.collection import Failure, Run, Runs, side_by_side
 from evalpipe.runs.folder.disclosure import ELIDED
 from evalpipe.runs.folder.run_folder import CONFIG, MANIFEST, RESULTS, RunFolder, SuiteFolder
+from evalpipe.runs.shared_samples import FoldSamples, doubts_between_folds, has_own_files
 from evalpipe.runs.summary import summarise
 from evalpipe.runs.verify import differences, output_checks, pdf_checks
 from evalpipe.runs.verify.input_checks import InputSearch
@@ -47,6 +50,7 @@ def verify_suite(
     if suite.manifest.amendment:
         integrity.not_proved.append("the list of changes against the replaced report")
 
+    _add_doubts_between_folds(runs, recorded, verified, numbers)
     _compare(suite, summarise(runs), numbers)
     verify_outputs.check_suite_pages(suite, integrity, pages)
     today: Runs = {}
@@ -151,6 +155,35 @@ def _stored_runs(suite: SuiteFolder, recorded: dict[Slot, RunSummary], found: Ve
         found.confirmed.append(f"the {len(runs)} runs are those that {CONFIG} asks for")
         found.proved.append("no run is missing, added or swapped")
     return runs
+
+
+def _add_doubts_between_folds(
+    runs: Runs,
+    recorded: dict[Slot, RunSummary],
+    verified: dict[Slot, Verification],
+    found: Verification,
+) -> None:
+    """From the stored evidence. Where that cannot show the real ids, the record's doubts stand."""
+    folds = {s: r for s, r in runs.items() if isinstance(r, Run) and has_own_files(s, r.settings)}
+    unread = {
+        slot.item
+        for slot, run in folds.items()
+        if run.settings.report.anonymize
+        or "samples" not in run.evidence
+        or not verified[slot].checks["integrity"]
+    }
+    doubts = doubts_between_folds(
+        {
+            slot: FoldSamples(run.settings, pl.read_parquet(run.evidence["samples"], glob=False))
+            for slot, run in folds.items()
+            if slot.item not in unread
+        }
+    )
+    for slot, run in folds.items():
+        stated = [f for f in recorded[slot].findings if f not in run.results.findings]
+        run.between_folds = stated if slot.item in unread else doubts.get(slot, [])
+    if unread:
+        found.not_proved.append(f"whether the folds of {examples(sorted(unread))} share samples")
 
 
 def _missing_folds(runs: Runs) -> list[str]:

@@ -25,7 +25,7 @@ from evalpipe.config.suite import Slot
 from evalpipe.io.storage.store import Memo
 from evalpipe.metrics.evidence import Tables
 from evalpipe.model.errors import Problem
-from evalpipe.model.results import Results
+from evalpipe.model.results import Finding, Results
 from evalpipe.model.results.suite import RunError
 from evalpipe.model.roles import TRUTH
 from evalpipe.parallel.executor import DaskExecutor, Executor
@@ -51,6 +51,7 @@ class Run:
     place: str = ""  # for messages
     evidence: Mapping[str, Path] = field(default_factory=dict)  # its stored tables, if any
     folder: RunFolder | None = None
+    between_folds: list[Finding] = field(default_factory=list)  # which its own results lack
 
     @classmethod
     def stored_in(cls, folder: RunFolder, name: str) -> "Run":

@@ -74,7 +74,8 @@ def _run_summaries(runs: Runs, has_folders: bool) -> dict[Slot, RunSummary]:
         summary.folder = slot.folder if has_folders else None
         summary.id, summary.signature = results.id, results.signature
         summary.accounting, summary.inputs = results.accounting, results.inputs
-        summary.findings = [f for f in results.findings if f.level == "warning"]
+        warnings = [f for f in results.findings if f.level == "warning"]
+        summary.findings = [*run.between_folds, *warnings]
         summary.test_set = results.test_set and replace(results.test_set, pairs=[])
         summary.plan = results.plan
         earlier = alike.setdefault(results.id, [])

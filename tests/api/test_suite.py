@@ -431,3 +431,38 @@ def test_one_signature_covers_every_run_and_moved_inputs_are_found(cli, go, suit
     resealed(folder)
     done = cli("verify", folder, "--data-root", "moved", "-j", 1)
     assert (done.status, "repeat-2/manifest.json" in done.stdout) == (1, True)
+
+
+def numbered(*spans):
+    return [[f"s{n}" for n in span] for span in spans]
+
+
+@pytest.mark.parametrize(
+    ("ids", "first_patients", "keys", "counts"),
+    [
+        (numbered(range(20), range(20, 40)), (0, 20), {}, []),
+        (numbered(range(20), range(18, 40)), (0, 20), {}, [2, 2]),
+        (numbered(range(20), range(18, 40)), (0, 20), {"report": {"anonymize": True}}, [2, 2]),
+        (numbered(range(20), range(22)), (0, 20), {}, []),  # each file numbers its own rows
+        (numbered(range(20), range(22)), (0, 19), {}, [1, 1]),
+        (numbered(range(50, 70), range(50, 70)), (0, 0), {}, []),  # one test set for all models
+    ],
+)
+def test_folds_in_separate_files_share_no_sample_or_group(
+    cli, go, write, ids, first_patients, keys, counts
+):
+    for fold, (names, first) in enumerate(zip(ids, first_patients, strict=True)):
+        rows = (f"{s},{i % 2},{(i + (i == fold)) % 2},p{first + i}\n" for i, s in enumerate(names))
+        write(f"f{fold}.csv", "id,label,predicted,patient\n" + "".join(rows))
+    config = {"name": "m", "task": "binary", "truth": "f$fold.csv", "predictions": "f$fold.csv"}
+    config |= {"folds": [0, 1], "criteria": AT_LEAST_80, "metrics": ["accuracy"]}
+    config |= {"intervals": {"group": "patient"}} | keys
+    done = go(config)
+    findings = [f for run in done.results["items"]["m"]["runs"] for f in run.get("findings", ())]
+    assert [f["count"] for f in findings if f["code"] == "tested_on_training_set"] == counts
+    assert done.results["verdict"] == ("inconclusive" if counts else "pass")
+    assert ("s19" in json.dumps(findings)) == (bool(counts) and not keys)
+    assert verify(cli, done.folder).status == 0
+    assert cli("check", "config.yaml", "-j", 1).status == int(bool(counts))
+    if counts:
+        assert go(config | {"accept": {"tested_on_training_set": "Known overlap"}}).status == 0
