@@ -1,7 +1,7 @@
 """Finds the test samples that are in the training set too."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -161,8 +161,9 @@ def _by_each_name(test: Samples, training: TrainingSet) -> Iterator[Ints]:
 def _without_root(names: pl.Series) -> pl.Series:
     """Without the folders that all of the names share."""
     names = names.str.replace_all("\\", "/", literal=True)
-    shared = commonprefix([str(names.min() or ""), str(names.max() or "")])
-    return names.str.slice(shared.rfind("/") + 1)
+    first, last = (str(name).split("/")[:-1] for name in (names.min(), names.max()))
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    return names.str.slice(sum(len(folder) + 1 for folder, _ in shared))
 
 
 def _comparable(ours: pl.Series, theirs: pl.Series, are_files: bool) -> list[pl.Series]:
