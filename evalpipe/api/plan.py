@@ -14,13 +14,13 @@ from evalpipe.config.loading import LoadedConfig, stored_yaml
 from evalpipe.config.models import Config
 from evalpipe.config.paths import Tree, anchored
 from evalpipe.config.resolved import resolve
-from evalpipe.config.suite import LoadedSuite, check_size
+from evalpipe.config.suite import LoadedSuite, applies_to_no_item, check_size, judges
 from evalpipe.config.tags import DISPLAY
 from evalpipe.config.values import as_keyword
 from evalpipe.data.job import Job
 from evalpipe.io.storage.files import sha256_of
 from evalpipe.io.storage.store import Store
-from evalpipe.model.errors import InputError, try_each
+from evalpipe.model.errors import try_each
 from evalpipe.model.results import Finding
 from evalpipe.model.roles import TRUTH
 from evalpipe.parallel.executor import Executor
@@ -159,13 +159,10 @@ def _plan_items(loaded: Loaded, executor: Executor) -> Items:
     items: Items = {}
     for slot, run in zip(slots, try_each(planned, range(len(slots))), strict=True):
         items.setdefault(slot.item, {})[str(slot)] = run
-    taken = {criterion.metric for run in done.values() for criterion in run.config.criteria}
     for item in suite.items.values():
         for index, criterion in enumerate(item.settings.criteria):
-            if criterion.metric not in taken:
-                cause = f"this criterion applies to no item: none has a metric '{criterion.metric}'"
-                place = item.place("criteria", index)
-                raise InputError(place, cause, "Check its spelling.", "unknown_metric")
+            if not any(judges(run.config, criterion) for run in done.values()):
+                raise applies_to_no_item(criterion, item.place("criteria", index))
     return items
 
 

@@ -17,8 +17,10 @@ from evalpipe.config.loading import LoadedConfig
 from evalpipe.config.suite import (
     LoadedSuite,
     Slot,
+    applies_to_no_item,
     check_size,
     checked_names,
+    judges,
     without_criteria_on,
 )
 from evalpipe.data.job import Job
@@ -30,6 +32,7 @@ from evalpipe.parallel.executor import Executor
 from evalpipe.report.printer import printer_ready
 from evalpipe.runs.collection import Failure, Run, Runs, shared_truth, side_by_side
 from evalpipe.runs.evaluation import Evaluation
+from evalpipe.runs.folder.manifest import NotApplied
 from evalpipe.runs.folder.run_folder import HTML, SuiteFolder
 from evalpipe.runs.folder.signing import SigningKey
 from evalpipe.runs.folder.staging import files_in, write_files
@@ -133,8 +136,9 @@ def run_suite(
         results = summarise(_as_runs(done))
         executor.progress("Writing the report", 0, 0)
         folders = {s.folder: Path(scratch, s.folder) for s in done if isinstance(done[s], _Done)}
+        stored, skipped = _as_run(suite, done), _criteria_not_applied(suite, done)
         folder, lacking = write_suite(
-            _as_run(suite, done), results, folders, branding, destination, command, key, inputs
+            stored, results, folders, branding, destination, command, key, inputs, skipped
         )
     warnings = [f"{s}: {w}" for s, d in done.items() if isinstance(d, _Done) for w in d.warnings]
     return SuiteOutcome(results, folder, lacking, warnings, _problems(done))
@@ -244,9 +248,8 @@ def _prepared(work: _Work, executor: Executor) -> Evaluation:
     try:
         return attempt(work.loaded)
     except InputError as error:
-        causes = [problem.cause for problem in error.problems if problem.code == "unknown_metric"]
-        lacking = {m for m in work.shared_metrics if any(f"'{m}'" in cause for cause in causes)}
-        if not lacking:
+        unknown = {p.subject for p in error.problems if p.code == "unknown_metric"}
+        if not (lacking := work.shared_metrics & unknown):
             raise
     return attempt(without_criteria_on(work.loaded, lacking))
 
@@ -263,18 +266,38 @@ def _checked_criteria(
         item = suite.items[slot.item]
         for index, criterion in enumerate(item.settings.criteria):
             metric, place = criterion.metric, item.place("criteria", index)
-            takers = {c.task for c in scored.values() if metric in {k.metric for k in c.criteria}}
-            if metric in {kept.metric for kept in config.criteria}:
+            takers = {other.task for other in scored.values() if judges(other, criterion)}
+            if judges(config, criterion):
                 continue
             if config.task in takers:
                 cause = f"this run has no metric '{metric}', although others of its task have"
                 fix = "Check its predictions, or move the criterion into the items that it is for."
                 checked[slot] = Failure.of([Problem(place, cause, fix, "unknown_metric")], item)
             elif not takers and len(scored) == len(done):
-                cause = f"this criterion applies to no item, since none has a metric '{metric}'"
-                problems.add(place, cause, "Check its spelling.", "unknown_metric")
+                problems.found += applies_to_no_item(criterion, place).problems
     problems.raise_any()
     return checked
+
+
+def _criteria_not_applied(
+    suite: LoadedSuite, done: Mapping[Slot, _Done | Failure]
+) -> list[NotApplied]:
+    """The shared criteria that some items did not take, by metric and baseline."""
+    taken = {slot.item: run.loaded for slot, run in done.items() if isinstance(run, _Done)}
+    found: dict[tuple[str, str | None], list[str]] = {}
+    for typed in suite.document.tree.get("criteria") or ():
+        takers = {
+            name: criterion
+            for name, loaded in taken.items()
+            for criterion, text in zip(
+                loaded.settings.criteria, loaded.document.tree.get("criteria") or (), strict=True
+            )
+            if text == typed
+        }
+        for criterion in list(takers.values())[:1]:
+            others = [name for name in taken if name not in takers]
+            found.setdefault((criterion.metric, criterion.baseline), []).extend(others)
+    return [NotApplied(*key, list(dict.fromkeys(items))) for key, items in found.items() if items]
 
 
 def _between_folds(done: Mapping[Slot, _Done | Failure]) -> dict[Slot, list[Finding]]:

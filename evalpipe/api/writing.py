@@ -135,11 +135,14 @@ def write_suite(
     command: list[str],
     key: SigningKey | None,
     inputs: Iterable[Place],
+    not_applied: list[records.NotApplied],
 ) -> tuple[SuiteFolder, MachineError | None]:
     """`runs` are finished run folders, by their names within the suite's. They are moved there."""
     files = _record_files(results, suite) | dict(branding)
     manifest = _manifest(suite, files, command, destination, key)
     manifest.is_suite = True
+    if not_applied:
+        manifest.criteria_not_applied = not_applied
     target = destination.folder_for(manifest.report_id)
     with output_folder(target, destination.force, suite, inputs).staged() as stage:
         write_files(stage, files)

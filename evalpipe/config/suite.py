@@ -20,7 +20,7 @@ from evalpipe.config.loading import (
     with_parents,
     with_plan_changes,
 )
-from evalpipe.config.models import EACH
+from evalpipe.config.models import EACH, Config, Criterion
 from evalpipe.config.paths import Tree, map_paths
 from evalpipe.config.report import Declared, Report
 from evalpipe.config.validation import validate_keys
@@ -243,6 +243,21 @@ def _suite_from(layers: Layers) -> LoadedSuite:
     suite = LoadedSuite(settings, layers.root, items, whole, tuple(files), shared_metrics)
     _check_placeholders(suite, layers)
     return suite
+
+
+def judges(config: Config, criterion: Criterion) -> bool:
+    """Whether the config has a criterion on the same metric and baseline."""
+    subject = criterion.metric, criterion.baseline
+    return any((own.metric, own.baseline) == subject for own in config.criteria)
+
+
+def applies_to_no_item(criterion: Criterion, place: str) -> InputError:
+    cause = f"this criterion applies to no item, since none has a metric '{criterion.metric}'"
+    fix = "Check its spelling."
+    if criterion.baseline is not None:
+        cause += f" and the baseline '{criterion.baseline}'"
+        fix += " The items with this metric need the baseline under `baselines`."
+    return InputError(place, cause, fix, "unknown_metric")
 
 
 def without_criteria_on(loaded: LoadedConfig, metrics: Collection[str]) -> LoadedConfig:

@@ -58,6 +58,7 @@ class Problem:
     cause: str
     fix: str
     code: ErrorCode
+    subject: str | None = None  # the name at fault, where a caller decides by it
 
     def __str__(self) -> str:
         # A quoted label may hold a newline, which must not start a line of the message.

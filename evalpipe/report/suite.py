@@ -159,6 +159,18 @@ def _verdict_text(page: SuitePage) -> str:
     return " ".join(parts) or t("none_required" if is_shown_only else "no_criteria")
 
 
+def _criteria_not_applied(page: SuitePage) -> list[str]:
+    return [
+        page.t(
+            "not_applied" if entry.baseline is None else "not_applied_with_baseline",
+            metric=entry.metric,
+            baseline=entry.baseline or "",
+            items=examples(entry.items, most=len(entry.items)),
+        )
+        for entry in page.run.manifest.criteria_not_applied or ()
+    ]
+
+
 def _warnings(page: SuitePage) -> list[str]:
     """Accepted doubts and deviations are among them, first within each item."""
     overview, by_text = page.overview, dict[str, list[str]]()
@@ -168,7 +180,8 @@ def _warnings(page: SuitePage) -> list[str]:
             by_text.setdefault(text, []).append(shorten(name))
             if any(reason in text for reason in accepted):
                 by_text = {text: by_text.pop(text), **by_text}
-    return [*overview.copies(), *(f"{', '.join(n)}: {text}" for text, n in by_text.items())]
+    findings = [f"{', '.join(names)}: {text}" for text, names in by_text.items()]
+    return [*overview.copies(), *findings, *_criteria_not_applied(page)]
 
 
 def _method(page: SuitePage) -> list[Topic]:
@@ -195,6 +208,7 @@ def _method(page: SuitePage) -> list[Topic]:
     blocks = [
         grid([t("suite_item"), t("task_head"), t("setting")], rows),
         *(t.named("rules", rule) for rule in rules if len(rules) > 1),
+        *_criteria_not_applied(page),
         " ".join(t.named("over_rules", over) for over in judged),
         *(t.named("methods_over_runs", name) for name in _METHODS_OVER_RUNS if name in used),
     ]

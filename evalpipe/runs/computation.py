@@ -16,7 +16,15 @@ from evalpipe.metrics.arrays import Ints
 from evalpipe.metrics.custom import custom_metrics
 from evalpipe.metrics.metric import Catalogue, Key, Metric
 from evalpipe.model import limits
-from evalpipe.model.errors import ErrorCode, InputError, Problems, counted, examples, nearest
+from evalpipe.model.errors import (
+    ErrorCode,
+    InputError,
+    Problem,
+    Problems,
+    counted,
+    examples,
+    nearest,
+)
 from evalpipe.model.roles import Role
 from evalpipe.runs.limits import doubt_one_sided_limits, limits_of
 from evalpipe.stats import slices
@@ -182,12 +190,9 @@ def _check_names(scored: Scored, catalogue: Catalogue, problems: Problems) -> No
     ]
     for name, path in uses:
         if name not in known:
-            problems.add(
-                scored.job.loaded.place(*path),
-                f"{config.metrics_owner} has no metric '{name}'",
-                choices(known),
-                "unknown_metric",
-            )
+            place, cause = scored.job.loaded.place(*path), f"{config.metrics_owner} has no metric"
+            problem = Problem(place, f"{cause} '{name}'", choices(known), "unknown_metric", name)
+            problems.found.append(problem)
 
 
 def _slice_columns(scored: Scored) -> list[tuple[Slice, str]]:

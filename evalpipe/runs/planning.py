@@ -11,6 +11,7 @@ from evalpipe.config.suite import without_criteria_on
 from evalpipe.data.checks.test_set import inspect_test_set, samples_by_class
 from evalpipe.data.job import Job
 from evalpipe.io.storage.store import Store
+from evalpipe.metrics.custom import custom_metrics
 from evalpipe.metrics.metric import Metric
 from evalpipe.model.errors import InputError, try_each
 from evalpipe.model.roles import Role
@@ -75,7 +76,9 @@ def plan_run(loaded: LoadedConfig, executor: Executor, optional_metrics: set[str
     scored = task_for(job.config).load(job)
     try_each(lambda entry: entry.check(), job.store.used())
     catalogue = task_for(loaded.settings).catalogue(scored.evidence)
-    loaded = without_criteria_on(loaded, optional_metrics.difference(catalogue.names()))
+    unknown = optional_metrics.difference(catalogue.names())
+    custom = custom_metrics(sorted(unknown), job.config.task, loaded.place("criteria"))
+    loaded = without_criteria_on(loaded, unknown - {metric.name for metric in custom})
     config = loaded.settings
     measurable = config.model_copy(update={config.main_role.key: job.config.main_source})
     if not config.has_truth:

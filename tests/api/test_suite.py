@@ -466,3 +466,28 @@ def test_folds_in_separate_files_share_no_sample_or_group(
     assert cli("check", "config.yaml", "-j", 1).status == int(bool(counts))
     if counts:
         assert go(config | {"accept": {"tested_on_training_set": "Known overlap"}}).status == 0
+
+
+def test_the_report_names_the_items_that_a_shared_criterion_skips(cli, go, two_tasks):
+    done = go(two_tasks | {"criteria": AT_LEAST_80}, formats="md,html")
+    skipped = json.loads((done.folder / "manifest.json").read_bytes())["criteria_not_applied"]
+    assert skipped == [{"metric": "accuracy", "baseline": None, "items": ["speed"]}]
+    assert "not applied to 'speed'" in (done.folder / "summary.md").read_text("utf-8")
+    assert verify(cli, done.folder).status == 0
+
+
+def test_a_shared_criterion_whose_baseline_and_metric_never_meet_is_refused(cli, go, two_tasks):
+    two_tasks["items"]["speed"]["baselines"] = {"old": "ms.csv"}
+    on_baseline = {"metric": "accuracy", "baseline": "old", "min": 0.5}
+    assert go(two_tasks | {"criteria": [*AT_LEAST_80, on_baseline]}).codes == ["unknown_metric"]
+    assert cli("plan", "config.yaml", "--out", "plan").status == 2
+
+
+def test_a_shared_criterion_on_recall_at_fppi_is_judged(go, two_tasks, write):
+    write("t.csv", "image,class,xmin,ymin,xmax,ymax\na,cat,0,0,9,9\nb,cat,0,0,9,9\n")
+    write("d.csv", "image,class,score,xmin,ymin,xmax,ymax\na,cat,0.9,0,0,9,8\n")
+    boxes = {"task": "detection", "protocol": "coco", "truth": "t.csv", "predictions": "d.csv"}
+    two_tasks["items"]["boxes"] = boxes
+    done = go(two_tasks | {"criteria": [{"metric": "recall_at_fppi_0.25", "min": 0.9}]})
+    [criterion] = done.results["items"]["boxes"]["criteria"]
+    assert (criterion["value"], done.results["verdict"]) == (0.5, "fail")

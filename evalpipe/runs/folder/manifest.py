@@ -54,6 +54,14 @@ class Amendment(msgspec.Struct):
     total: int
 
 
+class NotApplied(msgspec.Struct):
+    """A suite's shared criterion, and the items that did not take it."""
+
+    metric: str
+    baseline: str | None
+    items: list[str]
+
+
 class Manifest(msgspec.Struct):
     format_version: int
     report_id: str
@@ -76,6 +84,8 @@ class Manifest(msgspec.Struct):
     is_suite: bool = False
     listed_in: str | None = None  # a relative link to the suite's report or the index
     amendment: Amendment | None = None  # from the folder of the report that this one replaces
+    # The stored config gives each item only the criteria that it took.
+    criteria_not_applied: list[NotApplied] | msgspec.UnsetType = msgspec.UNSET
 
 
 def this_release() -> str:
