@@ -91,7 +91,7 @@ class Samples:
 
     def other_names(self) -> dict[str, pl.Series]:
         """The columns beside the id that give each row a name of its own, such as `file_name`."""
-        names = {}
+        names: dict[str, pl.Series] = {}
         for table, rows in () if self.are_files else self._columns_by_row.tables:
             if np.bincount(rows[rows >= 0]).max(initial=0) > 1:
                 continue
