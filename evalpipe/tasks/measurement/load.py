@@ -21,6 +21,7 @@ from evalpipe.model.errors import InputError
 from evalpipe.model.findings import Findings
 from evalpipe.model.results import Accounting
 from evalpipe.model.roles import Role
+from evalpipe.tasks.measurement.metrics import Log, measurement_catalogue
 from evalpipe.tasks.measurement.settings import MeasurementSettings
 
 _DURATION = r"latency|duration|elapsed|inference[ _]?time|지연 ?(?:시간)?|처리 ?시간"
@@ -90,9 +91,12 @@ class LogRows:
             return config.higher_is_better
         if is_rate(unit) or is_duration(unit) or re.match(_DURATION, (self.column or "").lower()):
             return is_rate(unit)
+        # A suite's shared criteria may be on the metrics of other tasks.
+        own = measurement_catalogue(Log(self.ids, self.values), config.named_metrics).names()
+        directed = set(own) - {"sd"}
         for index, criterion in enumerate(config.criteria):
             is_lower_limit = criterion.min is not None and criterion.max is None
-            if criterion.metric != "sd" and (criterion.max_drop is not None or is_lower_limit):
+            if criterion.metric in directed and (criterion.max_drop is not None or is_lower_limit):
                 raise InputError(
                     self.job.loaded.place("criteria", index),
                     "this criterion depends on whether high or low values are good, and neither "
