@@ -34,6 +34,7 @@ from evalpipe.model.results.suite import (
     SuiteCriterion,
     SuiteResults,
 )
+from evalpipe.model.roles import TRUTH
 from evalpipe.model.wording import reason_text
 from evalpipe.runs.collection import Failure, Run, Runs
 from evalpipe.stats.across_runs import MeanOfRuns, mean_of_runs
@@ -104,13 +105,14 @@ def _require_planned_runs(summaries: list[RunSummary]) -> None:
             summary.errors = [RunError("conflicting_settings", f"{cause}\n  Fix: {fix}")]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Design:
     """How an item's runs are arranged. They are in the order of repeats, and then of folds."""
 
     repeats: int
     folds: int
     level: float
+    has_one_test_set: bool = False  # each fold's model was tested on the same samples
 
     @classmethod
     def of(cls, slots: Sequence[Slot], results: Results | None) -> "Design":
@@ -138,6 +140,7 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
         task = next(run.task for run in runs.values() if isinstance(run, Failure))
         return ItemResults(task, "inconclusive", {}, {}, [], summaries)
     first, design = scored[0], Design.of(list(runs), scored[0])
+    design.has_one_test_set = _overlap_in_one_truth(scored, design)
     infos = {name: info for results in scored for name, info in results.method.metrics.items()}
     metrics = {
         name: _mean([r.metrics.get(name) if r else None for r in every], design, infos.get(name))
@@ -163,6 +166,15 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
     verdict = worst_of([*outcomes, "inconclusive" if item.errors else None])
     item.verdict = _held_back(verdict, bool(item.open_doubts))
     return item
+
+
+def _overlap_in_one_truth(scored: Sequence[Results], design: Design) -> bool:
+    """Whether the folds of a repeat scored more samples than their common truth holds."""
+    truths = {e.sha256 for results in scored for e in results.inputs if e.role == str(TRUTH)}
+    counts = [results.accounting for results in scored]
+    total = sum(count.scored for count in counts) / design.repeats
+    available = max(count.read + count.counts.get("other_folds", 0) for count in counts)
+    return len(truths) == 1 and total > available
 
 
 def _reason(entries: Sequence[Value | Difference | CriterionResult | None]) -> dict[str, Any]:
@@ -316,7 +328,7 @@ def _outcome_of_mean(
         return _undecided("straddles")
     # The spread between runs says nothing of how small the test set is.
     is_large_enough = True
-    if design.folds == 1:
+    if design.folds == 1 or design.has_one_test_set:
         is_large_enough = _own_intervals_meet(entries, limits)
     elif units is not None:
         extremes = (-1 if limits.baseline else 0), 1

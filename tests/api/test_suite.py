@@ -213,6 +213,20 @@ def test_folds_that_agree_still_need_enough_samples(go, write, limit, verdict):
     assert results["verdict"] == verdict
 
 
+def test_folds_on_one_held_out_set_count_its_samples_once(go, write):
+    """For 39 right of 40, Wilson's lower limit is 0.871, however many models were tested."""
+    write("t.csv", "id,label\n" + "".join(f"s{i},{i % 2}\n" for i in range(40)))
+    for fold, errors in enumerate((1, 1, 1, 1, 2)):
+        rows = (f"s{i},{(i + (fold <= i < fold + errors)) % 2}\n" for i in range(40))
+        write(f"p{fold}.csv", "id,predicted\n" + "".join(rows))
+    config = {"name": "m", "task": "binary", "truth": "t.csv", "predictions": "p$fold.csv"}
+    config |= {"folds": [0, 1, 2, 3, 4], "metrics": ["accuracy"], "decision_rule": "interval"}
+    for limit, verdict in [(0.9, "inconclusive"), (0.8, "pass")]:
+        results = go(config | {"criteria": [{"metric": "accuracy", "min": limit}]}).results
+        assert results["items"]["m"]["criteria"][0]["ci"][0] > 0.9
+        assert results["verdict"] == verdict
+
+
 @pytest.fixture
 def two_tasks(suite, write):
     write("ms.csv", "ms\n" + "".join(f"{10 + i % 7}\n" for i in range(100)))
