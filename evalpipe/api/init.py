@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from evalpipe.api.opening import open_config
-from evalpipe.api.run import check
+from evalpipe.api.run import prepare
 from evalpipe.api.schema import SCHEMA_FILE, SCHEMA_LINE, schema_text
 from evalpipe.config.paths import anchored, map_paths
 from evalpipe.config.yaml_text import read_yaml
+from evalpipe.data.job import Job
 from evalpipe.init.nearby_files import is_utf8
 from evalpipe.init.proposal import ConfigProposal, relative
 from evalpipe.io.storage.files import File
+from evalpipe.io.storage.store import Memo
 from evalpipe.model.errors import InputError, MachineError, examples
 from evalpipe.model.resources.files import EXAMPLES
-from evalpipe.parallel.executor import Executor
+from evalpipe.model.roles import TRUTH
 from evalpipe.registry import TASKS, guess_module
 from evalpipe.runs.evaluation import Evaluation
 from evalpipe.runs.folder.staging import LooseFiles
@@ -24,6 +26,7 @@ from evalpipe.runs.folder.targets import Place, unused
 CONFIG_FILE = "evalpipe.yaml"
 
 _REPLACEABLE = (CONFIG_FILE, SCHEMA_FILE)
+_NOT_ABOUT_TRUTH = ("predictions", "metrics", "intervals", "diagnostics")
 
 
 def copy_example(task: str, force: bool) -> None:
@@ -47,9 +50,10 @@ def write_config(
 ) -> ConfigProposal:
     """`encoding` applies to the files that are not UTF-8."""
     _refuse_existing([CONFIG_FILE], force)
+    check = _Checker()
     proposal = ConfigProposal(
         {"task": "", "truth.path": _named(truth), "predictions.path": _named(predictions)},
-        lambda config: _check(config).record(),
+        lambda config: check(config).record(),
         encoding=_checked_encoding(encoding),
     )
     for role in ("truth", "predictions"):
@@ -59,7 +63,7 @@ def write_config(
     try:
         with proposal.attempt():
             _guess(proposal, task)
-        main_metric = proposal.checked(_check).plan.headline[0]
+        main_metric = proposal.checked(check).plan.headline[0]
         limit = "min: 0.9" if main_metric.direction == "higher" else "max: 1"
         criterion = f"metric: {main_metric.name}, {limit}"
     except InputError as error:
@@ -77,8 +81,18 @@ def write_config(
     return proposal
 
 
-def _check(config: dict[str, Any]) -> Evaluation:
-    return check(open_config(config), Executor())
+class _Checker:
+    """Checks one guessed config after another, and reads the truth again only if it must."""
+
+    def __init__(self) -> None:
+        self._settings: dict[str, Any] = {}
+        self._memo = Memo()
+
+    def __call__(self, config: dict[str, Any]) -> Evaluation:
+        settings = {key: value for key, value in config.items() if key not in _NOT_ABOUT_TRUTH}
+        if settings != self._settings:
+            self._settings, self._memo = settings, Memo(TRUTH)
+        return prepare(Job(open_config(config), memo=self._memo))
 
 
 def _guess(proposal: ConfigProposal, stated: str | None) -> None:
