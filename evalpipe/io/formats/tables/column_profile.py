@@ -42,14 +42,15 @@ def compared(columns: Sequence[Item]) -> list[Item]:
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
     """Trimmed text, with null for empty cells and for lists."""
-    return pl.DataFrame(
+    texts = pl.DataFrame(
         [
-            column.cast(pl.String).str.strip_chars("\ufeff\xa0 \t\n").replace("", None)
+            column.cast(pl.String)
             if is_plain(column)
             else pl.repeat(None, len(column), dtype=pl.String, eager=True).alias(column.name)
             for column in frame
         ]
     )
+    return texts.select(pl.all().str.strip_chars("\ufeff\xa0 \t\n").replace("", None))
 
 
 def _pattern(cell: str) -> str:
