@@ -8,7 +8,9 @@ demo: $(VENV)/.demo
 	$(BIN)/evalpipe run $(wildcard configs/examples/*.yaml) configs/examples/suites/release-gate.yaml
 	$(BIN)/evalpipe explore "$$(dirname "$$(ls reports/detection/*/manifest.json | tail -n 1)")"
 
+# Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile the package again.
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q evalpipe
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev

@@ -13,8 +13,12 @@ import yaml
 from hypothesis import settings
 from typer import testing
 
+from evalpipe.api import init, schema
 from evalpipe.cli.app import app
 from evalpipe.model.errors import Problem
+from evalpipe.registry import TASKS
+from evalpipe.report import pdf, printer
+from evalpipe.runs.verify import page_checks
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "configs" / "examples"
@@ -55,6 +59,14 @@ def reference_data():
             pytest.fail(f"the reference data is required, but {REFERENCE_DATA} is missing")
         pytest.skip("the reference data is not here; see EVALPIPE_REFERENCE_DATA")
     return REFERENCE_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _init_builds_its_schema_once():
+    """It depends only on the registered tasks, and takes a fifth of a small `init`."""
+    built = cache(lambda kind, tasks: schema.schema_text(kind))
+    with mock.patch.object(init, "schema_text", lambda kind: built(kind, tuple(TASKS))):
+        yield
 
 
 @dataclass
@@ -117,6 +129,26 @@ def example_run(cli, tmp_path_factory):
         return done
 
     return of
+
+
+_pdf_pages = cache(page_checks.pdf_pages)
+
+
+@cache
+def _to_pdf(drafts, attachments, issued):
+    return pdf.to_pdf(drafts, dict(attachments), issued)
+
+
+@pytest.fixture
+def cached_pdfs(monkeypatch):
+    """Equal pages are laid out and read once. Not for tests of whether a layout is reproducible."""
+
+    def to_pdf(drafts, attachments, issued):
+        data, warnings = _to_pdf(tuple(drafts), tuple(attachments.items()), issued)
+        return data, list(warnings)
+
+    monkeypatch.setattr(printer, "to_pdf", to_pdf)
+    monkeypatch.setattr(page_checks, "pdf_pages", _pdf_pages)
 
 
 @pytest.fixture

@@ -14,7 +14,9 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_runs_and_verifies_a_suite(tmp_path, route):
+def test_an_installed_copy_runs_and_verifies_a_suite(tmp_path, monkeypatch, route):
+    # pip would compile all of NumPy and matplotlib in each build environment, which uses neither.
+    monkeypatch.setenv("PIP_COMPILE", "false")
     source = tmp_path / "source"
     for name in ("evalpipe", "templates", "configs", "licenses"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -28,7 +30,8 @@ def test_an_installed_copy_runs_and_verifies_a_suite(tmp_path, route):
         for step in (["init"], ["add", "."], ["commit", "-m", "Test"]):
             call(*git, *step)
         requirement = f"git+{source.as_uri()}"
-    call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", requirement)
+    install = (sys.executable, "-m", "pip", "install", "--compile", "--no-deps")
+    call(*install, "--target", "site", requirement)
     source.rename(tmp_path / "gone")
 
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

@@ -21,6 +21,8 @@ from evalpipe.runs.planning import plan_run
 from tests.conftest import EXAMPLES
 from tests.runs.folder.forging import PASSPHRASE, make_key
 
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
+
 TEST = """\
 task: binary
 truth: truth.csv

@@ -57,12 +57,23 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
-@pytest.fixture
-def visit(browser, pages):
-    """Opens a page, and afterwards checks that it fetched nothing and raised no error."""
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Opening a tab takes longer than most tests, so they take turns in this one."""
     page, requests, errors = browser.new_page(), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
+    return page, requests, errors
+
+
+@pytest.fixture
+def visit(tab, pages):
+    """Opens a page, and afterwards checks that it fetched nothing and raised no error."""
+    page, requests, errors = tab
+    page.goto("about:blank")
+    page.emulate_media(media="null", color_scheme="light")
+    requests.clear()
+    errors.clear()
 
     def go(name, size=DESKTOP, **media):
         page.set_viewport_size(size)
@@ -76,7 +87,6 @@ def visit(browser, pages):
         p.as_uri() for p in pages.values()
     }
     assert errors == []
-    page.close()
 
 
 def is_in_view(page, locator):

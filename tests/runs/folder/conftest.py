@@ -1,14 +1,11 @@
 """One signed and one unsigned run with every kind of file. Tests get copies to edit."""
 
 import shutil
-from functools import cache
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from evalpipe.report import pdf, printer
-from evalpipe.runs.verify import page_checks
 from tests.runs.folder.forging import PASSPHRASE, make_key
 
 CONFIG = """\
@@ -19,26 +16,6 @@ intervals: {resamples: 20}
 criteria: [{metric: miou, min: 0.99}]
 report: {logo: logo.svg, template: look, formats: [html, pdf, md, junit]}
 """
-
-
-_pdf_pages = cache(page_checks.pdf_pages)
-
-
-@cache
-def _to_pdf(drafts, attachments, issued):
-    return pdf.to_pdf(drafts, dict(attachments), issued)
-
-
-@pytest.fixture
-def cached_pdfs(monkeypatch):
-    """Equal pages are laid out and read once. Not for tests of whether a layout is reproducible."""
-
-    def to_pdf(drafts, attachments, issued):
-        data, warnings = _to_pdf(tuple(drafts), tuple(attachments.items()), issued)
-        return data, list(warnings)
-
-    monkeypatch.setattr(printer, "to_pdf", to_pdf)
-    monkeypatch.setattr(page_checks, "pdf_pages", _pdf_pages)
 
 
 @pytest.fixture(scope="session")

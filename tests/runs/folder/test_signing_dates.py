@@ -18,6 +18,8 @@ import evalpipe
 from evalpipe.runs.folder.signing import SigningKey
 from tests.small_case import write_case
 
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
+
 
 def key_valid_between(first_day, last_day, subject="the lab", usage=None):
     """The days count from today."""
