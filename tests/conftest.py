@@ -46,6 +46,12 @@ def pytest_collection_finish(session):
         raise pytest.UsageError("the reference data is present, but no test uses it")
 
 
+def pytest_runtest_logfinish():
+    # A suite collects garbage after each run, and would walk the libraries and caches loaded since.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

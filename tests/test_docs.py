@@ -118,7 +118,7 @@ def install(project, monkeypatch):
 
 
 @pytest.fixture
-def follow(cli, write, monkeypatch):
+def follow(cli, write, monkeypatch, cached_pdfs):
     def command(line):
         words = [
             found

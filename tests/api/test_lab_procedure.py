@@ -234,17 +234,24 @@ def test_a_suite_is_planned_signed_and_amended(data, quick_plan, run, cli, write
     assert done.status == 0, done.stderr
     make_key(Path("lab.p12"), "the lab")
     assert cli("sign", done.folder, "--key", "lab.p12").status == 0
-    assert "signature covers every file" in cli("verify", done.folder).stdout
+    assert "signature covers every file" in cli("verify", done.folder, "-j", 1).stdout
 
-    assert run("extends: plan/plan.yaml\nitems: {speed: null}").results["verdict"] == "inconclusive"
-    unplanned = run("extends: plan/plan.yaml\nitems: {speed: {plan: null}}")
+    def run_here(config, **options):  # the first run has shown that workers follow the plan
+        return run(config, "-j", 1, **options)
+
+    dropped = run_here("extends: plan/plan.yaml\nitems: {speed: null}")
+    assert dropped.results["verdict"] == "inconclusive"
+    unplanned = run_here("extends: plan/plan.yaml\nitems: {speed: {plan: null}}")
     assert unplanned.results["verdict"] == "inconclusive"
     tree = yaml.safe_load(Path("plan/plan.yaml").read_text())
     del tree["items"]["speed"]
-    assert run(write("plan/copy.yaml", yaml.safe_dump(tree))).results["verdict"] == "inconclusive"
+    copied = run_here(write("plan/copy.yaml", yaml.safe_dump(tree)))
+    assert copied.results["verdict"] == "inconclusive"
 
     edit("trutha.csv", "s1,1", "s1,0")
-    swapped = run(f"extends: plan/plan.yaml\ndeclared: {{replaces: {done.folder}}}", formats="html")
+    swapped = run_here(
+        f"extends: plan/plan.yaml\ndeclared: {{replaces: {done.folder}}}", formats="html"
+    )
     assert swapped.results["verdict"] == "inconclusive"
     page = (swapped.folder / "report.html").read_text()
     assert "accuracy: truth.sha256" in page and "accuracy: Recall" in page

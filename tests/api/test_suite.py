@@ -17,6 +17,8 @@ from evalpipe.runs.folder.staging import files_in
 from tests.conftest import EXAMPLES
 from tests.runs.folder.forging import PASSPHRASE, make_key
 
+pytestmark = pytest.mark.usefixtures("cached_pdfs")
+
 SIZE = 40
 AT_LEAST_80 = [{"metric": "accuracy", "min": 0.8}]
 
