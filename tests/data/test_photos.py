@@ -4,9 +4,11 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFile
 
 import evalpipe
+from evalpipe.io.formats.images import opened
+from tests.refusals import refused
 
 
 def picture(width, height, kind="png"):
@@ -69,3 +71,11 @@ def test_damaged_photographs_get_a_warning(run, write):
     assert expected in run(config, "--quiet", formats="html").stderr
     with pytest.warns(UserWarning, match=expected):
         evalpipe.evaluate(config | {"report": {"formats": ["html"]}}, out="again")
+
+
+@pytest.mark.parametrize("kind", ["bmp", "gif", "jpeg", "png"])
+def test_a_cut_image_is_refused_even_if_the_process_allows_them(monkeypatch, kind):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)  # as importing WeasyPrint does
+    with refused("unreadable_file"), opened(picture(64, 64, kind)[:-500], "cut") as image:
+        image.load()
+    assert ImageFile.LOAD_TRUNCATED_IMAGES

@@ -1,6 +1,7 @@
 """Opens image files within the pixel limit, and reads their size and orientation."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -52,12 +53,41 @@ def decoding(place: str) -> Iterator[None]:
         yield
 
 
+class _WholeImagesOnly:
+    """Stops Pillow from padding a truncated image with zeros while any thread of ours reads one.
+
+    That switch is global, and WeasyPrint and many training scripts turn it on.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._readers, self._before = threading.Lock(), 0, False
+
+    def __enter__(self) -> None:
+        from PIL import ImageFile
+
+        with self._lock:
+            self._before = ImageFile.LOAD_TRUNCATED_IMAGES or (self._readers > 0 and self._before)
+            self._readers += 1
+            ImageFile.LOAD_TRUNCATED_IMAGES = False
+
+    def __exit__(self, *_: object) -> None:
+        from PIL import ImageFile
+
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                ImageFile.LOAD_TRUNCATED_IMAGES = self._before
+
+
+_WHOLE_IMAGES_ONLY = _WholeImagesOnly()
+
+
 @contextmanager
 def opened(data: bytes, place: str, most_pixels: int | None = None) -> Iterator["ImageFile"]:
     """Open an image. Pillow decodes lazily, so errors within the block are blamed on the file."""
     from PIL import Image
 
-    with decoding(place), _identified(data, place) as image:
+    with decoding(place), _WHOLE_IMAGES_ONLY, _identified(data, place) as image:
         if image.width * image.height > (most_pixels or limits.IMAGE_PIXELS):
             raise too_many_pixels(place)
         if image.format == "TIFF" and image.width * image.height > (Image.MAX_IMAGE_PIXELS or inf):
