@@ -105,14 +105,13 @@ def _require_planned_runs(summaries: list[RunSummary]) -> None:
             summary.errors = [RunError("conflicting_settings", f"{cause}\n  Fix: {fix}")]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Design:
     """How an item's runs are arranged. They are in the order of repeats, and then of folds."""
 
     repeats: int
     folds: int
     level: float
-    has_one_test_set: bool = False  # each fold's model was tested on the same samples
 
     @classmethod
     def of(cls, slots: Sequence[Slot], results: Results | None) -> "Design":
@@ -140,7 +139,6 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
         task = next(run.task for run in runs.values() if isinstance(run, Failure))
         return ItemResults(task, "inconclusive", {}, {}, [], summaries)
     first, design = scored[0], Design.of(list(runs), scored[0])
-    design.has_one_test_set = _overlap_in_one_truth(scored, design)
     infos = {name: info for results in scored for name, info in results.method.metrics.items()}
     metrics = {
         name: _mean([r.metrics.get(name) if r else None for r in every], design, infos.get(name))
@@ -168,13 +166,15 @@ def _item(runs: Runs, summaries: list[RunSummary]) -> ItemResults:
     return item
 
 
-def _overlap_in_one_truth(scored: Sequence[Results], design: Design) -> bool:
-    """Whether the folds of a repeat scored more samples than their common truth holds."""
+def _has_one_test_set(every: Sequence[Results | None], design: Design) -> bool:
+    """Without folds, or if those of a repeat scored more samples than their common truth holds."""
+    if design.folds == 1:
+        return True
+    scored = [results for results in every if results]
     truths = {e.sha256 for results in scored for e in results.inputs if e.role == str(TRUTH)}
     counts = [results.accounting for results in scored]
     total = sum(count.scored for count in counts) / design.repeats
-    available = max(count.read + count.counts.get("other_folds", 0) for count in counts)
-    return len(truths) == 1 and total > available
+    return len(truths) == 1 and total > max(count.read for count in counts)
 
 
 def _reason(entries: Sequence[Value | Difference | CriterionResult | None]) -> dict[str, Any]:
@@ -273,7 +273,11 @@ def _criterion(
     else:
         groups = [entries] if over == "mean" else groups
         units = _units_in_all_folds(entries, every, design)
-        outcomes = [_outcome_of_mean(group, first, design, by_interval, units) for group in groups]
+        is_one_set = _has_one_test_set(every, design)
+        outcomes = [
+            _outcome_of_mean(group, first, design, by_interval, units, is_one_set)
+            for group in groups
+        ]
     verdict, reason = _worst_outcome(outcomes)
     subject: dict[str, Any] = {name: getattr(first, name) for name in _SUBJECT if name != "over"}
     return SuiteCriterion(
@@ -315,6 +319,7 @@ def _outcome_of_mean(
     design: Design,
     by_interval: bool,
     units: float | None,
+    has_one_test_set: bool,
 ) -> Outcome:
     mean = design.mean([entry.value if entry else None for entry in entries])
     if mean is None:
@@ -328,7 +333,7 @@ def _outcome_of_mean(
         return _undecided("straddles")
     # The spread between runs says nothing of how small the test set is.
     is_large_enough = True
-    if design.folds == 1 or design.has_one_test_set:
+    if has_one_test_set:
         is_large_enough = _own_intervals_meet(entries, limits)
     elif units is not None:
         extremes = (-1 if limits.baseline else 0), 1
