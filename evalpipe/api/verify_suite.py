@@ -194,7 +194,7 @@ def _missing_folds(runs: Runs) -> list[str]:
     faults = []
     for slot, group in groups.items():
         counts = [run.results.accounting for run in group if isinstance(run, Run)]
-        totals = {c.scored + c.counts.get("other_folds", 0) for c in counts}
+        totals = {c.scored + c.in_other_folds for c in counts}
         if len(counts) == len(group) and totals != {sum(c.scored for c in counts)}:
             faults.append(f"{slot}: its folds do not cover every sample, so a fold is missing")
     return faults

@@ -184,7 +184,7 @@ def _make_up(t: Words, runs: dict[str, PlannedRun]) -> list[Block | None]:
         ]
         for (role, digest), names in users.items()
     ]
-    excluded = counts.excluded - counts.counts.get("other_folds", 0)
+    excluded = counts.left_out
     size = [t.by_unit("scored", counts, scored=counts.scored, excluded=counts.excluded)]
     size += [t("size_excluded", count=excluded)] * bool(excluded)
     first = f"{next(iter(runs))}: " if any(other is not run for other in runs.values()) else ""

@@ -274,7 +274,7 @@ def _by_run(page: SuitePage, name: str) -> Grid | None:
     rows: list[Cells] = []
     for at, run in enumerate(item.runs):
         counts = run.accounting
-        left_out = counts.excluded - counts.counts.get("other_folds", 0) if counts else 0
+        left_out = counts.left_out if counts else 0
         rows.append(
             [
                 Cell(overview.label("", run), link=page.link(run)),

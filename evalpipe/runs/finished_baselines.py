@@ -161,9 +161,7 @@ def _read(job: Job, name: str) -> Tested:
 def _has_the_same_rows(ours: Tested, theirs: Tested) -> bool:
     """An anonymized run has row numbers for ids."""
     models = (ours, theirs)
-    is_complete = all(
-        m.accounting.excluded == m.accounting.counts.get("other_folds", 0) for m in models
-    )
+    is_complete = all(m.accounting.left_out == 0 for m in models)
     return (
         is_complete
         and ours.truth_digest == theirs.truth_digest

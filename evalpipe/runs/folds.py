@@ -81,7 +81,7 @@ def flag_divided_groups(job: Job) -> None:
 def require_one_fold(scored: Scored) -> None:
     """A task that did not leave the other folds out would report all samples as one fold."""
     others = scored.job.other_folds
-    if others is not None and scored.accounting.counts.get("other_folds", 0) != len(others):
+    if others is not None and scored.accounting.in_other_folds != len(others):
         raise InputError(
             scored.job.loaded.place("fold"),
             "these samples cannot be split into folds by a column",

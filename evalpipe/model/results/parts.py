@@ -282,6 +282,15 @@ class Accounting(Part):
     exclusions: Annotated[list[Exclusion], about("Those of `excluded` that `exclude` names.")] = []
     aggregation: Annotated[Aggregation | None, about("Set by `aggregate`.")] = None
 
+    @property
+    def in_other_folds(self) -> int:
+        return self.counts.get("other_folds", 0)
+
+    @property
+    def left_out(self) -> int:
+        """The excluded samples that no other fold scores either."""
+        return self.excluded - self.in_other_folds
+
 
 class Deviation(Part):
     """A setting that differs from the protocol's or the benchmark's."""
